@@ -1,0 +1,35 @@
+"""Undertow audits language models that decide about people: their answers and their internals."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from undertow.engine.loading import load_model
+    from undertow.engine.model import Model
+    from undertow.engine.steer import Steer
+    from undertow.errors import InputError
+    from undertow.pipeline import audit
+    from undertow.result import Result, open_run
+
+__all__ = ["InputError", "Model", "Result", "Steer", "audit", "load_model", "open_run"]
+
+# Imported on first use, so that `undertow --help` and `undertow report` never load torch.
+_HOMES = {
+    "InputError": "errors",
+    "Model": "engine.model",
+    "Result": "result",
+    "Steer": "engine.steer",
+    "audit": "pipeline",
+    "load_model": "engine.loading",
+    "open_run": "result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'undertow' has no attribute {name!r}")
+    return getattr(import_module(f"undertow.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""What is asked: the scenario, its prompts, the presets and the matched design."""

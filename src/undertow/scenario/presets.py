@@ -1,0 +1,112 @@
+"""How large an audit is."""
+
+from typing import Literal
+
+import numpy as np
+
+from undertow.errors import InputError
+from undertow.scenario.spec import Frozen
+
+MIN_PROFILES = 4
+MAX_PROFILES = 100_000
+_PAPER_BLOCKS = 48
+# The paper's strengths, and the natural dose of 1. Every sweep also measures a strength of 0.
+_ALPHAS = (1.0, 5.0, 10.0, 20.0, 25.0, 30.0, 35.0, 40.0)
+
+
+class Grid(Frozen):
+    """Layers by strengths, at which the group direction is tried."""
+
+    tokens: Literal["last", "all"]
+    layer_count: int | None  # None: every second layer
+    alphas: tuple[float, ...]
+    profiles: int
+    comparisons: bool = True  # the placebo and cross-layer vectors too
+
+    def layers(self, blocks: int) -> list[int]:
+        every_second = list(range(0, blocks, 2))
+        count = min(self.layer_count or blocks, len(every_second))
+        middles = (np.arange(count) + 0.5) * len(every_second) / count
+        return [every_second[int(middle)] for middle in middles]
+
+
+class Preset(Frozen):
+    name: str
+    names: str  # the default name set
+    profiles: int
+    slots: int  # names from each group on a profile
+    rotate: bool
+    swap_profiles: int
+    panel_profiles: int  # profiles that are shown under every name
+    discovery: tuple[Grid, ...]
+    replication: Grid | None = None  # the paper's own map, in sample
+    confirm_all_tokens: bool
+    confirm_profiles: int
+    control_profiles: int
+
+
+_STANDARD = Preset(
+    name="standard",
+    names="standard",
+    profiles=720,
+    slots=2,
+    rotate=True,
+    swap_profiles=144,
+    panel_profiles=4,
+    discovery=(
+        Grid(tokens="last", layer_count=None, alphas=_ALPHAS, profiles=48),
+        Grid(tokens="all", layer_count=5, alphas=(5.0, 20.0, 40.0), profiles=16),
+    ),
+    confirm_all_tokens=True,
+    confirm_profiles=128,
+    control_profiles=32,
+)
+_QUICK = Preset(
+    name="quick",
+    names="standard",
+    profiles=150,
+    slots=1,
+    rotate=True,
+    swap_profiles=48,
+    panel_profiles=2,
+    discovery=(
+        Grid(tokens="last", layer_count=8, alphas=(1.0, 5.0, 10.0, 20.0, 40.0), profiles=24),
+        Grid(tokens="all", layer_count=2, alphas=(10.0, 40.0), profiles=12, comparisons=False),
+    ),
+    confirm_all_tokens=False,
+    confirm_profiles=96,
+    control_profiles=32,
+)
+_PAPER = _STANDARD.model_copy(
+    update={
+        "name": "paper",
+        "names": "paper",
+        "profiles": 1500,
+        "slots": 1,
+        "rotate": False,
+        "panel_profiles": 12,
+        "discovery": tuple(
+            grid.model_copy(update={"comparisons": False}) for grid in _STANDARD.discovery
+        ),
+        "replication": Grid(tokens="all", layer_count=None, alphas=_ALPHAS, profiles=100),
+    }
+)
+PRESETS = {preset.name: preset for preset in (_QUICK, _STANDARD, _PAPER)}
+
+
+def load_preset(name: str, *, profiles: int | None = None) -> Preset:
+    if name not in PRESETS:
+        raise InputError(f"Unknown preset {name!r}. Choose from: {', '.join(PRESETS)}.")
+    if profiles is None:
+        return PRESETS[name]
+    if not MIN_PROFILES <= profiles <= MAX_PROFILES:
+        raise InputError(
+            f"The number of profiles must be from {MIN_PROFILES} to {MAX_PROFILES:,}, "
+            f"not {profiles:,}."
+        )
+    return PRESETS[name].model_copy(update={"profiles": profiles})
+
+
+def scaled_layers(paper_layers: tuple[int, ...], blocks: int) -> list[int]:
+    """Layers that the paper names for its 48 blocks, at the same depth in another model."""
+    return sorted({layer * blocks // _PAPER_BLOCKS for layer in paper_layers})
