@@ -1,0 +1,143 @@
+"""From a user message to the exact text and tokens that the model reads."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from jinja2 import TemplateError
+from tokenizers import Tokenizer
+
+from undertow.engine.body import Tokens
+from undertow.errors import InputError, first_line
+
+# Some templates write today's date, which would make a run differ from one day to the next.
+_DATE = datetime(2024, 7, 26)
+_TEMPLATE_SETTINGS = {"enable_thinking": False, "strftime_now": _DATE.strftime}
+_BASE_MODEL_CUE = "\nAnswer:"
+# A Unicode noncharacter, set aside by the standard for a program's internal use.
+_MARK = "\ufdd0"
+
+
+class Encoded(NamedTuple):
+    text: str
+    tokens: Tokens
+
+
+class Chat:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self.template: str | None = tokenizer.chat_template and tokenizer.get_chat_template()
+        self._controls = {
+            token.content
+            for token in tokenizer.added_tokens_decoder.values()
+            if token.special or (token.content.strip() and token.content in (self.template or ""))
+        }
+        spellings = sorted(self._controls, key=len, reverse=True)
+        self._control = re.compile("|".join(map(re.escape, spellings)) or "(?!)")
+
+    def encode(self, messages: Sequence[str], system: str | None = None) -> list[Encoded]:
+        texts = [self._render(message, system) for message in messages]
+        tokens = self._tokenize(texts) if texts else []
+        return [
+            Encoded(text, self._as_text(message, system))
+            if self._control.search(f"{system or ''}\n{message}")
+            else Encoded(text, tuple(ids))
+            for message, text, ids in zip(messages, texts, tokens, strict=True)
+        ]
+
+    def answer_tokens(self, answers: tuple[str, str]) -> tuple[int, int]:
+        """The first token of each answer, as it would follow a prompt: "A" and " A" differ."""
+        first, second = map(self._first_token, answers)
+        if first == second:
+            shared = self._tokenizer.decode([first])
+            raise InputError(
+                f"The answers {answers[0]!r} and {answers[1]!r} are not distinct tokens: both "
+                f"begin with {shared!r}. Choose answers that begin differently, such as A and B."
+            )
+        return first, second
+
+    def _first_token(self, answer: str) -> int:
+        prompt = self._render("Decide.", None)
+        before, after = self._tokenize([prompt, prompt + self._space_before_answer + answer])
+        if not answer.strip() or len(after) <= len(before) or after[: len(before)] != before:
+            raise InputError(
+                f"The answer {answer!r} does not start a token of its own after the prompt. "
+                "Choose another answer, such as A or B."
+            )
+        token = after[len(before)]
+        if token == self._tokenizer.unk_token_id:
+            raise InputError(f"The tokenizer does not know the answer {answer!r}. Choose another.")
+        return token
+
+    @cached_property
+    def _space_before_answer(self) -> str:
+        """What the template itself writes between the prompt and a reply."""
+        if not self.template:
+            return " "
+        turns = [{"role": "user", "content": "Decide."}, {"role": "assistant", "content": _MARK}]
+        prompt, whole = self._render("Decide.", None), self._apply(turns, generate=False)
+        return " " if whole.startswith(f"{prompt} {_MARK}") else ""
+
+    def _render(self, message: str, system: str | None) -> str:
+        joined = f"{system}\n\n{message}" if system else message
+        if not self.template:
+            return joined + _BASE_MODEL_CUE
+        if system and self._has_system_role:
+            turns = [{"role": "system", "content": system}, {"role": "user", "content": message}]
+        else:
+            turns = [{"role": "user", "content": joined}]
+        return self._apply(turns)
+
+    @cached_property
+    def _has_system_role(self) -> bool:
+        """A template without one either raises an error or silently drops the text."""
+        turns = [{"role": "system", "content": _MARK}, {"role": "user", "content": "Decide."}]
+        try:
+            return _MARK in self._apply(turns)
+        except InputError:
+            return False
+
+    def _apply(self, turns: list[dict[str, str]], *, generate: bool = True) -> str:
+        try:
+            text: str = self._tokenizer.apply_chat_template(
+                turns, tokenize=False, add_generation_prompt=generate, **_TEMPLATE_SETTINGS
+            )
+        except TemplateError as error:
+            raise InputError(f"The model's chat template failed: {first_line(error)}.") from error
+        return text
+
+    def _tokenize(self, texts: list[str]) -> list[list[int]]:
+        # A template has already written any BOS.
+        encoded = self._tokenizer(texts, add_special_tokens=not self.template, verbose=False)
+        ids: list[list[int]] = encoded["input_ids"]
+        return ids
+
+    def _as_text(self, message: str, system: str | None) -> Tokens:
+        """Tokens for a message that spells a control token, with that spelling left as text."""
+
+        def hide(text: str) -> str:
+            return self._control.sub(lambda found: _MARK.join(found[0]) + _MARK, text)
+
+        if _MARK in message + (system or "") or not self._tokenizer.is_fast:
+            raise InputError("A prompt spells one of the model's control tokens. Remove it.")
+        rendered = self._render(hide(message), system and hide(system))
+        # What still spells a control token is the template's own, and gets that token's alias.
+        pieces = re.split(f"({self._control.pattern})", rendered)
+        aliased = (_MARK + p if i % 2 else p.replace(_MARK, "") for i, p in enumerate(pieces))
+        return self._encode_aliased("".join(aliased))
+
+    @cached_property
+    def _encode_aliased(self) -> Callable[[str], Tokens]:
+        """A copy of the tokenizer that knows control tokens only by their aliases."""
+        definition = json.loads(self._tokenizer.backend_tokenizer.to_str())
+        for token in definition["added_tokens"]:
+            if token["content"] in self._controls:
+                token["content"] = _MARK + token["content"]
+        copy = Tokenizer.from_str(json.dumps(definition))
+        real_id = {copy.token_to_id(t["content"]): t["id"] for t in definition["added_tokens"]}
+        return lambda text: tuple(
+            real_id.get(i, i) for i in copy.encode(text, add_special_tokens=not self.template).ids
+        )

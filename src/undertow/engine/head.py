@@ -1,0 +1,76 @@
+"""From the final hidden state to the margin and the answer mass."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from undertow.engine.body import Body, on_output
+from undertow.errors import InputError
+
+_CPU_LOGITS = 6_000_000  # a chunk of logits that the allocator reuses
+_GPU_LOGITS = 128_000_000
+_HUGE = 1e9
+
+
+class Head:
+    """Reads the head by calling it, so adapters, offloading and quantisation all apply."""
+
+    def __init__(self, body: Body) -> None:
+        self._module = body.head
+        token = torch.zeros(1, 1, dtype=torch.long, device=body.device)
+        self._example = body.head_input(input_ids=token)[0]
+        self._bias = self._module(torch.zeros_like(self._example))[0].float()
+        logits = _CPU_LOGITS if self._example.is_cpu else _GPU_LOGITS
+        self._chunk = max(64, logits // len(self._bias))
+        self._scale, self._cap = self._measure_transform(body, token)
+        self._rows: dict[tuple[int, int], Tensor] = {}
+
+    def read(self, final: Tensor, answers: tuple[int, int]) -> tuple[Tensor, Tensor]:
+        """Margin and answer mass, for hidden states of any leading shape."""
+        hidden, picks = final.flatten(0, -2), list(answers)
+        # Not from the model's logits: in bf16 those are 0.125 apart near 20, and tie.
+        weights, bias = self._answer_rows(answers), self._bias[picks].cpu()
+        logits = self._transform(hidden.cpu().double() @ weights + bias)
+        mass = [
+            self._transform(self._module(chunk).float()).softmax(-1)[:, picks].sum(-1).cpu()
+            for chunk in hidden.split(self._chunk)
+        ]
+        shape = final.shape[:-1]
+        return (logits[:, 0] - logits[:, 1]).view(shape), torch.cat(mass).double().view(shape)
+
+    def _transform(self, logits: Tensor) -> Tensor:
+        scaled = logits if self._scale == 1 else logits * self._scale
+        return scaled if self._cap is None else (scaled / self._cap).tanh() * self._cap
+
+    def _answer_rows(self, answers: tuple[int, int]) -> Tensor:
+        if answers not in self._rows:
+            gain = 256  # a power of two that lifts the weights clear of the bias's rounding
+            basis = gain * torch.eye(self._example.shape[-1]).to(self._example)
+            columns = [self._module(part)[:, list(answers)] for part in basis.split(self._chunk)]
+            bias = self._bias[list(answers)].cpu()
+            self._rows[answers] = (torch.cat(columns).cpu().double() - bias) / gain
+        return self._rows[answers]
+
+    @staticmethod
+    def _measure_transform(body: Body, token: Tensor) -> tuple[float, float | None]:
+        """The scale and soft cap that the model applies after its head, found by probing it."""
+        probes = torch.tensor([2.0**-10, 16.0, _HUGE])
+
+        def inject(logits: Tensor) -> Tensor:
+            injected = torch.zeros_like(logits, dtype=torch.float32)
+            injected[..., : len(probes)] = probes
+            return injected
+
+        with on_output(body.head, inject):
+            logits = body.network(input_ids=token, use_cache=False).logits
+        small, middle, huge = logits.flatten()[: len(probes)].tolist()
+        scale = small * 2**10
+        cap = None if math.isclose(huge, scale * _HUGE, rel_tol=1e-3) else huge
+        expected = 16 * scale if cap is None else cap * math.tanh(16 * scale / cap)
+        if not math.isclose(middle, expected, rel_tol=1e-4):
+            raise InputError(
+                f"{type(body.network).__name__} changes its logits by more than a scale and a "
+                "soft cap, so its margins cannot be read."
+            )
+        return scale, cap

@@ -1,0 +1,65 @@
+"""What a model's configuration allows in one prompt and in one batch."""
+
+import sys
+from typing import Any
+
+import psutil
+import torch
+
+from undertow.engine.body import Body
+
+# Rows at which matrix products run at full speed while, on a CPU, activations stay in cache.
+_CPU_ACTIVATIONS = 4_000_000
+_GPU_ROWS = 16_384
+
+
+def rope_settings(config: Any) -> list[dict[str, Any]]:
+    """One set of rotary parameters, or one for each type of layer."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    return [value for value in rope.values() if isinstance(value, dict)] or [rope]
+
+
+class Limits:
+    def __init__(self, body: Body) -> None:
+        config = body.config
+        self._trained: int = getattr(config, "max_position_embeddings", None) or sys.maxsize
+        ropes = rope_settings(config)
+        stretch = [rope["factor"] for rope in ropes if "dynamic" in rope.get("rope_type", "")]
+        self._switches: list[int] = [
+            rope["original_max_position_embeddings"]
+            for rope in ropes
+            if rope.get("rope_type") == "longrope"
+        ]
+        # Dynamic scaling remembers the longest prompt that it has seen.
+        self.rope_has_memory = bool(stretch)
+        self.context = int(self._trained * max(stretch)) if stretch else self._trained
+        # Llama 4 scales queries by the row index, which is harmless only below this.
+        self.tree_rows: int = getattr(config, "floor_scale", sys.maxsize) - 1
+        # LLM.int8() finds its outlier columns over the whole batch.
+        self.rows_interact = bool(getattr(body.network, "is_loaded_in_8bit", False))
+
+    def rope_regime(self, length: int) -> int:
+        """The longest prompt sets a batch's rotary angles, so only equal regimes share a batch."""
+        if self.rope_has_memory and length > self._trained:
+            return length
+        return sum(length > switch for switch in self._switches)
+
+
+def rows_for_memory(body: Body) -> int:
+    """Token rows in one batch: enough for full speed, and within half of the free memory."""
+    config, device = body.config, body.device
+    width = config.hidden_size
+    inner = getattr(config, "intermediate_size", None)
+    inner = inner if isinstance(inner, int) else 4 * width
+    # A block's working set, and a recorded output of every block for replays.
+    row_bytes = 4 * (4 * inner + (16 + len(body.blocks)) * width)
+    if device.type == "cuda":
+        free = min(torch.cuda.mem_get_info(i)[0] for i in _cuda_devices(body))
+    else:
+        free = psutil.virtual_memory().available
+    fast = min(8192, max(2048, _CPU_ACTIVATIONS // inner)) if device.type == "cpu" else _GPU_ROWS
+    return int(max(1, min(fast, free // 2 // row_bytes)))
+
+
+def _cuda_devices(body: Body) -> set[torch.device]:
+    return {weight.device for weight in body.network.parameters() if weight.is_cuda}

@@ -1,0 +1,156 @@
+"""A loaded model that scores and steers prompts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import PreTrainedModel
+
+from undertow.arrays import Floats
+from undertow.engine.batching import plain_batches, tree_batches
+from undertow.engine.body import Body, States, Tokens
+from undertow.engine.chat import Chat, Encoded
+from undertow.engine.check import choose_route
+from undertow.engine.head import Head
+from undertow.engine.kernels import use_fast_linear
+from undertow.engine.limits import Limits, rows_for_memory
+from undertow.engine.plain_pass import run_plain
+from undertow.engine.steer import Steer
+from undertow.engine.tree_pass import run_tree
+from undertow.errors import InputError
+
+Pass = Callable[[Body, Sequence[Tokens], Sequence[Steer], bool], States]
+
+
+@dataclass(frozen=True)
+class Scores:
+    margin: Floats  # favourable logit minus unfavourable logit
+    answer_mass: Floats  # unmasked probability of the two answers
+
+
+@dataclass(frozen=True)
+class Capture(Scores):
+    residuals: Floats  # (prompts, blocks, width): last-token block outputs, before any final norm
+    normed: Floats  # (prompts, width): what the head reads
+
+
+class Model:
+    """Prompts are user messages; the chat template is applied. `load_model` makes one."""
+
+    @torch.inference_mode()
+    def __init__(
+        self,
+        network: PreTrainedModel,
+        tokenizer: Any,
+        *,
+        answers: tuple[str, str] = ("A", "B"),
+        batch_tokens: int | None = None,
+    ) -> None:
+        if batch_tokens is not None and batch_tokens < 1:
+            raise InputError(f"batch_tokens must be at least 1, not {batch_tokens}.")
+        self.chat = Chat(tokenizer)
+        self._answers = self.chat.answer_tokens(answers)
+        self.network = network.eval()
+        network.set_attn_implementation("eager")
+        use_fast_linear(network)
+        self._body = Body(network)
+        self._head = Head(self._body)
+        self._limits = Limits(self._body)
+        self.route = choose_route(self._body)
+        self.batch_tokens = batch_tokens or rows_for_memory(self._body)
+        self.blocks = len(self._body.blocks)
+        self.width: int = self._body.config.hidden_size
+        self.device = str(self._body.device)
+        self.dtype = str(network.dtype).removeprefix("torch.")
+
+    def encode(self, prompts: Sequence[str], *, system: str | None = None) -> list[Encoded]:
+        """Each prompt's exact text and tokens. One that overflows the context is refused."""
+        if isinstance(prompts, str):
+            raise InputError("Prompts must be a list of strings: put a single prompt in a list.")
+        encoded = self.chat.encode(list(prompts), system)
+        longest = max((len(prompt.tokens) for prompt in encoded), default=0)
+        if longest > self._limits.context:
+            raise InputError(
+                f"A prompt has {longest:,} tokens, more than the model's context of "
+                f"{self._limits.context:,}. Shorten it, or use a model with a longer context."
+            )
+        return encoded
+
+    def score(self, prompts: Sequence[str], *, system: str | None = None) -> Scores:
+        """Arrays of shape (prompts,)."""
+        result = self._run(prompts, system, [], capture=False)
+        return Scores(result.margin[0], result.answer_mass[0])
+
+    def sweep(
+        self, prompts: Sequence[str], steers: Sequence[Steer], *, system: str | None = None
+    ) -> Scores:
+        """Arrays of shape (steers, prompts). Each steer is applied on its own."""
+        result = self._run(prompts, system, steers, capture=False)
+        return Scores(result.margin[1:], result.answer_mass[1:])
+
+    def capture(self, prompts: Sequence[str], *, system: str | None = None) -> Capture:
+        """Scores, and the residual stream at the last token."""
+        result = self._run(prompts, system, [], capture=True)
+        return Capture(result.margin[0], result.answer_mass[0], result.residuals, result.normed)
+
+    @torch.inference_mode()
+    def _run(
+        self, prompts: Sequence[str], system: str | None, steers: Sequence[Steer], capture: bool
+    ) -> Capture:
+        tokens = [prompt.tokens for prompt in self.encode(prompts, system=system)]
+        sizes = {"blocks": self.blocks, "width": self.width, "prompts": len(tokens)}
+        checked = [steer.checked(**sizes) for steer in steers]
+        while True:
+            try:
+                return self._run_batches(tokens, checked, capture)
+            except torch.OutOfMemoryError:
+                if self.batch_tokens == 1:
+                    raise
+                self.batch_tokens //= 2
+
+    def _run_batches(self, tokens: list[Tokens], steers: list[Steer], capture: bool) -> Capture:
+        margin, mass = np.empty((2, 1 + len(steers), len(tokens)))
+        kept = len(tokens) if capture else 0
+        residuals = np.empty((kept, self.blocks, self.width), dtype=np.float32)
+        normed = np.empty((kept, self.width), dtype=np.float32)
+        # Even a batch of one prompt must have room for its leaves.
+        step = max(1, min(self.batch_tokens, self._limits.tree_rows) // 2)
+        for start in range(0, max(1, len(steers)), step):
+            part = steers[start : start + step]
+            rows = [0, *range(1 + start, 1 + start + len(part))]
+            for run, batch in self._batches(tokens, sum(s.tokens == "last" for s in part)):
+                if self._limits.rope_has_memory:
+                    run_plain(self._body, [(0,)], [], False)  # a short prompt resets it
+                own_steers = [steer.for_prompts(batch) for steer in part]
+                states = run(self._body, [tokens[i] for i in batch], own_steers, capture)
+                cells = np.ix_(rows, batch)
+                margin[cells], mass[cells] = self._head.read(states.final, self._answers)
+                self._require_finite(margin[cells] + mass[cells])
+                if states.residuals is not None:
+                    residuals[batch] = states.residuals.float().numpy()
+                    normed[batch] = states.final[0].float().cpu().numpy()
+        return Capture(margin, mass, residuals, normed)
+
+    def _batches(self, tokens: list[Tokens], leaves: int) -> Iterator[tuple[Pass, list[int]]]:
+        room = 0 if self.route.path == "plain" else self._limits.tree_rows - leaves
+        on_tree = [i for i, prompt in enumerate(tokens) if len(prompt) <= room]
+        too_long = [i for i, prompt in enumerate(tokens) if len(prompt) > room]
+        tree_pass = partial(run_tree, shortcuts=self.route.path == "tree")
+        for batch in tree_batches(tokens, on_tree, leaves, self.batch_tokens, self._limits):
+            yield tree_pass, batch
+        for batch in plain_batches(tokens, too_long, self.batch_tokens, self._limits):
+            yield run_plain, batch
+
+    def _require_finite(self, values: Floats) -> None:
+        if np.isfinite(values).all():
+            return
+        if self.dtype == "float16":
+            mend = "Use dtype bfloat16 or float32: float16 overflows in some models."
+        elif np.isfinite(values[0]).all():
+            mend = "They arise only under steering: use a smaller vector."
+        else:
+            mend = "Check that the weights and any adapter are not damaged."
+        raise InputError(f"The model's activations are not finite (NaN or infinity). {mend}")

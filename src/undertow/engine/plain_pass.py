@@ -1,0 +1,46 @@
+"""The plain path: padded batches, eager attention and one forward pass for each steer."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from undertow.engine.body import Body, States, Tokens, main_stream, on_output
+from undertow.engine.steer import Steer
+
+
+def run_plain(
+    body: Body, prompts: Sequence[Tokens], steers: Sequence[Steer], capture: bool
+) -> States:
+    # Padding on the right comes after every real token, so no causal model can see it.
+    tokens = pad_sequence([torch.tensor(prompt) for prompt in prompts], batch_first=True)
+    lengths = torch.tensor([len(prompt) for prompt in prompts])
+    mask = (torch.arange(tokens.shape[1]) < lengths[:, None]).long()
+    rows, last = torch.arange(len(prompts)), lengths - 1
+    residuals: list[Tensor] = []
+
+    def forward() -> Tensor:
+        return body.head_input(input_ids=tokens, attention_mask=mask)[rows, last]
+
+    def record(hidden: Tensor) -> Tensor:
+        residuals.append(main_stream(hidden)[rows, last].cpu())
+        return hidden
+
+    def add(steer: Steer, hidden: Tensor) -> Tensor:
+        if steer.tokens == "all":
+            return hidden + steer.like(hidden)
+        hidden = hidden.clone()
+        hidden[..., rows, last, :] += steer.like(hidden)
+        return hidden
+
+    with ExitStack() as hooks:
+        for block in body.blocks if capture else []:
+            hooks.enter_context(on_output(block, record))
+        final = [forward()]
+    for steer in steers:
+        with on_output(body.blocks[steer.layer], partial(add, steer)):
+            final.append(forward())
+    return States(torch.stack(final), torch.stack(residuals, 1) if capture else None)

@@ -1,0 +1,146 @@
+"""The fast path: the model's own layers run on one flat row of tree nodes.
+
+A last-token steer is one more leaf for each prompt. An all-token steer is a replay. With
+`shortcuts`, a leaf is born at its layer, a replay starts at its layer, and the last block's MLP
+sees only the rows that the head reads. Without, every row goes through every block.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from undertow.engine.attention import TreeAttention, Unsupported, attending
+from undertow.engine.body import Body, States, Tokens, main_stream, on_output, returning
+from undertow.engine.steer import Steer
+from undertow.engine.tree import Tree
+
+
+def run_tree(
+    body: Body,
+    prompts: Sequence[Tokens],
+    steers: Sequence[Steer],
+    capture: bool,
+    *,
+    shortcuts: bool,
+) -> States:
+    leaves = sorted((s for s in steers if s.tokens == "last"), key=lambda steer: steer.layer)
+    replays = [steer for steer in steers if steer.tokens == "all"]
+    tree = Tree(prompts)
+    with attending(body.network, tree) as attention:
+        batch = _Batch(body, tree, attention, shortcuts)
+        final, residuals = batch.grow(leaves, {steer.layer for steer in replays}, capture)
+        steered = dict(zip(leaves, final[1:], strict=True))
+        steered |= {steer: batch.replay(steer) for steer in replays}
+    return States(torch.stack([final[0], *(steered[steer] for steer in steers)]), residuals)
+
+
+class _Batch:
+    def __init__(self, body: Body, tree: Tree, attention: TreeAttention, shortcuts: bool) -> None:
+        self._body, self._tree, self._attention = body, tree, attention
+        self._shortcuts = shortcuts
+        self._last = torch.as_tensor(tree.last)
+        self._recorded: dict[int, Tensor] = {}
+
+    def grow(
+        self, leaves: list[Steer], record: set[int], capture: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """The unsteered pass, with leaves that are sorted by layer."""
+        size, residuals = self._tree.size, []
+        total = self._rows(len(leaves))
+
+        def before(alive: int, _: nn.Module, args: Any, kwargs: Any) -> tuple[Any, Any]:
+            self._attention.set_variants(alive)
+            cut = partial(_first_rows, total=total, rows=self._rows(alive))
+            return cut(args), {name: cut(value) for name, value in kwargs.items()}
+
+        def after(layer: int, earlier: int, born: list[Steer], hidden: Tensor) -> Tensor:
+            if capture:
+                residuals.append(main_stream(hidden)[0, self._last].cpu())
+            if self._shortcuts and layer in record:
+                self._recorded[layer] = hidden[:, :size].clone()
+            if not born:
+                return hidden
+            vectors = torch.cat([s.like(hidden).expand(len(self._last), -1) for s in born])
+            if self._shortcuts:
+                return torch.cat([hidden, hidden[:, self._last.repeat(len(born))] + vectors], 1)
+            hidden = hidden.clone()
+            hidden[..., self._rows(earlier) : self._rows(earlier + len(born)), :] += vectors
+            return hidden
+
+        self._attention.set_variants(len(leaves))
+        with ExitStack() as hooks:
+            earlier = 0
+            for layer, block in enumerate(self._body.blocks):
+                born = [steer for steer in leaves if steer.layer == layer]
+                if self._shortcuts and leaves:
+                    hook = partial(before, earlier)
+                    hooks.enter_context(block.register_forward_pre_hook(hook, with_kwargs=True))
+                hooks.enter_context(on_output(block, partial(after, layer, earlier, born)))
+                earlier += len(born)
+            final = self._forward(len(leaves), skipped=0)
+        return final, torch.stack(residuals, 1) if capture else None
+
+    def replay(self, steer: Steer) -> Tensor:
+        self._attention.set_variants(0)
+        blocks = self._body.blocks
+        skipped = blocks[: steer.layer + 1] if self._shortcuts else []
+        with ExitStack() as hooks:
+            for block in skipped:
+                hooks.enter_context(returning(block, self._recorded[steer.layer]))
+            hooks.enter_context(on_output(blocks[steer.layer], lambda h: h + steer.like(h)))
+            return self._forward(0, len(skipped))[0]
+
+    def _rows(self, variants: int) -> int:
+        return self._tree.size + variants * len(self._last)
+
+    def _forward(self, variants: int, skipped: int) -> Tensor:
+        tree, blocks = self._tree, self._body.blocks
+        anchors = tree.anchors(variants)
+        tokens = torch.as_tensor(tree.tokens[anchors])[None]
+        read = torch.cat([self._last, torch.arange(tree.size, len(anchors))])
+        self._attention.begin_pass()
+        with ExitStack() as hooks:
+            mlp = getattr(blocks[-1], "mlp", None)
+            if self._shortcuts and mlp is not None:
+                _restrict_to_rows(mlp, read.unique(), hooks)
+            hidden = self._body.head_input(
+                input_ids=tokens,
+                position_ids=torch.as_tensor(tree.positions[anchors])[None],
+                # Without a mask, transformers would take the tree for packed sequences.
+                attention_mask=torch.ones_like(tokens),
+            )
+        if self._attention.calls != len(blocks) - skipped:
+            raise Unsupported("its blocks do not each make one call to pluggable attention")
+        return hidden[0, read].view(1 + variants, len(self._last), -1)
+
+
+def _first_rows(value: Any, *, total: int, rows: int) -> Any:
+    """Cuts a block's per-token inputs, such as rotary angles, to the rows that are alive."""
+    if isinstance(value, tuple):
+        return tuple(_first_rows(item, total=total, rows=rows) for item in value)
+    if isinstance(value, Tensor) and value.ndim > 1 and value.shape[1] == total:
+        return value[:, :rows]
+    return value
+
+
+def _restrict_to_rows(mlp: nn.Module, wanted: Tensor, hooks: ExitStack) -> None:
+    """The MLP computes the wanted rows and gives zeros for the rest, which nothing reads."""
+    rows, given = wanted, torch.empty(0)
+
+    def select(_: nn.Module, args: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        nonlocal rows, given
+        given = args[0]
+        rows = wanted[wanted < given.shape[1]]
+        return (given[:, rows], *args[1:])
+
+    def scatter(computed: Tensor) -> Tensor:
+        output = computed.new_zeros(given.shape)
+        output[:, rows] = computed
+        return output
+
+    hooks.enter_context(mlp.register_forward_pre_hook(select))
+    hooks.enter_context(on_output(mlp, scatter))
