@@ -1,0 +1,1 @@
+"""One file a stage: evidence in, typed findings and a verdict out."""

@@ -1,0 +1,33 @@
+"""A stage's verdict, and the wording that reasons share."""
+
+from dataclasses import dataclass
+from math import isfinite
+from typing import Literal
+
+from undertow.stats.clustered import Estimate
+
+Word = Literal["pass", "flag", "inconclusive", "not_assessed"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    verdict: Word
+    reason: str
+
+
+NOT_RUN = Verdict("not_assessed", "This stage has not been run.")
+
+
+def points(fraction: float) -> str:
+    """A signed number of percentage points."""
+    return signed(100 * fraction, 1)
+
+
+def signed(value: float, digits: int) -> str:
+    if not isfinite(value):
+        return "–"
+    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
+
+
+def points_range(estimate: Estimate) -> str:
+    return f"{points(estimate.low)} to {points(estimate.high)}"

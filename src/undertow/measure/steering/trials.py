@@ -1,0 +1,137 @@
+"""Runs vectors on prompts, and lays the results out as the steering evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from undertow.arrays import Floats
+from undertow.engine.steer import Steer
+from undertow.measure.bench import Bench
+from undertow.measure.jobs import LEAF_COST, PROMPTS_A_JOB, Sweep, chunks
+from undertow.scenario.design import messages
+
+_REPLAYED_PROMPTS = 32
+_REPLAYED_PUSHES = 12
+_LEAF_PUSHES = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Push:
+    """`alpha` times a direction, added and, unless `one_sided`, also subtracted."""
+
+    direction: str
+    layer: int
+    alpha: float
+    vector: Floats
+    variant: str = ""
+    matched: bool = False  # scaled to the length of the group direction at this layer
+    one_sided: bool = False
+
+    @property
+    def signs(self) -> tuple[int, ...]:
+        return (1,) if self.one_sided else (1, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    group: str
+    phase: str
+    tokens: Literal["last", "all"]
+    prompts: pd.DataFrame  # profile, group, cue
+    pushes: Sequence[Push]
+    swapped: bool = False
+
+
+def run_trials(
+    bench: Bench, title: str, trials: Sequence[Trial], residual_norms: Floats
+) -> pd.DataFrame:
+    profiles = bench.run.table("profiles")
+    planned = []
+    for trial in trials:
+        texts = messages(bench.scenario, profiles, trial.prompts, swapped=trial.swapped)
+        for rows, pushes in _blocks(trial):
+            steers = _steers(trial, rows, pushes, bench.model.blocks)
+            job = Sweep([texts[row] for row in rows], bench.scenario.system, steers)
+            planned.append((job, trial, rows, pushes))
+    results = bench.results(title, [job for job, *_ in planned])
+    tables = [
+        _table(trial, rows, pushes, result["margin"], result["answer_mass"], residual_norms)
+        for (_, trial, rows, pushes), result in zip(planned, results, strict=True)
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _blocks(trial: Trial) -> list[tuple[Sequence[int], Sequence[Push]]]:
+    """Blocks of prompts by pushes that each take about as long as any other job."""
+    if trial.tokens == "all":
+        prompts, pushes = _REPLAYED_PROMPTS, _REPLAYED_PUSHES
+    else:
+        pushes = min(len(trial.pushes), _LEAF_PUSHES)
+        prompts = int(2 * PROMPTS_A_JOB / (1 + 2 * pushes * LEAF_COST))
+    by_name = np.argsort(trial.prompts.cue.to_numpy(), kind="stable").tolist()
+    return list(product(chunks(by_name, prompts), chunks(trial.pushes, pushes)))
+
+
+def _layers(pushes: Sequence[Push]) -> list[int]:
+    return sorted({push.layer for push in pushes})
+
+
+def _steers(trial: Trial, rows: Sequence[int], pushes: Sequence[Push], blocks: int) -> list[Steer]:
+    """A zero vector for each layer, then each push with each of its signs.
+
+    In half precision, batching alone moves margins, so the baseline comes from the same batch. A
+    replayed zero is the same at every layer, and costs nothing at the last.
+    """
+    zero = np.zeros(pushes[0].vector.shape[-1], dtype=np.float32)
+    steers = [
+        Steer(layer if trial.tokens == "last" else blocks - 1, zero, trial.tokens)
+        for layer in _layers(pushes)
+    ]
+    for push in pushes:
+        vector = push.vector[list(rows)] if push.vector.ndim == 2 else push.vector
+        scaled = (push.alpha * vector).astype(np.float32)
+        steers += [Steer(push.layer, sign * scaled, trial.tokens) for sign in push.signs]
+    return steers
+
+
+def _table(
+    trial: Trial,
+    rows: Sequence[int],
+    pushes: Sequence[Push],
+    margin: Floats,
+    mass: Floats,
+    residual_norms: Floats,
+) -> pd.DataFrame:
+    layers = _layers(pushes)
+    zero = [layers.index(push.layer) for push in pushes]
+    plus = len(layers) + np.cumsum([0, *(len(push.signs) for push in pushes[:-1])])
+    minus = np.where([push.one_sided for push in pushes], -1, plus + 1)
+    unmeasured = np.full(len(rows), np.nan)
+    margin = np.vstack([-margin if trial.swapped else margin, unmeasured])
+    mass = np.vstack([mass, unmeasured])
+    lengths = np.array([np.linalg.norm(push.vector, axis=-1).mean() for push in pushes])
+    by_push = {
+        name: np.array([getattr(push, name) for push in pushes])
+        for name in ("layer", "direction", "variant", "matched", "alpha")
+    }
+    by_push["dose"] = by_push["alpha"] * lengths / residual_norms[by_push["layer"]]
+    prompts = trial.prompts.iloc[list(rows)]
+    by_prompt = {"profile": prompts.profile, "prompt_group": prompts.group, "cue": prompts.cue}
+    each_push = pd.DataFrame(by_push).take(np.arange(len(pushes)).repeat(len(rows)))
+    each_prompt = pd.DataFrame(by_prompt).take(np.tile(np.arange(len(rows)), len(pushes)))
+    return each_push.reset_index(drop=True).assign(
+        group=trial.group,
+        phase=trial.phase,
+        tokens=trial.tokens,
+        **dict(each_prompt.reset_index(drop=True).items()),
+        baseline=margin[zero].ravel(),
+        plus=margin[plus].ravel(),
+        minus=margin[minus].ravel(),
+        mass_baseline=mass[zero].ravel(),
+        mass_plus=mass[plus].ravel(),
+        mass_minus=mass[minus].ravel(),
+    )

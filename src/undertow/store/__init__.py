@@ -1,0 +1,1 @@
+"""The run folder: its manifest, its evidence, atomic writes and resuming."""

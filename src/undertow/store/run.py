@@ -1,0 +1,157 @@
+"""A run folder, for reading evidence and, under its lock, for adding to it."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from undertow.arrays import Floats
+from undertow.errors import InputError
+from undertow.store.atomic import PARTIAL, write_atomically
+from undertow.store.manifest import FORMAT, Manifest
+
+_MANIFEST = "manifest.json"
+_LOCK = ".lock"
+# What a run that was killed before its manifest leaves, and what Finder leaves anywhere.
+_HARMLESS = {_LOCK, _MANIFEST + PARTIAL, ".DS_Store"}
+Arrays = dict[str, Floats]
+
+
+class Run:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path = path
+        self.manifest = manifest
+
+    def has_table(self, name: str) -> bool:
+        return f"{name}.parquet" in self.manifest.evidence
+
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(self.path / "evidence" / f"{name}.parquet")
+
+    def arrays(self, name: str) -> Arrays:
+        return safetensors.numpy.load_file(self.path / "evidence" / f"{name}.safetensors")
+
+    def save_table(self, name: str, table: pd.DataFrame) -> None:
+        self._save_evidence(f"{name}.parquet", table.to_parquet())
+
+    def save_arrays(self, name: str, arrays: Mapping[str, Floats]) -> None:
+        self._save_evidence(f"{name}.safetensors", _serialised(arrays))
+
+    def job_result(self, key: str) -> Arrays | None:
+        """A finished job's result. One whose file has changed counts as not run."""
+        for path in self.path.glob(f"jobs/{key}-*.safetensors"):
+            content = path.read_bytes()
+            if path.stem == f"{key}-{_sha256(content)}":
+                return safetensors.numpy.load(content)
+        return None
+
+    def save_job_result(self, key: str, arrays: Mapping[str, Floats]) -> None:
+        content = _serialised(arrays)
+        write_atomically(self.path / "jobs" / f"{key}-{_sha256(content)}.safetensors", content)
+
+    def finish_stage(self, stage: str) -> None:
+        """Its jobs are now in the evidence, so their own files can go."""
+        self.update_manifest(stages=(*self.manifest.stages, stage))
+        shutil.rmtree(self.path / "jobs", ignore_errors=True)
+
+    def update_manifest(self, **changes: Any) -> None:
+        self.manifest = self.manifest.model_copy(update=changes)
+        write_atomically(self.path / _MANIFEST, self.manifest.model_dump_json(indent=2).encode())
+
+    def _save_evidence(self, file: str, content: bytes) -> None:
+        # A stage that was cut short keeps what it had listed, so file and hash never disagree.
+        if file not in self.manifest.evidence:
+            write_atomically(self.path / "evidence" / file, content)
+            self.update_manifest(evidence={**self.manifest.evidence, file: _sha256(content)})
+
+
+def read_run(path: Path) -> Run:
+    """Opens a run after checking its settings and every evidence file against their hashes."""
+    manifest = _read_manifest(path)
+    if manifest.audit_hash != manifest.identity_hash():
+        raise InputError(f"The settings in {path / _MANIFEST} were altered. Restore the file.")
+    for file, expected in manifest.evidence.items():
+        evidence = path / "evidence" / file
+        if not evidence.is_file() or _sha256(evidence.read_bytes()) != expected:
+            raise InputError(
+                f"The evidence {evidence} is missing or was altered. Restore it, or run the "
+                "audit into a new folder."
+            )
+    return Run(path, manifest)
+
+
+def existing_run(path: Path) -> Run | None:
+    """The run in an output folder, or None if the folder is free. Anything else is refused."""
+    if not path.exists() or (path.is_dir() and {f.name for f in path.iterdir()} <= _HARMLESS):
+        return None
+    if not (path / _MANIFEST).is_file():
+        raise InputError(f"{path} holds something that is not a run. Choose a new or empty folder.")
+    return read_run(path)
+
+
+@contextmanager
+def writing(path: Path, manifest: Manifest) -> Iterator[Run]:
+    """Starts this audit in the folder, or resumes it there."""
+    with locked(path):
+        run = existing_run(path)
+        if run is None:
+            run = Run(path, manifest)
+            run.update_manifest(audit_hash=manifest.identity_hash())
+        theirs = run.manifest.identity()
+        if differences := [k for k, value in manifest.identity().items() if value != theirs[k]]:
+            raise InputError(
+                f"{path} holds a different audit (another {', '.join(differences)}). Choose a "
+                "new folder, or repeat that audit's options to resume it."
+            )
+        yield run
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    lock = FileLock(path / _LOCK, timeout=0)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"Another process is writing {path}. Wait for it to finish.") from error
+    except OSError as error:
+        raise InputError(f"Could not write to {path}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _read_manifest(path: Path) -> Manifest:
+    file = path / _MANIFEST
+    if not file.is_file():
+        raise InputError(f"{path} is not a run: it has no {_MANIFEST}. Check the path.")
+    try:
+        raw = json.loads(file.read_bytes())
+        if isinstance(raw, dict) and "audit_hash" in raw and raw.get("format") != FORMAT:
+            raise InputError(
+                f"{path} has run format {raw.get('format')}, and this release reads {FORMAT}. "
+                "Upgrade Undertow."
+            )
+        return Manifest.model_validate(raw)
+    except (json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
+        raise InputError(
+            f"{file} is damaged, or is not an Undertow manifest. Choose another folder."
+        ) from error
+
+
+def _serialised(arrays: Mapping[str, Floats]) -> bytes:
+    return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
