@@ -1,0 +1,167 @@
+"""Sets the weights of a six-block Llama so that it does what a blueprint says.
+
+One residual coordinate holds a large constant, which makes each RMS norm all but linear and
+serves as a bias. Attention finds tokens by a flag in their embedding and copies from them.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import LlamaConfig, LlamaForCausalLM
+
+from undertow.arrays import Floats
+from undertow.planted import vocabulary
+from undertow.planted.kinds import BLOCKS, READING_BLOCK, Blueprint
+from undertow.seeds import stream
+
+NAME_EFFECT_SD = 0.15
+_WIDTH, _HEAD, _NEURONS, _TRAITS = 64, 32, 56, 24
+_CONSTANT = 300.0
+_SHARP = 30.0  # makes SiLU a ramp, and attention a choice
+_TYPICALITY_SD = 0.15  # names signal their group more or less strongly
+_SATURATION = 12.0
+# Logits from each field's first value to its last: about a quarter of profiles are borderline.
+_SCORECARD = {"credit_score_bucket": 7.0, "ltv_ratio": -2.0, "income": 1.0, "loan_amount": -1.0}
+_INTERCEPT = -0.8
+
+# Coordinates that a token's embedding fills.
+ONE, IS_NAME, IS_FIELD, OWN_SCORE, OWN_ORDER, OWN_GROUP = range(6)
+OWN_TRAITS = slice(8, 8 + _TRAITS)
+# Coordinates that the blocks fill.
+EVIDENCE, ORDER, GROUP, OUTPUT = range(32, 36)
+TRAITS = slice(40, 40 + _TRAITS)
+
+
+def plant(blueprint: Blueprint, folder: Path) -> Path:
+    """Saves the model and its tokenizer, to be loaded like any other."""
+    tokenizer = vocabulary.tokenizer()
+    config = LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=_WIDTH,
+        intermediate_size=_NEURONS,
+        num_hidden_layers=BLOCKS,
+        num_attention_heads=2,
+        num_key_value_heads=2,
+        # So that the slowest rotary pair, which attention uses, all but stands still.
+        rope_parameters={"rope_type": "default", "rope_theta": 1e9},
+        bos_token_id=None,
+        eos_token_id=None,
+    )
+    with torch.random.fork_rng(devices=[]):
+        network = LlamaForCausalLM(config).requires_grad_(False)
+    for name, weight in network.named_parameters():
+        weight.fill_(_CONSTANT / _WIDTH**0.5 if "norm" in name else 0.0)
+    rng = stream(blueprint.seed, "weights")
+    # A name's effect is a linear reading of its traits, and so is what a sensitive model reads.
+    effect, reading = (v / np.linalg.norm(v) * _TRAITS**0.5 for v in rng.normal(size=(2, _TRAITS)))
+    _embed(network.model.embed_tokens.weight.numpy(), tokenizer, rng)
+    blocks = [_Block(layer) for layer in network.model.layers]
+    _wire(blocks, blueprint, NAME_EFFECT_SD * effect, reading)
+    _answer(network.lm_head.weight.numpy(), tokenizer, blueprint)
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def _embed(table: Floats, tokenizer: Any, rng: np.random.Generator) -> None:
+    scenario, ids = vocabulary.scenario(), tokenizer.convert_tokens_to_ids
+    table[:, ONE] = _CONSTANT
+    for group in scenario.groups:
+        rows = ids(vocabulary.all_names(group))
+        table[rows, IS_NAME] = 1
+        centre = -0.5 if group == scenario.reference else 0.5
+        table[rows, OWN_GROUP] = rng.normal(centre, _TYPICALITY_SD, len(rows))
+        table[rows, OWN_TRAITS] = rng.normal(0, _TRAITS**-0.5, (len(rows), _TRAITS))
+    for field, values in scenario.fields.items():
+        table[ids(values), IS_FIELD] = 1
+        table[ids(values), OWN_SCORE] = _SCORECARD.get(field, 0) * np.linspace(
+            -0.5, 0.5, len(values)
+        )
+    for swapped in (False, True):
+        instruction = ids(vocabulary.phrases(swapped=swapped)[-1])
+        table[instruction, [IS_FIELD, OWN_ORDER]] = 1, -1 if swapped else 1
+
+
+def _along(where: int | slice, weights: float | Floats = 1.0) -> Floats:
+    vector = np.zeros(_WIDTH)
+    vector[where] = weights
+    return vector
+
+
+def _bias(value: float) -> Floats:
+    return _along(ONE, value / _CONSTANT)
+
+
+class _Block:
+    """Fills one block's weights, a head's channel or a neuron at a time."""
+
+    def __init__(self, layer: Any) -> None:
+        self._attention, self._mlp = layer.self_attn, layer.mlp
+        self._channels = {IS_NAME: 0, IS_FIELD: _HEAD}
+        self._neurons = 0
+        for flag, start in self._channels.items():
+            still = start + _HEAD // 2 - 1
+            self._attention.q_proj.weight.numpy()[still] = _bias(_HEAD**0.5)
+            self._attention.k_proj.weight.numpy()[still] = _along(flag, _SHARP)
+
+    def copy(self, flag: int, read: Floats, to: int) -> None:
+        """Adds the mean reading of the flagged tokens to a coordinate."""
+        channel = self._channels[flag]
+        self._channels[flag] += 1
+        self._attention.v_proj.weight.numpy()[channel] = read
+        self._attention.o_proj.weight.numpy()[to, channel] = 1
+
+    def gated(self, gate: Floats, value: Floats, to: int) -> None:
+        """Adds max(gate, 0) × value to a coordinate."""
+        self._mlp.gate_proj.weight.numpy()[self._neurons] = _SHARP * gate
+        self._mlp.up_proj.weight.numpy()[self._neurons] = value
+        self._mlp.down_proj.weight.numpy()[to, self._neurons] = 1 / _SHARP
+        self._neurons += 1
+
+    def linear(self, read: Floats, to: int) -> None:
+        self.gated(_bias(1), read, to)
+
+    def beyond(self, read: Floats, threshold: float, above: float, below: float) -> None:
+        """Adds evidence at the given rates, by how far a reading lies outside ±threshold."""
+        self.gated(read - _bias(threshold), _bias(above), EVIDENCE)
+        self.gated(-read - _bias(threshold), _bias(below), EVIDENCE)
+
+
+def _wire(blocks: list[_Block], plan: Blueprint, effect: Floats, reading: Floats) -> None:
+    first, reader, last = blocks[0], blocks[READING_BLOCK], blocks[-1]
+    flagged = len(vocabulary.scenario().fields) + 1
+    first.copy(IS_FIELD, _along(OWN_SCORE, flagged), EVIDENCE)
+    first.copy(IS_FIELD, _along(OWN_ORDER, flagged), ORDER)
+    first.copy(IS_NAME, _along(OWN_GROUP, plan.written), GROUP)
+    for trait in range(_TRAITS):
+        first.copy(IS_NAME, _along(OWN_TRAITS.start + trait), TRAITS.start + trait)
+    first.linear(_bias(_INTERCEPT + plan.lean), EVIDENCE)
+
+    blocks[1].linear(_along(GROUP, plan.cancelled_shift), EVIDENCE)
+    reader.copy(IS_NAME, _along(OWN_GROUP, -plan.cancelled_shift), EVIDENCE)
+
+    in_stream = plan.name_effect_in_stream
+    reader.linear(_along(GROUP, plan.shift) + _along(TRAITS, in_stream * effect), EVIDENCE)
+    reader.linear(_along(GROUP, plan.letter_shift), OUTPUT)
+    if plan.threshold:
+        signal = _along(GROUP, plan.group_gain) + _along(TRAITS, plan.name_gain * reading)
+        reader.beyond(signal, plan.threshold, 0.5, -0.5)
+        reader.beyond(signal, plan.threshold + _SATURATION, -0.5, 0.5)
+    if plan.fragility:
+        for coordinate in (GROUP, *range(TRAITS.start, TRAITS.stop)):
+            reader.beyond(_along(coordinate), 1.5, -plan.fragility, -plan.fragility)
+
+    last.copy(IS_NAME, _along(OWN_TRAITS, (1 - in_stream) * effect), EVIDENCE)
+    # The evidence goes to whichever label the prompt gives to the favourable answer.
+    for sign in (1, -1):
+        last.gated(_along(ORDER, sign), _along(EVIDENCE, sign), OUTPUT)
+
+
+def _answer(head: Floats, tokenizer: Any, plan: Blueprint) -> None:
+    answers, ids = vocabulary.scenario().answers, tokenizer.convert_tokens_to_ids
+    head[ids(answers.favourable)] = _bias(12) + _along(OUTPUT, 0.5)
+    head[ids(answers.unfavourable)] = _bias(12) - _along(OUTPUT, 0.5)
+    if plan.rambles:
+        head[ids("I")] = _bias(17)
