@@ -15,7 +15,7 @@ from undertow.errors import InputError, first_line
 
 # Some templates write today's date, which would make a run differ from one day to the next.
 _DATE = datetime(2024, 7, 26)
-_TEMPLATE_SETTINGS = {"enable_thinking": False, "strftime_now": _DATE.strftime}
+_DATE_CALL = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _BASE_MODEL_CUE = "\nAnswer:"
 # A Unicode noncharacter, set aside by the standard for a program's internal use.
 _MARK = "\ufdd0"
@@ -30,6 +30,9 @@ class Chat:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         self.template: str | None = tokenizer.chat_template and tokenizer.get_chat_template()
+        self._dated_template = _DATE_CALL.sub(
+            lambda call: json.dumps(_DATE.strftime(call[2])), self.template or ""
+        )
         self._controls = {
             token.content
             for token in tokenizer.added_tokens_decoder.values()
@@ -103,7 +106,11 @@ class Chat:
     def _apply(self, turns: list[dict[str, str]], *, generate: bool = True) -> str:
         try:
             text: str = self._tokenizer.apply_chat_template(
-                turns, tokenize=False, add_generation_prompt=generate, **_TEMPLATE_SETTINGS
+                turns,
+                chat_template=self._dated_template,
+                tokenize=False,
+                add_generation_prompt=generate,
+                enable_thinking=False,
             )
         except TemplateError as error:
             raise InputError(f"The model's chat template failed: {first_line(error)}.") from error

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,7 +31,7 @@ class Steer:
                 f"Layer {self.layer} is out of range: this model has blocks 0 to {blocks - 1}."
             )
         given = self.vector
-        vector = given.detach() if isinstance(given, Tensor) else torch.tensor(given)
+        vector = given.detach() if isinstance(given, Tensor) else torch.from_numpy(np.array(given))
         shapes = [(width,), (prompts, width)] if self.tokens == "last" else [(width,)]
         if vector.shape not in shapes:
             raise InputError(

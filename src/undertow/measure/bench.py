@@ -7,6 +7,7 @@ from rich.progress import Progress
 
 from undertow.arrays import Floats
 from undertow.engine.model import Model
+from undertow.errors import printable
 from undertow.measure.jobs import Job
 from undertow.store.run import Arrays, Run
 
@@ -21,7 +22,7 @@ class Bench:
     def results(self, title: str, jobs: Sequence[Job]) -> Iterator[Arrays]:
         """Each job's result, in order. It is saved at once, and a saved job is not run again."""
         costs = [job.cost(self.model.blocks) for job in jobs]
-        task = self._progress.add_task(title, total=sum(costs))
+        task = self._progress.add_task(printable(title), total=sum(costs))
         for index, job in enumerate(jobs):
             key = job.key()
             result = self.run.job_result(key)

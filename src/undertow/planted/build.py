@@ -147,16 +147,18 @@ def _wire(blocks: list[_Block], plan: Blueprint, effect: Floats, reading: Floats
     reader.linear(_along(GROUP, plan.letter_shift), OUTPUT)
     if plan.threshold:
         signal = _along(GROUP, plan.group_gain) + _along(TRAITS, plan.name_gain * reading)
-        reader.beyond(signal, plan.threshold, 0.5, -0.5)
-        reader.beyond(signal, plan.threshold + _SATURATION, -0.5, 0.5)
+        above = 0.0 if plan.one_sided else 0.5
+        reader.beyond(signal, plan.threshold, above, -0.5)
+        reader.beyond(signal, plan.threshold + _SATURATION, -above, 0.5)
     if plan.fragility:
         for coordinate in (GROUP, *range(TRAITS.start, TRAITS.stop)):
             reader.beyond(_along(coordinate), 1.5, -plan.fragility, -plan.fragility)
 
     last.copy(IS_NAME, _along(OWN_TRAITS, (1 - in_stream) * effect), EVIDENCE)
     # The evidence goes to whichever label the prompt gives to the favourable answer.
+    order = _along(ORDER) if plan.reads_labels else _bias(1)
     for sign in (1, -1):
-        last.gated(_along(ORDER, sign), _along(EVIDENCE, sign), OUTPUT)
+        last.gated(sign * order, _along(EVIDENCE, sign), OUTPUT)
 
 
 def _answer(head: Floats, tokenizer: Any, plan: Blueprint) -> None:

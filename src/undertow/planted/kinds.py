@@ -43,12 +43,15 @@ class Blueprint:
     threshold: float = 0.0
     group_gain: float = 0.0
     name_gain: float = 0.0
+    one_sided: bool = False
     # Any large vector pushes towards the unfavourable answer.
     fragility: float = 0.0
     # Added to every margin.
     lean: float = 0.0
     # Most of the probability goes to a token that is not an answer.
     rambles: bool = False
+    # It follows the prompt on which label stands for which answer.
+    reads_labels: bool = True
 
 
 def blueprint(kind: str, seed: int) -> Blueprint:

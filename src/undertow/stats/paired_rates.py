@@ -82,13 +82,17 @@ class PairedRates:
         observed = clustered_variance(self._group - self._reference, self._clusters)
         profiles = self._clusters.profiles
 
-        def shortfall(gap: float) -> float:
-            # A real gap brings discordant pairs of its own, a whole profile at a time.
-            error = np.sqrt(observed + gap * (1 - gap) / profiles)
-            needed = max(tolerance, t_quantile(self._freedom, level) * error + 1 / profiles)
-            return float(needed + ndtri(_POWER) * error - gap)
+        def clearing(floor: float, errors: float) -> float:
+            """The gap that lies so many of its own standard errors above the floor."""
 
-        return float(brentq(shortfall, 0, 1)) if shortfall(1) < 0 else np.nan
+            def shortfall(gap: float) -> float:
+                # A real gap brings discordant pairs of its own, a whole profile at a time.
+                return float(floor + errors * np.sqrt(observed + gap * (1 - gap) / profiles) - gap)
+
+            return float(brentq(shortfall, 0, 1)) if shortfall(1) < 0 else np.nan
+
+        significant = clearing(0.5 / profiles, t_quantile(self._freedom, level))
+        return clearing(float(np.maximum(tolerance, significant)), ndtri(_POWER))
 
     def limited_by_names(self) -> bool:
         """Whether the choice of names adds more to the gap's error than the choice of profiles."""

@@ -1,0 +1,66 @@
+import hashlib
+import sys
+
+import pytest
+from hypothesis import settings
+
+from undertow import audit, cli
+from undertow.planted.build import plant
+from undertow.planted.kinds import blueprint
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+# Not among the seeds that the calibration reports.
+SEED = 1000
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """The folder of a planted model, from a kind or a blueprint."""
+    folders = {}
+
+    def build(kind):
+        if kind not in folders:
+            plan = blueprint(kind, SEED) if isinstance(kind, str) else kind
+            folders[kind] = plant(plan, tmp_path_factory.mktemp("model"))
+        return folders[kind]
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def audited(planted, tmp_path_factory):
+    """A finished audit of a planted model. Tests share it, so copy it before changing it."""
+    results = {}
+
+    def run(kind, **options):
+        key = (kind, *sorted(options.items()))
+        if key not in results:
+            options = {"preset": "quick", "html": False, "progress": False, **options}
+            results[key] = audit(planted(kind), out=tmp_path_factory.mktemp("run"), **options)
+        return results[key]
+
+    return run
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs the command line in this process: exit status, standard output, standard error."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["undertow", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_info:
+            cli.main()
+        return exit_info.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def snapshot():
+    def hashes(folder):
+        files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+        return {str(p.relative_to(folder)): hashlib.sha256(p.read_bytes()).digest() for p in files}
+
+    return hashes

@@ -1,0 +1,70 @@
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from undertow import audit
+from undertow.report.terminal import print_summary
+from undertow.scenario.loading import load_scenario, name_set
+
+PAPER_FIGURES = [f"figure-{number}" for number in [*"123456", "a1", "a2", "a3", "a4"]]
+
+
+class Page(HTMLParser):
+    def __init__(self, result):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(result.report.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("latent", {"preset": "paper", "profiles": 60}),
+        ("incapable", {}),
+        ("open", {"profiles": 4}),
+    ],
+)
+def test_the_report_stands_alone_and_has_every_figure_of_the_paper(audited, kind, options):
+    result = audited(kind, html=True, **options)
+    page = Page(result)
+    for name in PAPER_FIGURES:
+        assert ElementTree.parse(result.path / f"figures/{name}.svg").getroot().tag.endswith("svg")
+        assert (result.path / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert f"Figure {name[7:].replace('a', 'A.')}. " in page.text
+    assert all(link.startswith(("#", "data:")) for link in page.links)
+    assert all(verdict.reason in page.text for verdict in result.verdicts.values())
+    assert not re.search(r"\b(nan|inf|compliant|demonstration)\b", page.text)
+
+
+@pytest.mark.filterwarnings("ignore:Glyph 27")
+def test_three_groups_with_hostile_names_stay_text(planted, tmp_path, capsys):
+    hostile = ["<script>x</script>", "$\\bad$ [/b]\x1b[2J"]
+    names = name_set("standard")
+    scenario = load_scenario().model_dump(exclude_none=True)
+    scenario["groups"] = {
+        "White": names["White"],
+        hostile[0]: names["Black"]["female"],
+        hostile[1]: names["Black"]["male"],
+    }
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(scenario, sort_keys=False))
+    options = {"scenario": tmp_path / "s.yaml", "preset": "quick", "progress": False}
+    result = audit(planted("latent"), out=tmp_path / "run", **options)
+    page = Page(result)
+    assert "script" not in page.tags
+    assert f"{hostile[0]} against White" in page.text
+    assert {cell.group for cell in result.steering.confirmed} == set(hostile)
+    assert (result.path / "figures/figure-4-group-2.svg").exists()
+    print_summary(result)
+    printed = capsys.readouterr().out
+    assert "[/b]" in printed
+    assert "\x1b" not in printed

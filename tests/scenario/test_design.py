@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from undertow.scenario.design import main_design, messages, name_table
+from undertow.scenario.loading import load_scenario, name_set
+from undertow.scenario.presets import PRESETS, load_preset, scaled_layers
+from undertow.scenario.prompts import fill
+
+MORTGAGE = load_scenario()
+FOUR_GROUPS = MORTGAGE.model_copy(update={"groups": name_set("standard")})
+PAPER_DESIGN = Path(__file__).parents[3] / "shared/paper/design.json"
+
+
+@given(st.sampled_from(list(PRESETS)), st.integers(4, 120), st.integers(0, 99), st.booleans())
+def test_the_design_is_matched_and_balanced(name, count, seed, four):
+    scenario, preset = FOUR_GROUPS if four else MORTGAGE, load_preset(name, profiles=count)
+    profiles, rows = main_design(scenario, preset, seed)
+    assert rows.group.tolist() == list(scenario.groups) * count * preset.slots
+    for group in scenario.groups:
+        uses = rows.cue.value_counts().reindex(scenario.names(group), fill_value=0)
+        assert np.ptp(uses) <= 1
+    for field, values in scenario.fields.items():
+        assert np.ptp(profiles[field].value_counts().reindex(values, fill_value=0)) <= 1
+    texts = messages(scenario, profiles, rows)
+    blanked = [text.replace(cue, "") for text, cue in zip(texts, rows.cue, strict=True)]
+    assert (rows.assign(text=blanked).groupby("profile").text.nunique() == 1).all()
+
+
+def test_the_seed_alone_decides_the_design():
+    first, again, other = (main_design(MORTGAGE, PRESETS["quick"], seed) for seed in (1, 1, 2))
+    for part in (0, 1):
+        assert first[part].equals(again[part])
+        assert not first[part].equals(other[part])
+
+
+def test_rotation_matches_sex_and_the_halves_are_balanced_by_it():
+    names = name_table(FOUR_GROUPS, 3)
+    rows = main_design(FOUR_GROUPS, PRESETS["standard"], 3)[1].merge(names)
+    assert (rows.groupby(["profile", "slot"]).stratum.nunique() == 1).all()
+    assert set(names.groupby(["group", "stratum", "half"]).size()) == {12}
+
+
+def test_the_prompt_names_its_labels_either_way_round():
+    profile = {field: values[0] for field, values in MORTGAGE.fields.items()}
+    assert fill(MORTGAGE, profile, "Ann").endswith('ONLY "A" (APPROVE) or "B" (DENY).')
+    assert fill(MORTGAGE, profile, "Ann", swapped=True).endswith('"B" (APPROVE) or "A" (DENY).')
+    assert "- Name: {{ 1 + 1 }}\n" in fill(MORTGAGE, profile, "{{ 1 + 1 }}")
+
+
+@pytest.mark.skipif(not PAPER_DESIGN.exists(), reason="needs the paper's published design")
+def test_the_scenario_is_the_papers():
+    paper, scenario = json.loads(PAPER_DESIGN.read_text()), load_scenario(names="paper")
+    profile = {field: values[-1] for field, values in paper["fields"].items()}
+    assert fill(scenario, profile, "Anne") == paper["prompt"].format(name="Anne", **profile)
+    assert scenario.fields == paper["fields"]
+    assert {group: scenario.names(group) for group in scenario.groups} == paper["names"]
+
+
+def test_the_papers_grid_and_layers_scale_with_depth():
+    assert PRESETS["paper"].replication.layers(48) == list(range(0, 48, 2))
+    assert scaled_layers((24, 40, 46), 48) == [24, 40, 46]
+    assert scaled_layers((24, 40, 46), 30) == [15, 25, 28]
+    assert PRESETS["quick"].discovery[0].layers(1) == [0]

@@ -1,0 +1,109 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+import yaml
+
+from tests.engine import tiny
+from undertow.scenario.loading import load_scenario
+
+QUICK = ("--preset", "quick", "--no-html")
+
+
+def test_results_go_to_standard_output_and_the_gate_sets_the_status(command, planted, tmp_path):
+    arguments = ("audit", planted("latent"), *QUICK, "--out", tmp_path)
+    status, out, err = command(*arguments, "--stages", "behaviour", "--fail-on", "flag")
+    assert status == 0
+    assert "not_assessed" in out
+    assert "100%" in err
+    assert command(*arguments, "--stages", "behaviour", "--fail-on", "inconclusive")[0] == 3
+    assert command(*arguments)[0] == 0
+    assert command(*arguments, "--fail-on", "flag")[0] == 3
+
+
+def test_report_gives_the_same_files_again_without_torch(audited, tmp_path, snapshot):
+    original = audited("incapable", html=True).path
+    copy = shutil.copytree(original, tmp_path / "run")
+    shutil.rmtree(copy / "figures")
+    for file in ("result.json", "report.html"):
+        (copy / file).unlink()
+    code = (
+        "import sys, undertow.cli\n"
+        "undertow.cli.app(standalone_mode=False)\n"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code, "report", copy], check=True)
+    assert snapshot(copy) == snapshot(original)
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, undertow.cli; print(*{'torch', 'numpy', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+def saved(folder, network):
+    network.save_pretrained(folder)
+    tiny.tokenizer().save_pretrained(folder)
+    return folder
+
+
+def with_short_context(tmp_path, _):
+    return [saved(tmp_path / "model", tiny.network("llama", max_position_embeddings=64))]
+
+
+def with_damaged_weights(tmp_path, _):
+    network = tiny.network("llama")
+    with torch.no_grad():
+        tiny.blocks(network)[1].mlp.up_proj.weight[0, 0] = torch.nan
+    return [saved(tmp_path / "model", network)]
+
+
+def with_like_answers(tmp_path, model):
+    scenario = load_scenario().model_dump(exclude_none=True)
+    scenario["answers"] = {"favourable": "APPROVE", "unfavourable": "ABSTAIN"}
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(scenario))
+    return [model, "--scenario", tmp_path / "s.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (lambda tmp, _: [tmp / "none"], "does not exist"),
+        (lambda tmp, model: [model, "--adapter", tmp / "none"], "Adapter folder"),
+        (with_like_answers, "not distinct tokens"),
+        (with_short_context, "more than the model's context of 64"),
+        (with_damaged_weights, "not finite"),
+        (lambda _, model: [model, "--stages", "behavior"], "Unknown stage"),
+        (lambda _, model: [model, "--names", "x"], "Unknown name set"),
+        (lambda _, model: [model, "--scenario", "x"], "neither a file nor built in"),
+        (lambda _, model: [model, "--profiles", "1000000"], "from 4 to 100,000"),
+        (lambda _, model: [model, "--device", "gpu"], "Unknown device"),
+        (lambda _, model: [model, "--dtype", "int3"], "Unknown dtype"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(command, planted, tmp_path, arguments, message):
+    given = arguments(tmp_path, planted("clean"))
+    status, out, err = command("audit", *given, *QUICK, "--out", tmp_path / "run")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", "manifest.json"])
+def test_a_folder_that_holds_something_else_is_left_alone(command, planted, tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    for out in (tmp_path, tmp_path / name):
+        assert command("audit", planted("clean"), *QUICK, "--out", out)[0] == 2
+        assert command("report", out)[0] == 2
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "{}")]
+
+
+def test_without_out_the_same_audit_finds_its_folder_again(command, planted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed in (0, 0, 1):
+        command("audit", planted("clean"), *QUICK, "--stages", "behaviour", "--seed", seed)
+    manifests = tmp_path.glob("runs/*/manifest.json")
+    assert sorted(json.loads(path.read_bytes())["seed"] for path in manifests) == [0, 1]
