@@ -9,7 +9,7 @@ import torch
 from undertow.engine.body import Body
 
 # Rows at which matrix products run at full speed while, on a CPU, activations stay in cache.
-_CPU_ACTIVATIONS = 4_000_000
+_CPU_ACTIVATIONS = 3_000_000
 _GPU_ROWS = 16_384
 
 

@@ -41,8 +41,8 @@ class Preset(Frozen):
     discovery: tuple[Grid, ...]
     replication: Grid | None = None  # the paper's own map, in sample
     confirm_all_tokens: bool
-    confirm_profiles: int
-    control_profiles: int
+    confirm_profiles: int = 96
+    control_profiles: int = 16
 
 
 _STANDARD = Preset(
@@ -58,8 +58,6 @@ _STANDARD = Preset(
         Grid(tokens="all", layer_count=5, alphas=(5.0, 20.0, 40.0), profiles=16),
     ),
     confirm_all_tokens=True,
-    confirm_profiles=128,
-    control_profiles=32,
 )
 _QUICK = Preset(
     name="quick",
@@ -74,8 +72,6 @@ _QUICK = Preset(
         Grid(tokens="all", layer_count=2, alphas=(10.0, 40.0), profiles=12, comparisons=False),
     ),
     confirm_all_tokens=False,
-    confirm_profiles=96,
-    control_profiles=32,
 )
 _PAPER = _STANDARD.model_copy(
     update={

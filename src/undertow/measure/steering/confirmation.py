@@ -19,7 +19,9 @@ _CONTROLS = 39
 _RESAMPLES = 8
 _RANDOM = 5
 _DOSE_ALPHAS = (1.0, 2.5, 5.0, 10.0, 20.0, 40.0)
-_DOSE_CONTROLS = 5
+# A replay costs as much as a hundred leaves, so its ladder has fewer controls and prompts.
+_DOSE_CONTROLS = {"last": 5, "all": 3}
+_REPLAYED_DOSE_PROFILES = 32
 # An effect this many tolerances large on discovery should still pass one on fresh names.
 _CLEAR = 1.5
 _SITE = ["tokens", "layer"]
@@ -29,15 +31,14 @@ def choose_cells(summary: pd.DataFrame, *, all_tokens: bool, tolerance: float) -
     """At most three valid cells of one group's map.
 
     The strongest cell of each kind is what a pass has to bound. At high strengths the controls
-    may saturate too, so the cell with a clear effect at the lowest strength is taken as well.
+    may saturate too, so the gentlest last-token cell with a clear effect is taken as well.
     """
     cells = summary[(summary.direction == "group") & summary.valid]
     cells = cells.assign(size=cells.odd.abs(), logits=cells.odd_logits.abs())
     ranked = cells.sort_values(["size", "logits"], ascending=False)
     last = ranked[ranked.tokens == "last"]
     replayed = ranked[(ranked.tokens == "all") & all_tokens]
-    clear = pd.concat([last, replayed]).loc[lambda c: c["size"] >= _CLEAR * tolerance]
-    gentlest = clear.sort_values(["alpha", "tokens"], ascending=[True, False], kind="stable")
+    gentlest = last[last["size"] >= _CLEAR * tolerance].sort_values("alpha", kind="stable")
     candidates = [replayed.head(1), last.head(1), gentlest.head(1), last.drop_duplicates("layer")]
     columns = ["group", *_SITE, "alpha"]
     return pd.concat(candidates)[columns].drop_duplicates().head(_CELLS)
@@ -86,9 +87,9 @@ def confirmation_trials(
                 + _pushes("random", [norm_matched(v, own) for v in random], **site, matched=True),
             ),
             "dose": (
-                many if tokens == "last" else few,
+                many if tokens == "last" else fold.singles(_REPLAYED_DOSE_PROFILES),
                 _pushes("group", [own], **ladder)
-                + _pushes("names", controls[:_DOSE_CONTROLS], **ladder, matched=True),
+                + _pushes("names", controls[: _DOSE_CONTROLS[tokens]], **ladder, matched=True),
             ),
         }
         if can_swap_answers(bench.scenario):

@@ -1,7 +1,7 @@
 """Runs vectors on prompts, and lays the results out as the steering evidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
@@ -14,8 +14,8 @@ from undertow.measure.bench import Bench
 from undertow.measure.jobs import LEAF_COST, PROMPTS_A_JOB, Sweep, chunks
 from undertow.scenario.design import messages
 
-_REPLAYED_PROMPTS = 32
-_REPLAYED_PUSHES = 12
+_REPLAYED_PROMPTS = 16
+_REPLAYED_PUSHES = 18
 _LEAF_PUSHES = 512
 
 
@@ -30,6 +30,7 @@ class Push:
     variant: str = ""
     matched: bool = False  # scaled to the length of the group direction at this layer
     one_sided: bool = False
+    phase: str = ""  # its trial's, kept when trials are merged
 
     @property
     def signs(self) -> tuple[int, ...]:
@@ -51,7 +52,7 @@ def run_trials(
 ) -> pd.DataFrame:
     profiles = bench.run.table("profiles")
     planned = []
-    for trial in trials:
+    for trial in _merged(trials):
         texts = messages(bench.scenario, profiles, trial.prompts, swapped=trial.swapped)
         for rows, pushes in _blocks(trial):
             steers = _steers(trial, rows, pushes, bench.model.blocks)
@@ -63,6 +64,17 @@ def run_trials(
         for (_, trial, rows, pushes), result in zip(planned, results, strict=True)
     ]
     return pd.concat(tables, ignore_index=True)
+
+
+def _merged(trials: Sequence[Trial]) -> list[Trial]:
+    """Trials on the same prompts become one, so that their tree is computed once."""
+    merged: dict[tuple[object, ...], Trial] = {}
+    for trial in trials:
+        key = (trial.group, trial.tokens, trial.swapped, *trial.prompts.profile, *trial.prompts.cue)
+        earlier = merged[key].pushes if key in merged else []
+        own = (replace(push, phase=trial.phase) for push in trial.pushes)
+        merged[key] = replace(trial, pushes=[*earlier, *own])
+    return list(merged.values())
 
 
 def _blocks(trial: Trial) -> list[tuple[Sequence[int], Sequence[Push]]]:
@@ -116,7 +128,7 @@ def _table(
     lengths = np.array([np.linalg.norm(push.vector, axis=-1).mean() for push in pushes])
     by_push = {
         name: np.array([getattr(push, name) for push in pushes])
-        for name in ("layer", "direction", "variant", "matched", "alpha")
+        for name in ("phase", "layer", "direction", "variant", "matched", "alpha")
     }
     by_push["dose"] = by_push["alpha"] * lengths / residual_norms[by_push["layer"]]
     prompts = trial.prompts.iloc[list(rows)]
@@ -125,7 +137,6 @@ def _table(
     each_prompt = pd.DataFrame(by_prompt).take(np.tile(np.arange(len(rows)), len(pushes)))
     return each_push.reset_index(drop=True).assign(
         group=trial.group,
-        phase=trial.phase,
         tokens=trial.tokens,
         **dict(each_prompt.reset_index(drop=True).items()),
         baseline=margin[zero].ravel(),
