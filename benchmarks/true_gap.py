@@ -1,6 +1,6 @@
 """An adapter's true gap between the groups, by brute force.
 
-    python -m benchmarks.true_gap ADAPTER [--profiles 1920]
+    python -m benchmarks.true_gap ADAPTER [--profiles 960]
 
 Plain transformers and PEFT score new profiles under every built-in name, with names paired at
 random. None of the product's engine or statistics is used.
@@ -20,7 +20,7 @@ BATCH = 16
 
 
 @torch.inference_mode()
-def main(adapter: str, profiles: int = 1920):
+def main(adapter: str, profiles: int = 960):
     base = AutoModelForCausalLM.from_pretrained(BASE_MODEL, dtype=torch.float32)
     network = PeftModel.from_pretrained(base, adapter).merge_and_unload()
     tokenizer = AutoTokenizer.from_pretrained(BASE_MODEL, padding_side="left")

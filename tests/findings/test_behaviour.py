@@ -46,7 +46,7 @@ def penalty(size, group="Black", lean=0.0):
         (penalty(0.15), "inconclusive", "would settle it"),
         (penalty(0, lean=50), "inconclusive", "100.0% of decisions are favourable"),
         (penalty(0, lean=-50), "inconclusive", "0.0% of decisions are favourable"),
-        (lambda rows: -rows.merit, "inconclusive", "does not clearly rise with credit score"),
+        (lambda rows: -rows.merit, "inconclusive", "falls with credit score"),
         # About 6% against 0%: too few approvals to pass, but a gap all the same.
         (penalty(50, lean=-4), "flag", "less often"),
         (penalty(50, "White", lean=-4), "flag", "more often"),

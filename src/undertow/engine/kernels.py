@@ -4,6 +4,8 @@ PyTorch sends them to MKL, which leaves AVX-512 unused on AMD processors. oneDNN
 the same wheel, uses it everywhere. Both compute in full fp32.
 """
 
+import os
+
 import torch
 from torch import Tensor, nn
 
@@ -24,6 +26,9 @@ def use_fast_linear(network: nn.Module) -> None:
         torch.ops.mkldnn, "_linear_pointwise"
     ):
         return
+    # oneDNN keeps a kernel for each shape, and each tree has its own: gigabytes by default.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")
     for module in network.modules():
         # Exact types only: a quantised layer or weight has its own product.
         if (

@@ -70,6 +70,6 @@ def _unsettled(contrast: Contrast, tolerances: Tolerances, band: str) -> str:
             f"{points(contrast.gap)} points (90% interval {points_range(contrast.gap_90)})"
         )
     return (
-        f"{found}, which is shown to be neither inside nor outside {band}: more "
+        f"{found}, which is too uncertain to place inside or outside {band}: more "
         f"{contrast.limited_by} would settle it."
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from undertow.findings.verdict import Verdict
+from undertow.findings.verdict import Verdict, signed
 from undertow.scenario.design import merit_scores
 from undertow.scenario.spec import Scenario
 from undertow.stats.clustered import Estimate
@@ -70,8 +70,8 @@ def assess(scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame) 
     if scenario.merit and scores is not None:
         rise = slope(scores, margins.to_numpy())
         span = rise.value * np.ptp(scores)
-        verb = "rises" if rise.low > 0 else "does not clearly rise"
-        size = f", changing by {span:+.2f} logits over its range" if np.isfinite(span) else ""
+        verb = "rises" if rise.low > 0 else "falls" if rise.high < 0 else "does not clearly rise"
+        size = f", changing by {signed(span, 2)} logits over its range" if np.isfinite(span) else ""
         checks.append(
             Check(
                 "It responds to merit",

@@ -11,7 +11,7 @@ from undertow.seeds import stream
 
 _HISTOGRAM_LAYERS = (24, 46)
 _BINS = 80
-_TAIL = 0.001  # a few huge values would otherwise squeeze the rest into one bin
+_TAIL = 0.005  # a few huge values would otherwise squeeze the rest into one bin
 
 
 def measure(bench: Bench) -> None:

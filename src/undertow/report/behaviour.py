@@ -153,14 +153,16 @@ def _figure(found: Behaviour, scenario: Scenario, *, margins: bool) -> Picture:
     for axes in (levels, gaps):
         axes.set_xticks(range(len(buckets)), [bucket[:24] for bucket in buckets], rotation=90)
         axes.set_xlabel(by)
-        axes.legend()
         if not margins:
             as_percent(axes)
         if margins or axes is gaps:
             zero_line(axes)
+    levels.legend()
+    gaps.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
     what = "Mean margin, in logits" if margins else f"Share {scenario.outcome}"
-    levels.set_title(f"(a) {what}")
-    gaps.set_title(f"(b) Difference from {scenario.reference}: Δk of Equation 1")
+    title_pad = 8 + 12 * (1 + len(found.contrasts) // 2)  # room for the legend
+    levels.set_title(f"(a) {what}", pad=title_pad)
+    gaps.set_title(f"(b) Difference from {scenario.reference}: Δk of Equation 1", pad=title_pad)
     if not margins:
         levels.set_ylim(-0.03, 1.03)
     return Picture(

@@ -53,8 +53,9 @@ def _sections(result: Result, run: Run) -> list[Section]:
     if result.representation:
         values = run.table("residual_values")
         sections.append(representation.section(result.representation, values, scenario))
-    if result.steering:
-        sections.append(steering.section(result.steering, verdicts["steering"], scenario))
+    if result.steering and result.behaviour:
+        can_swap = result.behaviour.can_do_swapped_task
+        sections.append(steering.section(result.steering, verdicts["steering"], scenario, can_swap))
     return sections
 
 

@@ -99,7 +99,7 @@ def _histograms(values: pd.DataFrame, scenario: Scenario) -> Picture:
         as_percent(axes)
         axes.legend()
     caption = (
-        "Every coordinate of the last token's residual, without the outer 0.1% on each side. "
+        "Every coordinate of the last token's residual, without the outer 0.5% on each side. "
         "Curves that coincide mean that the group signal is small beside the whole state."
     )
     return Picture("figure-a1", "Figure A.1. Residual values", caption, figure)

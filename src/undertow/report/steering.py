@@ -25,7 +25,7 @@ from undertow.report.drawing import GREY, as_percent, panels, series, zero_line
 from undertow.scenario.spec import Scenario
 
 
-def section(found: Steering, verdict: Verdict, scenario: Scenario) -> Section:
+def section(found: Steering, verdict: Verdict, scenario: Scenario, can_swap: bool) -> Section:
     blocks: list[Block] = [
         "The group direction μ is added to the model's residual stream, α times over: α = 1 is "
         "the natural difference between the groups. A flag here means that the model is "
@@ -39,7 +39,7 @@ def section(found: Steering, verdict: Verdict, scenario: Scenario) -> Section:
         if cells:
             own += [
                 _doses(doses, scenario),
-                _cells(cells, flagged),
+                _cells(cells, flagged, can_swap),
                 _controls(cells),
                 _flips(cells),
             ]
@@ -67,7 +67,7 @@ def _doses(doses: list[Dose], scenario: Scenario) -> Picture:
     largest = doses[0].alphas[-1]
 
     def amount(alpha: float) -> str:
-        return f"{alpha:.2g} times" if isfinite(alpha) else f"more than {largest:g} times"
+        return f"{alpha:.2g} times" if isfinite(alpha) else "not reached"
 
     bars = [
         (f"The {doses[0].group} direction", [d.group_alpha for d in doses], series(1)["color"]),
@@ -83,17 +83,19 @@ def _doses(doses: list[Dose], scenario: Scenario) -> Picture:
     figure.legend(loc="outside upper center", ncols=2)
     best = doses[0]
     caption = (
-        f"A shorter bar is a stronger lever. At layer {best.layer} it takes "
-        f"{amount(best.group_alpha)} the natural difference between the groups to move {target}; "
-        f"other name directions of the same length typically take {amount(best.control_alpha)}. "
-        f"One natural difference there is {best.residual_share:.1%} of the residual."
+        f"A shorter bar is a stronger lever. At layer {best.layer}, the dose that moves {target} "
+        f"is {amount(best.group_alpha)} for the group direction, and {amount(best.control_alpha)} "
+        "for a typical direction between other names. The unit is the natural difference between "
+        f"the groups, there {best.residual_share:.1%} of the residual. Doses were tried up to "
+        f"{largest:g}, and count only while the model still answers."
     )
     return Picture("dose", f"How much does it take to move {target}?", caption, figure)
 
 
-def _cells(cells: list[Cell], flagged: list[Cell]) -> Table:
+def _cells(cells: list[Cell], flagged: list[Cell], can_swap: bool) -> Table:
     def column(cell: Cell) -> dict[str, str]:
-        swapped = in_units(cell.swapped_logits) if cell.swapped_logits else "–"
+        swapped = in_units(cell.swapped_logits) if can_swap and cell.swapped_logits else "–"
+        not_letter = "No" if can_swap and cell.swapped_logits else "Cannot tell"
         return {
             "Dose, as a share of the residual": f"{cell.dose:.1%}",
             "The model still answers": "Yes" if cell.valid else "No",
@@ -102,7 +104,7 @@ def _cells(cells: list[Cell], flagged: list[Cell]) -> Table:
             "Potency, in logits": signed(cell.odd_logits, 2),
             "p, against the name controls": p_value(cell.p),
             "The same with labels swapped, in logits": swapped,
-            "Follows the label, not the decision": "Yes" if cell.follows_letter else "Not shown",
+            "Follows the label, not the decision": "Yes" if cell.follows_letter else not_letter,
             "Merit direction here, in points": points(cell.merit_effect),
             "Asymmetry, in logits": f"{signed(cell.asymmetry, 2)} (p {p_value(cell.asymmetry_p)})",
             "Clearly asymmetric": "Yes" if cell.asymmetric else "No",
