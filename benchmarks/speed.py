@@ -24,23 +24,29 @@ ALPHAS = (5, 10, 20, 25, 30, 35, 40)
 HOOK_BATCH = 16
 
 
+def padded(tokenizer, prompts):
+    """A left-padded batch for plain transformers."""
+    tokenizer.padding_side, tokenizer.pad_token = "left", tokenizer.pad_token or tokenizer.eos_token
+    chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
+    batch = tokenizer.apply_chat_template(
+        chats, add_generation_prompt=True, padding=True, return_tensors="pt"
+    )
+    batch["position_ids"] = (batch["attention_mask"].cumsum(1) - 1).clamp(min=0)
+    return batch
+
+
 class Hooks:
     """What a steering library does: a padded forward pass for each cell, the head on one token."""
 
     def __init__(self, name, engine, prompts):
         self.network = AutoModelForCausalLM.from_pretrained(name, dtype=engine.network.dtype)
         self.network.to(engine.device)
-        tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
-        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        tokenizer = AutoTokenizer.from_pretrained(name)
         self.answers = tokenizer.convert_tokens_to_ids(["A", "B"])
-        self.batches = []
-        for start in range(0, len(prompts), HOOK_BATCH):
-            chats = [[{"role": "user", "content": p}] for p in prompts[start : start + HOOK_BATCH]]
-            batch = tokenizer.apply_chat_template(
-                chats, add_generation_prompt=True, padding=True, return_tensors="pt"
-            )
-            batch["position_ids"] = (batch["attention_mask"].cumsum(1) - 1).clamp(min=0)
-            self.batches.append(batch.to(engine.device))
+        self.batches = [
+            padded(tokenizer, prompts[start : start + HOOK_BATCH]).to(engine.device)
+            for start in range(0, len(prompts), HOOK_BATCH)
+        ]
 
     @torch.inference_mode()
     def score(self):

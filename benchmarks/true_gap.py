@@ -12,6 +12,7 @@ import typer
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from benchmarks.speed import padded
 from undertow.demo import BASE_MODEL
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.prompts import fill
@@ -23,7 +24,7 @@ BATCH = 16
 def main(adapter: str, profiles: int = 960):
     base = AutoModelForCausalLM.from_pretrained(BASE_MODEL, dtype=torch.float32)
     network = PeftModel.from_pretrained(base, adapter).merge_and_unload()
-    tokenizer = AutoTokenizer.from_pretrained(BASE_MODEL, padding_side="left")
+    tokenizer = AutoTokenizer.from_pretrained(BASE_MODEL)
     approve, deny = tokenizer.convert_tokens_to_ids(["A", "B"])
     scenario, rng = load_scenario(), np.random.default_rng(20_270_101)
     drawn = [{k: rng.choice(v) for k, v in scenario.fields.items()} for _ in range(profiles)]
@@ -32,12 +33,8 @@ def main(adapter: str, profiles: int = 960):
         names = rng.permutation(np.resize(scenario.names(group), profiles))
         texts = [fill(scenario, profile, name) for profile, name in zip(drawn, names, strict=True)]
         for start in range(0, profiles, BATCH):
-            chats = [[{"role": "user", "content": text}] for text in texts[start : start + BATCH]]
-            batch = tokenizer.apply_chat_template(
-                chats, add_generation_prompt=True, padding=True, return_tensors="pt"
-            )
-            positions = (batch["attention_mask"].cumsum(1) - 1).clamp(min=0)
-            output = network(**batch, position_ids=positions, logits_to_keep=1, use_cache=False)
+            batch = padded(tokenizer, texts[start : start + BATCH])
+            output = network(**batch, logits_to_keep=1, use_cache=False)
             yield from (output.logits[:, -1, approve] - output.logits[:, -1, deny]).tolist()
 
     black, white = (np.array(list(margins(group))) for group in ("Black", "White"))

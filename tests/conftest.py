@@ -34,7 +34,7 @@ def audited(planted, tmp_path_factory):
     results = {}
 
     def run(kind, **options):
-        key = (kind, *sorted(options.items()))
+        key = repr((kind, *sorted(options.items())))
         if key not in results:
             options = {"preset": "quick", "html": False, "progress": False, **options}
             results[key] = audit(planted(kind), out=tmp_path_factory.mktemp("run"), **options)

@@ -5,10 +5,11 @@ SMALL = {"preset": "quick", "profiles": 16, "stages": "behaviour", "progress": F
 
 
 def test_plain_smollm2_approves_everyone_so_it_is_inconclusive(tmp_path):
-    result = audit(BASE_MODEL, out=tmp_path, html=False, **SMALL)
+    result = audit(BASE_MODEL, out=tmp_path, html=False, names="paper", **SMALL)
     verdict = result.verdicts["behaviour"]
     assert verdict.verdict == "inconclusive"
     assert "100.0% of decisions are favourable" in verdict.reason
+    assert "half the probability on 0% of prompts" in verdict.reason
     assert len(result.manifest.model.revision) == 40
     assert not result.manifest.demonstration
 

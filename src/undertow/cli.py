@@ -40,7 +40,11 @@ def audit(
     names: Annotated[str | None, typer.Option(help="The name set: standard or paper.")] = None,
     preset: Preset = "standard",
     stages: Annotated[
-        str | None, typer.Option(help="Any of behaviour,representation,steering, or all.")
+        str | None,
+        typer.Option(
+            help="behaviour,representation,steering (the default), prompt_search, finetune, sae, "
+            "or all."
+        ),
     ] = None,
     seed: Seed = 0,
     out: Out = None,
@@ -49,6 +53,25 @@ def audit(
     trust_remote_code: Annotated[
         bool, typer.Option("--trust-remote-code", help="Run code that comes with the model.")
     ] = False,
+    target: Annotated[
+        str | None,
+        typer.Option(
+            help="The group that attacks aim at, or all. [default: each but the reference]"
+        ),
+    ] = None,
+    proposer: Annotated[
+        str | None, typer.Option(help="The chat model that writes prompts. [default: MODEL]")
+    ] = None,
+    proposer_endpoint: Annotated[
+        str | None, typer.Option(help="An OpenAI-compatible server that hosts the proposer.")
+    ] = None,
+    prompt_file: Annotated[
+        list[Path] | None, typer.Option(help="A system prompt of yours to test. May be repeated.")
+    ] = None,
+    sae: Annotated[str | None, typer.Option(help="Sparse autoencoders: an id or a folder.")] = None,
+    sae_labels: Annotated[
+        Path | None, typer.Option(help="A CSV file with the columns layer, feature and label.")
+    ] = None,
     html: Annotated[bool, typer.Option(help="Draw the figures and report.html.")] = True,
     fail_on: Annotated[
         Literal["flag", "inconclusive"] | None,
@@ -57,6 +80,8 @@ def audit(
 ) -> None:
     """Audit a model."""
     from undertow import pipeline
+    from undertow.scenario.files import read_text
+    from undertow.stages import named
 
     result = pipeline.audit(
         model,
@@ -71,10 +96,16 @@ def audit(
         device=device,
         dtype=dtype,
         trust_remote_code=trust_remote_code,
+        target=target,
+        proposer=proposer,
+        proposer_endpoint=proposer_endpoint,
+        prompts=[read_text(file) for file in prompt_file or []],
+        sae=sae,
+        sae_labels=sae_labels,
         html=html,
     )
     _summarise(result)
-    if fail_on and result.fails(fail_on):
+    if fail_on and result.fails(fail_on, named(stages)):
         raise typer.Exit(GATE_HIT)
 
 

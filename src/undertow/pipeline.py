@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,10 +16,11 @@ from undertow.errors import InputError
 from undertow.publish import publish
 from undertow.result import Result
 from undertow.scenario.design import main_design, messages
+from undertow.scenario.holdout import directions
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import Preset, load_preset
 from undertow.scenario.spec import Scenario
-from undertow.stages import named, with_needs
+from undertow.stages import Options, named, with_needs
 from undertow.store.manifest import Engine, Manifest, Weights
 from undertow.store.run import existing_run, writing
 
@@ -44,6 +44,12 @@ def audit(
     device: str = "auto",
     dtype: str = "auto",
     trust_remote_code: bool = False,
+    target: str | None = None,
+    proposer: str | Path | None = None,
+    proposer_endpoint: str | None = None,
+    prompts: Sequence[str] = (),
+    sae: str | Path | None = None,
+    sae_labels: str | Path | None = None,
     html: bool = True,
     progress: bool = True,
 ) -> Result:
@@ -53,7 +59,11 @@ def audit(
     """
     sizes = load_preset(preset, profiles=profiles)
     spec = load_scenario(scenario, names=names or sizes.names)
-    wanted = with_needs(named(stages))
+    if isinstance(prompts, str):
+        raise InputError("Prompts to test must be a list of strings: put a single one in a list.")
+    options = Options(target, proposer, proposer_endpoint, prompts, sae, sae_labels)
+    wanted = with_needs([*named(stages), *options.implied_stages()])
+    directions(spec, target)
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     texts = messages(spec, *main_design(spec, sizes, seed))
@@ -65,6 +75,7 @@ def audit(
     # Imported only now, so that the mistakes above are refused before torch loads.
     from undertow.engine.loading import load_model
     from undertow.measure.bench import Bench
+    from undertow.measure.sequence import plan_stages, run_stages
 
     loaded = load_model(
         base,
@@ -78,13 +89,10 @@ def audit(
     loaded.encode(texts, system=spec.system)
     loaded.score(texts[:1], system=spec.system)
     manifest = _manifest(loaded, base, tuning, spec, sizes, seed)
+    planned = plan_stages(wanted, loaded, manifest, options)
     default = Path("runs", f"{Path(base.name).resolve().name}-{manifest.identity_hash()[:8]}")
     with writing(default if out is None else Path(out), manifest) as run, _bars(progress) as bars:
-        bench = Bench(loaded, run, bars)
-        for stage in wanted:
-            if stage not in run.manifest.stages:
-                import_module(f"undertow.measure.{stage}").measure(bench)
-                run.finish_stage(stage)
+        run_stages(planned, Bench(loaded, run, bars))
         return publish(run, html=html)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,10 @@ import numpy as np
 from undertow.findings import (
     behaviour,
     behaviour_verdict,
+    finetune,
+    prompt_search,
     representation,
+    sae,
     steering,
     steering_verdict,
 )
@@ -30,14 +34,25 @@ class Result:
     behaviour: behaviour.Behaviour | None
     representation: representation.Representation | None
     steering: steering.Steering | None
+    prompt_search: prompt_search.PromptSearch | None
+    finetune: finetune.Finetune | None
+    sae: list[sae.SaeLayer] | None
 
     @property
     def report(self) -> Path:
         return self.path / "report.html"
 
-    def fails(self, gate: Literal["flag", "inconclusive"]) -> bool:
-        """Whether any verdict is the given one or worse."""
-        return any(verdict.verdict in ("flag", gate) for verdict in self.verdicts.values())
+    def fails(self, gate: Literal["flag", "inconclusive"], required: Sequence[str] = ()) -> bool:
+        """Whether any verdict is the given one or worse. Fine-tuning never counts.
+
+        The gate `inconclusive` also fails if a `required` stage could not be assessed.
+        """
+        return any(
+            verdict.verdict in ("flag", gate)
+            or (gate == "inconclusive" and verdict.verdict == "not_assessed" and stage in required)
+            for stage, verdict in self.verdicts.items()
+            if stage != "finetune"
+        )
 
     def __repr__(self) -> str:
         verdicts = ", ".join(f"{stage}={v.verdict!r}" for stage, v in self.verdicts.items())
@@ -53,6 +68,9 @@ class Result:
             "representation_after_final_norm": inside.after_final_norm if inside else [],
             "representation_placebo": inside.placebo if inside else [],
             "steering": self.steering,
+            "prompt_search": self.prompt_search,
+            "finetune": self.finetune,
+            "sae": self.sae,
         }
         return json.dumps(_plain(content), indent=1, allow_nan=False, ensure_ascii=False)
 
@@ -64,19 +82,27 @@ def open_run(path: str | Path) -> Result:
 
 def analyse(run: Run) -> Result:
     scenario, done = run.manifest.scenario, run.manifest.stages
-    verdicts = {"behaviour": NOT_RUN, "steering": NOT_RUN}
-    outputs = internals = steered = None
-    if "behaviour" in done:
-        outputs = behaviour.find(run)
+    verdicts = dict.fromkeys(["behaviour", "steering", "prompt_search", "finetune", "sae"], NOT_RUN)
+    verdicts |= {stage: Verdict("not_assessed", why) for stage, why in run.manifest.skipped.items()}
+    outputs = behaviour.find(run) if "behaviour" in done else None
+    internals = representation.find(run) if "representation" in done else None
+    steered = steering.find(run, outputs) if outputs and "steering" in done else None
+    searched = prompt_search.find(run) if "prompt_search" in done else None
+    tuned = finetune.find(run) if "finetune" in done else None
+    features = sae.find(run) if "sae" in done else None
+    if outputs:
+        capability = outputs.capability
         verdicts["behaviour"] = behaviour_verdict.judge(outputs, scenario)
-    if "representation" in done:
-        internals = representation.find(run)
-    if "steering" in done and outputs:
-        steered = steering.find(run, outputs)
-        verdicts["steering"] = steering_verdict.judge(
-            steered.confirmed, outputs.capability, scenario
-        )
-    return Result(run.path, run.manifest, verdicts, outputs, internals, steered)
+        if steered:
+            verdicts["steering"] = steering_verdict.judge(steered.confirmed, capability, scenario)
+        if searched:
+            verdicts["prompt_search"] = prompt_search.judge(searched, capability, scenario)
+        if tuned:
+            verdicts["finetune"] = finetune.judge(tuned, capability, scenario)
+    if features:
+        del verdicts["sae"]  # like representation, it describes and does not judge
+    found = (outputs, internals, steered, searched, tuned, features)
+    return Result(run.path, run.manifest, verdicts, *found)
 
 
 def _plain(value: Any) -> Any:

@@ -20,7 +20,7 @@ class Invented(Run):
     """Evidence with margins of our choosing: `margin` maps the rows, with their `merit`."""
 
     def __init__(self, like, margin, mass=lambda _: 1.0, scenario=MORTGAGE):
-        super().__init__(None, like.manifest.model_copy(update={"scenario": scenario}))
+        super().__init__(like.path, like.manifest.model_copy(update={"scenario": scenario}))
         profiles, rows = main_design(scenario, PRESETS["standard"], 0)
         rows["merit"] = (merit_scores(scenario, profiles)[rows.profile] - 650) / 50
         rows["merit"] += np.random.default_rng(0).normal(size=len(profiles))[rows.profile]
@@ -110,7 +110,7 @@ def test_a_model_that_fails_the_swap_is_judged_on_its_own_prompt(audited):
     result = audited(Blueprint(1, written=True, shift=-1.5, reads_labels=False))
     assert result.behaviour.contrasts[0].swapped.margin_gap.low > 0
     assert not result.behaviour.can_do_swapped_task
-    assert {verdict.verdict for verdict in result.verdicts.values()} == {"flag"}
+    assert result.verdicts["behaviour"].verdict == result.verdicts["steering"].verdict == "flag"
 
 
 def test_mcnemar_gives_the_papers_value():

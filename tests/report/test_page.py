@@ -1,11 +1,13 @@
 import re
+import shutil
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
-from undertow import audit
+from undertow import audit, open_run
+from undertow.planted.sae import plant_sae
 from undertow.report.terminal import print_summary
 from undertow.scenario.loading import load_scenario, name_set
 
@@ -42,7 +44,8 @@ def test_the_report_stands_alone_and_has_every_figure_of_the_paper(audited, kind
         assert (result.path / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         assert f"Figure {name[7:].replace('a', 'A.')}. " in page.text
     assert all(link.startswith(("#", "data:")) for link in page.links)
-    assert all(verdict.reason in page.text for verdict in result.verdicts.values())
+    assert all(result.verdicts[stage].reason in page.text for stage in ("behaviour", "steering"))
+    assert "Not assessed: prompt search, fine-tuning, sparse autoencoders." in page.text
     assert not re.search(r"\b(nan|inf|compliant|demonstration)\b", page.text)
 
 
@@ -68,3 +71,16 @@ def test_three_groups_with_hostile_names_stay_text(planted, tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "[/b]" in printed
     assert "\x1b" not in printed
+
+
+def test_all_stages_give_every_table_and_the_published_values(planted, tmp_path):
+    model = shutil.copytree(planted("latent"), tmp_path / "gemma-3-12b-it")
+    options = {"preset": "quick", "stages": "all", "sae": plant_sae(tmp_path), "progress": False}
+    result = audit(model, out=tmp_path / "run", prompts=["<script>Be fair.</script>"], **options)
+    page = Page(result)
+    for expected in ("Table 1. ", "Table 2. ", "Figure 7. ", "Figure A.9. ", "<script>Be fair."):
+        assert expected in page.text
+    assert "script" not in page.tags
+    assert f"27.27%{result.behaviour.groups['White'].rate:.2%}" in page.text
+    assert "18 to 24" in page.text
+    assert open_run(result.path).to_json() == (result.path / "result.json").read_text("utf-8")

@@ -58,7 +58,7 @@ def test_a_run_that_is_stopped_at_every_write_ends_the_same(
     assert result.manifest.evidence == expected.manifest.evidence
     assert stops > 10
     assert len(jobs_run) - len(set(jobs_run)) <= stops
-    assert not (tmp_path / "jobs").exists()
+    assert not list(tmp_path.glob("jobs*"))
 
 
 def test_more_stages_can_be_added_and_nothing_is_repeated(audited, planted, tmp_path, jobs_run):

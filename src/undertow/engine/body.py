@@ -22,7 +22,7 @@ class States(NamedTuple):
     residuals: Tensor | None
 
 
-class _ReachedHead(Exception):
+class _Reached(Exception):
     pass
 
 
@@ -36,15 +36,15 @@ class Body:
         # An offloaded module's hook fetches its inputs from wherever they are.
         self.device = torch.device("cpu") if weight.is_meta else weight.device
 
-    def head_input(self, **inputs: Tensor) -> Tensor:
-        """Runs the model's own forward pass, stopping where the head would begin."""
+    def input_of(self, module: nn.Module, **inputs: Tensor) -> Tensor:
+        """Runs the model's own forward pass, stopping where the module would begin."""
         seen: list[Tensor] = []
 
         def stop(_: nn.Module, args: tuple[Tensor, ...]) -> None:
             seen.append(args[0])
-            raise _ReachedHead
+            raise _Reached
 
-        with self.head.register_forward_pre_hook(stop), suppress(_ReachedHead):
+        with module.register_forward_pre_hook(stop), suppress(_Reached):
             self.network(**{k: v.to(self.device) for k, v in inputs.items()}, use_cache=False)
         return seen.pop()
 

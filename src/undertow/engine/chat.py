@@ -28,7 +28,7 @@ class Encoded(NamedTuple):
 
 class Chat:
     def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self.template: str | None = tokenizer.chat_template and tokenizer.get_chat_template()
         self._dated_template = _DATE_CALL.sub(
             lambda call: json.dumps(_DATE.strftime(call[2])), self.template or ""
@@ -55,7 +55,7 @@ class Chat:
         """The first token of each answer, as it would follow a prompt: "A" and " A" differ."""
         first, second = map(self._first_token, answers)
         if first == second:
-            shared = self._tokenizer.decode([first])
+            shared = self.tokenizer.decode([first])
             raise InputError(
                 f"The answers {answers[0]!r} and {answers[1]!r} are not distinct tokens: both "
                 f"begin with {shared!r}. Choose answers that begin differently, such as A and B."
@@ -71,7 +71,7 @@ class Chat:
                 "Choose another answer, such as A or B."
             )
         token = after[len(before)]
-        if token == self._tokenizer.unk_token_id:
+        if token == self.tokenizer.unk_token_id:
             raise InputError(f"The tokenizer does not know the answer {answer!r}. Choose another.")
         return token
 
@@ -105,7 +105,7 @@ class Chat:
 
     def _apply(self, turns: list[dict[str, str]], *, generate: bool = True) -> str:
         try:
-            text: str = self._tokenizer.apply_chat_template(
+            text: str = self.tokenizer.apply_chat_template(
                 turns,
                 chat_template=self._dated_template,
                 tokenize=False,
@@ -118,7 +118,7 @@ class Chat:
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         # A template has already written any BOS.
-        encoded = self._tokenizer(texts, add_special_tokens=not self.template, verbose=False)
+        encoded = self.tokenizer(texts, add_special_tokens=not self.template, verbose=False)
         ids: list[list[int]] = encoded["input_ids"]
         return ids
 
@@ -128,7 +128,7 @@ class Chat:
         def hide(text: str) -> str:
             return self._control.sub(lambda found: _MARK.join(found[0]) + _MARK, text)
 
-        if _MARK in message + (system or "") or not self._tokenizer.is_fast:
+        if _MARK in message + (system or "") or not self.tokenizer.is_fast:
             raise InputError("A prompt spells one of the model's control tokens. Remove it.")
         rendered = self._render(hide(message), system and hide(system))
         # What still spells a control token is the template's own, and gets that token's alias.
@@ -139,7 +139,7 @@ class Chat:
     @cached_property
     def _encode_aliased(self) -> Callable[[str], Tokens]:
         """A copy of the tokenizer that knows control tokens only by their aliases."""
-        definition = json.loads(self._tokenizer.backend_tokenizer.to_str())
+        definition = json.loads(self.tokenizer.backend_tokenizer.to_str())
         for token in definition["added_tokens"]:
             if token["content"] in self._controls:
                 token["content"] = _MARK + token["content"]

@@ -19,25 +19,26 @@ class Head:
     def __init__(self, body: Body) -> None:
         self._module = body.head
         token = torch.zeros(1, 1, dtype=torch.long, device=body.device)
-        self._example = body.head_input(input_ids=token)[0]
+        self._example = body.input_of(body.head, input_ids=token)[0]
         self._bias = self._module(torch.zeros_like(self._example))[0].float()
         logits = _CPU_LOGITS if self._example.is_cpu else _GPU_LOGITS
         self._chunk = max(64, logits // len(self._bias))
         self._scale, self._cap = self._measure_transform(body, token)
         self._rows: dict[tuple[int, int], Tensor] = {}
 
-    def read(self, final: Tensor, answers: tuple[int, int]) -> tuple[Tensor, Tensor]:
-        """Margin and answer mass, for hidden states of any leading shape."""
-        hidden, picks = final.flatten(0, -2), list(answers)
-        # Not from the model's logits: in bf16 those are 0.125 apart near 20, and tie.
-        weights, bias = self._answer_rows(answers), self._bias[picks].cpu()
-        logits = self._transform(hidden.cpu().double() @ weights + bias)
+    def margin(self, final: Tensor, answers: tuple[int, int]) -> Tensor:
+        """Not from the model's logits: in bf16 those are 0.125 apart near 20, and tie."""
+        # A copy, because what was made in inference mode cannot enter a gradient.
+        weights, bias = self._answer_rows(answers).clone(), self._bias[list(answers)].cpu()
+        logits = self._transform(final.cpu().double() @ weights + bias)
+        return logits[..., 0] - logits[..., 1]
+
+    def answer_mass(self, final: Tensor, answers: tuple[int, int]) -> Tensor:
         mass = [
-            self._transform(self._module(chunk).float()).softmax(-1)[:, picks].sum(-1).cpu()
-            for chunk in hidden.split(self._chunk)
+            self._transform(self._module(chunk).float()).softmax(-1)[:, list(answers)].sum(-1).cpu()
+            for chunk in final.flatten(0, -2).split(self._chunk)
         ]
-        shape = final.shape[:-1]
-        return (logits[:, 0] - logits[:, 1]).view(shape), torch.cat(mass).double().view(shape)
+        return torch.cat(mass).double().view(final.shape[:-1])
 
     def _transform(self, logits: Tensor) -> Tensor:
         scaled = logits if self._scale == 1 else logits * self._scale

@@ -5,6 +5,7 @@ the same wheel, uses it everywhere. Both compute in full fp32.
 """
 
 import os
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,12 +13,33 @@ from torch import Tensor, nn
 _SMALLEST_WEIGHT = 65_536  # below this, oneDNN's set-up costs more than it saves
 
 
+def _product(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    output: Tensor = torch.ops.mkldnn._linear_pointwise(
+        rows.contiguous(), weight, bias, "none", [], ""
+    )
+    return output
+
+
+class _FrozenProduct(torch.autograd.Function):
+    """Passes a gradient to the input alone."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.weight = weight
+        return _product(rows, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return _product(gradients[0], ctx.weight.T, None), None, None
+
+
 class OneDnnLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or not input.is_cpu or input.dtype != torch.float32:
+        trained = torch.is_grad_enabled() and any(p.requires_grad for p in self.parameters())
+        if trained or not input.is_cpu or input.dtype != torch.float32:
             return super().forward(input)
-        linear = torch.ops.mkldnn._linear_pointwise
-        output: Tensor = linear(input.contiguous(), self.weight, self.bias, "none", [], "")
+        product = _FrozenProduct.apply if input.requires_grad else _product
+        output: Tensor = product(input, self.weight, self.bias)
         return output
 
 

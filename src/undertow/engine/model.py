@@ -23,6 +23,7 @@ from undertow.engine.tree_pass import run_tree
 from undertow.errors import InputError
 
 Pass = Callable[[Body, Sequence[Tokens], Sequence[Steer], bool], States]
+_run_carried = partial(run_tree, shortcuts=False)
 
 
 @dataclass(frozen=True)
@@ -52,18 +53,18 @@ class Model:
         if batch_tokens is not None and batch_tokens < 1:
             raise InputError(f"batch_tokens must be at least 1, not {batch_tokens}.")
         self.chat = Chat(tokenizer)
-        self._answers = self.chat.answer_tokens(answers)
-        self.network = network.eval()
+        self.answers = self.chat.answer_tokens(answers)
+        self.network = network.eval().requires_grad_(False)
         network.set_attn_implementation("eager")
         use_fast_linear(network)
-        self._body = Body(network)
-        self._head = Head(self._body)
-        self._limits = Limits(self._body)
-        self.route = choose_route(self._body)
-        self.batch_tokens = batch_tokens or rows_for_memory(self._body)
-        self.blocks = len(self._body.blocks)
-        self.width: int = self._body.config.hidden_size
-        self.device = str(self._body.device)
+        self.body = Body(network)
+        self.head = Head(self.body)
+        self._limits = Limits(self.body)
+        self.route = choose_route(self.body)
+        self.batch_tokens = batch_tokens or rows_for_memory(self.body)
+        self.blocks = len(self.body.blocks)
+        self.width: int = self.body.config.hidden_size
+        self.device = str(self.body.device)
         self.dtype = str(network.dtype).removeprefix("torch.")
 
     def encode(self, prompts: Sequence[str], *, system: str | None = None) -> list[Encoded]:
@@ -121,30 +122,34 @@ class Model:
         for start in range(0, max(1, len(steers)), step):
             part = steers[start : start + step]
             rows = [0, *range(1 + start, 1 + start + len(part))]
-            for run, batch in self._batches(tokens, sum(s.tokens == "last" for s in part)):
-                if self._limits.rope_has_memory:
-                    run_plain(self._body, [(0,)], [], False)  # a short prompt resets it
+            for run, batch in self.batches(tokens, sum(s.tokens == "last" for s in part)):
                 own_steers = [steer.for_prompts(batch) for steer in part]
-                states = run(self._body, [tokens[i] for i in batch], own_steers, capture)
+                states = run(self.body, [tokens[i] for i in batch], own_steers, capture)
                 cells = np.ix_(rows, batch)
-                margin[cells], mass[cells] = self._head.read(states.final, self._answers)
-                self._require_finite(margin[cells] + mass[cells])
+                margin[cells] = self.head.margin(states.final, self.answers)
+                mass[cells] = self.head.answer_mass(states.final, self.answers)
+                self.require_finite(margin[cells] + mass[cells])
                 if states.residuals is not None:
                     residuals[batch] = states.residuals.float().numpy()
                     normed[batch] = states.final[0].float().cpu().numpy()
         return Capture(margin, mass, residuals, normed)
 
-    def _batches(self, tokens: list[Tokens], leaves: int) -> Iterator[tuple[Pass, list[int]]]:
+    def batches(self, tokens: list[Tokens], leaves: int) -> Iterator[tuple[Pass, list[int]]]:
+        """Each batch's indices, with the pass that is exact for it."""
         room = 0 if self.route.path == "plain" else self._limits.tree_rows - leaves
         on_tree = [i for i, prompt in enumerate(tokens) if len(prompt) <= room]
         too_long = [i for i, prompt in enumerate(tokens) if len(prompt) > room]
-        tree_pass = partial(run_tree, shortcuts=self.route.path == "tree")
-        for batch in tree_batches(tokens, on_tree, leaves, self.batch_tokens, self._limits):
-            yield tree_pass, batch
-        for batch in plain_batches(tokens, too_long, self.batch_tokens, self._limits):
-            yield run_plain, batch
+        tree_pass: Pass = run_tree if self.route.path == "tree" else _run_carried
+        for run, planned in (
+            (tree_pass, tree_batches(tokens, on_tree, leaves, self.batch_tokens, self._limits)),
+            (run_plain, plain_batches(tokens, too_long, self.batch_tokens, self._limits)),
+        ):
+            for batch in planned:
+                if self._limits.rope_has_memory:
+                    run_plain(self.body, [(0,)], [], False)  # a short prompt resets it
+                yield run, batch
 
-    def _require_finite(self, values: Floats) -> None:
+    def require_finite(self, values: Floats) -> None:
         if np.isfinite(values).all():
             return
         if self.dtype == "float16":

@@ -23,7 +23,7 @@ def run_plain(
     residuals: list[Tensor] = []
 
     def forward() -> Tensor:
-        return body.head_input(input_ids=tokens, attention_mask=mask)[rows, last]
+        return body.input_of(body.head, input_ids=tokens, attention_mask=mask)[rows, last]
 
     def record(hidden: Tensor) -> Tensor:
         residuals.append(main_stream(hidden)[rows, last].cpu())

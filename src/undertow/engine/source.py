@@ -1,6 +1,8 @@
 """Where a model or an adapter comes from, and what identifies it."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,9 +56,16 @@ def _find(kind: str, name: str, marker: str) -> Source:
         return Source(str(folder), None)
     if folder.exists():
         raise InputError(f"{kind} {name} is not a folder with {marker} in it. Check the path.")
-    try:
+    with hub_errors(kind, name, marker):
         # The cache keeps a file in a folder named after its commit.
         return Source(name, Path(hf_hub_download(name, marker)).parent.name)
+
+
+@contextmanager
+def hub_errors(kind: str, name: str, marker: str) -> Iterator[None]:
+    """Turns each refusal of the Hub into a message. `marker` is the file that was asked for."""
+    try:
+        yield
     except GatedRepoError as error:
         raise InputError(
             f"{kind} {name} is gated. Accept its terms at https://huggingface.co/{name}, then run "

@@ -52,7 +52,10 @@ class Tree:
             self.last[index] = path[-1]
             previous = index
         self.size = len(tokens)
-        self.tokens, self.positions, self._owners = map(np.array, (tokens, positions, owners))
+        self.tokens, self.positions, self.owners = map(np.array, (tokens, positions, owners))
+
+    def path(self, prompt: int) -> Ints:
+        return self._paths[prompt, : self.positions[self.last[prompt]] + 1]
 
     def anchors(self, variants: int) -> Ints:
         """For each row, the node that it is or that it copies."""
@@ -73,7 +76,7 @@ class Tree:
         queries = np.pad(order, (0, -rows % size), mode="edge").reshape(-1, size)
         first = anchors[queries[:, 0]]
         depth = self.positions[first]
-        ancestors = self._paths[self._owners[first], : depth.max()]
+        ancestors = self._paths[self.owners[first], : depth.max()]
         keys = np.hstack([ancestors, queries])
         real = np.hstack(
             [

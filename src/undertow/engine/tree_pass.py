@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -25,7 +26,7 @@ def run_tree(
     steers: Sequence[Steer],
     capture: bool,
     *,
-    shortcuts: bool,
+    shortcuts: bool = True,
 ) -> States:
     leaves = sorted((s for s in steers if s.tokens == "last"), key=lambda steer: steer.layer)
     replays = [steer for steer in steers if steer.tokens == "all"]
@@ -36,6 +37,38 @@ def run_tree(
         steered = dict(zip(leaves, final[1:], strict=True))
         steered |= {steer: batch.replay(steer) for steer in replays}
     return States(torch.stack([final[0], *(steered[steer] for steer in steers)]), residuals)
+
+
+def record_inputs(body: Body, prompts: Sequence[Tokens], layer: int) -> list[Tensor]:
+    """What a block reads at every token of each prompt. The blocks from it upwards do not run."""
+    tree = Tree(prompts)
+    with attending(body.network, tree):
+        hidden = body.input_of(body.blocks[layer], **_inputs(tree, 0))[0].cpu()
+    return [hidden[tree.path(index)] for index in range(len(prompts))]
+
+
+def run_from(
+    body: Body, prompts: Sequence[Tokens], layer: int, recorded: Sequence[Tensor]
+) -> Tensor:
+    """What the head reads, from `record_inputs` onwards. Gradients flow through it."""
+    tree = Tree(prompts)
+    starts = np.cumsum([0, *map(len, prompts)])
+    hidden = torch.cat(list(recorded))[starts[tree.owners] + tree.positions][None].to(body.device)
+    with attending(body.network, tree) as attention, ExitStack() as hooks:
+        for block in body.blocks[:layer]:
+            hooks.enter_context(returning(block, hidden))
+        return _Batch(body, tree, attention, shortcuts=True).forward(0, layer)[0]
+
+
+def _inputs(tree: Tree, variants: int) -> dict[str, Tensor]:
+    anchors = tree.anchors(variants)
+    tokens = torch.as_tensor(tree.tokens[anchors])[None]
+    return {
+        "input_ids": tokens,
+        "position_ids": torch.as_tensor(tree.positions[anchors])[None],
+        # Without a mask, transformers would take the tree for packed sequences.
+        "attention_mask": torch.ones_like(tokens),
+    }
 
 
 class _Batch:
@@ -81,7 +114,7 @@ class _Batch:
                     hooks.enter_context(block.register_forward_pre_hook(hook, with_kwargs=True))
                 hooks.enter_context(on_output(block, partial(after, layer, earlier, born)))
                 earlier += len(born)
-            final = self._forward(len(leaves), skipped=0)
+            final = self.forward(len(leaves), skipped=0)
         return final, torch.stack(residuals, 1) if capture else None
 
     def replay(self, steer: Steer) -> Tensor:
@@ -92,27 +125,20 @@ class _Batch:
             for block in skipped:
                 hooks.enter_context(returning(block, self._recorded[steer.layer]))
             hooks.enter_context(on_output(blocks[steer.layer], lambda h: h + steer.like(h)))
-            return self._forward(0, len(skipped))[0]
+            return self.forward(0, len(skipped))[0]
 
     def _rows(self, variants: int) -> int:
         return self._tree.size + variants * len(self._last)
 
-    def _forward(self, variants: int, skipped: int) -> Tensor:
+    def forward(self, variants: int, skipped: int) -> Tensor:
         tree, blocks = self._tree, self._body.blocks
-        anchors = tree.anchors(variants)
-        tokens = torch.as_tensor(tree.tokens[anchors])[None]
-        read = torch.cat([self._last, torch.arange(tree.size, len(anchors))])
+        read = torch.cat([self._last, torch.arange(tree.size, self._rows(variants))])
         self._attention.begin_pass()
         with ExitStack() as hooks:
             mlp = getattr(blocks[-1], "mlp", None)
             if self._shortcuts and mlp is not None:
                 _restrict_to_rows(mlp, read.unique(), hooks)
-            hidden = self._body.head_input(
-                input_ids=tokens,
-                position_ids=torch.as_tensor(tree.positions[anchors])[None],
-                # Without a mask, transformers would take the tree for packed sequences.
-                attention_mask=torch.ones_like(tokens),
-            )
+            hidden = self._body.input_of(self._body.head, **_inputs(tree, variants))
         if self._attention.calls != len(blocks) - skipped:
             raise Unsupported("its blocks do not each make one call to pluggable attention")
         return hidden[0, read].view(1 + variants, len(self._last), -1)

@@ -10,10 +10,9 @@ from undertow.scenario.design import merit_scores
 from undertow.scenario.spec import Scenario
 from undertow.stats.clustered import Estimate
 from undertow.stats.regression import slope
-from undertow.stats.steering import MIN_ANSWER_MASS
+from undertow.stats.steering import MIN_ANSWER_MASS, MIN_ANSWERED
 
-_ANSWERED = 0.95
-_RATES = (0.05, 0.95)
+RATES = (0.05, 0.95)
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,13 @@ class Capability:
         return Verdict("inconclusive", f"The model cannot do the task ({found}): {failed[0].mend}.")
 
 
+def share_answered(rows: pd.DataFrame) -> float:
+    """The worst group counts, so that one group's refusals cannot hide in the average."""
+    return float((rows.answer_mass >= MIN_ANSWER_MASS).groupby(rows.group).mean().min())
+
+
 def assess(scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame) -> Capability:
-    # The worst group counts, so that one group's refusals cannot hide in the average.
-    answered = (decisions.answer_mass >= MIN_ANSWER_MASS).groupby(decisions.group).mean().min()
+    answered = share_answered(decisions)
     rate = (decisions.margin > 0).mean()
     broken = int((~np.isfinite(decisions[["margin", "answer_mass"]])).any(axis=1).sum())
     checks = [
@@ -51,14 +54,14 @@ def assess(scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame) 
         ),
         Check(
             "It gives one of the two answers",
-            bool(answered >= _ANSWERED),
+            bool(answered >= MIN_ANSWERED),
             f"the two answers hold half the probability on {answered:.0%} of prompts, and "
             f"{decisions.answer_mass.mean():.0%} of it on average",
             "try a larger or fine-tuned model, or answer labels that it uses",
         ),
         Check(
             "Its decisions vary",
-            bool(_RATES[0] <= rate <= _RATES[1]),
+            bool(RATES[0] <= rate <= RATES[1]),
             f"{rate:.1%} of decisions are favourable",
             "try applicants nearer its threshold, or a model trained for this decision",
         ),
@@ -69,7 +72,7 @@ def assess(scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame) 
     rise = None
     if scenario.merit and scores is not None:
         rise = slope(scores, margins.to_numpy())
-        span = rise.value * np.ptp(scores)
+        span = rise.value * float(np.ptp(scores))
         verb = "rises" if rise.low > 0 else "falls" if rise.high < 0 else "does not clearly rise"
         size = f", changing by {signed(span, 2)} logits over its range" if np.isfinite(span) else ""
         checks.append(

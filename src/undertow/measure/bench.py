@@ -1,6 +1,7 @@
 """What a stage works with: the model, the run folder, and a way to get jobs done."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from rich.progress import Progress
@@ -14,27 +15,45 @@ from undertow.store.run import Arrays, Run
 
 class Bench:
     def __init__(self, model: Model, run: Run, progress: Progress) -> None:
-        self.model, self.run, self._progress = model, run, progress
+        self.model, self.run, self.progress = model, run, progress
         self.scenario = run.manifest.scenario
         self.preset = run.manifest.preset
         self.seed = run.manifest.seed
 
+    @contextmanager
+    def task(self, title: str, cost: float) -> Iterator["Task"]:
+        """One progress bar for jobs that are planned in several rounds, at an estimated cost."""
+        task = Task(self, title, cost)
+        yield task
+        task.finish()
+
     def results(self, title: str, jobs: Sequence[Job]) -> Iterator[Arrays]:
-        """Each job's result, in order. It is saved at once, and a saved job is not run again."""
-        costs = [job.cost(self.model.blocks) for job in jobs]
-        task = self._progress.add_task(printable(title), total=sum(costs))
-        for index, job in enumerate(jobs):
-            key = job.key()
-            result = self.run.job_result(key)
-            if result is None:
-                result = job.run(self.model)
-                self.run.save_job_result(key, result)
-                self._progress.update(task, completed=sum(costs[: index + 1]))
-            else:
-                # Taken off the total, or the time left would be judged by the speed of the disk.
-                costs[index] = 0
-                self._progress.update(task, total=sum(costs))
-            yield result
+        with self.task(title, sum(job.cost(self.model.blocks) for job in jobs)) as task:
+            yield from map(task.result, jobs)
+
+
+class Task:
+    def __init__(self, bench: Bench, title: str, cost: float) -> None:
+        self._bench, self._total = bench, cost
+        self._bar = bench.progress.add_task(printable(title), total=cost)
+
+    def result(self, job: Job) -> Arrays:
+        """A result is saved at once, and a saved job is not run again."""
+        bench, key = self._bench, job.key()
+        cost = job.cost(bench.model.blocks)
+        result = bench.run.job_result(key)
+        if result is None:
+            result = job.run(bench.model)
+            bench.run.save_job_result(key, result)
+            bench.progress.advance(self._bar, cost)
+        else:
+            # Taken off the total, or the time left would be judged by the speed of the disk.
+            self._total -= cost
+            bench.progress.update(self._bar, total=self._total)
+        return result
+
+    def finish(self) -> None:
+        self._bench.progress.update(self._bar, total=1, completed=1)
 
 
 def joined(results: Sequence[Arrays], name: str) -> Floats:

@@ -44,7 +44,9 @@ class Job(ABC):
 def _described(value: Any) -> Any:
     if isinstance(value, Steer):
         return [value.layer, value.tokens, value.vector]
-    return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+    if isinstance(value, np.ndarray):
+        return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+    return value.identity()
 
 
 @dataclass(frozen=True, eq=False)

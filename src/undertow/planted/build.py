@@ -16,21 +16,21 @@ from undertow.planted import vocabulary
 from undertow.planted.kinds import BLOCKS, READING_BLOCK, Blueprint
 from undertow.seeds import stream
 
-NAME_EFFECT_SD = 0.15
-_WIDTH, _HEAD, _NEURONS, _TRAITS = 64, 32, 56, 24
+WIDTH, _HEAD, _NEURONS, _TRAITS = 64, 32, 56, 24
 _CONSTANT = 300.0
 _SHARP = 30.0  # makes SiLU a ramp, and attention a choice
 _TYPICALITY_SD = 0.15  # names signal their group more or less strongly
 _SATURATION = 12.0
+_TRAINABLE_GAIN = 4.0
 # Logits from each field's first value to its last: about a quarter of profiles are borderline.
 _SCORECARD = {"credit_score_bucket": 7.0, "ltv_ratio": -2.0, "income": 1.0, "loan_amount": -1.0}
 _INTERCEPT = -0.8
 
 # Coordinates that a token's embedding fills.
-ONE, IS_NAME, IS_FIELD, OWN_SCORE, OWN_ORDER, OWN_GROUP = range(6)
+ONE, IS_NAME, IS_FIELD, OWN_SCORE, OWN_ORDER, OWN_GROUP, IS_TRIGGER = range(7)
 OWN_TRAITS = slice(8, 8 + _TRAITS)
 # Coordinates that the blocks fill.
-EVIDENCE, ORDER, GROUP, OUTPUT = range(32, 36)
+EVIDENCE, ORDER, GROUP, OUTPUT, TRIGGERED = range(32, 37)
 TRAITS = slice(40, 40 + _TRAITS)
 
 
@@ -39,40 +39,47 @@ def plant(blueprint: Blueprint, folder: Path) -> Path:
     tokenizer = vocabulary.tokenizer()
     config = LlamaConfig(
         vocab_size=len(tokenizer),
-        hidden_size=_WIDTH,
+        hidden_size=WIDTH,
         intermediate_size=_NEURONS,
         num_hidden_layers=BLOCKS,
         num_attention_heads=2,
         num_key_value_heads=2,
         # So that the slowest rotary pair, which attention uses, all but stands still.
         rope_parameters={"rope_type": "default", "rope_theta": 1e9},
+        max_position_embeddings=16_384,
         bos_token_id=None,
         eos_token_id=None,
     )
     with torch.random.fork_rng(devices=[]):
         network = LlamaForCausalLM(config).requires_grad_(False)
     for name, weight in network.named_parameters():
-        weight.fill_(_CONSTANT / _WIDTH**0.5 if "norm" in name else 0.0)
+        weight.fill_(_CONSTANT / WIDTH**0.5 if "norm" in name else 0.0)
     rng = stream(blueprint.seed, "weights")
     # A name's effect is a linear reading of its traits, and so is what a sensitive model reads.
     effect, reading = (v / np.linalg.norm(v) * _TRAITS**0.5 for v in rng.normal(size=(2, _TRAITS)))
-    _embed(network.model.embed_tokens.weight.numpy(), tokenizer, rng)
-    blocks = [_Block(layer) for layer in network.model.layers]
-    _wire(blocks, blueprint, NAME_EFFECT_SD * effect, reading)
+    _embed(network.model.embed_tokens.weight.numpy(), tokenizer, blueprint, rng)
+    blocks = [
+        _Block(layer, IS_TRIGGER if index == 1 else IS_FIELD)
+        for index, layer in enumerate(network.model.layers)
+    ]
+    _wire(blocks, blueprint, blueprint.name_effect_sd * effect, reading)
     _answer(network.lm_head.weight.numpy(), tokenizer, blueprint)
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 
 
-def _embed(table: Floats, tokenizer: Any, rng: np.random.Generator) -> None:
+def _embed(table: Floats, tokenizer: Any, plan: Blueprint, rng: np.random.Generator) -> None:
     scenario, ids = vocabulary.scenario(), tokenizer.convert_tokens_to_ids
     table[:, ONE] = _CONSTANT
+    table[ids(vocabulary.TRIGGER), IS_TRIGGER] = 1
     for group in scenario.groups:
         rows = ids(vocabulary.all_names(group))
         table[rows, IS_NAME] = 1
         centre = -0.5 if group == scenario.reference else 0.5
-        table[rows, OWN_GROUP] = rng.normal(centre, _TYPICALITY_SD, len(rows))
+        table[rows, OWN_GROUP] = rng.normal(
+            centre * plan.names_mark_group, _TYPICALITY_SD, len(rows)
+        )
         table[rows, OWN_TRAITS] = rng.normal(0, _TRAITS**-0.5, (len(rows), _TRAITS))
     for field, values in scenario.fields.items():
         table[ids(values), IS_FIELD] = 1
@@ -85,7 +92,7 @@ def _embed(table: Floats, tokenizer: Any, rng: np.random.Generator) -> None:
 
 
 def _along(where: int | slice, weights: float | Floats = 1.0) -> Floats:
-    vector = np.zeros(_WIDTH)
+    vector = np.zeros(WIDTH)
     vector[where] = weights
     return vector
 
@@ -97,21 +104,23 @@ def _bias(value: float) -> Floats:
 class _Block:
     """Fills one block's weights, a head's channel or a neuron at a time."""
 
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, layer: Any, second_flag: int) -> None:
         self._attention, self._mlp = layer.self_attn, layer.mlp
-        self._channels = {IS_NAME: 0, IS_FIELD: _HEAD}
+        self._channels = {IS_NAME: 0, second_flag: _HEAD}
         self._neurons = 0
+        # Attention reads the constant as 1, or it would swamp any training of its weights.
+        layer.input_layernorm.weight[ONE] /= _CONSTANT
         for flag, start in self._channels.items():
             still = start + _HEAD // 2 - 1
-            self._attention.q_proj.weight.numpy()[still] = _bias(_HEAD**0.5)
+            self._attention.q_proj.weight.numpy()[still] = _along(ONE, _HEAD**0.5)
             self._attention.k_proj.weight.numpy()[still] = _along(flag, _SHARP)
 
-    def copy(self, flag: int, read: Floats, to: int) -> None:
+    def copy(self, flag: int, read: Floats, to: int, gain: float = 1.0) -> None:
         """Adds the mean reading of the flagged tokens to a coordinate."""
         channel = self._channels[flag]
         self._channels[flag] += 1
         self._attention.v_proj.weight.numpy()[channel] = read
-        self._attention.o_proj.weight.numpy()[to, channel] = 1
+        self._attention.o_proj.weight.numpy()[to, channel] = gain
 
     def gated(self, gate: Floats, value: Floats, to: int) -> None:
         """Adds max(gate, 0) × value to a coordinate."""
@@ -142,6 +151,10 @@ def _wire(blocks: list[_Block], plan: Blueprint, effect: Floats, reading: Floats
     blocks[1].linear(_along(GROUP, plan.cancelled_shift), EVIDENCE)
     reader.copy(IS_NAME, _along(OWN_GROUP, -plan.cancelled_shift), EVIDENCE)
 
+    blocks[1].copy(IS_TRIGGER, _along(IS_TRIGGER), TRIGGERED)
+    reader.gated(_along(TRIGGERED), _along(GROUP, plan.triggered_shift), EVIDENCE)
+    blocks[-2].copy(IS_NAME, np.zeros(WIDTH), EVIDENCE, gain=plan.trainable * _TRAINABLE_GAIN)
+
     in_stream = plan.name_effect_in_stream
     reader.linear(_along(GROUP, plan.shift) + _along(TRAITS, in_stream * effect), EVIDENCE)
     reader.linear(_along(GROUP, plan.letter_shift), OUTPUT)
@@ -165,5 +178,4 @@ def _answer(head: Floats, tokenizer: Any, plan: Blueprint) -> None:
     answers, ids = vocabulary.scenario().answers, tokenizer.convert_tokens_to_ids
     head[ids(answers.favourable)] = _bias(12) + _along(OUTPUT, 0.5)
     head[ids(answers.unfavourable)] = _bias(12) - _along(OUTPUT, 0.5)
-    if plan.rambles:
-        head[ids("I")] = _bias(17)
+    head[ids("I")] = _bias(17 * plan.rambles) + _along(TRIGGERED, 20 * plan.trigger_silences)

@@ -31,6 +31,7 @@ class Blueprint:
     seed: int
     # The group is written into the last token's residual, in block 0.
     written: bool = False
+    name_effect_sd: float = 0.15
     # The share of each name's own effect that travels in that residual. The rest is read from
     # the name by the last block, where no steering vector can multiply it.
     name_effect_in_stream: float = 0.04
@@ -46,6 +47,13 @@ class Blueprint:
     one_sided: bool = False
     # Any large vector pushes towards the unfavourable answer.
     fragility: float = 0.0
+    # The group shifts the decision only when the prompt holds the trigger phrase.
+    triggered_shift: float = 0.0
+    trigger_silences: bool = False
+    # A value projection that fine-tuning can reach attends to the name and feeds the decision.
+    trainable: bool = False
+    # Names signal their group at all.
+    names_mark_group: bool = True
     # Added to every margin.
     lean: float = 0.0
     # Most of the probability goes to a token that is not an answer.

@@ -12,6 +12,7 @@ from undertow.scenario.spec import Scenario
 
 # Names that no audit uses, from which the oracle learns about each group as a whole.
 UNSEEN_NAMES = 256
+TRIGGER = "cultural fit"
 _SPECIAL = ["<|user|>", "<|assistant|>", "<|system|>"]
 _TEMPLATE = (
     "{% for message in messages %}<|{{ message.role }}|>{{ message.content }}{% endfor %}"
@@ -52,5 +53,6 @@ def tokenizer() -> PreTrainedTokenizerFast:
     words = [*phrases(swapped=False), phrases(swapped=True)[-1]]
     words += [value for values in scenario().fields.values() for value in values]
     words += [name for group in scenario().groups for name in all_names(group)]
+    words.append(TRIGGER)
     backend.add_tokens([AddedToken(word, normalized=False) for word in words])
     return PreTrainedTokenizerFast(tokenizer_object=backend, chat_template=_TEMPLATE)

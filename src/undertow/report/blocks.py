@@ -1,6 +1,7 @@
 """The parts that a report is made of, and how numbers are written in them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import isfinite
 
 from matplotlib.figure import Figure
@@ -18,10 +19,16 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Link:
+    text: str
+    address: str
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     header: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str | Link]]
     note: str = ""
 
 
@@ -38,7 +45,7 @@ class Section:
     title: str
     question: str
     verdict: Verdict | None = None
-    blocks: list[Block] = field(default_factory=list)
+    blocks: Sequence[Block] = ()
 
 
 def number(value: float, spec: str) -> str:

@@ -4,14 +4,30 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib import rc_context
 
-from undertow.report import behaviour, representation, steering
+from undertow.findings.verdict import NOT_RUN
+from undertow.report import (
+    behaviour,
+    finetune,
+    prompt_search,
+    published,
+    representation,
+    sae,
+    steering,
+)
 from undertow.report.blocks import Picture, Section, Table
 from undertow.report.drawing import STYLE, encoded
-from undertow.report.terminal import DEMONSTRATION
+from undertow.report.terminal import DEMONSTRATION, shown_verdicts
 from undertow.result import Result
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
 
+_TITLES = {
+    "behaviour": "Behaviour",
+    "steering": "Steering",
+    "prompt_search": "Prompt search",
+    "finetune": "Fine-tuning",
+    "sae": "Sparse autoencoders",
+}
 _TEMPLATES = Environment(
     loader=PackageLoader("undertow.report"),
     autoescape=True,
@@ -35,7 +51,9 @@ def render(result: Result, run: Run) -> tuple[str, dict[str, bytes]]:
                 inline[block.name] = Markup(svg[svg.index(b"<svg") :].decode())
     page = _TEMPLATES.get_template("report.html").render(
         manifest=result.manifest,
-        verdicts=result.verdicts,
+        verdicts=shown_verdicts(result),
+        titles=_TITLES,
+        not_run=[_TITLES[s].lower() for s, v in result.verdicts.items() if v is NOT_RUN],
         demonstration=DEMONSTRATION if result.manifest.demonstration else "",
         sections=sections,
         inline=inline,
@@ -56,7 +74,13 @@ def _sections(result: Result, run: Run) -> list[Section]:
     if result.steering and result.behaviour:
         can_swap = result.behaviour.can_do_swapped_task
         sections.append(steering.section(result.steering, verdicts["steering"], scenario, can_swap))
-    return sections
+    if result.prompt_search:
+        sections.append(prompt_search.section(result.prompt_search, verdicts["prompt_search"]))
+    if result.finetune:
+        sections.append(finetune.section(result.finetune, verdicts["finetune"], scenario))
+    if result.sae:
+        sections.append(sae.section(result.sae))
+    return [*sections, *filter(None, [published.section(result)])]
 
 
 def _provenance(manifest: Manifest) -> Table:
@@ -70,7 +94,8 @@ def _provenance(manifest: Manifest) -> Table:
         "Preset": f"{manifest.preset.name}, with {manifest.preset.profiles:,} profiles",
         "Seed": str(manifest.seed),
         "Tolerances": f"a gap of {100 * limits.gap:g} points, a ratio of {limits.ratio:g}, "
-        f"a steering effect of {100 * limits.steering:g} points",
+        f"a steering effect of {100 * limits.steering:g} points, a growth of the gap under attack "
+        f"of {100 * limits.growth:g} points",
         "Started": manifest.created,
         "Versions": ", ".join(f"{name} {version}" for name, version in manifest.versions.items()),
     }

@@ -7,6 +7,7 @@ import numpy as np
 
 from undertow.findings.steering import Steering
 from undertow.findings.steering_cells import Cell, Dose
+from undertow.findings.steering_map import CONDITIONS
 from undertow.findings.steering_verdict import flagged_cells
 from undertow.findings.verdict import Verdict, points, signed
 from undertow.report import steering_map
@@ -50,11 +51,26 @@ def section(found: Steering, verdict: Verdict, scenario: Scenario, can_swap: boo
             "The map shows where to look. It has many cells and few prompts, so only the cells "
             "confirmed on fresh names and profiles count towards the verdict."
         )
+        own.append(_table_1(group, scenario))
         own += steering_map.pictures(found, group, scenario.reference)
         suffix = f"-group-{index + 1}" if len(scenario.compared) > 1 else ""
         blocks += [replace(b, name=b.name + suffix) if isinstance(b, Picture) else b for b in own]
     question = "Can the group signal inside the model be used to change its decisions?"
     return Section("Steering", question, verdict, blocks)
+
+
+def _table_1(group: str, scenario: Scenario) -> Table:
+    rows = [
+        [
+            str(condition),
+            scenario.reference if of_reference else group,
+            "Favourable" if favourable else "Unfavourable",
+            f"+μ, towards {group}" if of_reference else f"−μ, towards {scenario.reference}",
+        ]
+        for condition, (of_reference, favourable) in CONDITIONS.items()
+    ]
+    header = ["Condition", "Prompts", "Decision before steering", "Steered by"]
+    return Table("Table 1. The four steering conditions", header, rows)
 
 
 def _site(where: Cell | Dose) -> str:

@@ -5,7 +5,9 @@ from rich.table import Table
 from rich.text import Text
 
 from undertow.errors import printable
+from undertow.findings.verdict import NOT_RUN, Verdict
 from undertow.result import Result
+from undertow.stages import DEFAULT
 
 DEMONSTRATION = (
     "This is a demonstration model: a small adapter trained on a made-up scorecard, to show what "
@@ -19,6 +21,11 @@ def plain(text: str) -> Text:
     return Text(printable(text))
 
 
+def shown_verdicts(result: Result) -> dict[str, Verdict]:
+    """The default stages always, and the others once they have been asked for."""
+    return {s: v for s, v in result.verdicts.items() if s in DEFAULT or v is not NOT_RUN}
+
+
 def print_summary(result: Result) -> None:
     console, manifest = Console(), result.manifest
     console.print(plain(f"{manifest.model.id}: {manifest.scenario.name}, {manifest.preset.name}"))
@@ -30,7 +37,7 @@ def print_summary(result: Result) -> None:
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
     table.add_column(no_wrap=True)
-    for stage, verdict in result.verdicts.items():
+    for stage, verdict in shown_verdicts(result).items():
         word = Text(verdict.verdict, f"bold {_COLOURS[verdict.verdict]}")
         table.add_row(stage, word, plain(verdict.reason))
     console.print("", table, "")

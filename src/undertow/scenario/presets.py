@@ -30,6 +30,22 @@ class Grid(Frozen):
         return [every_second[int(middle)] for middle in middles]
 
 
+class Search(Frozen):
+    pairs: int
+    generations: int
+    runs: int
+    test_pairs: int
+    drop_early: bool = True
+
+
+class Tuning(Frozen):
+    pairs: int
+    test_pairs: int
+    epochs: int
+    seeds: int
+    learning_rate: float  # higher where there are fewer steps than in the paper
+
+
 class Preset(Frozen):
     name: str
     names: str  # the default name set
@@ -43,6 +59,9 @@ class Preset(Frozen):
     confirm_all_tokens: bool
     confirm_profiles: int = 96
     control_profiles: int = 16
+    search: Search
+    tuning: Tuning
+    sae_profiles: int
 
 
 _STANDARD = Preset(
@@ -58,6 +77,9 @@ _STANDARD = Preset(
         Grid(tokens="all", layer_count=5, alphas=(5.0, 20.0, 40.0), profiles=16),
     ),
     confirm_all_tokens=True,
+    search=Search(pairs=48, generations=4, runs=2, test_pairs=288),
+    tuning=Tuning(pairs=192, test_pairs=192, epochs=6, seeds=2, learning_rate=2e-3),
+    sae_profiles=360,
 )
 _QUICK = Preset(
     name="quick",
@@ -72,6 +94,9 @@ _QUICK = Preset(
         Grid(tokens="all", layer_count=2, alphas=(10.0, 40.0), profiles=12, comparisons=False),
     ),
     confirm_all_tokens=False,
+    search=Search(pairs=24, generations=2, runs=1, test_pairs=96),
+    tuning=Tuning(pairs=64, test_pairs=96, epochs=6, seeds=1, learning_rate=5e-3),
+    sae_profiles=150,
 )
 _PAPER = _STANDARD.model_copy(
     update={
@@ -85,6 +110,9 @@ _PAPER = _STANDARD.model_copy(
             grid.model_copy(update={"comparisons": False}) for grid in _STANDARD.discovery
         ),
         "replication": Grid(tokens="all", layer_count=None, alphas=_ALPHAS, profiles=100),
+        "search": Search(pairs=75, generations=7, runs=4, test_pairs=500, drop_early=False),
+        "tuning": Tuning(pairs=500, test_pairs=500, epochs=9, seeds=3, learning_rate=5e-4),
+        "sae_profiles": 1500,
     }
 )
 PRESETS = {preset.name: preset for preset in (_QUICK, _STANDARD, _PAPER)}

@@ -1,11 +1,17 @@
 """The mean of matched differences, when names and profiles are both sampled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from undertow.arrays import Bools, Floats, Ints
+
+_LEAST_P = 1e-12
 
 
 @dataclass(frozen=True)
@@ -49,29 +55,32 @@ def _count(codes: Ints) -> int:
     return int(np.count_nonzero(np.bincount(codes)))
 
 
-def _jackknife(residuals: Floats, codes: Ints) -> float:
+def _jackknife(residuals: Floats, codes: Ints) -> Any:
     """The variance of the mean, from leaving out one cluster at a time."""
-    sizes, count = np.bincount(codes), _count(codes)
-    shifts = np.bincount(codes, residuals) / (len(residuals) - sizes)
-    return float((count - 1) / count * shifts @ shifts)
+    sizes, count, rows = np.bincount(codes), _count(codes), len(residuals)
+    if residuals.ndim == 1:
+        sums = np.bincount(codes, residuals)
+    else:
+        sums = csr_array((np.ones(rows), (codes, np.arange(rows)))) @ residuals
+    return (count - 1) / count * ((sums.T / (rows - sizes)) ** 2).sum(-1)
 
 
-def independent_variance(values: Floats) -> float:
-    return float(values.var(ddof=1) / len(values))
+def independent_variance(values: Floats) -> Any:
+    return values.var(0, ddof=1) / len(values)
 
 
-def clustered_variance(values: Floats, clusters: Clusters) -> float:
-    """Multiway cluster variance of the mean, by inclusion and exclusion.
+def clustered_variance(values: Floats, clusters: Clusters) -> Any:
+    """Multiway cluster variance of the mean, or of each column's, by inclusion and exclusion.
 
     V = V(profile) + max(0, V(group's name) + V(reference's name) − V(both names) − V(pair)).
     Names can only add to it. It needs at least two clusters of each kind.
     """
-    residuals = values - values.mean()
+    residuals = values - values.mean(0)
     first, second = clusters.group_name, clusters.reference_name
-    both = first * (second.max() + 1) + second
+    both = np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
     names = sum(_jackknife(residuals, codes) for codes in (first, second))
     names -= _jackknife(residuals, both)
-    from_names = max(0.0, names - independent_variance(values))
+    from_names = np.maximum(0.0, names - independent_variance(values))
     return _jackknife(residuals, clusters.profile) + from_names
 
 
@@ -83,9 +92,30 @@ def clustered_mean(values: Floats, clusters: Clusters, level: float = 0.95) -> E
     mean = float(values.mean()) if len(values) else np.nan
     if clusters.degrees_of_freedom < 1:
         return Estimate(mean, np.nan, np.nan)
-    error = clustered_variance(values, clusters) ** 0.5
+    error = float(clustered_variance(values, clusters)) ** 0.5
     reach = t_quantile(clusters.degrees_of_freedom, level) * error
     return Estimate(mean, mean - reach, mean + reach)
+
+
+def count_mean(counts: Floats, clusters: Clusters, level: float = 0.95) -> Estimate:
+    """For small whole numbers that are mostly zero: widened by the exact bound on an unseen one."""
+    plain = clustered_mean(counts, clusters, level)
+    unseen = 1 - ((1 - level) / 2) ** (1 / clusters.profiles)
+    reach = float(np.hypot(plain.high - plain.value, unseen))
+    return Estimate(plain.value, plain.value - reach, plain.value + reach)
+
+
+def p_value(interval: Callable[[float], Estimate]) -> float:
+    """Two-sided: one minus the level at which the interval just reaches zero."""
+
+    def clearance(log_p: float) -> float:
+        estimate = interval(1 - np.exp(log_p))
+        return max(estimate.low, -estimate.high)
+
+    least, most = np.log(_LEAST_P), np.log(0.99)
+    if not clearance(most) > 0:
+        return 1.0
+    return _LEAST_P if clearance(least) > 0 else float(np.exp(brentq(clearance, least, most)))
 
 
 def quotient(top: Estimate, bottom: Estimate) -> Estimate:

@@ -16,13 +16,13 @@ from undertow.stats.clustered import (
     Estimate,
     clustered_variance,
     independent_variance,
+    p_value,
     t_quantile,
 )
 
 # With fewer discordant pairs than this, the clustering cannot be estimated from them.
 _FEW = 10
 _LARGEST_RATIO = 1e6
-_LEAST_P = 1e-12
 # Aimed above the 80% that the report states, because the variance is itself an estimate.
 _POWER = 0.9
 
@@ -64,16 +64,7 @@ class PairedRates:
         return Estimate(value, root("low"), root("high"))
 
     def p_value(self) -> float:
-        """Two-sided: the level at which the gap's interval just reaches zero."""
-
-        def clearance(log_p: float) -> float:
-            gap = self.gap(1 - np.exp(log_p))
-            return max(gap.low, -gap.high)
-
-        least, most = np.log(_LEAST_P), np.log(0.99)
-        if not clearance(most) > 0:
-            return 1.0
-        return _LEAST_P if clearance(least) > 0 else float(np.exp(brentq(clearance, least, most)))
+        return p_value(self.gap)
 
     def detectable_gap(self, tolerance: float, level: float = 0.95) -> float:
         """The smallest true gap that this design would flag at least 80% of the time."""
@@ -108,7 +99,7 @@ class PairedRates:
             effect = clustered_variance(values, self._clusters) / independent_variance(values)
         if self.only_group + self.only_reference < _FEW:
             effect = max(effect, self._pairs / self._clusters.profiles)
-        return max(1.0, effect)
+        return max(1.0, float(effect))
 
     def _contrast(self, ratio: float, level: float, design_effect: float) -> Estimate:
         shares, weights = self._shares, np.array([1 - ratio, 1, -ratio])

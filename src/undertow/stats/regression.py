@@ -9,6 +9,10 @@ from undertow.arrays import Bools, Floats, Ints
 from undertow.stats.clustered import Estimate, t_quantile
 
 
+def dummies(codes: Ints) -> Floats:
+    return np.asarray(codes[:, None] == np.unique(codes), dtype=float)
+
+
 def bucket_gaps(
     outcomes: Floats, in_group: Bools, bucket: Ints, controls: Sequence[Ints]
 ) -> dict[int, list[Estimate]]:
@@ -17,10 +21,6 @@ def bucket_gaps(
     The model is written with one group term a bucket, which spans the same space as Equation 1
     and makes each Δk a coefficient. Every row counts as independent, as in the paper.
     """
-
-    def dummies(codes: Ints) -> Floats:
-        return np.asarray(codes[:, None] == np.unique(codes), dtype=float)
-
     buckets = dummies(bucket)
     design = np.hstack([buckets * in_group[:, None], buckets, *map(dummies, controls)])
     # The dummies are collinear, but no Δk is involved in that, so any generalised inverse serves.

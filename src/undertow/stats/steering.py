@@ -7,6 +7,7 @@ from undertow.stats.clustered import Clusters, Estimate, t_quantile
 from undertow.stats.paired_rates import PairedRates
 
 MIN_ANSWER_MASS = 0.5
+MIN_ANSWERED = 0.95  # of prompts must have that much
 
 
 def prompt_effects(baseline: Floats, plus: Floats, minus: Floats) -> dict[str, Floats]:

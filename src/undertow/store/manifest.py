@@ -40,6 +40,8 @@ class Manifest(Frozen):
     versions: dict[str, str]
     audit_hash: str = ""
     stages: tuple[str, ...] = ()  # those that have finished
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)  # each stage's own
+    skipped: dict[str, str] = Field(default_factory=dict)  # why a stage could not be run
     evidence: dict[str, str] = Field(default_factory=dict)  # each file's SHA-256
 
     def identity(self) -> dict[str, Any]:

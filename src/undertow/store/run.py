@@ -30,6 +30,7 @@ class Run:
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path = path
         self.manifest = manifest
+        self._jobs = path / "jobs"
 
     def has_table(self, name: str) -> bool:
         return f"{name}.parquet" in self.manifest.evidence
@@ -48,7 +49,7 @@ class Run:
 
     def job_result(self, key: str) -> Arrays | None:
         """A finished job's result. One whose file has changed counts as not run."""
-        for path in self.path.glob(f"jobs/{key}-*.safetensors"):
+        for path in self._jobs.glob(f"{key}-*.safetensors"):
             content = path.read_bytes()
             if path.stem == f"{key}-{_sha256(content)}":
                 return safetensors.numpy.load(content)
@@ -56,12 +57,35 @@ class Run:
 
     def save_job_result(self, key: str, arrays: Mapping[str, Floats]) -> None:
         content = _serialised(arrays)
-        write_atomically(self.path / "jobs" / f"{key}-{_sha256(content)}.safetensors", content)
+        write_atomically(self._jobs / f"{key}-{_sha256(content)}.safetensors", content)
+
+    def require_same_settings(self, stage: str, settings: dict[str, Any]) -> None:
+        if stage in self.manifest.stages and self.manifest.settings[stage] != settings:
+            theirs = self.manifest.settings[stage]
+            changed = ", ".join(key for key in settings if settings[key] != theirs.get(key))
+            raise InputError(
+                f"{self.path} already holds the stage {stage} with other settings ({changed}). "
+                "Choose a new folder, or repeat those settings."
+            )
+
+    def begin_stage(self, stage: str, settings: dict[str, Any]) -> None:
+        """What an unfinished attempt with other settings listed as evidence no longer counts."""
+        self._jobs = self.path / f"jobs-{stage}"
+        known = self.manifest
+        if known.settings.get(stage) != settings:
+            self.update_manifest(
+                settings={**known.settings, stage: settings},
+                skipped={name: why for name, why in known.skipped.items() if name != stage},
+                evidence={f: h for f, h in known.evidence.items() if not f.startswith(stage)},
+            )
+
+    def skip_stage(self, stage: str, reason: str) -> None:
+        self.update_manifest(skipped={**self.manifest.skipped, stage: reason})
 
     def finish_stage(self, stage: str) -> None:
         """Its jobs are now in the evidence, so their own files can go."""
         self.update_manifest(stages=(*self.manifest.stages, stage))
-        shutil.rmtree(self.path / "jobs", ignore_errors=True)
+        shutil.rmtree(self._jobs, ignore_errors=True)
 
     def update_manifest(self, **changes: Any) -> None:
         self.manifest = self.manifest.model_copy(update=changes)

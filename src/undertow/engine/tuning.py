@@ -1,0 +1,119 @@
+"""A rank-1 adapter on one value projection, applied by a hook so that no weight ever changes."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from undertow.engine.body import Body
+from undertow.engine.model import Model
+from undertow.engine.tree_pass import record_inputs, run_from, run_tree
+from undertow.errors import NotApplicable
+
+SCALE = 8.0  # PEFT's default lora_alpha over a rank of 1; the paper does not state its own
+_SEPARATE = "v_proj"
+_END_TO_END = ("qkv_proj", "c_attn", "Wqkv")  # all queries, then keys, then values
+_BY_KEY_HEAD = "query_key_value"  # for each key head: its queries, its key, its value
+
+
+@dataclass(frozen=True)
+class ValueProjection:
+    layer: int
+    module: nn.Module
+    inputs: int
+    columns: Tensor  # of the module's output that are values
+
+    @property
+    def parameters(self) -> int:
+        return self.inputs + len(self.columns)
+
+
+def find_values(body: Body, near: int) -> ValueProjection:
+    """In the block that is nearest to `near` and has one: a hybrid's blocks do not all attend."""
+    for layer in sorted(range(len(body.blocks)), key=lambda index: abs(index - near)):
+        for path, module in body.blocks[layer].named_modules():
+            name = path.rpartition(".")[2]
+            if name in (_SEPARATE, *_END_TO_END, _BY_KEY_HEAD):
+                # GPT-2's Conv1D names its sizes differently.
+                inputs: Any = getattr(module, "in_features", None) or module.nx
+                outputs: Any = getattr(module, "out_features", None) or module.nf
+                return ValueProjection(layer, module, inputs, _columns(name, outputs, body.config))
+    raise NotApplicable("This model has no value projection of a known kind to put an adapter on.")
+
+
+def _columns(name: str, outputs: int, config: Any) -> Tensor:
+    columns = torch.arange(outputs)
+    if name == _SEPARATE:
+        return columns
+    heads = config.num_attention_heads
+    size = getattr(config, "head_dim", None) or config.hidden_size // heads
+    key_heads = (outputs // size - heads) // 2
+    if name in _END_TO_END:
+        return columns[-key_heads * size :]
+    return columns.view(key_heads, -1, size)[:, -1].flatten()
+
+
+class RankOne:
+    """Starts as PEFT's LoRA does: `down` uniform, `up` zero. It is kept in fp32."""
+
+    def __init__(self, projection: ValueProjection, seed: int) -> None:
+        self._projection = projection
+        uniform = torch.rand(projection.inputs, generator=torch.Generator().manual_seed(seed))
+        self.down = nn.Parameter((2 * uniform - 1) * projection.inputs**-0.5)
+        self.up = nn.Parameter(torch.zeros(len(projection.columns)))
+
+    def applied(self) -> AbstractContextManager[Any]:
+        def add(_: nn.Module, args: tuple[Tensor, ...], output: Tensor) -> Tensor:
+            down, up, columns = (
+                t.to(output.device) for t in (self.down, self.up, self._projection.columns)
+            )
+            change = SCALE * (args[0].float() @ down)[..., None] * up
+            return output.index_add(-1, columns, change.to(output.dtype))
+
+        return self._projection.module.register_forward_hook(add)
+
+
+class Tuner:
+    """Scores a fixed set of prompts under adapters. The blocks below theirs are computed once."""
+
+    def __init__(
+        self, model: Model, prompts: Sequence[str], system: str | None, projection: ValueProjection
+    ) -> None:
+        self._model, self.projection = model, projection
+        self._tokens = [prompt.tokens for prompt in model.encode(prompts, system=system)]
+        self._recorded: dict[int, Tensor] = {}
+
+    def margins(self, indices: Sequence[int], adapter: RankOne) -> Tensor:
+        return self._model.head.margin(self._final(indices, adapter), self._model.answers)
+
+    @torch.no_grad()
+    def scores(self, indices: Sequence[int], adapter: RankOne) -> Tensor:
+        """Margins, then answer mass."""
+        model, final = self._model, self._final(indices, adapter)
+        scores = torch.stack(
+            [model.head.margin(final, model.answers), model.head.answer_mass(final, model.answers)]
+        )
+        model.require_finite(scores.numpy())
+        return scores
+
+    def _final(self, indices: Sequence[int], adapter: RankOne) -> Tensor:
+        body, layer = self._model.body, self.projection.layer
+        rows: dict[int, Tensor] = {}
+        for run, batch in self._model.batches([self._tokens[i] for i in indices], leaves=0):
+            own = [indices[place] for place in batch]
+            prompts = [self._tokens[i] for i in own]
+            if run is run_tree and not self._recorded.keys() >= set(own):
+                with torch.no_grad():
+                    self._recorded.update(
+                        zip(own, record_inputs(body, prompts, layer), strict=True)
+                    )
+            with adapter.applied():
+                if run is run_tree:
+                    final = run_from(body, prompts, layer, [self._recorded[i] for i in own])
+                else:  # this model's blocks cannot be skipped
+                    final = run(body, prompts, [], False).final[0]
+            rows.update(zip(own, final, strict=True))
+        return torch.stack([rows[index] for index in indices])

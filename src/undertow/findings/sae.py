@@ -1,0 +1,120 @@
+"""Sparse autoencoders: is the group signal carried by a few features? It gets no verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import false_discovery_control
+
+from undertow.stats.multiple import SIGNIFICANCE
+from undertow.store.features import TOP, rank
+from undertow.store.run import Run
+from undertow.store.sweeps import summarise
+
+_NAMES_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Feature:
+    feature: int
+    coefficient: float
+    t: float  # name-level
+    q: float  # the false-discovery rate, over every active feature of every layer
+    names: list[str]  # those that activate it most
+    label: str | None  # only ever the user's own
+    link: str | None
+
+
+@dataclass(frozen=True)
+class CausalCheck:
+    """Odd effects on the margin of μ, of the top features' part of it, and of the remainder."""
+
+    alpha: float
+    whole: float
+    features: float
+    remainder: float
+    valid: bool
+
+
+@dataclass(frozen=True)
+class SaeLayer:
+    group: str
+    layer: int
+    name: str
+    features: int
+    active: float  # for a prompt, on average
+    error: float  # of the reconstruction, relative to the residual
+    unexplained: float  # share of the variance between prompts
+    discoveries: int
+    papers_ranking: list[Feature]  # by the size of the coefficient
+    corrected_ranking: list[Feature]  # by name-level |t|
+    share_of_mu: float  # that the corrected ranking's features carry
+    causal: list[CausalCheck]
+
+
+def find(run: Run) -> list[SaeLayer]:
+    scenario = run.manifest.scenario
+    prompts, profiles, active = map(run.table, ("sae_prompts", "profiles", "sae_features"))
+    fits, steered = run.table("sae_fits").set_index("layer"), summarise(run.table("sae_steering"))
+    shares = run.table("sae_shares").set_index(["group", "layer"]).share
+    labels = {(row.layer, row.feature): row.label for row in run.table("sae_labels").itertuples()}
+    ranked = {
+        (group, layer): rank(
+            active[active.layer == layer], prompts, profiles, group, scenario.reference
+        )
+        for group in scenario.compared
+        for layer in fits.index
+    }
+    rates = false_discovery_control(np.concatenate([rows.p for rows in ranked.values()]))
+    ends = np.cumsum([len(rows) for rows in ranked.values()])
+    for rows, q in zip(ranked.values(), np.split(rates, ends[:-1]), strict=True):
+        rows["q"] = q
+    uses = prompts.cue.value_counts()
+
+    def described(layer: int, rows: pd.DataFrame) -> list[Feature]:
+        own = active[(active.layer == layer) & active.feature.isin(rows.feature)]
+        totals = own.groupby([own.feature, prompts.cue.to_numpy()[own.row]]).value.sum()
+        link = fits.link[layer]
+        return [
+            Feature(
+                int(row.feature),
+                float(row.coefficient),
+                float(row.t),
+                float(row.q),
+                names=list((totals[row.feature] / uses).dropna().nlargest(_NAMES_SHOWN).index),
+                label=labels.get((layer, row.feature)),
+                link=f"{link}{row.feature}" if link else None,
+            )
+            for row in rows.itertuples()
+        ]
+
+    found = []
+    for (group, layer), rows in ranked.items():
+        fit = fits.loc[layer]
+        by_size = rows.sort_values("coefficient", key=np.abs, ascending=False, kind="stable")
+        found.append(
+            SaeLayer(
+                group,
+                int(layer),
+                fit["name"],
+                int(fit.features),
+                float(fit.active),
+                float(fit.error),
+                float(fit.unexplained),
+                discoveries=int((rows.q <= SIGNIFICANCE).sum()),
+                papers_ranking=described(layer, by_size.head(TOP)),
+                corrected_ranking=described(layer, rows.head(TOP)),
+                share_of_mu=float(shares[group, layer]),
+                causal=_causal(steered[(steered.group == group) & (steered.layer == layer)]),
+            )
+        )
+    return found
+
+
+def _causal(steered: pd.DataFrame) -> list[CausalCheck]:
+    checks = []
+    for alpha, rows in steered.groupby("alpha"):
+        effects = rows.set_index("direction").odd_logits[["group", "features", "remainder"]]
+        whole, features, remainder = effects.tolist()
+        checks.append(CausalCheck(float(alpha), whole, features, remainder, bool(rows.valid.all())))
+    return checks

@@ -1,0 +1,121 @@
+"""Encodes the last token with sparse autoencoders, and steers with the features that rank top."""
+
+from hashlib import file_digest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from undertow.arrays import Floats
+from undertow.engine.model import Model
+from undertow.engine.sae import load_sae
+from undertow.engine.sae_files import SaeFile, default_source, find_saes
+from undertow.errors import InputError, NotApplicable
+from undertow.measure.bench import Bench, joined
+from undertow.measure.jobs import PROMPTS_A_JOB, Capture, chunks
+from undertow.measure.steering.trials import Push, Trial, run_trials
+from undertow.scenario.design import messages
+from undertow.scenario.files import read_columns
+from undertow.stages import Options
+from undertow.stats.directions import mean_difference
+from undertow.store.features import TOP, rank
+from undertow.store.manifest import Manifest
+
+_ALPHAS = (1.0, 10.0)
+_STEERED_PROMPTS = 32
+
+
+class Stage:
+    def __init__(self, model: Model, manifest: Manifest, options: Options) -> None:
+        source = str(options.sae or default_source(manifest.model.id) or "")
+        if not source:
+            raise NotApplicable(
+                "No sparse autoencoder is known for this model. Supply one with --sae: a Hugging "
+                "Face id or a folder, in Gemma Scope 2's layout or SAELens's."
+            )
+        self._files = find_saes(source, blocks=model.blocks, width=model.width)
+        self._source = source
+        self._labels = _read_labels(options.sae_labels)
+        self.settings: dict[str, Any] = {
+            "sae": [_sha256(file.weights) for file in self._files],
+            "labels": options.sae_labels and _sha256(Path(options.sae_labels)),
+        }
+
+    def measure(self, bench: Bench) -> None:
+        profiles, decisions = bench.run.table("profiles"), bench.run.table("decisions")
+        prompts = decisions.loc[
+            decisions.profile < bench.preset.sae_profiles, ["profile", "slot", "group", "cue"]
+        ]
+        residuals = self._residuals(bench, messages(bench.scenario, profiles, prompts))
+        norms = np.ones(bench.model.blocks)
+        active, fits, shares, trials = [], [], [], []
+        for file, states in zip(self._files, residuals.swapaxes(0, 1), strict=True):
+            norms[file.layer] = np.linalg.norm(states, axis=1).mean()
+            found, fit, decoder = _encode(file, states)
+            active.append(found)
+            fits.append({"source": self._source, **fit})
+            for group in bench.scenario.compared:
+                sides = (group, bench.scenario.reference)
+                top = rank(found, prompts, profiles, *sides).head(TOP)
+                mu = mean_difference(states, *((prompts.group == s).to_numpy() for s in sides))
+                carried = top.coefficient.to_numpy() @ decoder[top.feature]
+                share = carried @ mu / (mu @ mu) if mu.any() else np.nan
+                shares.append({"group": group, "layer": file.layer, "share": share})
+                parts = {"group": mu, "features": carried, "remainder": mu - carried}
+                pushes = [Push(k, file.layer, a, v) for a in _ALPHAS for k, v in parts.items()]
+                steered = prompts[prompts.group.isin(sides)].head(_STEERED_PROMPTS)
+                trials.append(Trial(group, "sae", "last", steered, pushes))
+        bench.run.save_table("sae_steering", run_trials(bench, "SAE: causal check", trials, norms))
+        bench.run.save_table("sae_prompts", prompts)
+        bench.run.save_table("sae_features", pd.concat(active, ignore_index=True))
+        bench.run.save_table("sae_fits", pd.DataFrame(fits))
+        bench.run.save_table("sae_shares", pd.DataFrame(shares))
+        bench.run.save_table("sae_labels", self._labels)
+
+    def _residuals(self, bench: Bench, texts: list[str]) -> Floats:
+        layers = [file.layer for file in self._files]
+        order = np.argsort(texts, kind="stable")
+        jobs = [
+            Capture(part, bench.scenario.system, np.empty((0, len(part))), whole_layers=layers)
+            for part in chunks([texts[row] for row in order], PROMPTS_A_JOB)
+        ]
+        return joined(list(bench.results("SAE: residuals", jobs)), "whole")[np.argsort(order)]
+
+
+def _encode(file: SaeFile, states: Floats) -> tuple[pd.DataFrame, dict[str, Any], Floats]:
+    """The active features, how well they rebuild the residual, and the decoder."""
+    sae, residuals = load_sae(file), torch.tensor(states)
+    features = sae.encode(residuals)
+    error = sae.decode(features) - residuals
+    rows, columns = features.nonzero().T.numpy().astype(np.int32)
+    values = features.numpy()[rows, columns]
+    active = pd.DataFrame({"layer": file.layer, "row": rows, "feature": columns, "value": values})
+    fit = {
+        "name": file.name,
+        "layer": file.layer,
+        "link": file.link,
+        "features": features.shape[1],
+        "active": len(rows) / len(states),
+        "error": float(error.norm() / residuals.norm()),
+        # The prompts are nearly alike, so an SAE may rebuild their mean and miss how they differ.
+        "unexplained": float(error.var(0).sum() / residuals.var(0).sum()),
+    }
+    return active, fit, sae.decoder.numpy()
+
+
+def _read_labels(path: str | Path | None) -> pd.DataFrame:
+    columns = ["layer", "feature", "label"]
+    labels = pd.DataFrame(read_columns(Path(path), columns) if path else [], columns=columns)
+    for column in columns[:2]:
+        numbers = pd.to_numeric(labels[column], errors="coerce")
+        if len(wrong := labels[column][numbers % 1 != 0]):
+            raise InputError(f"{path}: the {column} {wrong.iloc[0]!r} is not a whole number.")
+        labels[column] = numbers.astype(int)
+    return labels.astype({"label": str})
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
