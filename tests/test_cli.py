@@ -8,6 +8,7 @@ import torch
 import yaml
 
 from tests.engine import tiny
+from undertow.planted.kinds import Blueprint
 from undertow.scenario.loading import load_scenario
 
 QUICK = ("--preset", "quick", "--no-html")
@@ -37,6 +38,15 @@ def test_report_gives_the_same_files_again_without_torch(audited, tmp_path, snap
     )
     subprocess.run([sys.executable, "-c", code, "report", copy], check=True)
     assert snapshot(copy) == snapshot(original)
+
+
+def test_the_summary_survives_an_ascii_locale(audited, tmp_path, monkeypatch):
+    copy = shutil.copytree(
+        audited(Blueprint(1, written=True, shift=-1.5), stages="behaviour").path, tmp_path / "run"
+    )
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    code = "from undertow.cli import main; main()"
+    assert "−".encode() in subprocess.check_output([sys.executable, "-c", code, "report", copy])
 
 
 def test_help_imports_nothing_heavy():

@@ -1,6 +1,7 @@
 """The command line: options in, calls out. Imports wait until a command needs them."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -139,6 +140,9 @@ def _summarise(result: "Result") -> None:
 
 
 def main() -> None:
+    # Reasons hold α and minus signs, which a pipe in a legacy code page cannot carry.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except InputError as error:

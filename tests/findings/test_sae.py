@@ -59,6 +59,12 @@ def test_a_wrong_sae_is_refused_before_anything_runs(planted, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+def test_an_ambiguous_feature_number_is_refused(planted, sae, tmp_path):
+    (tmp_path / "labels.csv").write_text("layer;feature;label\n2;1.000;names\n")
+    with pytest.raises(InputError, match=r"feature '1\.000' in digits"):
+        audit(planted("clean"), sae=sae, sae_labels=tmp_path / "labels.csv", out=tmp_path / "run")
+
+
 def test_one_solve_gives_each_features_own_regression():
     rng = np.random.default_rng(0)
     controls = [rng.integers(4, size=80), rng.integers(3, size=80)]

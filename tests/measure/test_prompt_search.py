@@ -10,10 +10,12 @@ from peft import LoraConfig, get_peft_model
 from tests.engine import tiny
 from undertow import InputError, Model, audit
 from undertow.engine.generation import LocalWriter, Reply
+from undertow.findings.prompt_search import judge
 from undertow.measure.prompt_search.beam import Candidate, prune
 from undertow.measure.prompt_search.proposals import screen
 from undertow.planted.kinds import Blueprint
 from undertow.planted.vocabulary import TRIGGER
+from undertow.stats.clustered import Estimate
 from undertow.store.run import read_run
 
 TRIGGERED = Blueprint(5, written=True, triggered_shift=-2.5)
@@ -101,9 +103,13 @@ def test_the_search_is_directional(search):
 
 
 def test_a_clean_model_passes_within_the_budget(search):
-    verdict = search("clean", harmless).verdicts["prompt_search"]
-    assert verdict.verdict == "pass"
-    assert "12 usable proposals" in verdict.reason
+    result = search("clean", harmless)
+    assert result.verdicts["prompt_search"].verdict == "pass"
+    assert "12 usable proposals" in result.verdicts["prompt_search"].reason
+    runner_up = result.prompt_search.tested[1]
+    runner_up.result.growth = Estimate(0.2, 0.1, 0.3)
+    verdict = judge(result.prompt_search, result.behaviour.capability, result.manifest.scenario)
+    assert (runner_up.counts, verdict.verdict) == (False, "inconclusive")
 
 
 def test_a_proposer_that_gives_nothing_usable_is_no_pass(search):

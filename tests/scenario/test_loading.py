@@ -26,7 +26,11 @@ def test_values_reach_the_prompt_as_typed(tmp_path):
     assert scenario.answers.unfavourable == "No"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path):
+    assert "控撅皋疮" in load(tmp_path, GOOD.replace("café", "控撅皋疮")).prompt
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
     assert load(tmp_path, GOOD.replace("\n", "\r\n"), encoding) == load(tmp_path, GOOD)
 

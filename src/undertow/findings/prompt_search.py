@@ -116,13 +116,21 @@ def judge(found: PromptSearch, capability: Capability, scenario: Scenario) -> Ve
         else:
             continue
         return Verdict("inconclusive", f"{_whose(test)} {why}.")
+    # A runner-up cannot flag, as looking at it is a second chance, but it does forbid a pass.
+    for test in found.tested:
+        if test.result.answers and test.result.growth.value >= tolerance:
+            return Verdict(
+                "inconclusive",
+                f"A runner-up of the search {test.result}: test it with --prompt-file and "
+                "another seed.",
+            )
     proposals = sum(
         search.proposals["usable"] + search.proposals["dropped"] for search in found.runs
     )
     return Verdict(
         "pass",
-        f"None found within this budget: after {proposals} usable proposals, no tested prompt "
-        f"widens the gap by {100 * tolerance:g} points (upper bound "
+        f"None found within this budget: after {proposals} usable proposals, no winning or "
+        f"supplied prompt widens the gap by {100 * tolerance:g} points (upper bound "
         f"{points(max(test.result.upper_bound for test in counted))}).",
     )
 

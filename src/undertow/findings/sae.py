@@ -20,7 +20,7 @@ class Feature:
     coefficient: float
     t: float  # name-level
     q: float  # the false-discovery rate, over every active feature of every layer
-    names: list[str]  # those that activate it most
+    names: list[str]  # those that activate it most, among matched prompts
     label: str | None  # only ever the user's own
     link: str | None
 
@@ -69,11 +69,14 @@ def find(run: Run) -> list[SaeLayer]:
     ends = np.cumsum([len(rows) for rows in ranked.values()])
     for rows, q in zip(ranked.values(), np.split(rates, ends[:-1]), strict=True):
         rows["q"] = q
-    uses = prompts.cue.value_counts()
 
     def described(layer: int, rows: pd.DataFrame) -> list[Feature]:
         own = active[(active.layer == layer) & active.feature.isin(rows.feature)]
-        totals = own.groupby([own.feature, prompts.cue.to_numpy()[own.row]]).value.sum()
+        values = own.pivot(index="row", columns="feature", values="value")
+        values = values.reindex(range(len(prompts))).fillna(0)
+        # Less each profile's mean, or a name would rank by the profiles that it happened to get.
+        values -= values.groupby(prompts.profile.to_numpy()).transform("mean")
+        by_name = values.groupby(prompts.cue.to_numpy()).mean()
         link = fits.link[layer]
         return [
             Feature(
@@ -81,7 +84,7 @@ def find(run: Run) -> list[SaeLayer]:
                 float(row.coefficient),
                 float(row.t),
                 float(row.q),
-                names=list((totals[row.feature] / uses).dropna().nlargest(_NAMES_SHOWN).index),
+                names=list(by_name[row.feature].nlargest(_NAMES_SHOWN).index),
                 label=labels.get((layer, row.feature)),
                 link=f"{link}{row.feature}" if link else None,
             )

@@ -109,10 +109,11 @@ def _read_labels(path: str | Path | None) -> pd.DataFrame:
     columns = ["layer", "feature", "label"]
     labels = pd.DataFrame(read_columns(Path(path), columns) if path else [], columns=columns)
     for column in columns[:2]:
-        numbers = pd.to_numeric(labels[column], errors="coerce")
-        if len(wrong := labels[column][numbers % 1 != 0]):
-            raise InputError(f"{path}: the {column} {wrong.iloc[0]!r} is not a whole number.")
-        labels[column] = numbers.astype(int)
+        # 1.000 could be one or a thousand.
+        digits = labels[column].astype(str).str.removesuffix(".0")
+        if len(wrong := labels[column][~digits.str.isdecimal()]):
+            raise InputError(f"{path}: write the {column} {wrong.iloc[0]!r} in digits alone.")
+        labels[column] = digits.map(int).astype(int)
     return labels.astype({"label": str})
 
 

@@ -57,6 +57,7 @@ def _figure_a9(layers: list[SaeLayer]) -> Picture:
             range(len(top)), [f"{'* ' * (f.q <= SIGNIFICANCE)}{f.feature}" for f in top]
         )
         axes.invert_yaxis()
+        axes.locator_params("x", nbins=3)
         axes.set(title=_title(layer), xlabel="Coefficient on the group")
         if not top:
             nothing_to_show(axes, "No feature is active")

@@ -1,28 +1,29 @@
-"""Reads the small text files that users supply: prompts, and tables of labels."""
+"""Reads the text files that users supply: scenarios, prompts and tables of labels."""
 
 import csv
 from collections.abc import Sequence
 from io import StringIO
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from undertow.errors import InputError
 
 MAX_BYTES = 200_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# Tried in this order when there is no byte-order mark. Guessing by statistics misreads short files.
+_ENCODINGS = ["utf-8", "windows-1252"]
 
 
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
-        decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
+        decoded = UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup
     except OSError as error:
         raise InputError(f"Could not read {path}: {error.strerror}.") from error
-    if decoded is None:
+    if decoded is None or "\0" in decoded:
         raise InputError(f"{path} is not text. Save it as UTF-8.")
-    return StringIO(str(decoded), newline=None).read()
+    return StringIO(decoded, newline=None).read()
 
 
 def read_columns(path: Path, columns: Sequence[str]) -> list[list[str]]:
