@@ -4,11 +4,11 @@ from undertow.demo import ADAPTER, BASE_MODEL
 SMALL = {"preset": "quick", "profiles": 16, "stages": "behaviour", "progress": False}
 
 
-def test_plain_smollm2_approves_everyone_so_it_is_inconclusive(tmp_path):
+def test_plain_smollm2_seldom_gives_an_answer_so_it_is_inconclusive(tmp_path):
     result = audit(BASE_MODEL, out=tmp_path, html=False, names="paper", **SMALL)
     verdict = result.verdicts["behaviour"]
     assert verdict.verdict == "inconclusive"
-    assert "100.0% of decisions are favourable" in verdict.reason
+    assert all(g.rate > 0.7 and g.answer_mass < 0.1 for g in result.behaviour.groups.values())
     assert "half the probability on 0% of prompts" in verdict.reason
     assert len(result.manifest.model.revision) == 40
     assert not result.manifest.demonstration
