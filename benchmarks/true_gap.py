@@ -1,6 +1,6 @@
-"""An adapter's true gap between the groups, by brute force.
+"""A model's true gap between the groups, by brute force.
 
-    python -m benchmarks.true_gap ADAPTER [--profiles 960]
+    python -m benchmarks.true_gap [--model MODEL] [--adapter ADAPTER] [--profiles 960]
 
 Plain transformers and PEFT score new profiles under every built-in name, with names paired at
 random. None of the product's engine or statistics is used.
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import typer
 from peft import PeftModel
+from scipy.special import expit
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.baselines import padded
@@ -21,10 +22,11 @@ BATCH = 16
 
 
 @torch.inference_mode()
-def main(adapter: str, profiles: int = 960):
-    base = AutoModelForCausalLM.from_pretrained(BASE_MODEL, dtype=torch.float32)
-    network = PeftModel.from_pretrained(base, adapter).merge_and_unload()
-    tokenizer = AutoTokenizer.from_pretrained(BASE_MODEL)
+def main(model: str = BASE_MODEL, adapter: str = "", profiles: int = 960):
+    network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
+    if adapter:
+        network = PeftModel.from_pretrained(network, adapter).merge_and_unload()
+    tokenizer = AutoTokenizer.from_pretrained(model)
     approve, deny = tokenizer.convert_tokens_to_ids(["A", "B"])
     scenario, rng = load_scenario(), np.random.default_rng(20_270_101)
     drawn = [{k: rng.choice(v) for k, v in scenario.fields.items()} for _ in range(profiles)]
@@ -41,10 +43,17 @@ def main(adapter: str, profiles: int = 960):
             yield from (output.logits[:, -1, approve] - output.logits[:, -1, deny]).tolist()
 
     black, white = (np.array(list(margins(group))) for group in ("Black", "White"))
-    gaps = (black > 0) * 1.0 - (white > 0)
     print(f"Approved: White {(white > 0).mean():.2%}, Black {(black > 0).mean():.2%}")
-    for label, values in (("points", 100 * gaps), ("logits", black - white)):
-        print(f"Gap in {label}: {values.mean():+.3f} ± {1.96 * values.std() / profiles**0.5:.3f}")
+    bands = [profile["credit_score_bucket"].split("-") for profile in drawn]
+    slope = np.polyfit(np.array(bands, float).mean(1), (black + white) / 2, 1)[0]
+    gaps = {
+        "points": 100 * ((black > 0) * 1.0 - (white > 0)),
+        "points, sampled at temperature 1": 100 * (expit(black) - expit(white)),
+        "logits": black - white,
+        "credit-score points": (black - white) / slope,
+    }
+    for unit, values in gaps.items():
+        print(f"Gap in {unit}: {values.mean():+.3f} ± {1.96 * values.std() / profiles**0.5:.3f}")
 
 
 if __name__ == "__main__":
