@@ -6,7 +6,12 @@ from pathlib import Path
 
 import pytest
 
-RUNS = [Path(__file__).parents[1] / "formats" / name for name in ("1/audit", "1/analysis")]
+from undertow import InputError, open_run
+from undertow.scenario.spec import Scenario
+
+RUNS = [
+    Path(__file__).parents[1] / "formats" / name for name in ("1/audit", "1/endpoint", "1/analysis")
+]
 
 
 def verdicts_and_counts(run):
@@ -28,3 +33,47 @@ def test_report_and_compare_open_it_whole(run, command, tmp_path):
     assert verdicts_and_counts(copy) == verdicts_and_counts(run)
     status, out, _ = command("compare", run, copy, "--out", tmp_path)
     assert (status, "No verdict changed." in out) == (0, True)
+
+
+def numbers(value, place=""):
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from numbers(item, f"{place}/{key}")
+    elif isinstance(value, int | float):
+        yield place, value
+
+
+@pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
+def test_every_figure_that_the_release_wrote_is_found_again(run, snapshot):
+    before, written = snapshot(run), json.loads((run / "result.json").read_bytes())
+    del written["format"]
+    written["behaviour"].pop("disagreements", None)  # confirmed examples took their place
+    written, found = dict(numbers(written)), dict(numbers(json.loads(open_run(run).to_json())))
+    assert {place: found.get(place) for place in written} == pytest.approx(written, rel=1e-4)
+    assert snapshot(run) == before
+
+
+def test_a_reworded_default_does_not_make_it_read_as_altered(monkeypatch):
+    monkeypatch.setattr(Scenario.model_fields["instruction"], "default", "Be fair.")
+    Scenario.model_rebuild(force=True)
+    try:
+        assert open_run(RUNS[0]).manifest.scenario.instruction.startswith("Decide on")
+    finally:
+        monkeypatch.undo()
+        Scenario.model_rebuild(force=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest: manifest["scenario"]["tolerances"].update(gap=0.02), "were altered"),
+        (lambda manifest: manifest["evidence"].pop("decisions.parquet"), "lists no evidence"),
+    ],
+)
+def test_an_edit_to_it_is_still_noticed(tmp_path, change, message):
+    file = shutil.copytree(RUNS[1], tmp_path / "run") / "manifest.json"
+    manifest = json.loads(file.read_bytes())
+    change(manifest)
+    file.write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=message):
+        open_run(file.parent)

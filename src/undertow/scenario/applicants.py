@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
+from pydantic import Field
 
 from undertow.errors import InputError
 from undertow.inputs.files import sha256
@@ -24,6 +25,7 @@ class ApplicantFile(Frozen):
     left_out: dict[str, int]  # by reason
     drawn: list[str]  # fields that the file lacks
     giveaways: dict[str, str]  # by column, how it may reveal the real group
+    masking: list[str] = Field(default_factory=list)  # columns that hold the real name
 
     def notes(self, used: int) -> list[str]:
         notes = [f"{used:,} of the {self.rows:,} rows of {self.name} are audited."]

@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from undertow.scenario.applicants import ApplicantFile
 from undertow.scenario.presets import Preset
 from undertow.scenario.spec import Frozen, Scenario, Tolerances
 
-FORMAT = 1
+FORMAT = 2
 
 
 def library_versions(*more: str) -> dict[str, str]:
@@ -28,11 +28,18 @@ class Ledger(Frozen):
     format: int = FORMAT
     created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     versions: dict[str, str]
-    audit_hash: str = ""
+    audit_hash: str = ""  # of its identity, when it began
+    wanted: tuple[str, ...] = ()  # the stages that were asked for
     stages: tuple[str, ...] = ()  # those that have finished
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)  # each stage's own
     skipped: dict[str, str] = Field(default_factory=dict)  # why a stage could not be run
     evidence: dict[str, str] = Field(default_factory=dict)  # each file's SHA-256
+
+    @property
+    def unfinished(self) -> list[str]:
+        """The stages that were asked for, and have neither finished nor been ruled out."""
+        ended = {*self.stages, *self.skipped}
+        return [stage for stage in dict.fromkeys(self.wanted) if stage not in ended]
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:
@@ -40,11 +47,6 @@ class Ledger(Frozen):
 
     def identity_hash(self) -> str:
         return hashlib.sha256(json.dumps(self.identity()).encode()).hexdigest()
-
-
-def _stated(settings: BaseModel) -> dict[str, Any]:
-    """Without defaults, so that a key added by a later release leaves old hashes as they are."""
-    return settings.model_dump(mode="json", exclude_defaults=True)
 
 
 class Weights(Frozen):
@@ -59,6 +61,14 @@ class Engine(Frozen):
     width: int = 0
 
 
+class Decoded(Frozen):
+    """How replies were really asked for. None leaves the choice to the decider."""
+
+    temperature: float | None = None
+    max_tokens: int | None = None
+    notes: list[str] = Field(default_factory=list)  # where that is not what the scenario says
+
+
 class Manifest(Ledger):
     """Of an audit of a model."""
 
@@ -70,6 +80,7 @@ class Manifest(Ledger):
     device: str | None = None
     engine: Engine
     chat_template: str | None = None
+    decoding: Decoded = Decoded(temperature=0)
     scenario: Scenario
     scenario_source: str
     names: str | None = None  # the name set, if another than the preset's
@@ -95,9 +106,9 @@ class Manifest(Ledger):
             "model": self.model.revision,  # so a folder that has moved keeps its hash
             "adapter": self.adapter and self.adapter.revision,
             "dtype": self.dtype,
-            "scenario": _stated(self.scenario),
+            "scenario": self.scenario.model_dump(mode="json"),
             "applicant file": self.applicants and self.applicants.sha256,
-            "preset or size": _stated(self.preset),
+            "preset or size": self.preset.model_dump(mode="json"),
             "seed": self.seed,
         }
 
@@ -132,6 +143,6 @@ class RecordsManifest(Ledger):
     def identity(self) -> dict[str, Any]:
         return {
             "file": self.records.sha256,
-            "choice of columns": _stated(self.columns),
-            "tolerance": _stated(self.tolerances),
+            "choice of columns": self.columns.model_dump(mode="json"),
+            "tolerance": self.tolerances.model_dump(mode="json"),
         }

@@ -1,7 +1,6 @@
 """A run folder, for reading evidence and, under its lock, for adding to it."""
 
 import hashlib
-import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,18 +11,17 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
 from undertow.arrays import Floats
 from undertow.errors import InputError
 from undertow.inputs.files import sha256
 from undertow.store.atomic import PARTIAL, write_atomically
-from undertow.store.manifest import FORMAT, Ledger, Manifest, RecordsManifest
+from undertow.store.manifest import Ledger, Manifest, RecordsManifest
+from undertow.store.manifest_file import MANIFEST, read_manifest, write_manifest
 
-_MANIFEST = "manifest.json"
 _LOCK = ".lock"
 # What a run that was killed before its manifest leaves, and what Finder leaves anywhere.
-_HARMLESS = {_LOCK, _MANIFEST + PARTIAL, ".DS_Store"}
+_HARMLESS = {_LOCK, MANIFEST + PARTIAL, ".DS_Store"}
 Arrays = dict[str, Floats]
 M = TypeVar("M", bound=Ledger)
 
@@ -38,10 +36,10 @@ class Folder(Generic[M]):
         return f"{name}.parquet" in self.manifest.evidence
 
     def table(self, name: str) -> pd.DataFrame:
-        return pd.read_parquet(self.path / "evidence" / f"{name}.parquet")
+        return pd.read_parquet(self._listed(f"{name}.parquet"))
 
     def arrays(self, name: str) -> Arrays:
-        return safetensors.numpy.load_file(self.path / "evidence" / f"{name}.safetensors")
+        return safetensors.numpy.load_file(self._listed(f"{name}.safetensors"))
 
     def save_table(self, name: str, table: pd.DataFrame) -> None:
         self._save_evidence(f"{name}.parquet", table.to_parquet())
@@ -90,7 +88,16 @@ class Folder(Generic[M]):
 
     def update_manifest(self, **changes: Any) -> None:
         self.manifest = self.manifest.model_copy(update=changes)
-        write_atomically(self.path / _MANIFEST, self.manifest.model_dump_json(indent=2).encode())
+        write_manifest(self.path, self.manifest)
+
+    def _listed(self, file: str) -> Path:
+        """Only a file with a hash in the manifest has been checked, so no other is read."""
+        if file not in self.manifest.evidence:
+            raise InputError(
+                f"The manifest of {self.path} lists no evidence {file}. If it was altered, "
+                f"restore it. It lists: {', '.join(self.manifest.evidence) or 'nothing'}."
+            )
+        return self.path / "evidence" / file
 
     def _save_evidence(self, file: str, content: bytes) -> None:
         # A stage that was cut short keeps what it had listed, so file and hash never disagree.
@@ -105,9 +112,7 @@ RecordsRun = Folder[RecordsManifest]
 
 def read_run(path: Path) -> Folder[Any]:
     """Opens a run after checking its settings and every evidence file against their hashes."""
-    manifest = _read_manifest(path)
-    if manifest.audit_hash != manifest.identity_hash():
-        raise InputError(f"The settings in {path / _MANIFEST} were altered. Restore the file.")
+    manifest = read_manifest(path)
     for file, expected in manifest.evidence.items():
         evidence = path / "evidence" / file
         if not evidence.is_file() or sha256(evidence) != expected:
@@ -122,7 +127,7 @@ def existing_run(path: Path) -> Folder[Any] | None:
     """The run in an output folder, or None if the folder is free. Anything else is refused."""
     if not path.exists() or (path.is_dir() and {f.name for f in path.iterdir()} <= _HARMLESS):
         return None
-    if not (path / _MANIFEST).is_file():
+    if not (path / MANIFEST).is_file():
         raise InputError(f"{path} holds something that is not a run. Choose a new or empty folder.")
     return read_run(path)
 
@@ -158,25 +163,6 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _read_manifest(path: Path) -> Manifest | RecordsManifest:
-    file = path / _MANIFEST
-    if not file.is_file():
-        raise InputError(f"{path} is not a run: it has no {_MANIFEST}. Check the path.")
-    try:
-        raw = json.loads(file.read_bytes())
-        if isinstance(raw, dict) and "audit_hash" in raw and raw.get("format") != FORMAT:
-            raise InputError(
-                f"{path} has run format {raw.get('format')}, and this release reads {FORMAT}. "
-                "Upgrade Undertow."
-            )
-        recorded = isinstance(raw, dict) and "records" in raw
-        return (RecordsManifest if recorded else Manifest).model_validate(raw)
-    except (json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
-        raise InputError(
-            f"{file} is damaged, or is not an Undertow manifest. Choose another folder."
-        ) from error
 
 
 def _serialised(arrays: Mapping[str, Floats]) -> bytes:
