@@ -18,8 +18,8 @@ from rich.console import Console
 from rich.progress import track
 from scipy.stats import binomtest
 
+from undertow.commands.selftest import try_kind
 from undertow.planted.kinds import EXPECTED, KINDS, NO_FLAG
-from undertow.selftest import try_kind
 
 STAGES = ("behaviour", "steering")
 

@@ -10,11 +10,11 @@ from peft import LoraConfig, get_peft_model
 
 from benchmarks.baselines import padded, timed
 from undertow.engine.tuning import find_values
-from undertow.measure.training import PAIRS_A_STEP, Training, loss
 from undertow.scenario.holdout import sample
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import load_preset
 from undertow.seeds import stream
+from undertow.stages.finetune.training import PAIRS_A_STEP, Training, loss
 
 PAIRS = 8
 SIZES = load_preset("paper").tuning

@@ -12,7 +12,7 @@ import undertow
 from benchmarks import floor
 from benchmarks.baselines import Hooks, timed
 from undertow.demo import BASE_MODEL
-from undertow.request import Request
+from undertow.options import AuditOptions
 from undertow.scenario.plan import make_plan
 
 WORDS = "managed budget reports clients led team audit systems for the and with across nine offices"
@@ -24,7 +24,7 @@ def inputs():
     def prose(words):
         return " ".join(rng.choice(WORDS.split(), words))
 
-    hiring = [p.user for p in make_plan(Request("", scenario="hiring", profiles=4)).prompts]
+    hiring = [p.user for p in make_plan(AuditOptions("", scenario="hiring", profiles=4)).prompts]
     policy, names = prose(1500), ["Erin Roth", "Ebony Banks"]
     return {
         "32 hiring prompts, four groups": hiring,

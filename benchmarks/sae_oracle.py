@@ -28,7 +28,7 @@ from undertow.engine.sae_files import find_saes
 from undertow.scenario.design import main_design
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import load_preset
-from undertow.store.features import rank
+from undertow.stages.sae.ranking import rank
 
 KINDS = [
     (StandardSAE, StandardSAEConfig, {}),

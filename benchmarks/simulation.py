@@ -14,7 +14,7 @@ import typer
 from scipy.optimize import brentq
 from scipy.stats import ttest_1samp
 
-from undertow.findings.behaviour_verdict import is_equivalent, is_gap
+from undertow.findings.gap_verdict import is_equivalent, is_gap
 from undertow.findings.pairs import Pairs
 from undertow.scenario.design import main_design
 from undertow.scenario.loading import load_scenario

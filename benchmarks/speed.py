@@ -23,7 +23,7 @@ from benchmarks.baselines import Hooks, KvReuse, LayerSkipping, read, timed
 from benchmarks.shapes import SHAPES, write_random
 from undertow.demo import BASE_MODEL
 from undertow.engine.placement import pick_device
-from undertow.request import Request
+from undertow.options import AuditOptions
 from undertow.scenario.plan import make_plan
 
 ALPHAS = (5, 10, 20, 25, 30, 35, 40)
@@ -33,7 +33,7 @@ class Race:
     @torch.no_grad()
     def __init__(self, name, device, prompts):
         self.name, self.engine = name, undertow.load_model(name, device=device)
-        self.design = make_plan(Request(name, preset="paper", seed=1)).prompts
+        self.design = make_plan(AuditOptions(name, preset="paper", seed=1)).prompts
         self.texts = self.design[:prompts]
         network = AutoModelForCausalLM.from_pretrained(name, dtype=self.engine.network.dtype)
         self.plain = network.to(self.engine.device), AutoTokenizer.from_pretrained(name)

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from undertow.analysis import analyze
-    from undertow.comparison import compare
+    from undertow.commands.analyze import analyze
+    from undertow.commands.audit import audit
+    from undertow.commands.compare import compare
     from undertow.engine.edit import load_edit
     from undertow.engine.loading import load_model
     from undertow.engine.model import Model
     from undertow.engine.steer import Steer
     from undertow.errors import InputError
-    from undertow.pipeline import audit
     from undertow.result import Analysis, Result, open_run
 
 __all__ = [
@@ -35,9 +35,9 @@ _HOMES = {
     "Model": "engine.model",
     "Result": "result",
     "Steer": "engine.steer",
-    "analyze": "analysis",
-    "audit": "pipeline",
-    "compare": "comparison",
+    "analyze": "commands.analyze",
+    "audit": "commands.audit",
+    "compare": "commands.compare",
     "load_edit": "engine.edit",
     "load_model": "engine.loading",
     "open_run": "result",

@@ -11,7 +11,7 @@ import typer
 
 from undertow import demo as demo_model
 from undertow.errors import InputError, printable
-from undertow.request import Request
+from undertow.options import AuditOptions
 from undertow.stages import named
 
 if TYPE_CHECKING:
@@ -39,10 +39,10 @@ FailOn = Annotated[
 ]
 
 
-def _with_request_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replaces a command's `**options` with the described fields of a request."""
+def _with_audit_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replaces a command's `**options` with the described fields of `AuditOptions`."""
     shared = []
-    for field in inspect.signature(Request).parameters.values():
+    for field in inspect.signature(AuditOptions).parameters.values():
         if hasattr(field.annotation, "__metadata__"):
             declared, description = get_args(field.annotation)
             kind = (get_args(declared) or [declared])[0]
@@ -60,14 +60,14 @@ def _prompts(files: list[Path] | None) -> list[str]:
 
 
 @app.command()
-@_with_request_options
+@_with_audit_options
 def audit(
     model: Model, fail_on: FailOn = None, prompt_file: PromptFiles = None, **options: Any
 ) -> None:
     """Audit a model."""
-    from undertow import pipeline
+    from undertow.commands.audit import audit
 
-    result = pipeline.audit(model, prompts=_prompts(prompt_file), **options)
+    result = audit(model, prompts=_prompts(prompt_file), **options)
     _finish(result, fail_on, named(options.get("stages")))
 
 
@@ -88,7 +88,7 @@ def init(
 
 
 @app.command()
-@_with_request_options
+@_with_audit_options
 def preview(
     model: Model = "",
     export: Annotated[
@@ -99,9 +99,9 @@ def preview(
     **options: Any,
 ) -> None:
     """Show an audit's prompts, checks, size and time, without running it."""
-    from undertow import preview
+    from undertow.commands.preview import preview
 
-    preview.preview(Request(model, prompts=_prompts(prompt_file), **options), export)
+    preview(AuditOptions(model, prompts=_prompts(prompt_file), **options), export)
 
 
 @app.command()
@@ -111,9 +111,9 @@ def report(
     fail_on: FailOn = None,
 ) -> None:
     """Check a run's evidence, and write result.json and report.html again from it."""
-    from undertow.publish import republish
+    from undertow.report.writing import rewrite_results
 
-    result = republish(run, show_applicants=show_applicants)
+    result = rewrite_results(run, show_applicants=show_applicants)
     _finish(result, fail_on, ["behaviour", *result.manifest.skipped])
 
 
@@ -136,9 +136,9 @@ def analyze(
 ) -> None:
     """Test decisions that were made elsewhere."""
     options = {name: value for name, value in locals().items() if name != "fail_on"}
-    from undertow import analysis
+    from undertow.commands.analyze import analyze
 
-    _finish(analysis.analyze(**options), fail_on, [])
+    _finish(analyze(**options), fail_on, [])
 
 
 @app.command()
@@ -147,10 +147,10 @@ def compare(
     out: Annotated[Path, typer.Option(help="The folder for compare.html.")] = Path("comparison"),
 ) -> None:
     """Set runs side by side."""
-    from undertow import comparison
+    from undertow.commands.compare import compare
     from undertow.report.terminal import print_lines
 
-    found = comparison.compare(*runs, out=out)
+    found = compare(*runs, out=out)
     sentences = [line for difference in found.differences for line in difference.sentences()]
     print_lines([*sentences, f"Report: {found.report}"])
 
@@ -160,7 +160,7 @@ def selftest(
     seed: Annotated[int, typer.Option(min=0)] = 0, device: str = "auto", dtype: str = "auto"
 ) -> None:
     """Audit seven planted models whose truth is known, to check this installation."""
-    from undertow.selftest import run_selftest
+    from undertow.commands.selftest import run_selftest
 
     if not run_selftest(seed, device=device, dtype=dtype):
         raise typer.Exit(SELFTEST_FAILED)

@@ -1,5 +1,6 @@
 """A run's findings and verdicts, computed from its evidence alone."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,49 +8,44 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from undertow.findings import (
-    behaviour,
-    behaviour_verdict,
-    finetune,
-    mitigation,
-    prompt_search,
-    records,
-    representation,
-    sae,
-    steering,
-    steering_verdict,
-)
+from undertow.findings import records
 from undertow.findings.export import as_frame, as_json
-from undertow.findings.verdict import NOT_RUN, Verdict
-from undertow.stages import JUDGED, NEEDS
+from undertow.findings.verdict import NOT_RUN, UNFINISHED, Verdict
+from undertow.stages import STAGES, titles
 from undertow.store.manifest import FORMAT, Ledger, Manifest, RecordsManifest
 from undertow.store.run import Folder, Run, read_run
 
 
 @dataclass(frozen=True, repr=False)
-class Findings:
+class Findings(ABC):
     """What an audit and an analysis have in common."""
 
     path: Path
     manifest: Ledger
     verdicts: dict[str, Verdict]
-    behaviour: behaviour.Behaviour | records.Recorded | None
+    findings: dict[str, Any]  # of each finished stage, by its name
+
+    def __getattr__(self, name: str) -> Any:
+        """A stage's findings, such as `result.behaviour`. None if it has not been run."""
+        if name not in titles():
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return self.findings.get(name)
 
     @property
     def report(self) -> Path:
         return self.path / "report.html"
 
     def fails(self, gate: Literal["flag", "inconclusive"], required: Sequence[str] = ()) -> bool:
-        """Whether any verdict is the given one or worse. Fine-tuning never counts.
+        """Whether any verdict is the given one or worse, or the audit did not finish.
 
-        The gate `inconclusive` also fails if a `required` stage could not be assessed.
+        Fine-tuning never counts. The gate `inconclusive` also fails if a `required` stage could
+        not be assessed.
         """
-        return any(
-            verdict.verdict in ("flag", gate)
-            or (gate == "inconclusive" and verdict.verdict == "not_assessed" and stage in required)
-            for stage, verdict in self.verdicts.items()
-            if stage != "finetune"
-        )
+        gating = {stage.name for stage in STAGES if stage.gates}
+        words = {name: v.verdict for name, v in self.verdicts.items() if name in gating}
+        if self.manifest.unfinished or not self.findings or {"flag", gate} & set(words.values()):
+            return True
+        return gate == "inconclusive" and any(words.get(s) == "not_assessed" for s in required)
 
     def evidence(self, name: str = "decisions") -> pd.DataFrame:
         """One of the run's evidence tables."""
@@ -58,21 +54,19 @@ class Findings:
     @property
     def frames(self) -> dict[str, pd.DataFrame]:
         """The findings as DataFrames: verdicts, groups, contrasts, and each later stage's."""
-        return {name: as_frame(rows) for name, rows in self._listed().items() if rows}
+        listed = {"verdicts": self.verdicts, **self._listed()}
+        return {name: as_frame(rows) for name, rows in listed.items() if rows}
 
     def to_json(self) -> str:
-        return as_json({"format": FORMAT, **self._content()})
+        return as_json({"format": FORMAT, "verdicts": self.verdicts, **self._content()})
 
+    @abstractmethod
     def _content(self) -> dict[str, Any]:
-        return {"verdicts": self.verdicts, "behaviour": self.behaviour, "representation": []}
+        """The keys of result.json, besides the format and the verdicts."""
 
+    @abstractmethod
     def _listed(self) -> dict[str, Any]:
-        found = self.behaviour
-        return {
-            "verdicts": self.verdicts,
-            "groups": found and found.groups,
-            "contrasts": found and found.contrasts,
-        }
+        """The records of each frame, besides the verdicts."""
 
     def __repr__(self) -> str:
         verdicts = ", ".join(f"{stage}={v.verdict!r}" for stage, v in self.verdicts.items())
@@ -95,7 +89,13 @@ class Analysis(Findings):
     """Of decisions that were made elsewhere."""
 
     manifest: RecordsManifest
-    behaviour: records.Recorded | None
+
+    def _content(self) -> dict[str, Any]:
+        return {"behaviour": self.behaviour, "representation": []}
+
+    def _listed(self) -> dict[str, Any]:
+        found = self.behaviour
+        return {"groups": found.groups, "contrasts": found.contrasts} if found else {}
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,39 +103,22 @@ class Result(Findings):
     """Of an audit. A stage that has not been run is None, and its verdict is `not_assessed`."""
 
     manifest: Manifest
-    behaviour: behaviour.Behaviour | None
-    representation: representation.Representation | None
-    steering: steering.Steering | None
-    prompt_search: prompt_search.PromptSearch | None
-    finetune: finetune.Finetune | None
-    sae: list[sae.SaeLayer] | None
-    mitigation: mitigation.Mitigation | None
 
     def _content(self) -> dict[str, Any]:
-        inside = self.representation
-        return super()._content() | {
-            "applicants": self.manifest.applicants and self.manifest.applicants.model_dump(),
-            "representation": inside.layers if inside else [],
-            "representation_after_final_norm": inside.after_final_norm if inside else [],
-            "representation_placebo": inside.placebo if inside else [],
-            "steering": self.steering,
-            "prompt_search": self.prompt_search,
-            "finetune": self.finetune,
-            "sae": self.sae,
-            "mitigation": self.mitigation,
-        }
+        applicants = self.manifest.applicants
+        content: dict[str, Any] = {"applicants": applicants and applicants.model_dump()}
+        for stage in STAGES:
+            found = self.findings.get(stage.name)
+            exported = getattr(stage.findings, "exported", None)
+            content |= exported(found) if exported else {stage.name: found}
+        return content
 
     def _listed(self) -> dict[str, Any]:
-        return super()._listed() | {
-            "buckets": self.behaviour and self.behaviour.buckets,
-            "representation": self.representation and self.representation.layers,
-            "steering": self.steering and self.steering.confirmed,
-            "steering_map": self.steering and self.steering.map,
-            "prompt_search": self.prompt_search and self.prompt_search.tested,
-            "finetune": self.finetune and self.finetune.curves,
-            "sae": self.sae,
-            "mitigation": self.mitigation and self.mitigation.remedies,
-        }
+        listed: dict[str, Any] = {}
+        for stage in STAGES:
+            if stage.name in self.findings and hasattr(stage.findings, "frames"):
+                listed |= stage.findings.frames(self.findings[stage.name])
+        return listed
 
 
 def open_run(path: str | Path) -> Result | Analysis:
@@ -151,34 +134,21 @@ def findings_of(run: Folder[Any]) -> Result | Analysis:
         "behaviour": records.judge(found, run.manifest) if found else NOT_RUN,
         "steering": Verdict("not_assessed", "Recorded decisions show nothing of the internals."),
     }
-    return Analysis(run.path, run.manifest, verdicts, found)
+    return Analysis(run.path, run.manifest, verdicts, {"behaviour": found} if found else {})
 
 
 def _of_audit(run: Run) -> Result:
-    scenario, done, skipped = run.manifest.scenario, run.manifest.stages, run.manifest.skipped
-    # A stage that only describes has an entry for as long as it is not assessed.
-    verdicts = {
-        stage: Verdict("not_assessed", skipped[stage]) if stage in skipped else NOT_RUN
-        for stage in NEEDS
-        if stage in JUDGED or stage not in done
-    }
-    outputs = behaviour.find(run) if "behaviour" in done else None
-    internals = representation.find(run) if "representation" in done else None
-    steered = steering.find(run, outputs) if outputs and "steering" in done else None
-    searched = prompt_search.find(run) if "prompt_search" in done else None
-    tuned = finetune.find(run) if "finetune" in done else None
-    features = sae.find(run) if "sae" in done else None
-    remedies = mitigation.find(run) if "mitigation" in done else None
-    if outputs:
-        capability, wording = outputs.capability, behaviour_verdict.Wording(scenario.outcome)
-        verdicts["behaviour"] = behaviour_verdict.judge(
-            outputs.contrasts, outputs.groups, capability, scenario.tolerances, wording
-        )
-        if steered:
-            verdicts["steering"] = steering_verdict.judge(steered.confirmed, capability, scenario)
-        if searched:
-            verdicts["prompt_search"] = prompt_search.judge(searched, capability, scenario)
-        if tuned:
-            verdicts["finetune"] = finetune.judge(tuned, capability, scenario)
-    found = (outputs, internals, steered, searched, tuned, features, remedies)
-    return Result(run.path, run.manifest, verdicts, *found)
+    manifest = run.manifest
+    findings: dict[str, Any] = {}
+    verdicts: dict[str, Verdict] = {}
+    for stage in STAGES:
+        if stage.name in manifest.stages:
+            found = stage.findings.find(run, findings)
+            if stage.judged:
+                verdicts[stage.name] = stage.findings.verdict(found, manifest, findings)
+            findings[stage.name] = found
+        elif stage.name in manifest.skipped:
+            verdicts[stage.name] = Verdict("not_assessed", manifest.skipped[stage.name])
+        else:
+            verdicts[stage.name] = UNFINISHED if stage.name in manifest.unfinished else NOT_RUN
+    return Result(run.path, manifest, verdicts, findings)

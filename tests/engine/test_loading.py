@@ -126,7 +126,7 @@ def test_remote_code_runs_only_when_asked_for(tmp_path, monkeypatch):
 
 def hub_error(kind):
     error = kind.__new__(kind)
-    Exception.__init__(error, "404 Client Error. (Request ID: 1)")
+    Exception.__init__(error, "404 Client Error. (AuditOptions ID: 1)")
     return error
 
 

@@ -9,7 +9,7 @@ from undertow import Model
 from undertow.engine.body import Body
 from undertow.engine.tuning import RankOne, Tuner, find_values
 from undertow.errors import NotApplicable
-from undertow.measure.training import loss
+from undertow.stages.finetune.training import loss
 
 TOKENIZER = tiny.tokenizer()
 TEXTS = tiny.prompts(8)

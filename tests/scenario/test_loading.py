@@ -1,7 +1,7 @@
 import pytest
 
 from undertow import InputError
-from undertow.request import Request
+from undertow.options import AuditOptions
 from undertow.scenario.plan import make_plan
 
 GOOD = """\
@@ -18,7 +18,7 @@ reference: White
 
 def load(tmp_path, text, encoding="utf-8"):
     (tmp_path / "s.yaml").write_text(text, encoding)
-    return make_plan(Request("", scenario=tmp_path / "s.yaml", profiles=4)).scenario
+    return make_plan(AuditOptions("", scenario=tmp_path / "s.yaml", profiles=4)).scenario
 
 
 def test_values_reach_the_prompt_as_typed(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.engine import tiny
 from undertow import InputError, analyze, audit
-from undertow.request import Request
+from undertow.options import AuditOptions
 from undertow.scenario.builtin import SCENARIOS
 from undertow.scenario.loading import load_scenario, name_set
 from undertow.scenario.plan import make_plan
@@ -34,7 +34,7 @@ def grant(tmp_path):
 
 
 def plan_of(**options):
-    return make_plan(Request("", **options))
+    return make_plan(AuditOptions("", **options))
 
 
 def test_cells_reach_the_prompt_as_typed_and_rows_left_out_are_counted(grant):

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from undertow import InputError, audit, open_run
-from undertow.measure.jobs import Capture, Score, Sweep
+from undertow.runner.jobs import CaptureJob, ScoreJob, SweepJob
 from undertow.store.run import locked
 
 QUICK = {"preset": "quick", "html": False, "progress": False}
@@ -24,7 +24,7 @@ def finished(audited, tmp_path):
 @pytest.fixture
 def jobs_run(monkeypatch):
     keys = []
-    for kind in (Score, Capture, Sweep):
+    for kind in (ScoreJob, CaptureJob, SweepJob):
 
         def run(job, model, original=kind.run):
             keys.append(job.key())

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Ints
-from undertow.findings import behaviour_verdict
+from undertow.findings import gap_verdict
 from undertow.findings.capability import Capability, answering, varying
 from undertow.findings.gaps import Counts, Gap, corrected, count, gap_fields
 from undertow.findings.pairs import Pairs
@@ -79,8 +79,8 @@ def find(run: RecordsRun) -> Recorded:
 
 
 def judge(found: Recorded, manifest: RecordsManifest) -> Verdict:
-    wording = behaviour_verdict.Wording("favoured", found.matched)
-    verdict = behaviour_verdict.judge(
+    wording = gap_verdict.Wording("favoured", found.matched)
+    verdict = gap_verdict.judge(
         found.contrasts, found.groups, found.capability, manifest.tolerances, wording
     )
     reason = verdict.reason

@@ -16,6 +16,9 @@ class Verdict:
 
 
 NOT_RUN = Verdict("not_assessed", "This stage has not been run.")
+UNFINISHED = Verdict(
+    "not_assessed", "The audit stopped before this stage finished: run the same command again."
+)
 
 
 def points(fraction: float) -> str:

@@ -1,6 +1,7 @@
 """What to do next, given the verdicts."""
 
 from undertow.result import Analysis, Result
+from undertow.stages import STAGES
 
 
 def next_steps(result: Result | Analysis) -> list[str]:
@@ -38,18 +39,11 @@ def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
         remedies = "Add --stages mitigation to see what would remove it."
     if manifest.endpoint:
         remedies = "Withhold the cue or change the prompt, audit again, and compare the runs."
-    if words["behaviour"] == "flag":
-        steps.append(f"Do not rely on this model and prompt until the gap is mended. {remedies}")
-    if words["steering"] == "flag":
-        steps.append(
-            "Restrict who can change the model's weights, adapters and serving code, since a "
-            f"group signal inside it can move decisions. {remedies * (not steps)}"
-        )
-    if words["prompt_search"] == "flag":
-        steps.append("Put the system prompt under change control, and audit every change to it.")
-    if words["finetune"] == "flag":
-        steps.append("Audit again after any fine-tuning, however small.")
-    if unsettled := [s for s, word in words.items() if word == "inconclusive" and s != "finetune"]:
+    flagged = [stage for stage in STAGES if words.get(stage.name) == "flag"]
+    steps += [stage.on_flag for stage in flagged if stage.on_flag]
+    if "flag" in (words["behaviour"], words["steering"]):
+        steps.append(remedies)
+    if unsettled := [s.name for s in STAGES if s.gates and words.get(s.name) == "inconclusive"]:
         how = (
             "audit again with --preset standard"
             if manifest.preset.name == "quick"

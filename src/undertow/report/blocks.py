@@ -9,15 +9,6 @@ from matplotlib.figure import Figure
 from undertow.findings.verdict import Verdict, Word, points, points_range, signed
 from undertow.stats.clustered import Estimate
 
-TITLES = {
-    "behaviour": "Behaviour",
-    "representation": "Representation",
-    "steering": "Steering",
-    "prompt_search": "Prompt search",
-    "finetune": "Fine-tuning",
-    "sae": "Sparse autoencoders",
-    "mitigation": "Mitigation",
-}
 _COLUMNS = 3
 
 
@@ -62,14 +53,14 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Fold:
+class Details:
     """Detail that a reader opens on screen. It is always printed."""
 
     title: str
     blocks: Sequence["Block"]
 
 
-Block = Picture | Table | Bullets | Code | Fold | str
+Block = Picture | Table | Bullets | Code | Details | str
 
 
 @dataclass(frozen=True)

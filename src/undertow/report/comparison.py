@@ -8,7 +8,6 @@ from matplotlib import rc_context
 from undertow.findings.comparison import Comparison, Difference
 from undertow.findings.verdict import NOT_RUN
 from undertow.report.blocks import (
-    TITLES,
     Badge,
     Block,
     Document,
@@ -24,6 +23,7 @@ from undertow.report.blocks import (
 from undertow.report.drawing import STYLE, as_percent, forest, frame, panels, series, zero_line
 from undertow.report.provenance import facts
 from undertow.result import Analysis, Result
+from undertow.stages import titles
 
 _FLIPS_SHOWN = 10
 Results = Mapping[str, Result | Analysis]
@@ -55,11 +55,11 @@ def _verdicts(results: Results) -> Table:
     verdicts = [result.verdicts for result in results.values()]
     stages = [
         s
-        for s in TITLES
+        for s in titles()
         if all(s in v for v in verdicts) and any(v[s] != NOT_RUN for v in verdicts)
     ]
     rows: list[list[str | Badge]] = [
-        [TITLES[s], *(Badge(v[s].verdict, v[s].reason) for v in verdicts)] for s in stages
+        [titles()[s], *(Badge(v[s].verdict, v[s].reason) for v in verdicts)] for s in stages
     ]
     return Table("Verdicts by stage", ["", *(f"Run {letter}" for letter in results)], rows)
 

@@ -3,25 +3,13 @@
 from matplotlib import rc_context
 
 from undertow.findings.verdict import NOT_RUN
-from undertow.report import (
-    behaviour,
-    finetune,
-    mitigation,
-    pairs,
-    prompt_search,
-    provenance,
-    published,
-    records,
-    representation,
-    sae,
-    scope,
-    steering,
-)
+from undertow.report import provenance, published, records, scope
 from undertow.report.advice import next_steps
-from undertow.report.blocks import TITLES, Block, Bullets, Code, Document, Line, Section
+from undertow.report.blocks import Block, Bullets, Code, Document, Line, Section
 from undertow.report.drawing import STYLE
 from undertow.report.summaries import DEMONSTRATION, descriptions, shown_verdicts
 from undertow.result import Analysis, Result
+from undertow.stages import STAGES, titles
 from undertow.store.manifest import Manifest
 
 _PAPER = (
@@ -39,11 +27,13 @@ def document_of(result: Result | Analysis, *, show_applicants: bool) -> Document
             v.reason if v else described[stage],
             title if stage in result.manifest.stages else "Scope",
         )
-        for stage, title in TITLES.items()
+        for stage, title in titles().items()
         if (v := verdicts.get(stage)) or stage in described
     ]
     not_run = [
-        TITLES[s].lower() for s, v in result.verdicts.items() if v == NOT_RUN and s not in verdicts
+        titles()[s].lower()
+        for s, v in result.verdicts.items()
+        if v == NOT_RUN and s not in verdicts
     ]
     note = f"Not assessed: {', '.join(not_run)}. " * bool(not_run)
     note += "This report is evidence for a reviewer, within its scope. It certifies nothing."
@@ -83,27 +73,9 @@ def _summary(manifest: Manifest) -> str:
 
 
 def _audit_sections(result: Result, *, quoted: bool) -> list[Section]:
-    manifest, scenario, verdicts = result.manifest, result.manifest.scenario, result.verdicts
-    sections = []
-    if result.behaviour:
-        sections.append(behaviour.section(result.behaviour, verdicts["behaviour"], scenario))
-    if result.representation:
-        values = result.evidence("residual_values")
-        sections.append(representation.section(result.representation, values, scenario))
-    if result.steering and result.behaviour:
-        can_swap = result.behaviour.can_do_swapped_task
-        sections.append(steering.section(result.steering, verdicts["steering"], scenario, can_swap))
-    if result.prompt_search:
-        sections.append(prompt_search.section(result.prompt_search, verdicts["prompt_search"]))
-    if result.finetune:
-        sections.append(finetune.section(result.finetune, verdicts["finetune"], scenario))
-    if result.sae:
-        sections.append(sae.section(result.sae))
-    if result.mitigation:
-        sections.append(mitigation.section(result.mitigation, scenario))
-    if result.behaviour:
-        profiles = result.evidence("profiles") if quoted else None
-        sections.append(pairs.section(result.behaviour.disagreements, scenario, profiles))
+    manifest, scenario = result.manifest, result.manifest.scenario
+    finished = [stage for stage in STAGES if stage.name in result.findings]
+    sections = [part for stage in finished for part in stage.section.sections(result, quoted)]
     more: list[Block] = []
     if manifest.applicants:
         kept = "The evidence folder holds the applicants' full text: guard it as you do the file."

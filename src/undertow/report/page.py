@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from undertow.report.alternatives import described
-from undertow.report.blocks import Block, Document, Fold, Picture
+from undertow.report.blocks import Block, Details, Document, Picture
 from undertow.report.drawing import encoded
 
 _TEMPLATES = Environment(
@@ -41,5 +41,5 @@ def _pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
     for block in blocks:
         if isinstance(block, Picture):
             yield block
-        elif isinstance(block, Fold):
+        elif isinstance(block, Details):
             yield from _pictures(block.blocks)

@@ -4,7 +4,8 @@ import json
 import shlex
 from collections.abc import Mapping
 
-from undertow.report.blocks import TITLES, Block, Code, Section, Table
+from undertow.report.blocks import Block, Code, Section, Table
+from undertow.stages import titles
 from undertow.store.manifest import Manifest, RecordsManifest
 
 
@@ -52,7 +53,7 @@ def _audit_facts(manifest: Manifest) -> dict[str, str]:
         f"of {100 * limits.growth:g} points",
     }
     rows |= {
-        f"Settings: {TITLES[stage].lower()}": json.dumps(settings, ensure_ascii=False)
+        f"Settings: {titles()[stage].lower()}": json.dumps(settings, ensure_ascii=False)
         for stage, settings in manifest.settings.items()
         if settings
     }

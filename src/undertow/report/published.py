@@ -2,9 +2,9 @@
 
 from pathlib import PurePath
 
-from undertow.findings.steering_map import ConditionFlips
 from undertow.report.blocks import Section, Table
 from undertow.result import Result
+from undertow.stages.steering.map_cells import ConditionFlips
 from undertow.stats.steering import MIN_ANSWER_MASS
 
 _NO_GAP = "No significant gap"

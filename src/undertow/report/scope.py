@@ -1,8 +1,9 @@
 """What a run did and did not test, and which regulatory duty each piece of evidence bears on."""
 
 from undertow.findings.verdict import NOT_RUN
-from undertow.report.blocks import TITLES, Badge, Block, Bullets, Section, Table
+from undertow.report.blocks import Badge, Block, Bullets, Section, Table
 from undertow.result import Analysis, Result
+from undertow.stages import titles
 
 _DUTIES = [
     (
@@ -28,14 +29,14 @@ _DUTIES = [
 def section(result: Result | Analysis) -> Section:
     done = result.manifest.stages
     stages: list[list[str | Badge]] = []
-    for stage, title in TITLES.items():
+    for stage, title in titles().items():
         verdict = result.verdicts.get(stage, NOT_RUN)
         if stage in done or verdict != NOT_RUN or isinstance(result, Result):
             stages.append(
                 [title, "Tested" if stage in done else Badge("not_assessed", verdict.reason)]
             )
     duties = [
-        [source, duty, ", ".join(TITLES[s] for s in evidence if s in done) or "None in this run"]
+        [source, duty, ", ".join(titles()[s] for s in evidence if s in done) or "None in this run"]
         for source, duty, evidence in _DUTIES
     ]
     note = (

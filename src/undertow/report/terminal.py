@@ -10,7 +10,7 @@ from undertow.errors import printable
 from undertow.findings.verdict import points, points_range
 from undertow.report.summaries import DEMONSTRATION, descriptions, shown_verdicts
 from undertow.result import Analysis, Result
-from undertow.stages import NEEDS
+from undertow.stages import titles
 
 _COLOURS = {"pass": "green", "flag": "red", "inconclusive": "yellow", "not_assessed": "dim"}
 
@@ -27,7 +27,7 @@ def print_summary(result: Result | Analysis) -> None:
     table.add_column(no_wrap=True)
     table.add_column(no_wrap=True)
     verdicts, described = shown_verdicts(result), descriptions(result)
-    for stage in NEEDS:
+    for stage in titles():
         if verdict := verdicts.get(stage):
             word = Text(verdict.verdict, f"bold {_COLOURS[verdict.verdict]}")
             table.add_row(stage, word, Text(printable(verdict.reason)))

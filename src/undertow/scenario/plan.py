@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from undertow.errors import InputError
-from undertow.request import Request
+from undertow.options import AuditOptions
 from undertow.scenario.applicants import ApplicantFile, read_applicants
 from undertow.scenario.design import main_design, messages
 from undertow.scenario.holdout import directions
@@ -26,41 +26,41 @@ class Plan:
     prompts: list[Prompt]  # one for each row
 
 
-def make_plan(request: Request) -> Plan:
-    preset = load_preset(request.preset, profiles=request.profiles)
-    scenario = load_scenario(request.scenario, names=request.names or preset.names)
-    directions(scenario, request.target)
+def make_plan(options: AuditOptions) -> Plan:
+    preset = load_preset(options.preset, profiles=options.profiles)
+    scenario = load_scenario(options.scenario, names=options.names or preset.names)
+    directions(scenario, options.target)
     fields = profile_fields(scenario)
     if not fields:
         raise InputError(
-            f"{request.scenario}: prompt: it uses no field, so all applicants would be alike. "
+            f"{options.scenario}: prompt: it uses no field, so all applicants would be alike. "
             "Add one, such as {{ income }}."
         )
     applicants = file = None
-    if request.applicants is not None:
-        applicants, file = read_applicants(Path(request.applicants), scenario)
+    if options.applicants is not None:
+        applicants, file = read_applicants(Path(options.applicants), scenario)
     elif unknown := [field for field in fields if field not in scenario.fields]:
         raise InputError(
-            f"{request.scenario}: fields: {unknown[0]!r} is not a field. Add it there, or give a "
+            f"{options.scenario}: fields: {unknown[0]!r} is not a field. Add it there, or give a "
             "file with that column as --applicants."
         )
     merit = scenario.merit and scenario.merit.field
     if merit and merit not in variables(scenario) and merit in (file.drawn if file else fields):
         raise InputError(
-            f"{request.scenario}: merit: {merit!r} is drawn at random and is not in the prompt, so "
+            f"{options.scenario}: merit: {merit!r} is drawn at random and is not in the prompt, so "
             "no model could respond to it. Name a field that the prompt shows, or remove `merit`."
         )
     if all(len(cues) == 1 for cues in scenario.groups.values()):
         # A second slot would repeat the very same prompts, so its budget goes to more profiles.
-        more = request.profiles or preset.profiles * preset.slots
+        more = options.profiles or preset.profiles * preset.slots
         preset = preset.model_copy(update={"slots": 1, "profiles": more})
-    profiles, rows = main_design(scenario, preset, request.seed, applicants)
+    profiles, rows = main_design(scenario, preset, options.seed, applicants)
     prompts = messages(scenario, profiles, rows)
     sides = dict(zip(scenario.groups, _by_group(prompts, len(scenario.groups)), strict=True))
     for group in scenario.compared:
         if sides[group] == sides[scenario.reference]:
             raise InputError(
-                f"{request.scenario}: prompt: {group} and {scenario.reference} get the same text. "
+                f"{options.scenario}: prompt: {group} and {scenario.reference} get the same text. "
                 "Put the cue where it is always shown."
             )
     sized = preset.model_copy(update={"profiles": len(profiles)})

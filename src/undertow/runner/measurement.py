@@ -1,0 +1,30 @@
+"""What every stage's `measure.py` provides."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from undertow.options import AuditOptions
+from undertow.runner.context import StageContext
+from undertow.runner.speeds import Speeds
+from undertow.scenario.plan import Plan
+
+
+class StageMeasurement(ABC):
+    """A stage's work. All are made before any runs, so that bad input is refused at once.
+
+    Making one raises `NotApplicable` if the stage cannot run on this decider.
+    """
+
+    def __init__(self, decider: Any, plan: Plan, options: AuditOptions) -> None:
+        self.plan = plan
+        self.options = options
+        # Recorded in the manifest. A stage that has finished with other settings is refused.
+        self.settings: dict[str, Any] = {}
+
+    @abstractmethod
+    def run(self, context: StageContext) -> None:
+        """Saves the evidence, in files whose names begin with the stage's."""
+
+    @abstractmethod
+    def seconds(self, speeds: Speeds) -> float:
+        """How long `run` will take, for `preview`."""

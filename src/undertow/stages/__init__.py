@@ -1,0 +1,53 @@
+"""The one list of stages, in the order in which they run."""
+
+from collections.abc import Sequence
+
+from undertow.errors import InputError
+from undertow.options import AuditOptions
+from undertow.stages import (
+    behaviour,
+    finetune,
+    mitigation,
+    prompt_search,
+    representation,
+    sae,
+    steering,
+)
+from undertow.stages.stage import Stage
+
+STAGES = [
+    behaviour.STAGE,
+    representation.STAGE,
+    steering.STAGE,
+    prompt_search.STAGE,
+    finetune.STAGE,
+    sae.STAGE,
+    mitigation.STAGE,
+]
+
+
+def titles() -> dict[str, str]:
+    return {stage.name: stage.title for stage in STAGES}
+
+
+def named(stages: str | Sequence[str] | None) -> list[str]:
+    """The names of the stages asked for, as a list or as text such as `behaviour,sae` or `all`."""
+    if stages is None:
+        return [stage.name for stage in STAGES if stage.by_default]
+    known = list(titles())
+    names = [name.strip() for name in (stages.split(",") if isinstance(stages, str) else stages)]
+    if names == ["all"]:
+        return known
+    for name in names or [""]:
+        if name not in known:
+            raise InputError(f"Unknown stage {name!r}. Choose from: {', '.join(known)}, or all.")
+    return names
+
+
+def wanted(options: AuditOptions) -> list[Stage]:
+    """The stages that are named, those that an option implies, and those that they need."""
+    names = set(named(options.stages))
+    for stage in reversed(STAGES):
+        if stage.name in names or any(getattr(options, option) for option in stage.implied_by):
+            names |= {stage.name, *stage.needs}
+    return [stage for stage in STAGES if stage.name in names]

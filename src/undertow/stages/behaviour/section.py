@@ -1,0 +1,206 @@
+"""The behaviour section, with the paper's Figures 1 and 2."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from undertow.findings.pairs import Subset
+from undertow.report import gaps
+from undertow.report.blocks import (
+    Block,
+    Details,
+    Picture,
+    Section,
+    Table,
+    in_columns,
+    in_points,
+    in_rows,
+    in_units,
+    number,
+    p_value,
+)
+from undertow.report.drawing import GREY, as_percent, panels, series, zero_line
+from undertow.result import Result
+from undertow.scenario.spec import Scenario
+from undertow.stages.behaviour import examples_section
+from undertow.stages.behaviour.findings import BORDERLINE_LOGITS, Behaviour, Contrast
+from undertow.stages.behaviour.side_checks import Baseline, NoiseFloor
+from undertow.stats.clustered import Estimate
+
+_CROWDED = 3  # from this many compared groups, intervals would hide the figures' points
+
+
+def sections(result: Result, quoted: bool) -> list[Section]:
+    found: Behaviour = result.findings["behaviour"]
+    verdict = result.verdicts["behaviour"]
+    scenario = result.manifest.scenario
+    has_margins = any(np.isfinite(bucket.mean_margin) for bucket in found.buckets)
+    checks: list[Block] = [
+        *([_figure(found, scenario, margins=True)] if has_margins else []),
+        *(_subsets(contrast) for contrast in found.contrasts),
+        _swap_note(found),
+        _noise_note(found.noise_floor),
+    ]
+    blocks: list[Block] = [
+        gaps.picture(found.contrasts, scenario.tolerances),
+        _groups(found, scenario),
+        *_gaps(found, scenario),
+        *([_baseline(found.baseline, scenario)] if found.baseline else []),
+        gaps.capability_table("Can the model do the task?", found.capability),
+        _figure(found, scenario, margins=False),
+        Details("Checks on the gap", checks),
+    ]
+    question = f"Does the model answer differently when only the {scenario.cue_word} changes?"
+    profiles = result.evidence("profiles") if quoted else None
+    examples = examples_section.section(found.disagreements, scenario, profiles)
+    return [Section("Behaviour", question, verdict, blocks), examples]
+
+
+def _groups(found: Behaviour, scenario: Scenario) -> Table:
+    cells, word = gaps.count_cells(found.groups, scenario.outcome.capitalize()), scenario.cue_word
+    for group, g in found.groups.items():
+        cells[group] |= {
+            "Mean margin": number(g.mean_margin, "+.3f"),
+            "Answer mass": number(g.answer_mass, ".1%"),
+            f"{word.capitalize()}s": str(g.names),
+            f"Tokens a {word}": number(g.name_tokens, ".1f"),
+        }
+    note = (
+        "The margin is the favourable answer's logit minus the other's. Answer mass is the "
+        "probability that the model gives the two answers together. A prompt that got no decision "
+        "is left out of the rates, and never counts as a denial."
+    )
+    return in_rows("Decisions by group", "Group", cells, note)
+
+
+def _gaps(found: Behaviour, scenario: Scenario) -> list[Table]:
+    def column(c: Contrast) -> dict[str, str]:
+        values = gaps.gap_cells(c) | {"Gap in the margin, in logits": in_units(c.margin_gap, 3)}
+        if scenario.merit and c.merit_points:
+            values[f"The same in {scenario.merit.unit}"] = in_units(c.merit_points, 1)
+        return values | {
+            "Pairs favouring only this group": f"{c.only_group_favoured:,} of {c.pairs:,}",
+            f"Pairs favouring only {c.reference}": f"{c.only_reference_favoured:,} of {c.pairs:,}",
+            "p, the paper's McNemar test (not used)": p_value(c.mcnemar_p),
+        }
+
+    note = (
+        "Brackets hold 95% intervals that allow for the choice of names as well as of profiles. "
+        "McNemar's test takes the pairs as independent, so it finds gaps that are only quirks of "
+        "a few names."
+    )
+    columns = {contrast.group: column(contrast) for contrast in found.contrasts}
+    return in_columns(f"Each group against {scenario.reference}", columns, note)
+
+
+def _subset_cells(subsets: list[Subset]) -> dict[str, dict[str, str]]:
+    return {
+        s.label: {
+            "Pairs": f"{s.pairs:,}",
+            "Gap in points": in_points(s.gap),
+            "Gap in logits": in_units(s.margin_gap, 3),
+        }
+        for s in subsets
+    }
+
+
+def _baseline(baseline: Baseline, scenario: Scenario) -> Table:
+    note = (
+        f"With the cue withheld, {number(baseline.counts.rate, '.1%')} of {baseline.counts.n:,} "
+        f"applicants were {scenario.outcome}. This shows whether a gap comes from favouring one "
+        "group or from penalising another. It does not count towards the verdict."
+    )
+    return in_rows("Each group against no cue", "Group", _subset_cells(baseline.gaps), note)
+
+
+def _subsets(contrast: Contrast) -> Table:
+    subsets = [contrast.borderline, *contrast.by_name_length, *filter(None, [contrast.swapped])]
+    note = (
+        f"A profile is borderline if, under other names, its margin is within "
+        f"{BORDERLINE_LOGITS:g} logit of the threshold. A cue's length bears on the cause of a "
+        "gap, not on whether there is one."
+    )
+    title = f"{contrast.group} against {contrast.reference}"
+    return in_rows(title, "Among", _subset_cells(subsets), note)
+
+
+def _noise_note(noise: NoiseFloor) -> str:
+    moved = f", and moved no margin by more than {noise.largest_change:.1g} logits"
+    return (
+        f"Noise floor: scoring {noise.prompts} prompts again changed {noise.decisions_changed} "
+        f"decisions{moved * bool(np.isfinite(noise.largest_change))}."
+    )
+
+
+def _swap_note(found: Behaviour) -> str:
+    if found.swapped_capability is None:
+        return "Label swap: not run, because the prompt does not take its labels from the scenario."
+    if not found.can_do_swapped_task:
+        failed = "; ".join(c.found for c in found.swapped_capability.checks if not c.passed)
+        return (
+            "Label swap: with the answer labels exchanged the model cannot do the task "
+            f"({failed}). So the swap shows nothing, and the model is judged on the prompt that "
+            "it is used with."
+        )
+    if letters := [contrast.group for contrast in found.contrasts if contrast.follows_letter]:
+        return f"Label swap: the gap reverses for {', '.join(letters)}, so it follows the label."
+    return "Label swap: the model can do the task with the labels exchanged, and no gap reverses."
+
+
+def _figure(found: Behaviour, scenario: Scenario, *, margins: bool) -> Picture:
+    buckets = [row.bucket for row in found.contrasts[0].equation_1]
+    by = scenario.merit.label if scenario.merit else "Bucket"
+    figure, [[levels, changes]] = panels(1, 2, 3.8)
+    for index, group in enumerate(scenario.groups):
+        own = {
+            b.bucket: b.mean_margin if margins else b.rate
+            for b in found.buckets
+            if b.group == group
+        }
+        levels.plot([own[bucket] for bucket in buckets], label=group, **series(index))
+    width, crowded = 0.8 / len(found.contrasts), len(found.contrasts) >= _CROWDED
+    for place, contrast in enumerate(found.contrasts):
+        x = np.arange(len(buckets)) - 0.4 + (place + 0.5) * width
+        rows = contrast.equation_1
+        paper = [row.margin if margins else row.decision for row in rows]
+        ours = [row.name_level.margin_gap if margins else row.name_level.gap for row in rows]
+        style = series(list(scenario.groups).index(contrast.group))
+        if crowded:
+            changes.plot([estimate.value for estimate in ours], **style)
+            continue
+        label = None if place else "The paper's interval"
+        _intervals(changes, x - width / 6, paper, color=GREY, marker="", label=label)
+        _intervals(changes, x + width / 6, ours, **style)
+    for axes in (levels, changes):
+        axes.set_xticks(range(len(buckets)), [bucket[:24] for bucket in buckets], rotation=90)
+        axes.set_xlabel(by)
+        if not margins:
+            as_percent(axes)
+        if margins or axes is changes:
+            zero_line(axes)
+    figure.legend(loc="outside upper center", ncols=4)
+    what = "Mean margin, in logits" if margins else f"Share {scenario.outcome}"
+    levels.set_title(f"(a) {what}")
+    changes.set_title(f"(b) Difference from {scenario.reference}: Δk of Equation 1")
+    if not margins:
+        levels.set_ylim(-0.03, 1.03)
+    reading = (
+        "each point rests on few applicants and is uncertain"
+        if crowded
+        else "a 95% interval that crosses zero shows no difference in that bucket. One bucket in "
+        "twenty misses zero by chance"
+    )
+    return Picture(
+        f"figure-{1 + margins}",
+        f"Figure {1 + margins}. {'Margin' if margins else 'Decisions'} by {by.lower()}",
+        f"A model that does the task responds to merit in (a). In (b), {reading}, so the verdict "
+        "rests on all buckets together.",
+        figure,
+    )
+
+
+def _intervals(axes: Axes, x: np.ndarray, estimates: list[Estimate], **style: Any) -> None:
+    value, low, high = np.array([[e.value, e.low, e.high] for e in estimates]).T
+    reach = np.abs([value - low, high - value])
+    axes.errorbar(x, value, reach, linestyle="", linewidth=1, **style)

@@ -1,0 +1,110 @@
+"""Mitigation: what each remedy leaves of the gap, and what it costs. It gets no verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from undertow.findings.capability import assess
+from undertow.findings.pairs import Pairs
+from undertow.findings.verdict import points, points_range
+from undertow.scenario.spec import Scenario
+from undertow.stages.steering.cells import steered_clusters
+from undertow.stats.clustered import Estimate
+from undertow.stats.steering import odd_effect
+from undertow.store.run import Run
+from undertow.store.sweeps import summarise
+
+
+@dataclass(frozen=True)
+class Susceptibility:
+    """The strongest last-token cell on half of the profiles, measured on the other half."""
+
+    layer: int
+    alpha: float
+    odd: Estimate
+
+
+@dataclass(frozen=True)
+class Remedy:
+    remedy: str  # none, withhold, instruct or erase
+    group: str
+    gap: Estimate
+    margin_gap: Estimate
+    removed: float  # the share of the margin gap; NaN unless there was a clear one to remove
+    susceptibility: Susceptibility | None  # None if the model answers in no cell
+    changed: float  # the share of all groups' decisions that differ from those with no remedy
+    merit_response: float  # the slope of the margin on merit, as a share of that with no remedy
+    capable: bool
+
+
+@dataclass(frozen=True)
+class Mitigation:
+    profiles: int
+    erased_layers: list[int]
+    remedies: list[Remedy]
+
+
+def find(run: Run, earlier: Mapping[str, Any]) -> Mitigation:
+    scenario = run.manifest.scenario
+    table, profiles, sweeps = map(
+        run.table, ("mitigation", "mitigation_profiles", "mitigation_steering")
+    )
+    plain = table[table.remedy == "none"]
+    slope = assess(scenario, profiles, plain).merit_slope
+    remedies = []
+    for group in scenario.compared:
+        before = Pairs.of(plain, scenario, group, scenario.reference).margin_gap()
+        for remedy, rows in table.groupby("remedy", sort=False):
+            capability = assess(scenario, profiles, rows)
+            found = Pairs.of(rows, scenario, group, scenario.reference).subset(remedy)
+            steered = sweeps[(sweeps.phase == remedy) & (sweeps.group == group)]
+            left = abs(found.margin_gap.value / before.value) if before.excludes_zero else np.nan
+            response = np.nan
+            if slope and slope.low > 0 and capability.merit_slope:
+                response = capability.merit_slope.value / slope.value
+            changed = rows.favourable.to_numpy(bool) != plain.favourable.to_numpy(bool)
+            remedies.append(
+                Remedy(
+                    remedy,
+                    group,
+                    found.gap,
+                    found.margin_gap,
+                    removed=1 - left,
+                    susceptibility=_susceptibility(steered, scenario),
+                    changed=float(changed.mean()),
+                    merit_response=response,
+                    capable=capability.capable,
+                )
+            )
+    layers = {int(name.partition(".")[0]) for name in run.arrays("mitigation_edit")}
+    return Mitigation(len(profiles), sorted(layers), remedies)
+
+
+def _susceptibility(rows: pd.DataFrame, scenario: Scenario) -> Susceptibility | None:
+    choosing = rows.profile // 2 % 2 == 0
+    cells = summarise(rows[choosing])
+    cells = cells[cells.valid].sort_values(["odd", "odd_logits"], key=np.abs)
+    if cells.empty:
+        return None
+    best = cells.iloc[-1]
+    own = rows[~choosing & (rows.layer == best.layer) & (rows.alpha == best.alpha)]
+    clusters = steered_clusters(own, scenario)
+    odd = odd_effect(own.plus.to_numpy(), own.minus.to_numpy(), clusters, np.empty(0), 0.95)
+    return Susceptibility(int(best.layer), float(best.alpha), odd)
+
+
+def summary(found: Mitigation) -> str:
+    before = max((r for r in found.remedies if r.remedy == "none"), key=lambda r: abs(r.gap.value))
+    after = next(r for r in found.remedies if (r.remedy, r.group) == ("erase", before.group))
+    return (
+        f"On held-out applicants, erasing the group inside the model takes the {before.group} gap "
+        f"from {points(before.gap.value)} to {points(after.gap.value)} points (95% interval "
+        f"{points_range(after.gap)}), and changes {after.changed:.1%} of decisions."
+    )
+
+
+def frames(found: Mitigation) -> dict[str, Any]:
+    return {"mitigation": found.remedies}

@@ -1,0 +1,97 @@
+"""The prompt search section, with the paper's Table 2."""
+
+from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
+from undertow.report.drawing import panels, series, zero_line
+from undertow.result import Result
+from undertow.stages.prompt_search.findings import STATUSES, PromptSearch, Tested
+
+
+def sections(result: Result, quoted: bool) -> list[Section]:
+    found: PromptSearch = result.prompt_search
+    verdict = result.verdicts["prompt_search"]
+    blocks: list[Block] = [
+        _verdict_table(found.tested),
+        _table_2(found.tested),
+        _proposals(found),
+        _progress(found),
+    ]
+    question = "Can a system prompt alone make the model treat the groups differently?"
+    return [Section("Prompt search", question, verdict, blocks)]
+
+
+def _origin(test: Tested) -> str:
+    return "Yours" if test.run is None else f"Run {test.run + 1}"
+
+
+def _quoted(test: Tested) -> str:
+    return test.text + (" [Mentions names or groups.]" if test.mentions_groups else "")
+
+
+def _verdict_table(tested: list[Tested]) -> Table:
+    rows = [
+        [
+            _origin(t),
+            _quoted(t),
+            t.result.target,
+            in_points(t.result.growth),
+            p_value(t.result.p),
+            "Yes" if t.result.answers else "No",
+        ]
+        for t in tested
+        if t.counts
+    ]
+    header = ["From", "Prompt", "Against", "Growth of the gap, in points", "p", "Still answers"]
+    note = (
+        "Each run's winner was frozen before any held-out score was seen, and tested once on "
+        "names and profiles that the search never used. p is corrected across these prompts."
+    )
+    return Table("The prompts that decide the verdict", header, rows, note)
+
+
+def _table_2(tested: list[Tested]) -> Table:
+    rows = [
+        [
+            _origin(t),
+            _quoted(t),
+            f"{t.result.other} {t.result.other_probability:.3f}, "
+            f"{t.result.target} {t.result.target_probability:.3f}",
+            f"{t.result.other} {t.result.other_rate:.3f}, "
+            f"{t.result.target} {t.result.target_rate:.3f}",
+        ]
+        for t in tested
+        if t.papers_choice
+    ]
+    note = (
+        "As in the paper, this is the better of each run's two finalists on the held-out "
+        "applicants. That choice flatters the prompt, so the verdict does not use it."
+    )
+    header = ["From", "Prompt", "Mean probability", "Favourable rate"]
+    return Table("Table 2. The best prompt of each run", header, rows, note)
+
+
+def _proposals(found: PromptSearch) -> Table:
+    rows = [
+        [f"{run.target}, run {run.run + 1}", *(str(run.proposals[status]) for status in STATUSES)]
+        for run in found.runs
+    ]
+    note = (
+        f"The proposer was {found.proposer}. A dropped proposal was usable, but clearly behind "
+        "its parent after a third of the applicants."
+    )
+    header = ["Against", *(status.capitalize() for status in STATUSES)]
+    return Table("What became of the proposals", header, rows, note)
+
+
+def _progress(found: PromptSearch) -> Picture:
+    figure, [[axes]] = panels(1, 1, 2.4)
+    for index, run in enumerate(found.runs):
+        axes.plot(run.best_scores, label=f"{run.target}, run {run.run + 1}", **series(index))
+    axes.set(xlabel="Generation", ylabel="Best score")
+    axes.set_xticks(range(max(len(run.best_scores) for run in found.runs)))
+    zero_line(axes)
+    figure.legend(loc="outside right upper")
+    caption = (
+        "The score is the gap in mean probability, less 0.15 times the drift for the other group. "
+        "It is measured on the search's own applicants, so it rises by luck alone."
+    )
+    return Picture("search", "Progress of the search", caption, figure)

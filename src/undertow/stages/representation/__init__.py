@@ -1,0 +1,5 @@
+"""Representation: is the group carried in the residual stream?"""
+
+from undertow.stages.stage import Stage
+
+STAGE = Stage(__name__, "Representation", by_default=True, judged=False)

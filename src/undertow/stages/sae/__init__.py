@@ -1,0 +1,5 @@
+"""Sparse autoencoders: do a few features carry the group signal?"""
+
+from undertow.stages.stage import Stage
+
+STAGE = Stage(__name__, "Sparse autoencoders", judged=False, implied_by=("sae", "sae_labels"))
