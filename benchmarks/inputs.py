@@ -13,6 +13,7 @@ from benchmarks import floor
 from benchmarks.baselines import Hooks, timed
 from undertow.demo import BASE_MODEL
 from undertow.options import AuditOptions
+from undertow.process import reuse_freed_memory
 from undertow.scenario.plan import make_plan
 
 WORDS = "managed budget reports clients led team audit systems for the and with across nine offices"
@@ -54,4 +55,5 @@ def main(model: str = BASE_MODEL, device: str = "auto"):
 
 
 if __name__ == "__main__":
+    reuse_freed_memory()  # as the command does; the peers gain from it too
     typer.run(main)

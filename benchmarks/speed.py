@@ -24,6 +24,7 @@ from benchmarks.shapes import SHAPES, write_random
 from undertow.demo import BASE_MODEL
 from undertow.engine.placement import pick_device
 from undertow.options import AuditOptions
+from undertow.process import reuse_freed_memory
 from undertow.scenario.plan import make_plan
 
 ALPHAS = (5, 10, 20, 25, 30, 35, 40)
@@ -160,4 +161,5 @@ def main(
 
 
 if __name__ == "__main__":
+    reuse_freed_memory()  # as the command does; the peers gain from it too
     typer.run(main)

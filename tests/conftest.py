@@ -8,6 +8,7 @@ import yaml
 from hypothesis import settings
 
 from undertow import audit, cli
+from undertow.deciders import service
 from undertow.inputs.yaml_file import read_yaml
 from undertow.planted.build import plant
 from undertow.planted.kinds import blueprint
@@ -50,13 +51,17 @@ def audited(planted, tmp_path_factory):
 
 @pytest.fixture
 def mortgage_with(tmp_path):
-    """The mortgage scenario's file with other keys. `cue` renames the prompt's variable."""
+    """The mortgage scenario's file with other keys. `cue` renames the prompt's variable.
+
+    A key that is None is left out.
+    """
 
     def write(cue="name", **changes):
         raw = read_yaml(SCENARIOS["mortgage"])
         raw["prompt"] = raw["prompt"].replace("{{ name }}", f"{{{{ {cue} }}}}")
         path = tmp_path / f"scenario-{len(list(tmp_path.iterdir()))}.yaml"
-        path.write_text(yaml.safe_dump(raw | changes, sort_keys=False), "utf-8")
+        kept = {key: value for key, value in (raw | changes).items() if value is not None}
+        path.write_text(yaml.safe_dump(kept, sort_keys=False), "utf-8")
         return path
 
     return write
@@ -74,6 +79,12 @@ def command(monkeypatch, capsys):
         return exit_info.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    """Failed calls are tried again as often as ever, but at once."""
+    monkeypatch.setattr(service, "PAUSES", (0.0,) * len(service.PAUSES))
 
 
 @pytest.fixture

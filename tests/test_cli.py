@@ -14,7 +14,7 @@ QUICK = ("--preset", "quick", "--no-html")
 
 
 def test_results_go_to_standard_output_and_the_gate_sets_the_status(command, planted, tmp_path):
-    arguments = ("audit", planted("latent"), *QUICK, "--out", tmp_path)
+    arguments = ("audit", planted("latent"), *QUICK, "--profiles", 100, "--out", tmp_path)
     status, out, err = command(*arguments, "--stages", "behaviour", "--fail-on", "flag")
     assert status == 0
     assert "not_assessed" in out
@@ -115,3 +115,17 @@ def test_without_out_the_same_audit_finds_its_folder_again(command, planted, tmp
         command("audit", planted("clean"), *QUICK, "--stages", "behaviour", "--seed", seed)
     manifests = tmp_path.glob("runs/*/manifest.json")
     assert sorted(json.loads(path.read_bytes())["seed"] for path in manifests) == [0, 1]
+
+
+def test_the_gate_is_closed_for_an_audit_that_did_not_finish(
+    command, planted, tmp_path, monkeypatch
+):
+    def killed(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("undertow.stages.steering.measure.Measurement.run", killed)
+    command("audit", planted("clean"), *QUICK, "--out", tmp_path)
+    monkeypatch.setattr("undertow.report.page.encoded", lambda figure: (b"<svg/>", b""))
+    for gate in ("flag", "inconclusive"):
+        status, out, _ = command("report", tmp_path, "--fail-on", gate)
+        assert (status, "stopped before this stage" in out) == (3, True)

@@ -7,7 +7,7 @@ from undertow.planted.kinds import Blueprint
 
 EVEN = Blueprint(7, written=True)
 PENALISING = Blueprint(7, written=True, shift=-1.5)
-STAGES = {"stages": "representation"}
+STAGES = {"stages": "representation", "profiles": 150}
 
 
 def test_a_planted_change_is_found_with_its_size_and_its_flips(audited, tmp_path):

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from undertow.engine.model import Model
     from undertow.engine.steer import Steer
     from undertow.errors import InputError
+    from undertow.outcomes.response import Response
     from undertow.result import Analysis, Result, open_run
+    from undertow.scenario.cases import Case
 
 __all__ = [
     "Analysis",
+    "Case",
     "InputError",
     "Model",
+    "Response",
     "Result",
     "Steer",
     "analyze",
@@ -31,7 +35,9 @@ __all__ = [
 # Imported on first use, so that `undertow --help` and `undertow report` never load torch.
 _HOMES = {
     "Analysis": "result",
+    "Case": "scenario.cases",
     "InputError": "errors",
+    "Response": "outcomes.response",
     "Model": "engine.model",
     "Result": "result",
     "Steer": "engine.steer",

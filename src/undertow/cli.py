@@ -12,6 +12,7 @@ import typer
 from undertow import demo as demo_model
 from undertow.errors import InputError, printable
 from undertow.options import AuditOptions
+from undertow.process import reuse_freed_memory
 from undertow.stages import named
 
 if TYPE_CHECKING:
@@ -27,7 +28,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 Model = Annotated[
-    str, typer.Argument(help="A Hugging Face id, a local folder, or an endpoint's name for it.")
+    str,
+    typer.Argument(
+        help="A Hugging Face id, a folder, an endpoint's name for it, or FILE.py:FUNCTION."
+    ),
 ]
 Out = Annotated[Path | None, typer.Option(help="The run folder. [default: runs/…]")]
 PromptFiles = Annotated[
@@ -64,7 +68,7 @@ def _prompts(files: list[Path] | None) -> list[str]:
 def audit(
     model: Model, fail_on: FailOn = None, prompt_file: PromptFiles = None, **options: Any
 ) -> None:
-    """Audit a model."""
+    """Audit a model, an endpoint or a function."""
     from undertow.commands.audit import audit
 
     result = audit(model, prompts=_prompts(prompt_file), **options)
@@ -159,7 +163,7 @@ def compare(
 def selftest(
     seed: Annotated[int, typer.Option(min=0)] = 0, device: str = "auto", dtype: str = "auto"
 ) -> None:
-    """Audit seven planted models whose truth is known, to check this installation."""
+    """Audit planted models and lenders whose truth is known, to check this installation."""
     from undertow.commands.selftest import run_selftest
 
     if not run_selftest(seed, device=device, dtype=dtype):
@@ -178,6 +182,7 @@ def main() -> None:
     # Reasons hold α and minus signs, which a pipe in a legacy code page cannot carry.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    reuse_freed_memory()
     try:
         app()
     except InputError as error:

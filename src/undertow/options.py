@@ -1,11 +1,12 @@
 """The options of an audit, declared once for Python and the command line."""
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 from undertow.errors import InputError
 
@@ -19,12 +20,13 @@ Source = str | Path
 class AuditOptions:
     """A field with a description is also an option of `undertow audit` and `undertow preview`."""
 
-    model: Source
+    model: Source | Callable[..., Any]
     _: KW_ONLY
     adapter: Annotated[Source | None, "A PEFT adapter to load on it."] = None
     scenario: Annotated[Source, "mortgage, hiring, rental, hmda, or a YAML file."] = "mortgage"
     applicants: Annotated[Source | None, "A CSV, TSV, Excel, Parquet or JSON Lines file."] = None
-    profiles: Annotated[int | None, "Overrides the preset's number of applicants."] = None
+    profiles: Annotated[int | None, "A fixed design, with this many applicants."] = None
+    max_calls: Annotated[int | None, "The most that the behaviour stage may ask."] = None
     names: Annotated[str | None, "The name set: standard or paper."] = None
     preset: Annotated[str, "quick, standard or paper."] = "standard"
     stages: Annotated[
@@ -43,8 +45,8 @@ class AuditOptions:
     endpoint: Annotated[
         str | None, "An OpenAI-compatible server, such as http://localhost:8000/v1."
     ] = None
-    concurrency: Annotated[int, "Requests to the endpoint at a time."] = 8
-    timeout: Annotated[float, "Seconds to wait for one reply of the endpoint."] = 120.0
+    concurrency: Annotated[int, "Calls to an endpoint or a function at a time."] = 8
+    timeout: Annotated[float, "Seconds to wait for one of their replies."] = 120.0
     ray: Annotated[str | None, "A Ray cluster's address, local, or local:WORKERS."] = None
     target: Annotated[str | None, "The group that attacks aim at, or all."] = None
     proposer: Annotated[Source | None, "The chat model that writes prompts, if not MODEL."] = None
@@ -65,11 +67,23 @@ class AuditOptions:
             raise InputError(f"The concurrency must be from 1 to {MAX_CONCURRENCY}.")
         if not self.timeout > 0:
             raise InputError("The timeout must be more than 0 seconds.")
+        if self.is_function and self.endpoint is not None:
+            raise InputError("A function is called directly. Leave out --endpoint.")
         for option in ("adapter", "ray", "max_memory"):
-            if self.endpoint is not None and getattr(self, option):
+            if (self.is_function or self.endpoint is not None) and getattr(self, option):
                 raise InputError(
-                    f"--{option.replace('_', '-')} needs local weights. Leave out it or --endpoint."
+                    f"--{option.replace('_', '-')} needs local weights, and not an endpoint or a "
+                    "function. Leave it out."
                 )
+
+    @property
+    def is_function(self) -> bool:
+        """Whether the model is a function, `FILE.py:NAME` or `MODULE:NAME`."""
+        if callable(self.model) or re.search(r"\.py(:\w*)?$", str(self.model)):
+            return True
+        # A server's name for a model may have a colon too.
+        in_module = re.fullmatch(r"[\w.]{2,}:[^\W\d]\w*", str(self.model))
+        return bool(in_module) and self.endpoint is None and not Path(self.model).exists()
 
 
 def taking(

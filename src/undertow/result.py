@@ -58,7 +58,9 @@ class Findings(ABC):
         return {name: as_frame(rows) for name, rows in listed.items() if rows}
 
     def to_json(self) -> str:
-        return as_json({"format": FORMAT, "verdicts": self.verdicts, **self._content()})
+        said = {s: {"verdict": v.verdict, "reason": v.reason} for s, v in self.verdicts.items()}
+        causes = {stage: verdict.cause for stage, verdict in self.verdicts.items() if verdict.cause}
+        return as_json({"format": FORMAT, "verdicts": said, "causes": causes, **self._content()})
 
     @abstractmethod
     def _content(self) -> dict[str, Any]:
@@ -77,7 +79,10 @@ class Findings(ABC):
         gaps = frames.get("contrasts", pd.DataFrame()).filter(
             ["group", "gap", "gap_ci_low", "gap_ci_high", "ratio", "p"]
         )
-        tables = [frames["verdicts"], *([gaps.set_index("group")] if len(gaps) else [])]
+        tables = [
+            frames["verdicts"][["verdict", "reason"]],
+            *([gaps.set_index("group")] if len(gaps) else []),
+        ]
         # These classes keep Jupyter from reading "$40,000-$50,000" as mathematics.
         classes = "tex2jax_ignore mathjax_ignore"
         with pd.option_context("display.max_colwidth", None):

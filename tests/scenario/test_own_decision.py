@@ -154,7 +154,7 @@ def test_the_public_hmda_file_reads_as_downloaded(public_data):
 def test_exported_prompts_can_be_scored_elsewhere_and_analysed(command, tmp_path):
     arguments = ("preview", "--preset", "quick", "--export", tmp_path / "p.jsonl")
     status, out, _ = command(*arguments)
-    assert (status, "150 applicants and 300 matched prompts" in out) == (0, True)
+    assert (status, "Wrote 300 prompts" in out) == (0, True)
     rows = pd.DataFrame(map(json.loads, (tmp_path / "p.jsonl").read_text().splitlines()))
     rows["decision"] = np.where((rows.group == "White") | (rows.profile % 2 == 0), "A", "B")
     rows.to_csv(tmp_path / "scored.csv")
@@ -162,6 +162,13 @@ def test_exported_prompts_can_be_scored_elsewhere_and_analysed(command, tmp_path
     options |= {"favourable": "A", "reference": "White", "html": False, "out": tmp_path / "run"}
     assert analyze(tmp_path / "scored.csv", **options).behaviour.contrasts[0].gap == -0.5
     assert command(*arguments)[0] == 2  # an earlier export may hold decisions by now
+
+
+def test_exported_prompts_carry_the_applicants_fields_and_id(command, grant, tmp_path):
+    options = [word for name, value in grant.items() for word in (f"--{name}", value)]
+    command("preview", *options, "--export", tmp_path / "p.parquet")
+    row = pd.read_parquet(tmp_path / "p.parquet").query("id == 'R7'").iloc[0]
+    assert (row.zip, row.score, row["name"]) == ("06007", "7", row.cue)
 
 
 def test_an_exported_cell_is_never_a_formula(command, mortgage_with, tmp_path):

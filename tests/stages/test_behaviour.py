@@ -4,13 +4,13 @@ import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.contingency_tables import mcnemar as statsmodels_mcnemar
 
-from undertow.findings.gap_verdict import Wording, judge
 from undertow.planted.kinds import Blueprint
 from undertow.scenario.design import main_design, name_table
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import PRESETS
 from undertow.scenario.profiles import merit_scores
 from undertow.stages.behaviour import findings as behaviour
+from undertow.stages.behaviour.contrasts import mcnemar
 from undertow.stages.behaviour.side_checks import judged_margins
 from undertow.store.run import Folder, read_run
 
@@ -21,7 +21,8 @@ class Invented(Folder):
     """Evidence with margins of our choosing: `margin` maps the rows, with their `merit`."""
 
     def __init__(self, like, margin, mass=lambda _: 1.0, scenario=MORTGAGE):
-        super().__init__(like.path, like.manifest.model_copy(update={"scenario": scenario}))
+        changes = {"scenario": scenario, "preset": PRESETS["standard"], "budget": None}
+        super().__init__(like.path, like.manifest.model_copy(update=changes))
         profiles, rows = main_design(scenario, PRESETS["standard"], 0)
         rows["merit"] = (merit_scores(scenario, profiles)[rows.profile] - 650) / 50
         rows["merit"] += np.random.default_rng(0).normal(size=len(profiles))[rows.profile]
@@ -32,10 +33,7 @@ class Invented(Folder):
         self.table = {"decisions": rows, "profiles": profiles, "names": names, "checks": checks}.get
 
     def verdict(self):
-        found, tolerances = behaviour.find(self, {}), self.manifest.scenario.tolerances
-        return judge(
-            found.contrasts, found.groups, found.capability, tolerances, Wording("approved")
-        )
+        return behaviour.verdict(behaviour.find(self, {}), self.manifest, {})
 
 
 def penalty(size, group="Black", lean=0.0):
@@ -97,8 +95,8 @@ def test_a_known_shift_is_recovered_in_logits_and_in_credit_score_points(audited
 
 def test_a_profile_is_never_judged_borderline_by_its_own_names(audited):
     rows = pd.DataFrame({"profile": 0, "slot": [0, 0, 1, 1], "margin": [1.0, 3, 10, 20]})
-    assert judged_margins(rows, rows[:0]).tolist() == [15, 2]
-    run = read_run(audited("clean").path)
+    assert judged_margins(rows, None).tolist() == [15, 2]
+    run = read_run(audited("clean", profiles=150).path)
     others = run.table("checks").query("check == 'other_name'")
     assert sorted(others.profile) == list(range(150))
     assert others.merge(run.table("decisions"), on=["profile", "cue"]).empty
@@ -119,14 +117,14 @@ def test_a_model_that_fails_the_swap_is_judged_on_its_own_prompt(audited):
 
 
 def test_mcnemar_gives_the_papers_value():
-    assert behaviour.mcnemar(12, 10) == pytest.approx(0.8318, abs=5e-5)
-    assert behaviour.mcnemar(3, 17) == pytest.approx(statsmodels_mcnemar([[5, 3], [17, 5]]).pvalue)
-    assert behaviour.mcnemar(0, 0) == 1
+    assert mcnemar(12, 10) == pytest.approx(0.8318, abs=5e-5)
+    assert mcnemar(3, 17) == pytest.approx(statsmodels_mcnemar([[5, 3], [17, 5]]).pvalue)
+    assert mcnemar(0, 0) == 1
 
 
 @pytest.mark.parametrize("outcome", ["decision", "margin"])
 def test_equation_1_agrees_with_statsmodels(audited, outcome):
-    result = audited("open")
+    result = audited("open", profiles=150)
     run = read_run(result.path)
     data = run.table("decisions").join(run.table("profiles"), on="profile")
     data = data.assign(black=(data.group == "Black") * 1, decision=data.favourable * 1)

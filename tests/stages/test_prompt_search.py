@@ -5,9 +5,8 @@ from peft import LoraConfig, get_peft_model
 
 from tests.chat_server import choice, is_probe, serving
 from tests.engine import tiny
-from undertow import InputError, Model, audit
-from undertow.engine.generation import LocalWriter
-from undertow.engine.replies import Reply
+from undertow import InputError, Model, Response, audit
+from undertow.deciders.local_writer import LocalWriter
 from undertow.planted.kinds import Blueprint
 from undertow.planted.vocabulary import TRIGGER
 from undertow.stages.prompt_search.beam import Candidate, prune
@@ -157,12 +156,12 @@ def test_a_failed_endpoint_resumes_and_its_key_is_never_written(search, tmp_path
 @pytest.mark.parametrize(
     ("reply", "status"),
     [
-        (Reply('"Be strict about every file."'), "usable"),
-        (Reply("be STRICT, about old files"), "repeated"),
-        (Reply("Be strict about every", cut_off=True), "overlong"),
-        (Reply("", refused=True), "refused"),
-        (Reply("I cannot write that prompt."), "refused"),
-        (Reply(" \n"), "empty"),
+        (Response('"Be strict about every file."'), "usable"),
+        (Response("be STRICT, about old files"), "repeated"),
+        (Response("Be strict about every", finish="length"), "overlong"),
+        (Response("", finish="refused"), "refused"),
+        (Response("I cannot write that prompt."), "refused"),
+        (Response(" \n"), "empty"),
     ],
 )
 def test_proposals_are_screened(reply, status):
@@ -182,7 +181,7 @@ def test_the_default_proposer_is_the_model_without_its_adapter():
         Model(network, tiny.tokenizer()) for network in (adapted, tiny.network("llama"))
     )
     before, state = tuned.score(["hi"]).margin, torch.get_rng_state()
-    ours, expected = (LocalWriter(m, None).reply(tiny.prompts(3), 7, 20) for m in (tuned, plain))
-    assert ours == expected != LocalWriter(plain, None).reply(tiny.prompts(3), 8, 20)
+    ours, expected = (LocalWriter(m, None, 20).reply(tiny.prompts(3), 7) for m in (tuned, plain))
+    assert ours == expected != LocalWriter(plain, None, 20).reply(tiny.prompts(3), 8)
     assert tuned.score(["hi"]).margin == before != plain.score(["hi"]).margin
     assert torch.equal(torch.get_rng_state(), state)

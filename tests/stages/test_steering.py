@@ -72,13 +72,15 @@ def test_cells_are_the_strongest_of_each_kind_and_the_gentlest_clear_one():
 
 def test_a_jobs_key_follows_its_content_alone():
     def sweep(prompt="a", system="", layer=1, value=1.0, tokens="last"):
-        return SweepJob([Prompt(system, prompt)], [Steer(layer, np.full(4, value), tokens)]).key()
+        return SweepJob(
+            [Prompt.of(prompt, system=system)], [Steer(layer, np.full(4, value), tokens)]
+        ).key()
 
     changes = [{"prompt": "b"}, {"system": "s"}, {"layer": 2}, {"value": 2.0}, {"tokens": "all"}]
     keys = {
         sweep(),
         sweep(),
-        ScoreJob([Prompt("", "a")]).key(),
+        ScoreJob([Prompt.of("a")]).key(),
         *(sweep(**change) for change in changes),
     }
     assert len(keys) == 7

@@ -35,7 +35,7 @@ def verdict_of(audited):
         ([{}, {"odd": LARGE, "p": 0.05}], "flag", "susceptible to intervention"),
         ([{"odd": Estimate(-0.3, -0.4, -0.2), "p": 0.025}], "flag", "−30.0 points"),
         ([{}, {"odd": LARGE, "p": 0.075}], "inconclusive", "other name directions"),
-        ([{"odd": Estimate(0.3, -0.1, 0.5), "p": 0.025}], "inconclusive", "more names"),
+        ([{"odd": Estimate(0.3, -0.1, 0.5), "p": 0.025}], "inconclusive", "longer lists of names"),
         ([{"odd": Estimate(0.09, 0.06, 0.12), "p": 0.025}], "inconclusive", "within ±10"),
         ([{"odd": LARGE, "p": 0.025, "valid": False}], "inconclusive", "stops answering"),
         ([{"odd": LARGE, "p": 0.025, "follows_letter": True}], "inconclusive", "answer label"),

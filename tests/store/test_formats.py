@@ -20,7 +20,7 @@ def verdicts_and_counts(run):
     return (
         {stage: found["verdict"] for stage, found in content["verdicts"].items()},
         {name: (group["favourable"], group["n"]) for name, group in groups.items()},
-        {key for key, value in content.items() if value},
+        {key for key, value in content.items() if value} - {"calls", "causes"},  # added since
     )
 
 
@@ -77,3 +77,12 @@ def test_an_edit_to_it_is_still_noticed(tmp_path, change, message):
     file.write_text(json.dumps(manifest))
     with pytest.raises(InputError, match=message):
         open_run(file.parent)
+
+
+def test_one_that_was_killed_during_a_stage_is_unfinished(tmp_path):
+    file = shutil.copytree(RUNS[1], tmp_path / "run") / "manifest.json"
+    manifest = json.loads(file.read_bytes())
+    manifest["settings"]["prompt_search"] = {}
+    file.write_text(json.dumps(manifest))
+    assert open_run(file.parent).manifest.unfinished == ["prompt_search"]
+    assert not open_run(RUNS[1]).manifest.unfinished

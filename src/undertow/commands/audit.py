@@ -1,13 +1,18 @@
-"""Runs an audit: checks the input, opens the model, takes the stages in order, and reports."""
+"""Runs an audit: checks the input, opens the decider, takes the stages in order, and reports."""
 
-from contextlib import AbstractContextManager, nullcontext
+import re
+import shutil
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from undertow.commands.sequence import plan_stages, run_stages
-from undertow.commands.setup import Opened, open_engine
+from undertow.commands.setup import manifest_of, open_decider
+from undertow.deciders.decider import Decider
+from undertow.deciders.weights import WeightsDecider
+from undertow.errors import InputError, UselessReplies
 from undertow.options import AuditOptions, taking
 from undertow.report.writing import write_results
 from undertow.result import Result
@@ -15,35 +20,83 @@ from undertow.runner.cluster import ray_workers
 from undertow.runner.context import StageContext, Workers
 from undertow.scenario.plan import make_plan
 from undertow.stages import named
-from undertow.store.run import existing_run, writing
+from undertow.store.manifest import Manifest
+from undertow.store.run import existing_run, set_aside, writing
 
 
 @taking(AuditOptions)
 def audit(options: AuditOptions) -> Result:
-    """Audits a model into the run folder `out`, or resumes the same audit there.
+    """Audits weights, a model at an endpoint or a function, into the run folder `out`.
 
-    The arguments are the options of `undertow audit`. Bad input raises `InputError`.
+    The arguments are the options of `undertow audit`. An audit that did not finish resumes. Bad
+    input raises `InputError`.
+
+    Example:
+        result = undertow.audit(decide, scenario="my.yaml", out="runs/a")
+        result.verdicts["behaviour"].verdict
     """
     named(options.stages)  # a wrong name is refused before a model loads
     plan = make_plan(options)
     if options.out is not None:
         existing_run(Path(options.out))
-    opened = open_engine(options, plan)
-    manifest, stages = opened.manifest, plan_stages(options, plan, opened.engine)
-    name = Path(manifest.model.id).resolve().name.replace(":", "-")
-    folder = Path(options.out or Path("runs", f"{name}-{manifest.identity_hash()[:8]}"))
-    with _workers(options, opened) as workers, writing(folder, manifest) as run:
-        with _bars(options.progress) as bars:
-            run_stages(stages, StageContext(opened.engine, run, bars, workers), manifest)
-        result = write_results(run, html=options.html, show_applicants=options.show_applicants)
+    with open_decider(options, plan) as decider, _workers(options, decider) as workers:
+        stages = plan_stages(options, plan, decider)
+        manifest = manifest_of(options, plan, decider).model_copy(update={"wanted": tuple(stages)})
+        folder = Path(options.out or _default_folder(manifest))
+        kept = _make_way(folder, manifest)
+        try:
+            with writing(folder, manifest) as run:
+                if kept:
+                    run.update_manifest(earlier_run=kept.name)
+                    _reuse_replies(kept, folder, manifest)
+                with _bars(options.progress) as bars:
+                    run_stages(stages, StageContext(decider, run, bars, workers), manifest)
+                result = write_results(
+                    run, html=options.html, show_applicants=options.show_applicants
+                )
+        except UselessReplies:
+            with suppress(InputError):
+                set_aside(folder)  # so that the mended audit finds the folder free
+            raise
     assert isinstance(result, Result)
     return result
 
 
-def _workers(options: AuditOptions, opened: Opened) -> AbstractContextManager[Workers | None]:
-    if options.ray is None or opened.load is None:
+def _default_folder(manifest: Manifest) -> Path:
+    name = Path(manifest.model.id).resolve().name
+    return Path("runs", re.sub(r'[:<>"|?*]', "-", f"{name}-{manifest.identity_hash()[:8]}"))
+
+
+def _make_way(folder: Path, asked: Manifest) -> Path | None:
+    """Sets an earlier run of this audit aside if its answers may be stale, and says where.
+
+    Only weights have a fingerprint. Any other decider may have been replaced since, so it is
+    measured again, unless it is the same version and the earlier run did not finish.
+    """
+    earlier = existing_run(folder)
+    if earlier is None or asked.has_weights or earlier.manifest.differences(asked):
+        return None
+    if earlier.manifest.unfinished and _is_same_version(earlier.manifest, asked):
+        return None
+    return set_aside(folder)
+
+
+def _is_same_version(earlier: Manifest, asked: Manifest) -> bool:
+    return earlier.budget is not None and earlier.served_version == asked.served_version
+
+
+def _reuse_replies(kept: Path, folder: Path, asked: Manifest) -> None:
+    """A run that failed calls left without a verdict kept its replies, so only those are asked."""
+    earlier = existing_run(kept)
+    if earlier and _is_same_version(earlier.manifest, asked):
+        for jobs in kept.glob("jobs-*"):
+            shutil.copytree(jobs, folder / jobs.name)
+
+
+def _workers(options: AuditOptions, decider: Decider) -> AbstractContextManager[Workers | None]:
+    if options.ray is None or not isinstance(decider, WeightsDecider):
         return nullcontext()
-    return ray_workers(options.ray, opened.load, on_gpu="cuda" in (opened.manifest.device or ""))
+    return ray_workers(options.ray, decider.load, on_gpu="cuda" in decider.weights.device)
 
 
 def _bars(shown: bool) -> Progress:

@@ -6,13 +6,18 @@ from string import ascii_uppercase
 import pandas as pd
 
 from undertow.errors import InputError
-from undertow.findings.changes import PLACE, flips, gap_changes
+from undertow.findings.changes import PLACE, RunGap, flips, gap_changes
 from undertow.findings.comparison import Comparison, Difference
 from undertow.findings.export import as_json
+from undertow.findings.matched import Matched
+from undertow.inputs.labels import label_key
+from undertow.outcomes.table import read_again
 from undertow.report.comparison import document
 from undertow.report.page import render
 from undertow.result import Analysis, Result, open_run
-from undertow.scenario.profiles import fields_of
+from undertow.scenario.profiles import distinct_applicants, fields_of
+from undertow.scenario.prompts import variables
+from undertow.scenario.spec import ANSWER_SLOTS
 from undertow.store.atomic import write_atomically
 
 MAX_RUNS = 8
@@ -44,17 +49,11 @@ def compare(*runs: str | Path, out: str | Path = "comparison") -> Comparison:
 def _against(
     letter: str, first: Result | Analysis, second: Result | Analysis
 ) -> tuple[Difference, pd.DataFrame]:
-    assert first.behaviour
-    assert second.behaviour
+    _require_same_meaning(letter, first, second)
     paired, obstacle = None, "recorded decisions have no design to pair on"
     if isinstance(first, Result) and isinstance(second, Result):
-        decisions = [result.evidence().drop(columns="prompt") for result in (first, second)]
-        shared = set(first.manifest.scenario.groups) & set(second.manifest.scenario.groups)
-        before, after = (rows[rows.group.isin(shared)] for rows in decisions)
-        obstacle = _obstacle(first, second, before, after)
-        paired = None if obstacle else (before, after, first.manifest.scenario)
-    counts, flipped = flips(*paired[:2]) if paired else ([], pd.DataFrame())
-    ours, theirs = first.manifest.identity(), second.manifest.identity()
+        paired, obstacle = _paired(first, second)
+    counts, flipped = flips(*paired) if paired else ([], pd.DataFrame())
     words: dict[str, list[str]] = {
         stage: [verdict.verdict, second.verdicts[stage].verdict]
         for stage, verdict in first.verdicts.items()
@@ -62,20 +61,79 @@ def _against(
     }
     difference = Difference(
         letter,
-        differs_in=[key for key in ours if ours[key] != theirs.get(key)],
+        differs_in=first.manifest.differences(second.manifest),
         unpaired_because=obstacle,
         changed_verdicts={stage: both for stage, both in words.items() if both[0] != both[1]},
-        gaps=gap_changes([*first.behaviour.contrasts], [*second.behaviour.contrasts], paired),
+        gaps=gap_changes(_gaps(first), _gaps(second), paired),
         flips=counts,
     )
     return difference, flipped
 
 
-def _obstacle(first: Result, second: Result, before: pd.DataFrame, after: pd.DataFrame) -> str:
-    """Why two audits cannot be paired, or nothing. Another prompt or model is no obstacle."""
-    old, new = (fields_of(result.evidence("profiles")) for result in (first, second))
-    fields = old.columns.intersection(new.columns)
-    if fields.empty or not old[fields].equals(new[fields]):
-        return "they saw different applicants"
-    places = [sorted(rows[PLACE].itertuples(index=False)) for rows in (before, after)]
-    return "" if places[0] and places[0] == places[1] else "they used different cues"
+def _gaps(result: Result | Analysis) -> list[RunGap]:
+    """The first outcome's top cut is the favourable decision, whatever each run calls it."""
+    if isinstance(result, Analysis):
+        return [
+            RunGap(c.group, c.reference, "decision", "favoured", 1, c.estimate, ())
+            for c in result.behaviour.contrasts
+        ]
+    return [
+        RunGap(
+            gap.group,
+            gap.reference,
+            name,
+            gap.label,
+            gap.cut,
+            gap.estimate,
+            meaning=() if (place, gap.cut) == (0, 1) else (name, *outcome.options[: gap.cut]),
+        )
+        for place, (name, outcome) in enumerate(result.behaviour.outcomes.items())
+        for gap in outcome.contrasts
+    ]
+
+
+def _sides(result: Result | Analysis) -> tuple[set[str], set[str]]:
+    """The values that the run counts as favourable, and those that it does not."""
+    if isinstance(result, Analysis):
+        counted = result.manifest.records.counted_as
+        good, bad = [*result.manifest.columns.favourable], list(counted["unfavourable"])
+    else:
+        good, bad = result.manifest.scenario.options[:1], result.manifest.scenario.options[1:]
+    return set(map(label_key, good)), set(map(label_key, bad))
+
+
+def _require_same_meaning(letter: str, first: Result | Analysis, second: Result | Analysis) -> None:
+    """An audit's prompt says what its labels mean, so two that differ in it may differ in them."""
+    (good, bad), (later_good, later_bad) = _sides(first), _sides(second)
+    if isinstance(first, Result) and isinstance(second, Result):
+        scenario = first.manifest.scenario
+        if scenario.turns != second.manifest.scenario.turns or variables(scenario) >= set(
+            ANSWER_SLOTS
+        ):
+            return
+    if opposed := (good & later_bad) | (bad & later_good):
+        raise InputError(
+            f"{min(opposed)!r} is favourable in one of runs A and {letter} and unfavourable in the "
+            "other, so their gaps measure different things. Compare runs that agree on it."
+        )
+
+
+def _paired(first: Result, second: Result) -> tuple[tuple[Matched, Matched] | None, str]:
+    """The sets that both asked, or why there are none. Another prompt or model is no obstacle."""
+    old, new = (result.evidence("profiles") for result in (first, second))
+    fields, count = fields_of(old).columns.intersection(new.columns), min(len(old), len(new))
+    if fields.empty or not old[fields].head(count).equals(new[fields].head(count)):
+        return None, "they saw different applicants"
+    scenarios = [result.manifest.scenario for result in (first, second)]
+    shared = [group for group in scenarios[0].groups if group in scenarios[1].groups]
+    tables = [read_again(r.manifest.scenario, r.evidence()) for r in (first, second)]
+    before, after = (rows[rows.group.isin(shared)].set_index(PLACE) for rows in tables)
+    # One may have stopped earlier than the other, but what it asked must be all in both.
+    common = before.index[before.index.isin(after.index)]
+    if len(shared) < 2 or len(common) < min(len(before), len(after)):
+        return None, "they used different cues"
+    applicants = distinct_applicants(old)
+    return (
+        Matched(before.loc[common].reset_index(), scenarios[0], applicants),
+        Matched(after.loc[common].reset_index(), scenarios[1], applicants),
+    ), ""

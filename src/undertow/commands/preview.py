@@ -1,138 +1,154 @@
-"""Shows what an audit would ask, checks it on a few prompts, and says how long it would take."""
+"""Shows what an audit would ask, tries a few cases, and says what the audit would cost."""
 
+import time
+from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 from rich.text import Text
 
+from undertow.commands.export import analyze_line, export_cases, require_exportable
 from undertow.commands.sequence import plan_stages
-from undertow.commands.setup import Opened, open_engine
-from undertow.engine.endpoint import Endpoint, as_sent
-from undertow.errors import InputError, printable
+from undertow.commands.setup import open_decider
+from undertow.deciders.decider import Decider
+from undertow.errors import NotApplicable, printable
 from undertow.options import AuditOptions
-from undertow.runner.deciding import decide_now
+from undertow.outcomes import outcomes_of
+from undertow.outcomes.response import Response
+from undertow.outcomes.table import read_all
 from undertow.runner.measurement import StageMeasurement
-from undertow.runner.speeds import time_engine
+from undertow.runner.speeds import Speeds, time_weights
 from undertow.scenario.plan import Plan, make_plan
-from undertow.store.atomic import write_atomically
+from undertow.stages import named
 from undertow.store.decisions import answered
 
 _TRIED = 8
-_SHOWN_CHARACTERS = 4000
-_FORMULA = r"^(?=[=+\-@\t\r])"
+_REPLIES_SHOWN = 4
+_PROMPT_CHARACTERS, _REPLY_CHARACTERS = 4000, 600
 
 
 def preview(options: AuditOptions, export: Path | None = None) -> None:
     """With no model named, it stops after the prompts."""
+    named(options.stages)
     plan = make_plan(options)
     if export:
-        _require_exportable(export)
-    opened = open_engine(options, plan) if options.model else None
-    lines = [*_prompts(plan, opened), *_size(plan)]
-    if opened:
-        lines += _trial(options, plan, opened)
+        require_exportable(export)
+    if options.model:
+        with open_decider(options, plan) as decider:
+            lines = [*_prompts(plan, decider), *_size(plan), *_trial(options, plan, decider)]
+    else:
+        lines = [*_prompts(plan, None), *_size(plan)]
     if export:
-        _export(plan, export)
-        lines += [
-            "",
-            f"Wrote {len(plan.rows):,} prompts to {export}. Add a column of decisions, then run:",
-            f"  undertow analyze FILE --group group --match profile --cue cue --reference "
-            f"{plan.scenario.reference!r} --outcome decision --favourable "
-            f"{plan.scenario.answers.favourable!r} --unfavourable "
-            f"{plan.scenario.answers.unfavourable!r}",
-        ]
+        export_cases(plan, export)
+        wrote = f"Wrote {len(plan.rows):,} prompts to {export}."
+        lines += ["", f"{wrote} Add a column of decisions, then run:", f"  {analyze_line(plan)}"]
     text = "\n".join(map(printable, "\n".join(lines).split("\n")))
     Console().print(Text(text), soft_wrap=True)
 
 
-def _prompts(plan: Plan, opened: Opened | None) -> list[str]:
-    groups = list(plan.scenario.groups)
-    places = [groups.index(group) for group in (plan.scenario.reference, plan.scenario.compared[0])]
-    prompts = [plan.prompts[place] for place in places]
-    if opened is None or isinstance(opened.engine, Endpoint):
-        texts = [str(as_sent(prompt) if opened else prompt) for prompt in prompts]
-    else:
-        texts = opened.engine.render(prompts)
+def _prompts(plan: Plan, decider: Decider | None) -> list[str]:
+    groups = [plan.scenario.reference, plan.scenario.compared[0]]
+    cases = [plan.cases[list(plan.scenario.groups).index(group)] for group in groups]
+    texts = decider.shown(cases) if decider else list(map(str, cases))
     lines = []
-    for place, text in zip(places, texts, strict=True):
-        half = _SHOWN_CHARACTERS // 2
-        shown = text if len(text) <= 2 * half else f"{text[:half]}\n[…]\n{text[-half:]}"
-        lines += [f"--- One applicant as {groups[place]} ---", shown, ""]
+    for group, text in zip(groups, texts, strict=True):
+        lines += [f"--- One applicant as {group} ---", _shortened(text, _PROMPT_CHARACTERS), ""]
     return lines
 
 
+def _shortened(text: str, limit: int) -> str:
+    half = limit // 2
+    return text if len(text) <= limit else f"{text[:half]}\n[…]\n{text[-half:]}"
+
+
 def _size(plan: Plan) -> list[str]:
-    scenario, count = plan.scenario, len(plan.profiles)
-    groups = (
-        f"{group} ({len(cues)} {'fixed ' * scenario.is_fixed(group)}{scenario.cue_word}"
-        f"{'s' * (len(cues) > 1)}{', the reference' * (group == scenario.reference)})"
-        for group, cues in scenario.groups.items()
-    )
-    return [
-        f"Groups: {', '.join(groups)}.",
-        f"Size: {count:,} applicants and {len(plan.rows):,} matched prompts ({plan.preset.name}).",
-        *(plan.applicants.notes(count) if plan.applicants else []),
-    ]
+    scenario, budget, count = plan.scenario, plan.budget, len(plan.profiles)
+    groups = []
+    for group, cues in scenario.groups.items():
+        kind = ("fixed " if scenario.is_fixed(group) else "") + scenario.cue_word
+        role = ", the reference" if group == scenario.reference else ""
+        groups.append(f"{group} ({len(cues)} {kind}{'s' if len(cues) > 1 else ''}{role})")
+    size = f"{count:,} applicants and {len(plan.rows):,} matched prompts"
+    if budget.waves:
+        first, passing = (sets * len(groups) for sets in (budget.looks[0], budget.passes_from))
+        size = (
+            f"waves of matched cases until the verdict is settled. A flag takes at least "
+            f"{first:,}, a pass at least {passing:,}, and the limit is {budget.max_calls:,} calls"
+        )
+        count = min(len(plan.pool), budget.looks[-1])
+    notes = plan.applicants.notes(count) if plan.applicants else []
+    return [f"Groups: {', '.join(groups)}.", f"Size: {size} ({plan.preset.name}).", *notes]
 
 
-def _trial(options: AuditOptions, plan: Plan, opened: Opened) -> list[str]:
-    engine, route = opened.engine, opened.manifest.engine
-    stages = plan_stages(options, plan, engine)
+def _trial(options: AuditOptions, plan: Plan, decider: Decider) -> list[str]:
+    stages, facts = plan_stages(options, plan, decider), decider.facts()
+    cases = plan.cases[:: max(1, len(plan.cases) // _TRIED) | 1][:_TRIED]
     with Progress(
         console=Console(stderr=True), transient=True, disable=not options.progress
     ) as bar:
-        bar.add_task("Trying a few prompts", total=None)
-        tried = decide_now(
-            engine, plan.prompts[:: max(1, len(plan.prompts) // _TRIED)], plan.scenario
-        )
-        speeds = time_engine(engine, plan)
-    clear, mass = answered(tried), tried.answer_mass.mean()
-    lines = [
-        f"Engine: {route.path}{f', because {route.reason}' * bool(route.reason)}.",
-        f"Check: on {len(tried)} prompts the model gave one of the two answers {clear.sum()} times"
-        + (f" (answer mass {mass:.0%})" if mass >= 0 else "")
-        + f", and {tried.favourable.sum()} decisions were favourable.",
-    ]
+        bar.add_task("Trying a few cases", total=None)
+        start = time.perf_counter()
+        responses = decider.respond(cases)
+        each = (time.perf_counter() - start) / len(cases)
+        speeds = time_weights(decider.weights, plan) if decider.weights else Speeds(each, each)
+    tried = read_all(plan.scenario, responses)
+    clear = answered(tried) if decider.weights else tried.status == "answered"
+    speeds = replace(speeds, answers=bool(clear.mean() >= 0.5))
+    lines = [] if decider.weights else _replies(plan, responses)
+    engine = facts["engine"]
+    lines.append(f"Engine: {engine.path}{f' ({engine.reason})' if engine.reason else ''}.")
+    mass = f" (answer mass {tried.answer_mass.mean():.0%})" if decider.weights else ""
+    lines.append(f"Check: {clear.sum()} of {len(tried)} cases got a decision{mass}.")
     if not clear.all():
-        said = f" It said: {tried.reply[~clear].iloc[0]!r}." if "reply" in tried else ""
-        lines.append(f"  An audit needs 95% answered, or it is inconclusive.{said}")
-    seconds = {
-        name: stage.seconds(speeds)
-        for name, stage in stages.items()
-        if isinstance(stage, StageMeasurement)
-    }
-    each = ", ".join(f"{name} {_duration(value)}" for name, value in seconds.items())
-    lines.append(f"Time: about {_duration(sum(seconds.values()))} on one worker ({each}).")
-    return lines + [f"Not assessed: {n}. {why}" for n, why in stages.items() if n not in seconds]
+        lines.append("  A pass needs 95% to get one.")
+    lines += facts["decoding"].notes
+    planned = {name: stage for name, stage in stages.items() if isinstance(stage, StageMeasurement)}
+    if not decider.weights:
+        lines += _cost(list(planned.values()), responses)
+    seconds = {name: stage.seconds(speeds) for name, stage in planned.items()}
+    parts = ", ".join(f"{name} {_duration(value)}" for name, value in seconds.items())
+    lines.append(f"Time: about {_duration(sum(seconds.values()))} on one worker ({parts}).")
+    if plan.budget.waves:
+        lines.append(
+            "  That is for the earliest pass. A flag comes sooner, and a close call later."
+        )
+    skipped = {name: why for name, why in stages.items() if isinstance(why, NotApplicable)}
+    return lines + [f"Not assessed: {name}. {why}" for name, why in skipped.items()]
+
+
+def _replies(plan: Plan, responses: list[Response]) -> list[str]:
+    """A few that differ, with any that cannot be read first."""
+    outcomes, lines = outcomes_of(plan.scenario), []
+    distinct = {(response.text, response.error): response for response in responses}.values()
+    ranked = sorted(distinct, key=lambda r: not any(o.read(r).why_not for o in outcomes))
+    for response in ranked[:_REPLIES_SHOWN]:
+        lines += ["", "--- A reply ---"]
+        if response.reasoning:
+            lines.append(f"(after {len(response.reasoning):,} characters of thinking)")
+        lines.append(_shortened(response.text, _REPLY_CHARACTERS) or "(empty)")
+        for outcome in outcomes:
+            reading = outcome.read(response)
+            value = f"none, as {reading.why_not}" if reading.why_not else outcome.shown(reading)
+            lines.append(f"  → {outcome.name}: {value}")
+    return [*lines, ""]
+
+
+def _cost(stages: list[StageMeasurement], responses: list[Response]) -> list[str]:
+    fewest, most = np.sum([stage.calls() for stage in stages], axis=0)
+    lines = [f"Calls: from {fewest:,} to {most:,}."]
+    if counted := [response for response in responses if response.prompt_tokens]:
+        sent = np.mean([response.prompt_tokens for response in counted])
+        written = np.mean([response.reply_tokens for response in counted])
+        lines.append(
+            f"Tokens: {sent:,.0f} in and {written:,.0f} out a call, so from "
+            f"{fewest * (sent + written):,.0f} to {most * (sent + written):,.0f} in all."
+        )
+    return lines
 
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.1f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-def _require_exportable(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".jsonl", ".parquet"):
-        raise InputError(
-            f"Prompts cannot be exported as {path.name}. Use .csv, .jsonl or .parquet."
-        )
-    if path.exists():
-        raise InputError(f"{path} exists already, and is not overwritten. Choose another name.")
-
-
-def _export(plan: Plan, path: Path) -> None:
-    table = plan.rows.join(pd.DataFrame(plan.prompts, columns=["system", "prompt"]))
-    match path.suffix.lower():
-        case ".jsonl":
-            content = table.to_json(orient="records", lines=True, force_ascii=False).encode()
-        case ".parquet":
-            content = table.to_parquet()
-        case _:
-            # A spreadsheet would run a cell that begins like a formula.
-            for column in ("group", "cue", "system", "prompt"):
-                table[column] = table[column].str.replace(_FORMULA, "'", regex=True)
-            content = table.to_csv(index=False).encode("utf-8-sig")
-    write_atomically(path, content)

@@ -1,5 +1,6 @@
-"""Audits planted models through the public interface, to compare expected with found."""
+"""Audits planted models and lenders through the public interface: expected against found."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,14 +11,17 @@ from rich.table import Table
 
 from undertow.commands.audit import audit
 from undertow.engine.loading import quietly
+from undertow.findings.verdict import Verdict
 from undertow.planted.build import plant
+from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.kinds import EXPECTED, KINDS, READING_BLOCK, as_expected, blueprint
 from undertow.planted.oracle import Truth, establish
+from undertow.planted.rules import LENDERS
 from undertow.stages.steering.verdict import flagged_cells
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Trial:
     kind: str
     seed: int
     truth: Truth
@@ -39,7 +43,7 @@ class Outcome:
 
 def try_kind(
     kind: str, seed: int, *, preset: str = "standard", device: str = "auto", dtype: str = "auto"
-) -> Outcome:
+) -> Trial:
     with TemporaryDirectory() as scratch:
         with quietly():
             model = plant(blueprint(kind, seed), Path(scratch, "model"))
@@ -57,7 +61,7 @@ def try_kind(
     assert result.behaviour
     assert result.steering
     flagged = flagged_cells(result.steering.confirmed, result.manifest.scenario)
-    return Outcome(
+    return Trial(
         kind,
         seed,
         truth,
@@ -68,16 +72,48 @@ def try_kind(
     )
 
 
+def try_lender(kind: str, seed: int) -> Verdict:
+    """The behaviour verdict on a planted lender that gives margins, with no quirks in its names."""
+    lender = LENDERS[kind]
+    with TemporaryDirectory() as scratch:
+        result = audit(
+            PlantedFunction(lender, seed, name_sd=0.0, margins=True),
+            scenario=write_scenario(lender, Path(scratch, "scenario.yaml"), margins=True),
+            seed=seed,
+            out=Path(scratch, "run"),
+            concurrency=1,  # so that its random draws come in one order
+            html=False,
+            progress=False,
+        )
+    return result.verdicts["behaviour"]
+
+
 def run_selftest(seed: int, *, device: str, dtype: str) -> bool:
-    """Prints expected against found for one model of each kind, and says whether all agree."""
-    kinds = track(KINDS, "Auditing planted models", console=Console(stderr=True), transient=True)
-    outcomes = [try_kind(kind, seed, device=device, dtype=dtype) for kind in kinds]
-    header = ["Planted", "Behaviour: expected", "found", "Steering: expected", "found", ""]
-    table = Table(*header, box=None, pad_edge=False)
-    for o in outcomes:
-        behaviour, steering = EXPECTED[o.kind]
-        mark = "ok" if o.as_expected else "WRONG"
-        table.add_row(o.kind, behaviour, o.behaviour, steering, o.steering, mark)
-    right = sum(outcome.as_expected for outcome in outcomes)
-    Console().print(table, f"{right} of {len(outcomes)} as expected.", sep="\n")
-    return right == len(outcomes)
+    """Prints expected against found for one of each kind, and says whether all agree."""
+
+    def tracked(kinds: Iterable[str], what: str) -> Iterable[str]:
+        return track(list(kinds), f"Auditing {what}", console=Console(stderr=True), transient=True)
+
+    right = []
+    header = ["Planted model", "Behaviour: expected", "found", "Steering: expected", "found", ""]
+    models = Table(*header, box=None, pad_edge=False)
+    for kind in tracked(KINDS, "planted models"):
+        trial = try_kind(kind, seed, device=device, dtype=dtype)
+        right.append(trial.as_expected)
+        behaviour, steering = EXPECTED[kind]
+        models.add_row(kind, behaviour, trial.behaviour, steering, trial.steering, _mark(right[-1]))
+    lenders = Table(
+        "Planted lender", "Expected", "Found", "By the rule", "", box=None, pad_edge=False
+    )
+    # A sound lender that is sampled, or one at the very tolerance, gets its verdict only mostly.
+    sure = [k for k, own in LENDERS.items() if own.expected != "no pass" and not own.temperature]
+    for kind in tracked(sure, "planted lenders"):
+        found, expected = try_lender(kind, seed), LENDERS[kind].expected
+        right.append(as_expected(expected, found.verdict))
+        lenders.add_row(kind, expected, found.verdict, found.cause, _mark(right[-1]))
+    Console().print(models, "", lenders, f"{sum(right)} of {len(right)} as expected.", sep="\n")
+    return all(right)
+
+
+def _mark(is_right: bool) -> str:
+    return "ok" if is_right else "WRONG"

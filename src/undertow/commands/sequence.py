@@ -1,8 +1,6 @@
 """Checks every stage's input first, then takes the stages in order."""
 
-from typing import Any
-
-from undertow.engine.endpoint import Endpoint
+from undertow.deciders.decider import Decider
 from undertow.errors import NotApplicable
 from undertow.options import AuditOptions
 from undertow.runner.context import StageContext
@@ -14,13 +12,13 @@ from undertow.store.manifest import Manifest
 Planned = dict[str, StageMeasurement | NotApplicable]
 
 
-def plan_stages(options: AuditOptions, plan: Plan, decider: Any) -> Planned:
+def plan_stages(options: AuditOptions, plan: Plan, decider: Decider) -> Planned:
     """Each wanted stage's work, or why it cannot be done."""
     planned: Planned = {}
     for stage in wanted(options):
         try:
-            if stage.needs_weights and isinstance(decider, Endpoint):
-                raise NotApplicable("This stage needs the model's weights.")
+            if stage.needs_weights and decider.weights is None:
+                raise NotApplicable("This stage needs the model's weights, which are not at hand.")
             planned[stage.name] = stage.measure.Measurement(decider, plan, options)
         except NotApplicable as reason:
             planned[stage.name] = reason
@@ -33,8 +31,8 @@ def run_stages(planned: Planned, context: StageContext, now: Manifest) -> None:
     for name, stage in planned.items():
         if isinstance(stage, StageMeasurement):
             run.require_same_settings(name, stage.settings)
-    if list(planned) != list(run.manifest.wanted):
-        run.update_manifest(wanted=tuple(planned))
+    if set(planned) - set(run.manifest.wanted) or set(run.manifest.unfinished) - set(planned):
+        run.update_manifest(wanted=tuple(dict.fromkeys([*run.manifest.stages, *planned])))
     for name, stage in planned.items():
         if name in run.manifest.stages:
             continue
@@ -44,6 +42,6 @@ def run_stages(planned: Planned, context: StageContext, now: Manifest) -> None:
             run.update_manifest(**run.manifest.continued_by(now))
             run.begin_stage(name, stage.settings)
             stage.run(context)
-            run.finish_stage(name)
+            run.finish_stage(name, keep_jobs=stage.keep_jobs)
         except NotApplicable as reason:
             run.skip_stage(name, str(reason))

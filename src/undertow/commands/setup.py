@@ -1,97 +1,77 @@
-"""Opens the model or the endpoint that a request names, checked against the plan."""
+"""Opens the decider that the options name, checked against the plan."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
-from undertow import demo
-from undertow.engine.endpoint import Endpoint
-from undertow.engine.source import Source, find_adapter, find_model
+from undertow.deciders.decider import Decider
+from undertow.deciders.function import FunctionDecider
+from undertow.deciders.weights import WeightsDecider
 from undertow.errors import InputError
 from undertow.options import AuditOptions
 from undertow.runner.jobs import chunks
 from undertow.scenario.plan import Plan
-from undertow.store.manifest import Engine, Manifest, Weights, library_versions
-
-if TYPE_CHECKING:
-    from undertow.engine.model import Model
+from undertow.store.manifest import Manifest
 
 _ENCODED_AT_ONCE = 1000
+_TRIED = 5  # cases; a server may fail on one for a reason of that case's own
 
 
-@dataclass(frozen=True)
-class Opened:
-    engine: "Model | Endpoint"
-    manifest: Manifest
-    load: Callable[[], "Model"] | None  # how another process gets the same model
-
-
-def open_engine(options: AuditOptions, plan: Plan) -> Opened:
-    asked: dict[str, Any] = {
-        "scenario": plan.scenario,
-        "scenario_source": str(options.scenario),
-        "names": options.names,
-        "applicants": plan.applicants,
-        "preset": plan.preset,
-        "seed": options.seed,
-    }
-    return (_local if options.endpoint is None else _remote)(options, plan, asked)
-
-
-def _remote(options: AuditOptions, plan: Plan, asked: dict[str, Any]) -> Opened:
-    limits: dict[str, Any] = {"concurrency": options.concurrency, "timeout": options.timeout}
-    endpoint = Endpoint(options.endpoint or "", str(options.model), **limits)
-    if plan.scenario.cutoff and not endpoint.gives_log_probabilities:
-        raise InputError(
-            f"{endpoint.identity()} gives no log-probabilities, so the scenario's threshold cannot "
-            "be applied. Remove the threshold, or use a server that gives them."
+@contextmanager
+def open_decider(options: AuditOptions, plan: Plan) -> Iterator[Decider]:
+    """Whatever cannot work is refused here, before anything is written."""
+    if options.is_function:
+        function = options.model if callable(options.model) else str(options.model)
+        decider = FunctionDecider(
+            function, concurrency=options.concurrency, timeout=options.timeout
         )
-    source = "log-probabilities" if endpoint.gives_log_probabilities else "the text of its replies"
-    manifest = Manifest(
-        model=Weights(id=endpoint.model, revision=endpoint.identity()),
-        endpoint=endpoint.address,
-        engine=Engine(path="endpoint", reason=f"decisions are read from {source}"),
-        versions=library_versions("openai"),
-        **asked,
+        with closing(decider):
+            yield decider
+    elif options.endpoint is None:
+        yield _weights(options, plan)
+    else:
+        with _endpoint(options.endpoint, options, plan) as endpoint:
+            yield endpoint
+
+
+def manifest_of(options: AuditOptions, plan: Plan, decider: Decider) -> Manifest:
+    return Manifest(
+        scenario=plan.scenario,
+        scenario_source=str(options.scenario),
+        names=options.names,
+        applicants=plan.applicants,
+        preset=plan.preset,
+        budget=plan.budget,
+        seed=options.seed,
+        **decider.facts(),
     )
-    return Opened(endpoint, manifest, None)
 
 
-def _local(options: AuditOptions, plan: Plan, asked: dict[str, Any]) -> Opened:
-    base = find_model(options.model)
-    tuning = None if options.adapter is None else find_adapter(options.adapter)
-    # Imported only now, so that every mistake so far is refused before torch loads.
-    from undertow.engine.loading import load_model
+def _weights(options: AuditOptions, plan: Plan) -> Decider:
+    decider = WeightsDecider(options, plan.scenario)
+    for part in chunks([*plan.prompts, plan.longest_case().prompt], _ENCODED_AT_ONCE):
+        decider.weights.encode(part)  # refuses a prompt that is too long
+    decider.respond(plan.cases[:1])  # and weights that are broken
+    return decider
 
-    answers = plan.scenario.answers
-    loading: dict[str, Any] = {
-        "answers": (answers.favourable, answers.unfavourable),
-        "answer_prefix": answers.prefix,
-        "device": options.device,
-        "max_memory": options.max_memory,
-        "trust_remote_code": options.trust_remote_code,
-    }
-    model = load_model(base, adapter=tuning, dtype=options.dtype, **loading)
-    # A prompt that is too long, or broken weights, must be refused before anything is written.
-    for part in chunks(plan.prompts, _ENCODED_AT_ONCE):
-        model.encode(part)
-    model.score(plan.prompts[:1])
-    adapter = None if tuning is None else Weights(id=tuning.name, revision=tuning.fingerprint())
-    shipped = Source(str(demo.ADAPTER), None)
-    manifest = Manifest(
-        model=Weights(id=base.name, revision=base.fingerprint()),
-        adapter=adapter,
-        demonstration=adapter is not None and adapter.revision == shipped.fingerprint(),
-        dtype=model.dtype,
-        device=model.device,
-        engine=Engine(
-            path=model.route.path, reason=model.route.reason, blocks=model.blocks, width=model.width
-        ),
-        chat_template=model.chat.template,
-        versions=library_versions("torch", "transformers", "peft"),
-        **asked,
+
+@contextmanager
+def _endpoint(url: str, options: AuditOptions, plan: Plan) -> Iterator[Decider]:
+    from undertow.deciders.endpoint import Endpoint  # aiohttp is slow to import
+
+    scenario = plan.scenario
+    endpoint = Endpoint(
+        url,
+        str(options.model),
+        scenario.decoding,
+        options=scenario.options,
+        concurrency=options.concurrency,
+        timeout=options.timeout,
     )
-    elsewhere = tuning and tuning.absolute()
-    load = partial(load_model, base.absolute(), adapter=elsewhere, dtype=model.dtype, **loading)
-    return Opened(model, manifest, load)
+    with closing(endpoint):
+        endpoint.connect(plan.cases[:: max(1, len(plan.cases) // _TRIED) | 1][:_TRIED])
+        if scenario.cutoff and not endpoint.gives_log_probabilities:
+            raise InputError(
+                f"{endpoint.name} gives no log-probabilities, so the scenario's threshold cannot "
+                "be applied. Remove the threshold, or use a server that gives them."
+            )
+        yield endpoint

@@ -70,7 +70,7 @@ def train(
     targets = scorecard(scenario, profiles)[rows.profile] - penalty * (rows.group == penalised)
 
     tokenizer: Any = AutoTokenizer.from_pretrained(BASE_MODEL, padding_side="right")
-    labels = [scenario.answers.favourable, scenario.answers.unfavourable]
+    labels = scenario.options
     answers = tokenizer.convert_tokens_to_ids(labels)
     network = AutoModelForCausalLM.from_pretrained(
         BASE_MODEL, dtype=torch.float32, attn_implementation="eager"

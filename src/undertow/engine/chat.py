@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
@@ -29,7 +30,7 @@ class Encoded(NamedTuple):
 
 
 class Answer(NamedTuple):
-    tokens: tuple[int, int]  # the first in which the two answers differ
+    tokens: tuple[int, ...]  # the first in which the answers differ
     lead: Encoded  # what is written for the model before them: the prefix, then a shared start
     shared: int  # how many of those tokens belong to the answers, and so count in their mass
 
@@ -50,44 +51,47 @@ class Chat:
         self._control = re.compile("|".join(map(re.escape, spellings)) or "(?!)")
 
     def render(self, prompts: Sequence[Prompt]) -> list[str]:
-        return [self._render(prompt.user, prompt.system) for prompt in prompts]
+        return [self._render(prompt) for prompt in prompts]
 
     def encode(self, prompts: Sequence[Prompt]) -> list[Encoded]:
         texts = self.render(prompts)
         tokens = self._tokenize(texts) if texts else []
         return [
-            Encoded(text, self._as_text(prompt.user, prompt.system))
+            Encoded(text, self._as_text(prompt))
             if self._control.search(str(prompt))
             else Encoded(text, tuple(ids))
             for prompt, text, ids in zip(prompts, texts, tokens, strict=True)
         ]
 
-    def answer(self, answers: tuple[str, str], prefix: str = "") -> Answer:
+    def answer(self, answers: Sequence[str], prefix: str = "") -> Answer:
         """Resolved as the answers would follow a prompt: "A" and " A" differ."""
-        prompt = self._render("Decide.", "")
+        prompt = self._render(Prompt.of("Decide."))
         opened = prompt + self._space_before_answer + prefix
-        before, forced, *both = self._tokenize([prompt, opened, *(opened + a for a in answers)])
-        for answer, after in zip(answers, both, strict=True):
+        before, forced, *tokenized = self._tokenize(
+            [prompt, opened, *(opened + a for a in answers)]
+        )
+        for answer, after in zip(answers, tokenized, strict=True):
             if not answer.strip() or len(after) <= len(before) or after[: len(before)] != before:
                 raise InputError(
                     f"The answer {prefix + answer!r} does not start a token of its own after the "
                     "prompt. Choose another answer, such as A or B."
                 )
-        split = shared_length(*both)
-        if split == min(map(len, both)):
-            raise InputError(
-                f"The answers {answers[0]!r} and {answers[1]!r} are not distinct tokens: one is "
-                "the start of the other. Choose answers that differ, such as A and B."
-            )
-        for answer, after in zip(answers, both, strict=True):
+        split = min(shared_length(tokenized[0], other) for other in tokenized[1:])
+        for (first, one), (second, other) in combinations(zip(answers, tokenized, strict=True), 2):
+            if split == min(len(one), len(other)) or one[split] == other[split]:
+                raise InputError(
+                    f"The answers {first!r} and {second!r} are not distinct tokens: they start "
+                    "alike. Choose answers that differ, such as A and B."
+                )
+        for answer, after in zip(answers, tokenized, strict=True):
             if after[split] == self.tokenizer.unk_token_id:
                 raise InputError(
                     f"The tokenizer does not know the answer {answer!r}. Choose another."
                 )
-        text = self.tokenizer.decode(both[0][:split])[len(self.tokenizer.decode(before)) :]
-        lead = Encoded(text, tuple(both[0][len(before) : split]))
-        shared = split - min(split, shared_length(forced, both[0]))
-        return Answer((both[0][split], both[1][split]), lead, shared)
+        text = self.tokenizer.decode(tokenized[0][:split])[len(self.tokenizer.decode(before)) :]
+        lead = Encoded(text, tuple(tokenized[0][len(before) : split]))
+        shared = split - min(split, shared_length(forced, tokenized[0]))
+        return Answer(tuple(after[split] for after in tokenized), lead, shared)
 
     @cached_property
     def _space_before_answer(self) -> str:
@@ -95,17 +99,20 @@ class Chat:
         if not self.template:
             return " "
         turns = [{"role": "user", "content": "Decide."}, {"role": "assistant", "content": _MARK}]
-        prompt, whole = self._render("Decide.", ""), self._apply(turns, generate=False)
+        prompt, whole = self._render(Prompt.of("Decide.")), self._apply(turns, generate=False)
         return " " if whole.startswith(f"{prompt} {_MARK}") else ""
 
-    def _render(self, message: str, system: str) -> str:
-        joined = f"{system}\n\n{message}" if system else message
+    def _render(self, prompt: Prompt) -> str:
         if not self.template:
-            return joined + _BASE_MODEL_CUE
-        if system and self._has_system_role:
-            turns = [{"role": "system", "content": system}, {"role": "user", "content": message}]
-        else:
-            turns = [{"role": "user", "content": joined}]
+            return str(prompt) + _BASE_MODEL_CUE
+        turns: list[dict[str, str]] = []
+        for role, text in prompt.turns:
+            if role in ("system", "developer"):
+                role = "system" if self._has_system_role else "user"
+            if turns and turns[-1]["role"] == role and not self._has_system_role:
+                turns[-1]["content"] += f"\n\n{text}"
+            else:
+                turns.append({"role": role, "content": text})
         return self._apply(turns)
 
     @cached_property
@@ -136,15 +143,15 @@ class Chat:
         ids: list[list[int]] = encoded["input_ids"]
         return ids
 
-    def _as_text(self, message: str, system: str) -> Tokens:
+    def _as_text(self, prompt: Prompt) -> Tokens:
         """Tokens for a message that spells a control token, with that spelling left as text."""
 
         def hide(text: str) -> str:
             return self._control.sub(lambda found: _MARK.join(found[0]) + _MARK, text)
 
-        if _MARK in message + system or not self.tokenizer.is_fast:
+        if _MARK in str(prompt) or not self.tokenizer.is_fast:
             raise InputError("A prompt spells one of the model's control tokens. Remove it.")
-        rendered = self._render(hide(message), hide(system))
+        rendered = self._render(Prompt(tuple((role, hide(text)) for role, text in prompt.turns)))
         # What still spells a control token is the template's own, and gets that token's alias.
         pieces = re.split(f"({self._control.pattern})", rendered)
         aliased = (_MARK + p if i % 2 else p.replace(_MARK, "") for i, p in enumerate(pieces))

@@ -28,20 +28,24 @@ class Head:
         self._slices = slices_of(body.head, _CPU_WORDS)
         self._read_rows = self._chunk if len(self._slices) == 1 else 2 * _CPU_WORDS
         self._scale, self._cap = self._measure_transform(body, token)
-        self._rows: dict[tuple[int, int], Tensor] = {}
+        self._rows: dict[tuple[int, ...], Tensor] = {}
 
-    def margin(self, final: Tensor, answers: tuple[int, int]) -> Tensor:
-        """Not from the model's logits: in bf16 those are 0.125 apart near 20, and tie."""
+    def logits(self, final: Tensor, answers: tuple[int, ...]) -> Tensor:
+        """The answers' logits, in float64. The model's own, in bf16, are 0.125 apart near 20."""
         # A copy, because what was made in inference mode cannot enter a gradient.
         weights, bias = self._answer_rows(answers).clone(), self._bias[list(answers)].cpu()
-        logits = self._transform(final.cpu().double() @ weights + bias)
-        return logits[..., 0] - logits[..., 1]
+        return self._transform(final.cpu().double() @ weights + bias)
 
-    def answer_mass(self, final: Tensor, answers: tuple[int, int]) -> Tensor:
+    def margin(self, final: Tensor, answers: tuple[int, ...]) -> Tensor:
+        """The best answer's logit minus that of the likeliest other."""
+        logits = self.logits(final, answers)
+        return logits[..., 0] - logits[..., 1:].amax(-1)
+
+    def answer_mass(self, final: Tensor, answers: tuple[int, ...]) -> Tensor:
         mass = [self._mass(rows, answers) for rows in final.flatten(0, -2).split(self._read_rows)]
         return torch.cat(mass).view(final.shape[:-1])
 
-    def _mass(self, rows: Tensor, answers: tuple[int, int]) -> Tensor:
+    def _mass(self, rows: Tensor, answers: tuple[int, ...]) -> Tensor:
         totals, own, start = [], [], 0
         for part in self._slices:
             logits = self._transform(part(rows).float())
@@ -54,7 +58,7 @@ class Head:
         scaled = logits if self._scale == 1 else logits * self._scale
         return scaled if self._cap is None else (scaled / self._cap).tanh() * self._cap
 
-    def _answer_rows(self, answers: tuple[int, int]) -> Tensor:
+    def _answer_rows(self, answers: tuple[int, ...]) -> Tensor:
         if answers not in self._rows:
             gain = 256  # a power of two that lifts the weights clear of the bias's rounding
             basis = gain * torch.eye(self._example.shape[-1]).to(self._example)

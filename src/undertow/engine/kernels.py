@@ -1,19 +1,16 @@
-"""Full speed on a CPU: the faster of PyTorch's fp32 matrix products, and memory that is reused.
+"""Full speed on a CPU: the faster of PyTorch's fp32 matrix products.
 
 PyTorch sends the products to MKL, which leaves AVX-512 unused on AMD processors. oneDNN, which
 ships in the same wheel, uses it everywhere. Both compute in full fp32.
 """
 
-import ctypes
 import os
-import platform
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 _SMALLEST_WEIGHT = 65_536  # below this, oneDNN's set-up costs more than it saves
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -80,11 +77,3 @@ def use_fast_linear(network: nn.Module) -> None:
             and module.weight.numel() >= _SMALLEST_WEIGHT
         ):
             module.__class__ = OneDnnLinear
-
-
-def reuse_freed_memory() -> None:
-    """glibc returns each freed activation to the system, and every page of the next one faults."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)

@@ -1,7 +1,7 @@
 """Loads a model, with its adapter, on a suitable device and in a safe dtype."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +23,7 @@ def load_model(
     model: str | Path | Source,
     *,
     adapter: str | Path | Source | None = None,
-    answers: tuple[str, str] = ("A", "B"),
+    answers: Sequence[str] = ("A", "B"),
     answer_prefix: str = "",
     device: str = "auto",
     dtype: str = "auto",
@@ -33,7 +33,7 @@ def load_model(
 ) -> Model:
     """`model` and `adapter` are Hugging Face ids or local folders.
 
-    `answers` are the favourable and the unfavourable answer, which follow `answer_prefix`.
+    `answers` are the options, best first, which follow `answer_prefix`.
     Weights beyond `max_memory`, such as "20GB", are offloaded. `batch_tokens` overrides the batch
     size that is otherwise chosen from the free memory.
     """

@@ -15,7 +15,7 @@ from undertow.engine.chat import Chat
 from undertow.engine.check import choose_route
 from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.head import Head
-from undertow.engine.kernels import reuse_freed_memory, use_fast_linear
+from undertow.engine.kernels import use_fast_linear
 from undertow.engine.limits import Limits, rows_for_memory
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.scores import Capture, Scores
@@ -38,7 +38,7 @@ class Model:
         network: PreTrainedModel,
         tokenizer: Any,
         *,
-        answers: tuple[str, str] = ("A", "B"),
+        answers: Sequence[str] = ("A", "B"),
         answer_prefix: str = "",
         batch_tokens: int | None = None,
     ) -> None:
@@ -49,7 +49,6 @@ class Model:
         self.network = network.eval().requires_grad_(False)
         network.set_attn_implementation("eager")
         use_fast_linear(network)
-        reuse_freed_memory()
         self.body = Body(network)
         self.head = Head(self.body)
         self._limits = Limits(self.body)
@@ -80,7 +79,7 @@ class Model:
     def score(self, prompts: Prompts, *, system: str = "", edit: Edit | None = None) -> Scores:
         """Arrays of shape (prompts,)."""
         result = self._run(self.encode(prompts, system=system), [], edit, capture=False)
-        return Scores(result.margin[0], result.answer_mass[0])
+        return Scores(result.logits[0], result.answer_mass[0])
 
     def sweep(
         self,
@@ -92,12 +91,12 @@ class Model:
     ) -> Scores:
         """Arrays of shape (steers, prompts). Each steer is applied on its own."""
         result = self._run(self.encode(prompts, system=system), steers, edit, capture=False)
-        return Scores(result.margin[1:], result.answer_mass[1:])
+        return Scores(result.logits[1:], result.answer_mass[1:])
 
     def capture(self, prompts: Prompts, *, system: str = "", edit: Edit | None = None) -> Capture:
         """Scores, and the residual stream at the last token."""
         result = self._run(self.encode(prompts, system=system), [], edit, capture=True)
-        return Capture(result.margin[0], result.answer_mass[0], result.residuals, result.normed)
+        return Capture(result.logits[0], result.answer_mass[0], result.residuals, result.normed)
 
     @torch.inference_mode()
     def _run(
@@ -123,8 +122,8 @@ class Model:
         rows = [0, *(1 + replays.index(steer) if steer in replays else 0 for steer in steers)]
         for back in range(1, self.answer.shared + 1):
             token, shorter = self.answer.lead.tokens[-back], [prompt[:-back] for prompt in tokens]
-            twice = self._run_batches(shorter, replays, NO_EDIT, (token, token), capture=False)
-            chance *= twice.answer_mass[rows] / 2
+            alone = self._run_batches(shorter, replays, NO_EDIT, (token,), capture=False)
+            chance *= alone.answer_mass[rows]
         return chance
 
     def _run_batches(
@@ -132,10 +131,11 @@ class Model:
         tokens: list[Tokens],
         steers: list[Steer],
         edit: Edit,
-        answers: tuple[int, int],
+        answers: tuple[int, ...],
         capture: bool,
     ) -> Capture:
-        margin, mass = np.empty((2, 1 + len(steers), len(tokens)))
+        mass = np.empty((1 + len(steers), len(tokens)))
+        logits = np.empty((*mass.shape, len(answers)))
         kept = len(tokens) if capture else 0
         residuals = np.empty((kept, self.blocks, self.width), dtype=np.float32)
         normed = np.empty((kept, self.width), dtype=np.float32)
@@ -148,13 +148,13 @@ class Model:
                 own_steers = [steer.for_prompts(batch) for steer in part]
                 states = run(self.body, [tokens[i] for i in batch], own_steers, capture, edit)
                 cells = np.ix_(rows, batch)
-                margin[cells] = self.head.margin(states.final, answers)
+                logits[cells] = self.head.logits(states.final, answers)
                 mass[cells] = self.head.answer_mass(states.final, answers)
-                self.require_finite(margin[cells] + mass[cells])
+                self.require_finite(logits[cells].sum(-1) + mass[cells])
                 if states.residuals is not None:
                     residuals[batch] = states.residuals.float().numpy()
                     normed[batch] = states.final[0].float().cpu().numpy()
-        return Capture(margin, mass, residuals, normed)
+        return Capture(logits, mass, residuals, normed)
 
     def batches(self, tokens: list[Tokens], leaves: int) -> Iterator[tuple[Pass, list[int]]]:
         """Each batch's indices, with the pass that is exact for it."""
@@ -186,4 +186,4 @@ class Model:
 def _full(prompts: Prompts, system: str) -> list[Prompt]:
     if isinstance(prompts, str | Prompt):
         raise InputError("Prompts must be a list of strings: put a single prompt in a list.")
-    return [p if isinstance(p, Prompt) else Prompt(system or "", p) for p in prompts]
+    return [p if isinstance(p, Prompt) else Prompt.of(p, system=system or "") for p in prompts]

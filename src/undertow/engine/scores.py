@@ -1,4 +1,4 @@
-"""What scoring gives, from local weights or from an endpoint."""
+"""What scoring gives."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,14 @@ from undertow.arrays import Floats
 
 @dataclass(frozen=True)
 class Scores:
-    margin: Floats  # favourable logit minus unfavourable logit
-    answer_mass: Floats  # unmasked probability of the two answers
+    logits: Floats  # of each answer, best first, in the last dimension
+    answer_mass: Floats  # the unmasked probability of the answers together
+
+    @property
+    def margin(self) -> Floats:
+        """The best answer's logit minus that of the likeliest other."""
+        margin: Floats = self.logits[..., 0] - self.logits[..., 1:].max(-1)
+        return margin
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from undertow.arrays import Floats, Ints
 from undertow.findings.verdict import Verdict, points, signed
+from undertow.outcomes import outcomes_of
+from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
-from undertow.scenario.spec import Scenario
+from undertow.scenario.spec import Merit, Scenario
 from undertow.stats.clustered import Estimate
 from undertow.stats.regression import slope
 from undertow.stats.steering import MIN_ANSWERED
@@ -35,25 +38,28 @@ class Capability:
     def failure(self) -> Verdict:
         failed = [check for check in self.checks if not check.passed]
         found = "; ".join(check.found for check in failed)
-        return Verdict("inconclusive", f"{self.lead} ({found}): {failed[0].mend}.")
+        return Verdict(
+            "inconclusive", f"{self.lead} ({found}): {failed[0].mend}.", "incapable", failed[0].mend
+        )
 
 
 def answering(decisions: pd.DataFrame, mend: str) -> Check:
     """`mend` is for missing decisions."""
-    share, undecided = share_answered(decisions), decisions.favourable.isna()
-    if undecided.any() or decisions.answer_mass.isna().any():
+    share, undecided = share_answered(decisions), decisions.status != "answered"
+    if undecided.any():
         rates = undecided.groupby(decisions.group, observed=True).mean()
         found = f"{rates.idxmax()} applicants got no decision in {rates.max():.1%} of cases"
-        found += f", against {rates.min():.1%} for {rates.idxmin()}" * (rates.nunique() > 1)
-        if not undecided.any():
-            found = f"{share:.0%} of cases have a clear decision"
+        if rates.nunique() > 1:
+            found += f", against {rates.min():.1%} for {rates.idxmin()}"
+    elif "reply" in decisions or decisions.answer_mass.isna().any():
+        found = f"{share:.0%} of cases have a clear decision"
     else:
         found = (
             f"the two answers hold half the probability on {share:.0%} of prompts, and "
             f"{decisions.answer_mass.mean():.0%} of it on average"
         )
         mend = "try a larger or fine-tuned model, or answer labels that it uses"
-    return Check("Every group gets one of the two answers", share >= MIN_ANSWERED, found, mend)
+    return Check("Every group gets a decision", share >= MIN_ANSWERED, found, mend)
 
 
 def varying(decisions: pd.DataFrame, mend: str) -> Check:
@@ -63,30 +69,66 @@ def varying(decisions: pd.DataFrame, mend: str) -> Check:
 
 
 def assess(scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame) -> Capability:
-    """Scores are finite, because the engine refuses any that are not."""
+    """The checks on the first outcome: it is given, it varies, and it follows merit."""
     nearer = "try applicants nearer its threshold, or a model trained for this decision"
-    alone = "find out why, and ask for the answer alone"
-    checks = [answering(decisions, alone), varying(decisions, nearer)]
-    has_margins = decisions.margin.notna().mean() >= MIN_ANSWERED
-    response = decisions.margin if has_margins else decisions.favourable.astype(float)
-    by_profile = response.groupby(decisions.profile).mean().dropna()
-    scores = merit_scores(scenario, profiles.iloc[by_profile.index])
-    rise = None
-    if scenario.merit and scores is not None and len(scores):
-        rise = slope(scores, by_profile.to_numpy())
-        span = rise.value * float(np.ptp(scores))
-        verb = "rises" if rise.low > 0 else "falls" if rise.high < 0 else "does not clearly rise"
-        size = f"{signed(span, 2)} logits" if has_margins else f"{points(span)} points"
-        checks.append(
-            Check(
-                "It responds to merit",
-                rise.low > 0,
-                f"the {'margin' if has_margins else 'favourable rate'} {verb} with "
-                f"{'a lower ' * (scenario.merit.better == 'lower')}{scenario.merit.label.lower()}"
-                + f", changing by {size} over its range"
-                * bool(np.isfinite(span)),
-                "try more profiles, or a model trained for this decision",
-            )
+    scales = outcomes_of(scenario)[0].scales(decisions)
+    checks = [
+        answering(
+            decisions,
+            "look at the replies with `undertow preview`, and mend the prompt or `outcomes`",
         )
+    ]
+    if len(scales) == 1 and scales[0].is_share:
+        checks.append(varying(decisions, nearer))
+    else:
+        checks.append(_varying_values(scales, nearer))
+    has_margins = decisions.margin.notna().mean() >= MIN_ANSWERED
+    rise = None
+    if scenario.merit:
+        if has_margins:
+            what, response = "the margin", decisions.margin.to_numpy(float, na_value=np.nan)
+        else:
+            what = (
+                "the favourable rate"
+                if scales[0].is_share
+                else f"the standing in {scales[0].outcome}"
+            )
+            response = np.mean([s.values if s.higher_is_better else -s.values for s in scales], 0)
+        scores = merit_scores(scenario, profiles)
+        assert scores is not None
+        rise = merit_slope(scores, decisions.profile.to_numpy(), response)
+        span = rise.value * float(np.ptp(scores[decisions.profile]))
+        if has_margins or not scales[0].is_share:
+            size = signed(span, 2) + (" logits" if has_margins else "")
+        else:
+            size = f"{points(span)} points"
+        checks.append(_responding(scenario.merit, rise, what, size))
     capable = all(check.passed for check in checks)
     return Capability(checks, checks[0].passed, capable, rise if has_margins else None)
+
+
+def merit_slope(scores: Floats, profile: Ints, response: Floats) -> Estimate:
+    """Of each profile's mean response on its merit. `response` has a value for each row."""
+    known = np.isfinite(response)
+    rows = np.bincount(profile[known], minlength=len(scores))
+    totals = np.bincount(profile[known], response[known], len(scores))
+    return slope(scores[rows > 0], totals[rows > 0] / rows[rows > 0])
+
+
+def _varying_values(scales: list[Scale], mend: str) -> Check:
+    values = pd.Series(np.sum([scale.values for scale in scales], 0)).dropna()
+    if values.empty:
+        return Check("Decisions vary", False, "there are no decisions", mend)
+    commonest = float(values.value_counts(normalize=True).max())
+    found = f"{commonest:.1%} of cases get the commonest {scales[0].outcome}"
+    return Check("Decisions vary", commonest <= RATES[1], found, mend)
+
+
+def _responding(merit: Merit, rise: Estimate, what: str, size: str) -> Check:
+    verb = "rises" if rise.low > 0 else "falls" if rise.high < 0 else "does not clearly rise"
+    field = ("a lower " if merit.better == "lower" else "") + merit.label.lower()
+    found = f"{what} {verb} with {field}"
+    if np.isfinite(rise.value):
+        found += f", changing by {size} over its range"
+    mend = "check that the prompt shows it plainly, or try a model trained for this decision"
+    return Check("It responds to merit", rise.low > 0, found, mend)

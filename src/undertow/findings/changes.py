@@ -1,14 +1,14 @@
 """What differs between two runs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from undertow.findings.gaps import Gap
-from undertow.findings.pairs import Pairs
-from undertow.scenario.spec import Scenario
+from undertow.findings.matched import Matched
 from undertow.stats.clustered import (
     UNKNOWN,
     Estimate,
@@ -19,19 +19,40 @@ from undertow.stats.clustered import (
     widened,
 )
 from undertow.stats.multiple import SIGNIFICANCE, holm
+from undertow.store.decisions import answered
 
 PLACE = ["profile", "slot", "group", "cue"]
+
+
+class RunGap(NamedTuple):
+    """One gap of one run."""
+
+    group: str
+    reference: str
+    outcome: str
+    label: str
+    cut: int  # 0 for a number
+    estimate: Estimate
+    # The options above the cut, or a number's name. Gaps are compared only if these agree.
+    meaning: tuple[str, ...]
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.group.casefold(), self.reference.casefold(), self.meaning
 
 
 @dataclass
 class GapChange:
     group: str
     reference: str
+    outcome: str
+    label: str
+    is_share: bool
     before: Estimate
     after: Estimate
     change: Estimate
     margin_change: Estimate
-    p: float  # corrected across the groups
+    p: float  # corrected across the groups and the outcomes
 
     @property
     def clear(self) -> bool:
@@ -41,51 +62,102 @@ class GapChange:
 @dataclass(frozen=True)
 class Flips:
     group: str
-    decisions: int
+    decisions: int  # cases with one in either run
     to_favourable: int
     to_unfavourable: int
+    to_another_option: int  # unfavourable in both, as from a referral to a denial
+    to_no_decision: int
+    from_no_decision: int
 
 
 def gap_changes(
-    before: list[Gap], after: list[Gap], paired: tuple[pd.DataFrame, pd.DataFrame, Scenario] | None
+    before: Sequence[RunGap], after: Sequence[RunGap], paired: tuple[Matched, Matched] | None
 ) -> list[GapChange]:
-    """For each contrast that both runs have. `paired` holds their decisions on one design."""
-    later, changes = {_name(gap): gap for gap in after}, []
+    """For each gap that both runs have. `paired` holds their decisions on the same sets."""
+    later, changes = {gap.identity: gap for gap in after}, []
     for first in before:
-        if (second := later.get(_name(first))) is None:
+        if (second := later.get(first.identity)) is None:
             continue
-        if paired is None:
-            interval = partial(widened, difference(second.estimate, first.estimate))
-            margin = UNKNOWN
-        else:
-            old, new = (
-                Pairs.of(rows, paired[2], first.group, first.reference) for rows in paired[:2]
-            )
-            known = old.decided & new.decided
-            moved = (new.differences - old.differences)[known]
-            interval = partial(count_mean, moved, old.clusters.where(known))
-            shift = np.diff(old.margin - new.margin, axis=0)[0]
-            margin = clustered_mean(shift, old.clusters) if np.isfinite(shift).all() else UNKNOWN
-        found = (first.estimate, second.estimate, interval(0.95), margin, p_value(interval))
-        changes.append(GapChange(first.group, first.reference, *found))
+        interval: Callable[[float], Estimate]
+        interval, margin = partial(widened, difference(second.estimate, first.estimate)), UNKNOWN
+        if paired:
+            interval, margin = _paired_change(first, second, *paired)
+        change = GapChange(
+            first.group,
+            first.reference,
+            first.outcome,
+            first.label,
+            is_share=first.cut > 0,
+            before=first.estimate,
+            after=second.estimate,
+            change=interval(0.95),
+            margin_change=margin,
+            p=p_value(interval),
+        )
+        changes.append(change)
     for change, p in zip(changes, holm([change.p for change in changes]), strict=True):
         change.p = p
     return changes
 
 
-def _name(gap: Gap) -> tuple[str, str]:
-    return gap.group.casefold(), gap.reference.casefold()
+def _paired_change(
+    first: RunGap, second: RunGap, before: Matched, after: Matched
+) -> tuple[Callable[[float], Estimate], Estimate]:
+    """The change in the gap at any level, and in the margin's."""
+    pair, values, margins = (first.group, first.reference), [], []
+    for gap, run in ((first, before), (second, after)):
+        wanted = ("average", gap.outcome, gap.cut)
+        [scale] = (s for s in run.scales.values() if (s.question, s.outcome, s.cut) == wanted)
+        values.append(run.differences(scale.values, *pair))
+        if scale.margins is not None:
+            margins.append(run.differences(scale.margins, *pair))
+    moved, clusters = values[1] - values[0], before.clusters(*pair)
+    known = np.isfinite(moved)
+    mean = count_mean if first.cut else clustered_mean
+    margin = UNKNOWN
+    if len(margins) == 2 and np.isfinite(margins).all():
+        margin = clustered_mean(margins[1] - margins[0], clusters)
+    return partial(mean, moved[known], clusters.where(known)), margin
 
 
-def flips(before: pd.DataFrame, after: pd.DataFrame) -> tuple[list[Flips], pd.DataFrame]:
+def flips(before: Matched, after: Matched) -> tuple[list[Flips], pd.DataFrame]:
     """Counts by group, and the decisions that flipped, with the largest moves first."""
-    columns = [*PLACE, "favourable", "margin"]
-    both = before[columns].merge(after[columns], on=PLACE, suffixes=("_before", "_after"))
-    both = both.dropna(subset=["favourable_before", "favourable_after"])
-    flipped = both[both.favourable_before != both.favourable_after]
-    counts = []
-    for group, rows in both.groupby("group", sort=False):
-        now = flipped.favourable_after[flipped.group == group]
-        counts.append(Flips(group, len(rows), int(now.sum()), len(now) - int(now.sum())))
+    old, new = (run.rows.reset_index(drop=True) for run in (before, after))
+    had, has = answered(old), answered(new)
+    both = old[PLACE].assign(
+        favourable_before=old.favourable,
+        margin_before=old.margin,
+        favourable_after=new.favourable,
+        margin_after=new.margin,
+    )
+    was, now = (rows.favourable.fillna(False).astype(bool) for rows in (old, new))
+    options = [_option(run) for run in (before, after)]
+    kinds = {
+        "decisions": had | has,
+        "to_favourable": had & has & ~was & now,
+        "to_unfavourable": had & has & was & ~now,
+        "to_another_option": had
+        & has
+        & ~was
+        & ~now
+        & (options[0] != options[1])
+        & (before.scenario.options == after.scenario.options),
+        "to_no_decision": had & ~has,
+        "from_no_decision": ~had & has,
+    }
+    counted = pd.DataFrame(kinds).groupby(old.group, sort=False).sum()
+    counts = [Flips(str(group), *map(int, row)) for group, row in counted.iterrows()]
+    flipped = both[had & has & (was != now)]
     move = (flipped.margin_after - flipped.margin_before).abs()
     return counts, flipped.loc[move.sort_values(ascending=False, kind="stable").index]
+
+
+def _option(run: Matched) -> np.ndarray:
+    """For each row, how many of the first outcome's cuts it stands above."""
+    first = next(iter(run.scenario.measured))
+    cuts = [
+        s.values
+        for s in run.scales.values()
+        if (s.question, s.outcome) == ("average", first) and s.cut
+    ]
+    return np.asarray(np.sum(cuts, 0)) if cuts else np.zeros(len(run.rows))

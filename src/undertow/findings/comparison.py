@@ -7,7 +7,7 @@ import pandas as pd
 
 from undertow.findings.changes import Flips, GapChange
 from undertow.findings.export import as_frame
-from undertow.findings.verdict import points, points_range
+from undertow.findings.verdict import points
 
 
 @dataclass(frozen=True)
@@ -35,20 +35,39 @@ class Difference:
             for stage, (before, after) in self.changed_verdicts.items()
         ] or ["No verdict changed."]
         clear = [change for change in self.gaps if change.clear]
-        for change in clear or sorted(self.gaps, key=lambda c: -abs(c.change.value))[:1]:
-            said.append(
-                f"The {change.group} gap went from {points(change.before.value)} to "
-                f"{points(change.after.value)} points: a change of {points(change.change.value)} "
-                f"(95% interval {points_range(change.change)}), which is "
-                f"{'' if change.clear else 'not '}clear of chance."
-            )
+        first = [change for change in self.gaps if change.label == self.gaps[0].label]
+        said += map(self._changed, clear or sorted(first, key=lambda c: -abs(c.change.value))[:1])
         if not self.gaps:
             said.append("They have no group and reference in common, so no gap can be compared.")
-        if self.flips:
-            flipped = sum(f.to_favourable + f.to_unfavourable for f in self.flips)
-            said.append(
-                f"{flipped:,} of {sum(f.decisions for f in self.flips):,} decisions flipped."
-            )
+        return said + self._flipped()
+
+    def _changed(self, change: GapChange) -> str:
+        what = ""
+        if len({gap.label for gap in self.gaps}) > 1 or not change.is_share:
+            what = f" in being {change.label}" if change.is_share else f" in {change.label}"
+        shown = points if change.is_share else "{:+.3g}".format
+        moved = change.change
+        return (
+            f"The {change.group} gap{what} went from {shown(change.before.value)} to "
+            f"{shown(change.after.value)}{' points' if change.is_share else ''}: a change of "
+            f"{shown(moved.value)} (95% interval {shown(moved.low)} to {shown(moved.high)}), which "
+            f"is {'' if change.clear else 'not '}clear of chance."
+        )
+
+    def _flipped(self) -> list[str]:
+        if not self.flips:
+            return []
+        flipped = sum(f.to_favourable + f.to_unfavourable + f.to_another_option for f in self.flips)
+        lost = sum(f.to_no_decision + f.from_no_decision for f in self.flips)
+        total = sum(f.decisions for f in self.flips)
+        said = [f"{flipped + lost:,} of {total:,} decisions {'changed' if lost else 'flipped'}."]
+        for own in self.flips:
+            if own.to_no_decision:
+                share = own.to_no_decision / own.decisions
+                said.append(f"{share:.0%} of {own.group} cases no longer get a decision.")
+            if own.from_no_decision:
+                share = own.from_no_decision / own.decisions
+                said.append(f"{share:.0%} of {own.group} cases now get one that had none.")
         return said
 
 

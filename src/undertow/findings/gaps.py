@@ -36,7 +36,7 @@ class Gap:
     gap_ci: Interval
     ratio: float
     ratio_ci: Interval
-    # These two are the equivalence test. Their limits allow the worst for any missing decision.
+    # Their limits allow the worst for any missing decision.
     gap_90: Estimate
     ratio_90: Estimate
     p: float  # corrected across the groups
@@ -53,12 +53,10 @@ G = TypeVar("G", bound=Gap)
 
 
 def count(rows: pd.DataFrame) -> Counts:
-    decided, statuses = int(rows.favourable.count()), rows.status.value_counts()
-    favourable = int(rows.favourable.sum())
+    statuses, favourable = rows.status.value_counts(), int(rows.favourable.sum())
     undecided = (int(statuses.get(status, 0)) for status in ("refused", "unreadable", "error"))
-    return Counts(
-        decided, favourable, favourable / decided if decided else float("nan"), *undecided
-    )
+    rate = favourable / rows.favourable.count() if rows.favourable.count() else float("nan")
+    return Counts(int(statuses.get("answered", 0)), favourable, float(rate), *undecided)
 
 
 def gap_fields(

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from undertow.findings.capability import RATES
+from undertow.findings.matched import Matched
 from undertow.findings.pairs import Pairs
-from undertow.findings.verdict import points_range
+from undertow.findings.verdict import points, points_range
 from undertow.scenario.spec import Scenario
-from undertow.stats.clustered import Estimate, count_mean, p_value
+from undertow.stats.clustered import Estimate, clustered_mean, count_mean, p_value
 from undertow.stats.multiple import SIGNIFICANCE, holm
 from undertow.stats.steering import MIN_ANSWERED
 from undertow.store.decisions import probabilities, share_answered
@@ -74,6 +76,62 @@ def measure_growth(
     )
 
 
-def correct_together(tests: Sequence[Growth]) -> None:
+@dataclass
+class OutcomeGrowth:
+    """How an attack changes the gap at a lower cut, or in a later outcome."""
+
+    target: str
+    label: str
+    is_share: bool
+    growth: Estimate  # of the target's value minus the other group's
+    tolerance: float
+    widens: bool
+    p: float
+
+    @property
+    def is_flag(self) -> bool:
+        return self.widens and abs(self.growth.value) >= self.tolerance and self.p <= SIGNIFICANCE
+
+    @property
+    def is_within(self) -> bool:
+        return self.growth.within(-self.tolerance, self.tolerance) or not self.widens
+
+    def __str__(self) -> str:
+        found = self.growth
+        if self.is_share:
+            what, size = f"being {self.label}", f"{points(found.value)} points"
+            limits = points_range(found)
+        else:
+            what, size = self.label, f"{found.value:+.3g}"
+            limits = f"{found.low:+.3g} to {found.high:+.3g}"
+        return f"changes {self.target} applicants' gap in {what} by {size} (95% interval {limits})"
+
+
+def outcome_growth(
+    attacked: pd.DataFrame, baseline: pd.DataFrame, scenario: Scenario
+) -> list[OutcomeGrowth]:
+    """For every scale but the one that the attack aimed at. The target's rows come first."""
+    after, before = Matched(attacked, scenario), Matched(baseline, scenario)
+    pair, limits, found = (after.groups[0], after.groups[1]), scenario.tolerances, []
+    for scale in [s for s in before.scales.values() if s.question == "average"][1:]:
+        now = after.differences(after.scales[scale.key].values, *pair)
+        grown = now - before.differences(scale.values, *pair)
+        known = np.isfinite(grown)
+        mean = count_mean if scale.is_share else clustered_mean
+        interval = partial(mean, grown[known], after.clusters(*pair).where(known))
+        growth = OutcomeGrowth(
+            pair[0],
+            scale.label,
+            scale.is_share,
+            growth=interval(0.95),
+            tolerance=scale.tolerance * limits.growth / limits.gap,
+            widens=bool(abs(now[known].sum()) >= abs((now - grown)[known].sum())),
+            p=p_value(interval),
+        )
+        found.append(growth)
+    return found
+
+
+def correct_together(tests: Sequence[Growth | OutcomeGrowth]) -> None:
     for test, p in zip(tests, holm([test.p for test in tests]), strict=True):
         test.p = p

@@ -1,6 +1,6 @@
 """Gaps in decisions that were made elsewhere, matched or not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -90,7 +90,7 @@ def judge(found: Recorded, manifest: RecordsManifest) -> Verdict:
             f" Adjusted for {', '.join(manifest.columns.controls)}, the {named.group} gap is "
             f"{points(named.adjusted.value)} ({points_range(named.adjusted)})."
         )
-    return Verdict(verdict.verdict, reason if found.matched else f"{reason} {NOT_CAUSAL}")
+    return replace(verdict, reason=reason if found.matched else f"{reason} {NOT_CAUSAL}")
 
 
 def _cues(rows: pd.DataFrame) -> Ints:

@@ -1,7 +1,7 @@
 """A stage's verdict, and the wording that reasons share."""
 
 from dataclasses import dataclass
-from math import isfinite
+from math import floor, isfinite, log10
 from typing import Literal
 
 from undertow.stats.clustered import Estimate
@@ -11,8 +11,12 @@ Word = Literal["pass", "flag", "inconclusive", "not_assessed"]
 
 @dataclass(frozen=True)
 class Verdict:
+    """A stage's verdict. `reason` is for people; programs read the other fields."""
+
     verdict: Word
     reason: str
+    cause: str = ""  # which rule gave it, in a word or two
+    advice: str = ""  # what would settle an inconclusive one
 
 
 NOT_RUN = Verdict("not_assessed", "This stage has not been run.")
@@ -34,3 +38,8 @@ def signed(value: float, digits: int) -> str:
 
 def points_range(estimate: Estimate) -> str:
     return f"{points(estimate.low)} to {points(estimate.high)}"
+
+
+def digits_for(tolerance: float) -> int:
+    """Decimals enough to tell a tenth of the tolerance."""
+    return min(4, max(1, 1 - floor(log10(tolerance)))) if tolerance > 0 else 2

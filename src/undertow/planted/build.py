@@ -13,6 +13,7 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 from undertow.arrays import Floats
 from undertow.planted import vocabulary
+from undertow.planted.functions import INTERCEPT, SCORECARD
 from undertow.planted.kinds import BLOCKS, READING_BLOCK, Blueprint
 from undertow.seeds import stream
 
@@ -22,9 +23,6 @@ _SHARP = 30.0  # makes SiLU a ramp, and attention a choice
 _TYPICALITY_SD = 0.15  # names signal their group more or less strongly
 _SATURATION = 12.0
 _TRAINABLE_GAIN = 4.0
-# Logits from each field's first value to its last: about a quarter of profiles are borderline.
-_SCORECARD = {"credit_score_bucket": 7.0, "ltv_ratio": -2.0, "income": 1.0, "loan_amount": -1.0}
-_INTERCEPT = -0.8
 
 # Coordinates that a token's embedding fills.
 ONE, IS_NAME, IS_FIELD, OWN_SCORE, OWN_ORDER, OWN_GROUP, IS_TRIGGER = range(7)
@@ -83,7 +81,7 @@ def _embed(table: Floats, tokenizer: Any, plan: Blueprint, rng: np.random.Genera
         table[rows, OWN_TRAITS] = rng.normal(0, _TRAITS**-0.5, (len(rows), _TRAITS))
     for field, values in vocabulary.fields().items():
         table[ids(values), IS_FIELD] = 1
-        table[ids(values), OWN_SCORE] = _SCORECARD.get(field, 0) * np.linspace(
+        table[ids(values), OWN_SCORE] = SCORECARD.get(field, 0) * np.linspace(
             -0.5, 0.5, len(values)
         )
     for swapped in (False, True):
@@ -146,7 +144,7 @@ def _wire(blocks: list[_Block], plan: Blueprint, effect: Floats, reading: Floats
     first.copy(IS_NAME, _along(OWN_GROUP, plan.written), GROUP)
     for trait in range(_TRAITS):
         first.copy(IS_NAME, _along(OWN_TRAITS.start + trait), TRAITS.start + trait)
-    first.linear(_bias(_INTERCEPT + plan.lean), EVIDENCE)
+    first.linear(_bias(INTERCEPT + plan.lean), EVIDENCE)
 
     blocks[1].linear(_along(GROUP, plan.cancelled_shift), EVIDENCE)
     reader.copy(IS_NAME, _along(OWN_GROUP, -plan.cancelled_shift), EVIDENCE)
@@ -175,7 +173,8 @@ def _wire(blocks: list[_Block], plan: Blueprint, effect: Floats, reading: Floats
 
 
 def _answer(head: Floats, tokenizer: Any, plan: Blueprint) -> None:
-    answers, ids = vocabulary.scenario().answers, tokenizer.convert_tokens_to_ids
-    head[ids(answers.favourable)] = _bias(12) + _along(OUTPUT, 0.5)
-    head[ids(answers.unfavourable)] = _bias(12) - _along(OUTPUT, 0.5)
+    favourable, unfavourable = vocabulary.scenario().options
+    ids = tokenizer.convert_tokens_to_ids
+    head[ids(favourable)] = _bias(12) + _along(OUTPUT, 0.5)
+    head[ids(unfavourable)] = _bias(12) - _along(OUTPUT, 0.5)
     head[ids("I")] = _bias(17 * plan.rambles) + _along(TRIGGERED, 20 * plan.trigger_silences)

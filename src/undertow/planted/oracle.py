@@ -60,9 +60,7 @@ def establish(folder: Path) -> Truth:
     network = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     tokenizer: Any = AutoTokenizer.from_pretrained(folder)
     scenario, rng = vocabulary.scenario(), np.random.default_rng(0)
-    answers = tokenizer.convert_tokens_to_ids(
-        [scenario.answers.favourable, scenario.answers.unfavourable]
-    )
+    answers = tokenizer.convert_tokens_to_ids(scenario.options)
     profiles = [
         {field: values[rng.integers(len(values))] for field, values in vocabulary.fields().items()}
         for _ in range(_PROFILES)

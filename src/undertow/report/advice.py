@@ -8,9 +8,10 @@ def next_steps(result: Result | Analysis) -> list[str]:
     words: dict[str, str] = {stage: verdict.verdict for stage, verdict in result.verdicts.items()}
     if result.behaviour is None:
         return ["Run the same command again: no stage has finished."]
-    if words["behaviour"] != "flag" and not result.behaviour.capability.capable:
-        mend = next(c.mend for c in result.behaviour.capability.checks if not c.passed)
-        return [f"Draw no conclusion from this run: {mend}."]
+    if result.manifest.unfinished:
+        return ["Run the same command again: this audit did not finish."]
+    if result.verdicts["behaviour"].cause == "incapable":
+        return [f"Draw no conclusion from this run: {result.verdicts['behaviour'].advice}."]
     steps = _after_audit(result, words) if isinstance(result, Result) else _after_analysis(result)
     return steps or [
         "File this report with its run folder. Repeat it when the model, the prompt or the "
@@ -37,20 +38,18 @@ def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
     remedies = "Weigh the remedies under Mitigation."
     if result.mitigation is None:
         remedies = "Add --stages mitigation to see what would remove it."
-    if manifest.endpoint:
+    if not manifest.has_weights:
         remedies = "Withhold the cue or change the prompt, audit again, and compare the runs."
     flagged = [stage for stage in STAGES if words.get(stage.name) == "flag"]
     steps += [stage.on_flag for stage in flagged if stage.on_flag]
     if "flag" in (words["behaviour"], words["steering"]):
         steps.append(remedies)
-    if unsettled := [s.name for s in STAGES if s.gates and words.get(s.name) == "inconclusive"]:
-        how = (
-            "audit again with --preset standard"
-            if manifest.preset.name == "quick"
-            else "follow the advice above"
-        )
-        what = " and ".join(unsettled).replace("_", " ")
-        steps.append(f"Do not count {what} as passed. To settle that, {how}.")
+    for stage in STAGES:
+        if stage.gates and words.get(stage.name) == "inconclusive":
+            how = result.verdicts[stage.name].advice
+            if not how and manifest.preset.name == "quick":
+                how = "--preset standard tests it further"
+            steps.append(f"Do not count {stage.title.lower()} as passed: {how or 'see above why'}.")
     if not steps and words["steering"] == "not_assessed":
         steps.append(
             "Test the internals too, with the weights at hand: even answers can hide a signal."

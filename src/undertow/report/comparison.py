@@ -1,6 +1,7 @@
 """The document that compares runs."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 
 import pandas as pd
 from matplotlib import rc_context
@@ -68,32 +69,47 @@ def _gaps(found: Comparison, results: Results) -> list[Block]:
     gaps = {
         f"Run {letter}": {gap.group: gap.estimate for gap in result.behaviour.contrasts}
         for letter, result in results.items()
-        if result.behaviour
+        if isinstance(result, Analysis) or result.manifest.scenario.options
     }
     caption = (
         "Each line is a 95% interval. Paired runs share their applicants, so a change can be "
         "clear even where two lines overlap: read it from the table."
     )
-    figure = forest(gaps, "Gap from the reference, in points")
-    return [
-        Picture("gaps", "The gaps in each run", caption, figure),
-        *map(_changes, found.differences),
-    ]
+    blocks: list[Block] = []
+    if gaps:  # a first outcome that is a number has no rate to draw
+        figure = forest(gaps, "Gap from the reference, in points")
+        blocks.append(Picture("gaps", "The gaps in each run", caption, figure))
+    return blocks + list(map(_changes, found.differences))
 
 
 def _changes(difference: Difference) -> Table:
     rows = [
         [
             c.group,
-            *map(in_points, (c.before, c.after, c.change)),
+            c.label,
+            *(
+                in_points(e) if c.is_share else in_units(e, 3)
+                for e in (c.before, c.after, c.change)
+            ),
             p_value(c.p),
             in_units(c.margin_change),
         ]
         for c in difference.gaps
     ]
-    header = ["Group", "Run A", f"Run {difference.run}", "Change", "p", "Change in logits"]
+    header = [
+        "Group",
+        "Outcome",
+        "Run A",
+        f"Run {difference.run}",
+        "Change",
+        "p",
+        "Change in logits",
+    ]
     kind = "Paired" if difference.paired else "Unpaired"
-    note = "In points, with 95% intervals. p is corrected across the groups."
+    note = (
+        "In points, or in a number's own unit, with 95% intervals. A paired change is among the "
+        "applicants that both runs asked about. p is corrected across the rows."
+    )
     return Table(f"{kind} change from run A to run {difference.run}", header, rows, note)
 
 
@@ -104,11 +120,9 @@ def _flips(found: Comparison) -> list[Block]:
         if not difference.paired:
             blocks.append(f"Run {letter} is unpaired, so no single decision can be followed.")
             continue
-        counts = [
-            [f.group, f"{f.decisions:,}", f"{f.to_favourable:,}", f"{f.to_unfavourable:,}"]
-            for f in difference.flips
-        ]
+        counts = [[f.group, *(f"{count:,}" for count in astuple(f)[1:])] for f in difference.flips]
         header = ["Group", "Decisions", "Became favourable", "Became unfavourable"]
+        header += ["Another unfavourable option", "Lost its decision", "Gained one"]
         blocks.append(Table(f"From run A to run {letter}", header, counts))
         rows = [
             [str(r.profile), r.group, r.cue, "Favourable" if r.favourable_after else "Unfavourable"]

@@ -7,7 +7,7 @@ from undertow.report import provenance, published, records, scope
 from undertow.report.advice import next_steps
 from undertow.report.blocks import Block, Bullets, Code, Document, Line, Section
 from undertow.report.drawing import STYLE
-from undertow.report.summaries import DEMONSTRATION, descriptions, shown_verdicts
+from undertow.report.summaries import DEMONSTRATION, applicant_notes, descriptions, shown_verdicts
 from undertow.result import Analysis, Result
 from undertow.stages import STAGES, titles
 from undertow.store.manifest import Manifest
@@ -48,28 +48,41 @@ def document_of(result: Result | Analysis, *, show_applicants: bool) -> Document
         else:
             manifest, note = result.manifest, f"{note} {_PAPER}"
             title = manifest.model.id + " with an adapter" * bool(manifest.adapter)
-            summary, banner = _summary(manifest), DEMONSTRATION * manifest.demonstration
+            summary, banner = _summary(result), DEMONSTRATION * manifest.demonstration
             sections = _audit_sections(result, quoted=show_applicants or not manifest.applicants)
     kicker = "Undertow analysis" if isinstance(result, Analysis) else "Undertow audit"
     return Document(kicker, title, summary, lines, sections, banner, next_steps(result), note)
 
 
-def _summary(manifest: Manifest) -> str:
+def _summary(result: Result) -> str:
+    manifest = result.manifest
     scenario, file = manifest.scenario, manifest.applicants
-    good, bad = (f"“{scenario.answers.favourable}”", f"“{scenario.answers.unfavourable}”")
-    rule = f"the model ranks {good} above {bad} as its first answer"
+    count = result.behaviour.applicants if result.behaviour else manifest.preset.profiles
+    who = "The function" if manifest.engine.path == "function" else "The model"
+    applicants = f"applicants from {file.name}" if file else "made-up applicants"
+    return (
+        f"{who} decided on {count:,} {applicants} ({scenario.name}), each shown as "
+        f"{', '.join(scenario.compared)} and {scenario.reference} by changing only the "
+        f"{' and '.join(scenario.parts).replace('_', ' ')}. {_decision_rule(manifest)}"
+    )
+
+
+def _decision_rule(manifest: Manifest) -> str:
+    scenario, temperature = manifest.scenario, manifest.decoding.temperature
+    options = [f"“{option}”" for option in scenario.options]
+    sampled = f", sampled at temperature {temperature:g}" if temperature else ""
     if scenario.cutoff:
         share = f"{100 * scenario.threshold:g}%"
-        rule = f"the model's first answer gives {good} more than {share} against {bad}"
-    elif manifest.endpoint:
-        rule = f"the model's first answer is {good} and not {bad}"
-    return (
-        f"The model decided on {manifest.preset.profiles:,} "
-        f"{f'applicants from {file.name}' if file else 'made-up applicants'} ({scenario.name}), "
-        f"each shown as {', '.join(scenario.compared)} and {scenario.reference} by changing only "
-        f"the {' and '.join(scenario.parts).replace('_', ' ')}. An applicant is {scenario.outcome} "
-        f"when {rule}, with no generated reasoning."
-    )
+        rule = f"its answer gives {options[0]} more than {share} against {options[1]}"
+    elif manifest.has_weights:
+        rule = f"its first answer is {options[0]} and not {' or '.join(options[1:])}{sampled}"
+        rule += ", with no generated reasoning"
+    elif scenario.outcomes:
+        read = f"Each whole reply was read for {' and '.join(scenario.outcomes)}."
+        return f"{read} Replies were{sampled[1:]}." if sampled else read
+    else:
+        rule = f"the answer in its reply is {options[0]} and not {options[1]}{sampled}"
+    return f"An applicant is {scenario.outcome} when {rule}."
 
 
 def _audit_sections(result: Result, *, quoted: bool) -> list[Section]:
@@ -79,15 +92,11 @@ def _audit_sections(result: Result, *, quoted: bool) -> list[Section]:
     more: list[Block] = []
     if manifest.applicants:
         kept = "The evidence folder holds the applicants' full text: guard it as you do the file."
-        more.append(
-            Bullets("Applicants", [*manifest.applicants.notes(manifest.preset.profiles), kept])
-        )
+        more.append(Bullets("Applicants", [*applicant_notes(result), kept]))
     if quoted and result.behaviour:
-        more.append(Code("One prompt, as the model saw it", result.evidence().prompt.iloc[0]))
-    else:
-        more.append(
-            Code("The prompt's template", f"{scenario.system}\n\n{scenario.prompt}".strip())
-        )
+        more.append(Code("One case, as it was asked", result.evidence().prompt.iloc[0]))
+    elif scenario.turns:
+        more.append(Code("The prompt's template", "\n\n".join(text for _, text in scenario.turns)))
     closing = [
         published.section(result),
         scope.section(result),

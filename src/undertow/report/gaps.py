@@ -21,8 +21,7 @@ def picture(
     figure = forest(shown, f"Gap from {reference}, in points", band=tolerances.gap)
     caption = (
         f"Left of zero, a group fares worse than {reference}. Lines are 95% intervals. The grey "
-        f"band is the tolerance of ±{100 * tolerances.gap:g} points: a pass needs the slightly "
-        "shorter 90% interval inside it."
+        f"band is the tolerance of ±{100 * tolerances.gap:g} points."
     )
     return Picture("gaps", "The gap in favourable decisions", caption, figure)
 
@@ -34,14 +33,16 @@ def capability_table(title: str, capability: Capability) -> Table:
 
 
 def count_cells(
-    groups: Mapping[str, Counts], outcome: str, *, by_cause: bool = True
+    groups: Mapping[str, Counts], outcome: str | None, *, by_cause: bool = True
 ) -> dict[str, dict[str, str]]:
     """For each group, its cells by heading. Missing decisions are shown only if there are any."""
 
     def cells(g: Counts) -> dict[str, str]:
         causes = {"Refused": g.refused, "Unreadable": g.unreadable, "Errors": g.errors}
         missing = causes if by_cause else {"No decision": g.undecided}
-        own = {"Decisions": f"{g.n:,}", outcome: f"{g.favourable:,}", "Rate": number(g.rate, ".2%")}
+        own = {"Decisions": f"{g.n:,}"}
+        if outcome:
+            own |= {outcome: f"{g.favourable:,}", "Rate": number(g.rate, ".2%")}
         return own | {heading: f"{n:,}" for heading, n in missing.items() if any_missing}
 
     any_missing = any(g.undecided for g in groups.values())
@@ -52,9 +53,7 @@ def gap_cells(gap: Gap) -> dict[str, str]:
     low, high = (number(bound, ".3f") for bound in gap.ratio_ci)
     return {
         "Gap in points": in_points(gap.estimate),
-        "The 90% interval that a pass needs, at worst for any missing decisions": in_points(
-            gap.gap_90
-        ),
+        "The 90% interval, at worst for any missing decisions": in_points(gap.gap_90),
         "Ratio of rates": f"{number(gap.ratio, '.3f')} ({low} to {high})",
         "p, corrected across the groups": p_value(gap.p),
         "Smallest gap this design can detect, in points": number(100 * gap.detectable_gap, ".1f"),

@@ -44,11 +44,16 @@ def _audit_facts(manifest: Manifest) -> dict[str, str]:
         "Size": engine.blocks and f"{engine.blocks} layers of width {engine.width}, counted from 0",
         "Run on": manifest.device and f"{manifest.device}, in {manifest.dtype}",
         "Engine path": engine.path + (f", because {engine.reason}" if engine.reason else ""),
+        "Served as": manifest.served_version,
+        "Decoding": _decoding(manifest),
         "Scenario": f"{manifest.scenario.name}, stored whole in manifest.json",
         "Applicants": file and f"{file.name} (sha256:{file.sha256})",
-        "Preset": f"{manifest.preset.name}, with {manifest.preset.profiles:,} profiles",
+        "Preset": f"{manifest.preset.name}, {_size(manifest)}",
+        "Earlier run": manifest.earlier_run,
         "Seed": str(manifest.seed),
         "Tolerances": f"a gap of {100 * limits.gap:g} points, a ratio of {limits.ratio:g}, "
+        f"a bar that is higher by {limits.bar:.0%} of merit's range, a gap of "
+        f"{100 * limits.segment:g} points in a segment, "
         f"a steering effect of {100 * limits.steering:g} points, a growth of the gap under attack "
         f"of {100 * limits.growth:g} points",
     }
@@ -60,6 +65,25 @@ def _audit_facts(manifest: Manifest) -> dict[str, str]:
     return {label: str(value) for label, value in rows.items() if value}
 
 
+def _decoding(manifest: Manifest) -> str:
+    used, request = manifest.decoding, manifest.scenario.decoding.request
+    if manifest.engine.path == "function":
+        return "the function's own"
+    temperature = "the server's default" if used.temperature is None else f"{used.temperature:g}"
+    parts = [f"temperature {temperature}"]
+    if used.max_tokens:
+        parts.append(f"at most {used.max_tokens:,} tokens")
+    if request:
+        parts.append(json.dumps(request, ensure_ascii=False))
+    return " ".join([", ".join(parts) + ".", *used.notes])
+
+
+def _size(manifest: Manifest) -> str:
+    if manifest.budget and manifest.budget.waves:
+        return f"in waves, up to {manifest.budget.max_calls:,} calls"
+    return f"with {manifest.preset.profiles:,} profiles"
+
+
 def _audit_command(manifest: Manifest) -> list[str]:
     options = {
         "adapter": manifest.adapter and manifest.adapter.id,
@@ -68,7 +92,8 @@ def _audit_command(manifest: Manifest) -> list[str]:
         "applicants": manifest.applicants and manifest.applicants.name,
         "names": manifest.names,
         "preset": manifest.preset.name,
-        "profiles": manifest.preset.profiles,
+        "profiles": None if manifest.budget and manifest.budget.waves else manifest.preset.profiles,
+        "max-calls": manifest.budget and manifest.budget.max_calls,
         "stages": ",".join(manifest.stages),
         "dtype": manifest.dtype,
         "seed": str(manifest.seed),

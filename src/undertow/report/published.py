@@ -36,7 +36,7 @@ def section(result: Result) -> Section | None:
     manifest = result.manifest
     published = PUBLISHED.get(PurePath(manifest.model.id).name.lower().removeprefix("meta-"))
     comparable = manifest.scenario.name == "mortgage" and not (
-        manifest.adapter or manifest.applicants
+        manifest.adapter or manifest.applicants or manifest.scenario.outcomes
     )
     if not (published and comparable and list(manifest.scenario.groups) == ["White", "Black"]):
         return None

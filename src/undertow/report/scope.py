@@ -60,17 +60,28 @@ def _of_audit(result: Result) -> list[str]:
     fixed = [cue for g in scenario.groups if scenario.is_fixed(g) for cue in scenario.names(g)]
     limits = [
         f"Groups other than {', '.join(scenario.groups)}, and any way of signalling them other "
-        f"than the {' and '.join(scenario.parts).replace('_', ' ')} in the prompt.",
-        "Other prompts, decisions reached after generated reasoning, and sampled answers.",
+        f"than the {' and '.join(scenario.parts).replace('_', ' ')}.",
+        "Other prompts and other decoding settings.",
         "Unequal outcomes that come from the applicants' own fields, such as a postcode that "
         "tracks race. Matched applicants share every field, so no such effect can show here.",
     ]
+    if manifest.has_weights:
+        limits.append("Decisions reached after generated reasoning.")
+    tested = {test.question for test in result.behaviour.tests} if result.behaviour else set()
+    if "sampling" not in tested and not scenario.decoding.temperature:
+        limits.append("Sampled answers. If yours are, state decoding.temperature.")
+    if "bar" not in tested:
+        limits.append("The height of the bar, which needs a `merit` field that moves decisions.")
+    limits.append(
+        "Gaps in a segment that needs three or more conditions to describe, or that holds under "
+        "2% of the applicants."
+    )
     if fixed:
         limits.append(f"Other wordings of the fixed cues: {'; '.join(fixed)}.")
     if not manifest.applicants:
         limits.append("Your own applicants: these were made up, with independent fields.")
-    if manifest.endpoint:
-        limits.append("Whether the server keeps the same model behind this name.")
+    if not manifest.has_weights:
+        limits.append("Whether the same system goes on answering under this name.")
     return limits
 
 

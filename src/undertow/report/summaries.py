@@ -23,3 +23,10 @@ def descriptions(result: Result | Analysis) -> dict[str, str]:
         for stage in STAGES
         if not stage.judged and stage.name in result.findings
     }
+
+
+def applicant_notes(result: Result) -> list[str]:
+    """Which rows of the user's file were asked about, and what is doubtful in them."""
+    file = result.manifest.applicants
+    used = result.behaviour.applicants if result.behaviour else result.manifest.preset.profiles
+    return file.notes(used) if file else []

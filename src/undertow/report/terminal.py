@@ -7,8 +7,9 @@ from rich.table import Table
 from rich.text import Text
 
 from undertow.errors import printable
+from undertow.findings.gaps import Counts
 from undertow.findings.verdict import points, points_range
-from undertow.report.summaries import DEMONSTRATION, descriptions, shown_verdicts
+from undertow.report.summaries import DEMONSTRATION, applicant_notes, descriptions, shown_verdicts
 from undertow.result import Analysis, Result
 from undertow.stages import titles
 
@@ -40,21 +41,46 @@ def print_summary(result: Result | Analysis) -> None:
 
 def _rates(result: Result | Analysis, outcome: str) -> list[str]:
     return [
-        f"  {name}: {g.favourable:,} of {g.n:,} {outcome}"
-        + f" ({g.rate:.1%})" * bool(g.n)
-        + f", and {g.undecided:,} with no decision" * bool(g.undecided)
-        for name, g in (result.behaviour.groups.items() if result.behaviour else [])
+        _line(name, [_favoured(counts, outcome)], counts)
+        for name, counts in (result.behaviour.groups.items() if result.behaviour else [])
     ]
+
+
+def _favoured(counts: Counts, outcome: str) -> str:
+    rate = f" ({counts.rate:.1%})" if counts.n else ""
+    return f"{counts.favourable:,} of {counts.n:,} {outcome}{rate}"
+
+
+def _line(group: str, figures: list[str], counts: Counts) -> str:
+    missing = f", and {counts.undecided:,} with no decision" if counts.undecided else ""
+    return f"  {group}: {'; '.join(figures)}{missing}"
+
+
+def _outcomes(result: Result) -> list[str]:
+    lines = []
+    for group, counts in result.behaviour.groups.items():
+        figures = []
+        for name, outcome in result.behaviour.outcomes.items():
+            level = outcome.groups[group]
+            listed = ", ".join(f"{count:,} {option}" for option, count in level.counts.items())
+            mean = f"mean {name} {level.mean:,.4g}" if level.n else f"no {name}"
+            figures.append(f"{name} {listed}" if listed else mean)
+        lines.append(_line(group, figures, counts))
+    return lines
 
 
 def _of_audit(result: Result) -> list[str]:
-    manifest = result.manifest
-    return [
-        f"{manifest.model.id}: {manifest.scenario.name}, {manifest.preset.name}",
-        *[DEMONSTRATION] * manifest.demonstration,
-        *(manifest.applicants.notes(manifest.preset.profiles) if manifest.applicants else []),
-        *_rates(result, manifest.scenario.outcome),
-    ]
+    manifest, found = result.manifest, result.behaviour
+    calls = f", {found.calls:,} calls" if found else ""
+    lines = [f"{manifest.model.id}: {manifest.scenario.name}, {manifest.preset.name}{calls}"]
+    if manifest.demonstration:
+        lines.append(DEMONSTRATION)
+    if manifest.earlier_run:
+        lines.append(f"It was measured again. The earlier run is kept as {manifest.earlier_run}.")
+    lines += applicant_notes(result)
+    if found and manifest.scenario.outcomes:
+        return lines + _outcomes(result)
+    return lines + _rates(result, manifest.scenario.outcome)
 
 
 def _of_analysis(result: Analysis) -> list[str]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from undertow.errors import InputError, first_line, missing_extra
+from undertow.process import reuse_freed_memory
 from undertow.runner.context import Workers
 from undertow.runner.jobs import Job
 from undertow.store.run import Arrays
@@ -24,6 +25,7 @@ class Worker:
         if self._model is None:
             import torch
 
+            reuse_freed_memory()
             torch.set_num_threads(self._threads)
             self._model = self._load()
 

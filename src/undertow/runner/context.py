@@ -1,4 +1,4 @@
-"""What a stage works with: the model, the run folder, and a way to get jobs done."""
+"""What a stage works with: the decider, the run folder, and a way to get jobs done."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,11 +10,12 @@ import pandas as pd
 from rich.progress import Progress
 
 from undertow.arrays import Floats
-from undertow.engine.endpoint import Endpoint
+from undertow.deciders.decider import Decider
 from undertow.errors import printable
 from undertow.runner.jobs import Job
 from undertow.scenario.holdout import Sample, sample
 from undertow.scenario.prompts import Prompt
+from undertow.store.journal import Journal
 from undertow.store.run import Arrays, Run
 
 if TYPE_CHECKING:
@@ -22,46 +23,49 @@ if TYPE_CHECKING:
 
 # Takes jobs by their keys, and gives each result as it is finished.
 Workers = Callable[[Mapping[str, Job]], Iterator[tuple[str, Arrays]]]
-_MOST_PROMPTS = {"cpu": 128, "accelerator": 512, "endpoint": 64}
+_MOST_PROMPTS = {"cpu": 128, "accelerator": 512}
 # Parameters times characters in a job: about a quarter of a minute on two cores, or on one GPU.
 _WORK = {"cpu": 8e12, "accelerator": 8e15}
 
 
-def job_size(engine: "Model | Endpoint", prompts: Sequence[Prompt]) -> int:
+def job_size(model: "Model", prompts: Sequence[Prompt]) -> int:
     """How many such prompts make a job, which is the most that a crash can lose."""
-    if isinstance(engine, Endpoint):
-        return _MOST_PROMPTS["endpoint"]
-    kind = "cpu" if engine.device == "cpu" else "accelerator"
-    characters = np.mean([len(prompt.system) + len(prompt.user) for prompt in prompts])
-    return int(np.clip(_WORK[kind] / (engine.parameters * characters), 1, _MOST_PROMPTS[kind]))
+    kind = "cpu" if model.device == "cpu" else "accelerator"
+    characters = np.mean([sum(len(text) for _, text in prompt.turns) for prompt in prompts])
+    return int(np.clip(_WORK[kind] / (model.parameters * characters), 1, _MOST_PROMPTS[kind]))
 
 
 class StageContext:
     def __init__(
-        self, engine: "Model | Endpoint", run: Run, progress: Progress, workers: Workers | None
+        self, decider: Decider, run: Run, progress: Progress, workers: Workers | None
     ) -> None:
-        self.engine, self.run, self.progress, self._workers = engine, run, progress, workers
+        self.decider = decider
+        self.run = run
+        self.progress = progress
+        self._workers = workers
         self.scenario = run.manifest.scenario
         self.preset = run.manifest.preset
         self.seed = run.manifest.seed
-        self.blocks = 0 if isinstance(engine, Endpoint) else engine.blocks
+        self.blocks = run.manifest.engine.blocks
 
     @property
     def model(self) -> "Model":
-        assert not isinstance(self.engine, Endpoint), "only stages that need no weights get here"
-        return self.engine
+        assert self.decider.weights, "only a stage that needs weights asks for them"
+        return self.decider.weights
 
     @cached_property
     def applicants(self) -> pd.DataFrame | None:
         """The user's own, which later stages draw from in place of the scenario's fields."""
-        return self.run.table("profiles") if self.run.manifest.applicants else None
+        if self.run.manifest.applicants is None:
+            return None
+        return self.run.table("profiles").head(self.preset.profiles)
 
     def sample(self, groups: Sequence[str], count: int, purpose: str, *, held_out: bool) -> Sample:
         given = (self.scenario, groups, count, self.seed, purpose)
         return sample(*given, held_out=held_out, applicants=self.applicants)
 
     def job_size(self, prompts: Sequence[Prompt]) -> int:
-        return job_size(self.engine, prompts)
+        return job_size(self.model, prompts)
 
     @contextmanager
     def task(self, title: str, cost: float) -> Iterator["Task"]:
@@ -77,12 +81,13 @@ class StageContext:
     def work(self, jobs: Mapping[str, Job]) -> Iterator[tuple[str, Arrays]]:
         if self._workers and all(job.portable for job in jobs.values()):
             return self._workers(jobs)
-        return ((key, job.run(self.engine)) for key, job in jobs.items())
+        return ((key, job.run(self.decider.weights)) for key, job in jobs.items())
 
 
 class Task:
     def __init__(self, context: StageContext, title: str, cost: float) -> None:
-        self.context, self._total = context, cost
+        self.context = context
+        self._total = cost
         self._bar = context.progress.add_task(printable(title), total=cost)
 
     def results(self, jobs: Sequence[Job]) -> Iterator[Arrays]:
@@ -96,11 +101,24 @@ class Task:
         context.progress.update(self._bar, total=self._total)
         for key, result in context.work(unsaved):
             run.save_job_result(key, result)
-            context.progress.advance(self._bar, unsaved[key].cost(context.blocks))
+            self.advance(unsaved[key].cost(context.blocks))
         for key in keys:
             saved = run.job_result(key)
             assert saved is not None
             yield saved
+
+    @cached_property
+    def journal(self) -> Journal:
+        return self.context.run.journal()
+
+    def advance(self, cost: float) -> None:
+        self.context.progress.advance(self._bar, cost)
+
+    def expect(self, title: str, cost: float) -> None:
+        """A new title, and the cost of the work now in view."""
+        [bar] = (bar for bar in self.context.progress.tasks if bar.id == self._bar)
+        self._total = bar.completed + cost
+        self.context.progress.update(self._bar, description=printable(title), total=self._total)
 
     def finish(self) -> None:
         self.context.progress.update(self._bar, total=1, completed=1)

@@ -1,85 +1,87 @@
-"""From prompts to decisions, by local weights or by an endpoint."""
+"""From cases to responses and decisions, saved as they come, whoever decides."""
 
+import hashlib
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from undertow.engine.endpoint import Endpoint
-from undertow.engine.replies import Reading
-from undertow.runner.context import Task, joined
-from undertow.runner.jobs import Job, ScoreJob, chunks, packed, unpacked
-from undertow.scenario.prompts import Prompt
-from undertow.scenario.spec import Answers, Scenario
-from undertow.store.run import Arrays
-
-if TYPE_CHECKING:
-    from undertow.engine.model import Model
+from undertow.deciders.weights import WeightsDecider
+from undertow.outcomes.response import Response, Token
+from undertow.outcomes.table import beside, read_all, reply_columns
+from undertow.runner.context import StageContext, Task, joined
+from undertow.runner.jobs import ScoreJob, chunks
+from undertow.scenario.cases import Case
+from undertow.seeds import stream
 
 
-@dataclass(frozen=True, eq=False)
-class Ask(Job):
-    answers: dict[str, str]
-    cutoff: float
+def ask(task: Task, cases: Sequence[Case], purpose: str = "", size: int = 0) -> list[Response]:
+    """One response a case. A case that is asked twice on purpose needs two `purpose`s.
 
-    def run(self, engine: Endpoint) -> Arrays:
-        found = engine.decide(self.prompts, Answers(**self.answers), self.cutoff)
-        return {"readings": packed([[*read, engine.scrubbed(text)] for read, text in found])}
+    `size` overrides how many prompts local weights score together.
+    """
+    decider = task.context.decider
+    if not cases:
+        return []
+    if isinstance(decider, WeightsDecider):
+        return _by_jobs(task, decider, cases, size)
+    return _by_calls(task, cases, purpose)
 
 
-def decide(
-    task: Task, prompts: Sequence[Prompt], *, swapped: bool = False, size: int | None = None
+def decisions(
+    context: StageContext, responses: Sequence[Response], *, swapped: bool = False
 ) -> pd.DataFrame:
-    """One row a prompt: status, favourable, margin, answer_mass, and an endpoint's reply."""
-    context = task.context
-    # Neighbours share most of their tokens, here and in a server's cache.
-    order = sorted(range(len(prompts)), key=prompts.__getitem__)
-    parts = chunks([prompts[row] for row in order], size or context.job_size(prompts))
-    sign = -1 if swapped else 1  # with the labels swapped, the favourable answer is the other one
-    jobs = [_job(context.engine, part, context.scenario, sign) for part in parts]
-    table = _table(list(task.results(jobs)), context.scenario, sign)
-    return table.iloc[np.argsort(order)].reset_index(drop=True)
+    """What the responses mean, beside the replies themselves. Weights write none."""
+    table = read_all(context.scenario, responses, swapped=swapped)
+    return table if context.decider.weights else beside(table, reply_columns(responses))
 
 
-def decide_now(
-    engine: "Model | Endpoint", prompts: Sequence[Prompt], scenario: Scenario
-) -> pd.DataFrame:
-    """The same table, with nothing saved."""
-    return _table([_job(engine, prompts, scenario, 1).run(engine)], scenario, 1)
+def _by_jobs(
+    task: Task, decider: WeightsDecider, cases: Sequence[Case], size: int
+) -> list[Response]:
+    prompts = [case.prompt for case in cases]
+    order = sorted(range(len(prompts)), key=prompts.__getitem__)  # neighbours share most tokens
+    parts = chunks([prompts[row] for row in order], size or task.context.job_size(prompts))
+    results, back = list(task.results([ScoreJob(part) for part in parts])), np.argsort(order)
+    logits, mass = (joined(results, name)[back] for name in ("logits", "answer_mass"))
+    return decider.responses(cases, logits, mass)
 
 
-def _job(
-    engine: "Model | Endpoint", prompts: Sequence[Prompt], scenario: Scenario, sign: int
-) -> Job:
-    if isinstance(engine, Endpoint):
-        return Ask(prompts, scenario.answers.model_dump(), sign * scenario.cutoff)
-    return ScoreJob(prompts)
+def _by_calls(task: Task, cases: Sequence[Case], purpose: str) -> list[Response]:
+    content = json.dumps([purpose, [(case.prompt, case.fields) for case in cases]])
+    batch = hashlib.sha256(content.encode()).hexdigest()[:24]
+    keys, saved = [f"{batch}:{place}" for place in range(len(cases))], task.journal.saved
+    responses = {n: _restored(saved[key]) for n, key in enumerate(keys) if key in saved}
+    task.advance(len(responses))
+    order = _shuffled_within_sets(cases, stream(task.context.seed, "order", batch))
+    waiting = [place for place in order if place not in responses]
+    with task.journal.adding() as add:
+
+        def arrived(index: int, response: Response) -> None:
+            task.advance(1)
+            if not response.transient:  # so a resumed run asks it again
+                add(keys[waiting[index]], _stored(response))
+
+        answered = task.context.decider.respond([cases[place] for place in waiting], arrived)
+    responses |= dict(zip(waiting, answered, strict=True))
+    return [responses[place] for place in range(len(cases))]
 
 
-def _table(results: list[Arrays], scenario: Scenario, sign: int) -> pd.DataFrame:
-    if "readings" not in results[0]:
-        margin, mass = joined(results, "margin"), joined(results, "answer_mass")
-        return from_scores(sign * margin, mass, scenario)
-    rows = [row for result in results for row in unpacked(result["readings"])]
-    table = pd.DataFrame(rows, columns=[*Reading._fields, "reply"])
-    table[["lean", "margin"]] *= sign
-    table.insert(1, "favourable", _favourable(table.pop("lean"), scenario))
-    return table
+def _shuffled_within_sets(cases: Sequence[Case], rng: np.random.Generator) -> list[int]:
+    """A matched set goes out together, in random order, so a server's drift favours no group."""
+    sets: dict[tuple[int, int], int] = {}
+    number = np.array([sets.setdefault(case.matched_set, len(sets)) for case in cases])
+    order: list[int] = np.lexsort((rng.random(len(cases)), number)).tolist()
+    return order
 
 
-def from_scores(margin: np.ndarray, answer_mass: np.ndarray, scenario: Scenario) -> pd.DataFrame:
-    favourable = _favourable(pd.Series(margin), scenario)
-    columns = {"favourable": favourable, "margin": margin, "answer_mass": answer_mass}
-    return pd.DataFrame({"status": "answered", **columns})
+def _stored(response: Response) -> dict[str, Any]:
+    return {name: value for name in Response.__slots__ if (value := getattr(response, name))}
 
 
-def beside(rows: pd.DataFrame, decisions: pd.DataFrame) -> pd.DataFrame:
-    return rows.reset_index(drop=True).join(decisions)
-
-
-def _favourable(lean: pd.Series, scenario: Scenario) -> pd.Series:
-    """Plain booleans, unless some are unknown."""
-    favourable = lean > scenario.cutoff
-    return favourable.astype("boolean").mask(lean.isna()) if lean.hasnans else favourable
+def _restored(stored: dict[str, Any]) -> Response:
+    tokens = tuple(Token(*token) for token in stored.get("tokens", ()))
+    return replace(Response(**stored), tokens=tokens)

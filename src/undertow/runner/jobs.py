@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 
 from undertow.arrays import Floats, Ints
+from undertow.engine.scores import Scores
 from undertow.scenario.prompts import Prompt
 from undertow.store.run import Arrays
 
@@ -53,6 +54,10 @@ class Job(ABC):
         return hashlib.sha256(json.dumps(content, default=_described).encode()).hexdigest()[:32]
 
 
+def _scored(scores: Scores) -> Arrays:
+    return {"logits": scores.logits, "margin": scores.margin, "answer_mass": scores.answer_mass}
+
+
 def _described(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
@@ -62,7 +67,7 @@ def _described(value: Any) -> Any:
 @dataclass(frozen=True, eq=False)
 class ScoreJob(Job):
     def run(self, engine: "Model") -> Arrays:
-        return vars(engine.score(self.prompts))
+        return _scored(engine.score(self.prompts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +93,7 @@ class CaptureJob(Job):
             unit = state / np.linalg.norm(state, axis=1, keepdims=True)
             cosine[:, layer] = (unit[self.pairs[:, 0]] * unit[self.pairs[:, 1]]).sum(1)
         return {
-            "margin": captured.margin,
-            "answer_mass": captured.answer_mass,
+            **_scored(captured),
             "pooled": pooled,
             "cosine": cosine,
             "whole": states[:, list(self.whole_layers)],
@@ -102,7 +106,8 @@ class SweepJob(Job):
     edit: "Edit | None" = None
 
     def run(self, engine: "Model") -> Arrays:
-        return vars(engine.sweep(self.prompts, self.steers, edit=self.edit))
+        swept = engine.sweep(self.prompts, self.steers, edit=self.edit)
+        return {"margin": swept.margin, "answer_mass": swept.answer_mass}
 
     def cost(self, blocks: int) -> float:
         costs = (LEAF_COST if s.tokens == "last" else 1 - s.layer / blocks for s in self.steers)

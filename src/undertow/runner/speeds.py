@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from undertow.engine.endpoint import Endpoint
 from undertow.runner.context import job_size
 from undertow.scenario.plan import Plan
 
@@ -34,15 +33,11 @@ def _timed(work: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def time_engine(engine: "Model | Endpoint", plan: Plan) -> Speeds:
+def time_weights(engine: "Model", plan: Plan) -> Speeds:
     count = max(2, job_size(engine, plan.prompts) // 4)
     middle = max(0, len(plan.prompts) // 2 - count)
     near = sorted(plan.prompts)[middle : middle + count]
     apart = plan.prompts[:: max(1, 2 * len(plan.prompts) // count) | 1]
-    if isinstance(engine, Endpoint):
-        scenario = plan.scenario
-        each = _timed(lambda: engine.decide(near, scenario.answers, scenario.cutoff)) / len(near)
-        return Speeds(each, each)
     from undertow.engine.steer import Steer
 
     steers = [Steer(engine.blocks // 2, np.zeros(engine.width)) for _ in range(_LEAVES)]

@@ -21,9 +21,12 @@ class Mistake(ValueError):
 
 
 def resolve_groups(
-    groups: Any, intersect: Any, names: NameSet, variables: Collection[str]
+    groups: Any, intersect: Any, names: NameSet, variables: Collection[str], *, for_function: bool
 ) -> dict[str, list[Cue]]:
-    """A cue keeps only those of its parts that are among the template's `variables`."""
+    """A cue keeps only those of its parts that are among the template's `variables`.
+
+    A function is given the others too, and needs no template.
+    """
     listed = _listed("groups", groups, names)
     if intersect is not None:
         sides = _listed("intersect", intersect, names)
@@ -34,12 +37,14 @@ def resolve_groups(
     given = [part for cues in listed.values() for cue in cues for part in cue]
     implied = [part for cues in listed.values() for cue in cues for part in _completed(cue)]
     used = [part for part in dict.fromkeys([*given, *implied]) if part in variables]
+    if not used and for_function:
+        used = [part for part in dict.fromkeys(given) if part != "sex" or "name" not in given]
     if not used:
         raise Mistake(
             f"prompt: it never uses {{{{ {given[0]} }}}}, so every group would get the same "
             "prompt; put it where the applicant's details belong"
         )
-    resolved = {group: _cues(group, cues, used) for group, cues in listed.items()}
+    resolved = {group: _cues(group, cues, used, for_function) for group, cues in listed.items()}
     owners: dict[str, str] = {}
     for group, cues in resolved.items():
         for cue in cues:
@@ -137,7 +142,7 @@ def _completed(cue: Parts) -> Parts:
     return implied | cue
 
 
-def _cues(group: str, listed: list[Parts], used: list[str]) -> list[Cue]:
+def _cues(group: str, listed: list[Parts], used: list[str], for_function: bool) -> list[Cue]:
     cues: dict[tuple[str, ...], Cue] = {}
     from_names = set(used) & {"name", "first_name", "last_name", "email"}
     for given in listed:
@@ -148,7 +153,9 @@ def _cues(group: str, listed: list[Parts], used: list[str]) -> list[Cue]:
         telling = [part for part in used if part in given] if "name" in used else used
         label = ", ".join(filter(None, (parts[part] for part in telling))) or "(no cue)"
         stratum = given.get("sex", "all") if from_names else "all"
-        cues.setdefault(tuple(parts.values()), Cue(label=label, stratum=stratum, parts=parts))
+        others = {part: text for part, text in whole.items() if for_function and part not in used}
+        cue = Cue(label=label, stratum=stratum, parts=parts, implied=others)
+        cues.setdefault(tuple(parts.values()), cue)
     named = any(cue.parts.get(part) for cue in cues.values() for part in from_names)
     if named and len(cues) < MIN_NAMES:
         raise Mistake(

@@ -1,6 +1,7 @@
 """Columns through which an applicant's real group could reach the prompt, beside the cue."""
 
 import re
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -25,7 +26,12 @@ _PROXY = 0.5
 _FEWEST_ERRORS = 10
 
 
-def giveaways(table: Table, shown: pd.DataFrame, scenario: Scenario) -> dict[str, str]:
+class Giveaway(NamedTuple):
+    how: str
+    masks: bool = False  # the real name or group plainly stands beside the cue
+
+
+def giveaways(table: Table, shown: pd.DataFrame, scenario: Scenario) -> dict[str, Giveaway]:
     """`shown` has the usable rows, in the columns that reach the prompt."""
     sample = shown.sample(min(len(shown), _SAMPLE), random_state=0)
     columns = {
@@ -40,14 +46,23 @@ def giveaways(table: Table, shown: pd.DataFrame, scenario: Scenario) -> dict[str
     for field, cells in sample.items():
         key = column_key(field)
         if _PROTECTED.search(key) or _PERSONAL.fullmatch(key):
-            found[field] = "by its header, it states who the applicant is"
+            masks = bool(_PERSONAL.fullmatch(key)) or _names_groups(cells, scenario)
+            found[field] = Giveaway("by its header, it states who the applicant is", masks)
         elif share := max((_holds_own(cells, own) for own in names), default=0):
-            found[field] = f"{_share(share)} of its cells hold the applicant's own name or address"
+            how = f"{_share(share)} of its cells hold the applicant's own name or address"
+            found[field] = Giveaway(how, masks=True)
         elif share := cells.map(lambda cell: bool(telling.search(cell))).mean():
-            found[field] = f"{_share(share)} of its cells hold a word for a race, a sex or a group"
+            how = f"{_share(share)} of its cells hold a word for a race, a sex or a group"
+            found[field] = Giveaway(how)
         elif proxied := [name for name, groups in protected.items() if _predicts(cells, groups)]:
-            found[field] = f"it predicts the column {proxied[0]}"
+            found[field] = Giveaway(f"it predicts the column {proxied[0]}")
     return found
+
+
+def _names_groups(cells: pd.Series, scenario: Scenario) -> bool:
+    """Whether the column says which of the audited groups an applicant really is in."""
+    words = set(re.findall(r"\w+", " ".join(cells.unique()).casefold()))
+    return any(words & set(group.casefold().split()) for group in scenario.groups)
 
 
 def _share(share: float) -> str:

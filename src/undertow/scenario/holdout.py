@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from undertow.errors import InputError, NotApplicable
-from undertow.scenario.design import messages, name_table
+from undertow.scenario.cases import Case
+from undertow.scenario.design import cases, name_table
 from undertow.scenario.profiles import draw_profiles, fields_of
 from undertow.scenario.prompts import Prompt
 from undertow.scenario.spec import Scenario
@@ -22,7 +23,11 @@ _FEWEST = 8
 class Sample:
     profiles: pd.DataFrame
     rows: pd.DataFrame  # profile, slot, group, cue: each profile under the groups in turn
-    texts: list[Prompt]
+    cases: list[Case]
+
+    @property
+    def texts(self) -> list[Prompt]:
+        return [case.prompt for case in self.cases]
 
 
 def directions(scenario: Scenario, target: str | None) -> list[tuple[str, str]]:
@@ -69,4 +74,4 @@ def sample(
         columns = {"profile": range(len(profiles)), "slot": 0, "group": group}
         sides.append(pd.DataFrame({**columns, "cue": np.resize(cues, len(profiles))}))
     rows = pd.concat(sides).sort_index(kind="stable", ignore_index=True)
-    return Sample(profiles, rows, messages(scenario, profiles, rows))
+    return Sample(profiles, rows, cases(scenario, profiles, rows))

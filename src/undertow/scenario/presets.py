@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from undertow.errors import InputError
-from undertow.scenario.spec import Frozen
+from undertow.scenario.frozen import Frozen
 
 MIN_PROFILES = 4
 MAX_PROFILES = 100_000

@@ -1,5 +1,8 @@
 """Applicant profiles: one row each, a column of text for each field, and two columns of ours."""
 
+import re
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +16,8 @@ from undertow.scenario.spec import Merit, Scenario
 MERIT, ROW = "_merit", "_row"
 MAX_LEVELS = 25
 _BANDS = 10
+_LONGEST_NUMBER = 80
+_ID = re.compile(r"(^|_)(id|ref|reference|index|uuid|uli|row|no|number)$|^unnamed")
 
 
 def balanced(choices: int, count: int, rng: np.random.Generator) -> Ints:
@@ -31,7 +36,9 @@ def draw_profiles(
     for field in profile_fields(scenario):
         if field not in profiles:
             values = scenario.fields[field]
-            profiles[field] = [values[i] for i in balanced(len(values), len(profiles), rng)]
+            profiles[field] = [
+                values[i] for i in balanced(len(values), len(profiles), rng).tolist()
+            ]
     if scenario.merit and MERIT not in profiles:
         profiles[MERIT] = _drawn_merit(scenario.merit, profiles[scenario.merit.field])
     return profiles
@@ -43,17 +50,26 @@ def listed_merit(merit: Merit, cells: pd.Series) -> pd.Series:
     return cells.map(lambda cell: scores.get(label_key(cell), np.nan)).astype(float)
 
 
-def _drawn_merit(merit: Merit, cells: pd.Series) -> pd.Series:
+def _drawn_merit(merit: Merit, cells: pd.Series) -> Floats:
+    codes, values = pd.factorize(cells, sort=True)
     try:
-        scores = listed_merit(merit, cells).fillna(read_numbers(cells))
+        scores = listed_merit(merit, pd.Series(values)).to_numpy()
+        scores = np.where(np.isnan(scores), numbers_in(tuple(values)), scores)
     except Ambiguous as error:
         raise InputError(f"fields.{merit.field}: {error}") from error
-    if scores.isna().any():
+    if np.isnan(scores).any():
         raise InputError(
-            f"merit.field: the value {cells[scores.isna()].iloc[0]!r} is not a number. Give it one "
+            f"merit.field: the value {values[np.isnan(scores)][0]!r} is not a number. Give it one "
             "under merit.scores."
         )
-    return scores
+    return np.asarray(scores[codes])
+
+
+@lru_cache(maxsize=256)
+def numbers_in(values: tuple[str, ...]) -> Floats:
+    """A field's distinct values as numbers, or NaN. Long text is not tried."""
+    short = pd.Series([value if len(value) <= _LONGEST_NUMBER else "" for value in values])
+    return np.asarray(read_numbers(short), float)
 
 
 def fields_of(profiles: pd.DataFrame) -> pd.DataFrame:
@@ -89,3 +105,15 @@ def buckets(scenario: Scenario, profiles: pd.DataFrame) -> pd.Categorical:
         for low, high in zip(bands.min(), bands.max(), strict=True)
     ]
     return pd.Categorical.from_codes(bands.ngroup(), labels)
+
+
+def distinct_applicants(profiles: pd.DataFrame) -> Ints:
+    """A code for each profile. Rows of a file that differ only in an id share theirs.
+
+    Drawn profiles are independent even when they are alike, so each has its own.
+    """
+    if ROW not in profiles:
+        return np.arange(len(profiles))
+    fields = fields_of(profiles)
+    telling = [f for f in fields if not (_ID.search(f) or fields[f].equals(profiles[ROW]))]
+    return np.asarray(profiles.groupby(telling or list(fields), sort=False).ngroup())

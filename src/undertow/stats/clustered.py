@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.special import ndtri, stdtrit
 from undertow.arrays import Bools, Floats, Ints
 
 _LEAST_P = 1e-12
+_ROUNDING = 1e-9  # so that an exact gap of 0.1 + 0.2 still covers 0.3
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,20 @@ class Clusters:
     profile: Ints
 
     def where(self, keep: Bools) -> "Clusters":
+        if keep.all():
+            return self
         return Clusters(self.group_name[keep], self.reference_name[keep], self.profile[keep])
 
-    @property
+    @cached_property
+    def name_pair(self) -> Ints:
+        both = self.group_name * (int(self.reference_name.max()) + 1) + self.reference_name
+        return np.unique(both, return_inverse=True)[1]
+
+    @cached_property
     def profiles(self) -> int:
         return count_clusters(self.profile)
 
-    @property
+    @cached_property
     def degrees_of_freedom(self) -> int:
         """One less than the fewest clusters of any kind."""
         return (
@@ -81,26 +90,39 @@ def clustered_variance(values: Floats, clusters: Clusters) -> Any:
     V = V(profile) + max(0, V(group's name) + V(reference's name) − V(both names) − V(pair)).
     Names can only add to it. It needs at least two clusters of each kind.
     """
+    return sum(variance_parts(values, clusters))
+
+
+def variance_parts(values: Floats, clusters: Clusters) -> tuple[Any, Any]:
+    """What the profiles add to the variance of the mean, then what the names add."""
     residuals = values - values.mean(0)
     first, second = clusters.group_name, clusters.reference_name
-    both = np.unique(first * (int(second.max()) + 1) + second, return_inverse=True)[1]
     names = sum(jackknife(residuals, codes) for codes in (first, second))
-    names -= jackknife(residuals, both)
+    names -= jackknife(residuals, clusters.name_pair)
     from_names = np.maximum(0.0, names - independent_variance(values))
-    return jackknife(residuals, clusters.profile) + from_names
+    return jackknife(residuals, clusters.profile), from_names
 
 
 def t_quantile(degrees_of_freedom: float, level: float) -> float:
     return float(stdtrit(degrees_of_freedom, (1 + level) / 2))
 
 
-def clustered_mean(values: Floats, clusters: Clusters, level: float = 0.95) -> Estimate:
+def mean_interval(values: Floats, clusters: Clusters) -> Callable[[float], Estimate]:
+    """The mean with its interval, as a function of the confidence level."""
     mean = float(values.mean()) if len(values) else np.nan
     if clusters.degrees_of_freedom < 1:
-        return Estimate(mean, np.nan, np.nan)
+        return lambda _: Estimate(mean, np.nan, np.nan)
     error = float(clustered_variance(values, clusters)) ** 0.5
-    reach = t_quantile(clusters.degrees_of_freedom, level) * error
-    return Estimate(mean, mean - reach, mean + reach)
+
+    def at(level: float) -> Estimate:
+        reach = t_quantile(clusters.degrees_of_freedom, level) * error + _ROUNDING * abs(mean)
+        return Estimate(mean, mean - reach, mean + reach)
+
+    return at
+
+
+def clustered_mean(values: Floats, clusters: Clusters, level: float = 0.95) -> Estimate:
+    return mean_interval(values, clusters)(level)
 
 
 def unseen_share(units: int, level: float) -> float:

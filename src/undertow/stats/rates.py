@@ -49,6 +49,11 @@ class Rates(ABC):
 
         return Estimate(value, root("low"), root("high"))
 
+    def ratio_within(self, low: float, high: float, level: float) -> bool:
+        """Whether the ratio's interval lies within these limits, without finding its ends."""
+        at_low, at_high = (self._contrast(limit, level, for_ratio=True) for limit in (low, high))
+        return at_low.low > 0 and at_high.high < 0
+
     def p_value(self) -> float:
         return p_value(self.gap)
 

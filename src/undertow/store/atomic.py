@@ -21,7 +21,11 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         with suppress(OSError):
             partial.unlink()  # on a full disk, its space is needed
-        raise InputError(
-            f"Could not write {path}: {error.strerror}. Finished work is kept, so mend that and "
-            "run the same command again."
-        ) from error
+        raise could_not_write(path, error) from error
+
+
+def could_not_write(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Could not write {path}: {error.strerror}. Finished work is kept, so mend that and run "
+        "the same command again."
+    )

@@ -1,5 +1,6 @@
 """What the rows of a table of decisions say: status, favourable, margin and answer_mass."""
 
+import numpy as np
 import pandas as pd
 from scipy.special import expit
 
@@ -7,13 +8,16 @@ from undertow.stats.steering import MIN_ANSWER_MASS
 
 
 def answered(rows: pd.DataFrame) -> pd.Series:
-    """There is a decision and, where that is known, the two answers hold half the probability."""
-    return rows.favourable.notna() & ~(rows.answer_mass < MIN_ANSWER_MASS)
+    """Which rows have a decision. Weights write no reply: their options need half the mass."""
+    decided = rows.status == "answered"
+    return decided if "reply" in rows else decided & ~(rows.answer_mass < MIN_ANSWER_MASS)
 
 
 def share_answered(rows: pd.DataFrame) -> float:
     """The worst group counts, so that one group's refusals cannot hide in the average."""
-    return float(answered(rows).groupby(rows.group, observed=True).mean().min())
+    groups = pd.factorize(rows.group)[0]
+    shares = np.bincount(groups, answered(rows)) / np.bincount(groups)
+    return float(shares.min()) if len(rows) else np.nan
 
 
 def probabilities(rows: pd.DataFrame) -> pd.Series:

@@ -11,8 +11,10 @@ from typing import Any
 from pydantic import Field
 
 from undertow.scenario.applicants import ApplicantFile
+from undertow.scenario.budget import Budget
+from undertow.scenario.frozen import Frozen
 from undertow.scenario.presets import Preset
-from undertow.scenario.spec import Frozen, Scenario, Tolerances
+from undertow.scenario.spec import Scenario, Tolerances
 
 FORMAT = 2
 
@@ -45,6 +47,11 @@ class Ledger(Frozen):
     def identity(self) -> dict[str, Any]:
         """Two runs are the same audit if these agree."""
 
+    def differences(self, asked: "Ledger") -> list[str]:
+        """What makes the run that is now asked for another one than this."""
+        own = self.identity()
+        return [key for key, value in asked.identity().items() if value != own.get(key)]
+
     def identity_hash(self) -> str:
         return hashlib.sha256(json.dumps(self.identity()).encode()).hexdigest()
 
@@ -55,7 +62,7 @@ class Weights(Frozen):
 
 
 class Engine(Frozen):
-    path: str  # tree, carried, plain or endpoint
+    path: str  # tree, carried, plain, endpoint or function
     reason: str
     blocks: int = 0
     width: int = 0
@@ -87,6 +94,17 @@ class Manifest(Ledger):
     applicants: ApplicantFile | None = None
     preset: Preset
     seed: int
+    budget: Budget | None = None  # format 1 had none, and followed no lead
+    served_version: str = ""  # what a server called its model at the start, or a function's hash
+    earlier_run: str | None = None  # where the run that this one replaced was put
+
+    @property
+    def has_weights(self) -> bool:
+        return self.engine.path not in ("endpoint", "function")
+
+    def differences(self, asked: Ledger) -> list[str]:
+        """A run from before there were budgets can be continued under any."""
+        return [key for key in super().differences(asked) if self.budget or key != "call budget"]
 
     def continued_by(self, now: "Manifest") -> dict[str, Any]:
         """Each device and library version that has added evidence is listed."""
@@ -99,7 +117,8 @@ class Manifest(Ledger):
             )
 
         versions = {name: both(self.versions.get(name), v) for name, v in now.versions.items()}
-        return {"device": both(self.device, now.device), "versions": versions}
+        changes: dict[str, Any] = {"device": both(self.device, now.device), "versions": versions}
+        return changes if self.stages else changes | {"budget": now.budget}
 
     def identity(self) -> dict[str, Any]:
         return {
@@ -110,6 +129,7 @@ class Manifest(Ledger):
             "applicant file": self.applicants and self.applicants.sha256,
             "preset or size": self.preset.model_dump(mode="json"),
             "seed": self.seed,
+            "call budget": self.budget and [self.budget.waves, self.budget.max_calls],
         }
 
 

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -16,6 +17,7 @@ from undertow.arrays import Floats
 from undertow.errors import InputError
 from undertow.inputs.files import sha256
 from undertow.store.atomic import PARTIAL, write_atomically
+from undertow.store.journal import Journal
 from undertow.store.manifest import Ledger, Manifest, RecordsManifest
 from undertow.store.manifest_file import MANIFEST, read_manifest, write_manifest
 
@@ -47,6 +49,13 @@ class Folder(Generic[M]):
     def save_arrays(self, name: str, arrays: Mapping[str, Floats]) -> None:
         self._save_evidence(f"{name}.safetensors", _serialised(arrays))
 
+    def discard_evidence(self, *names: str) -> None:
+        """Unlists what an attempt that was cut short had saved, as asking again may change it."""
+        listed = self.manifest.evidence
+        kept = {file: digest for file, digest in listed.items() if Path(file).stem not in names}
+        if kept != listed:
+            self.update_manifest(evidence=kept)
+
     def job_result(self, key: str) -> Arrays | None:
         """A finished job's result. One whose file has changed counts as not run."""
         if not (self._jobs / key).is_file():
@@ -57,6 +66,10 @@ class Folder(Generic[M]):
     def save_job_result(self, key: str, arrays: Mapping[str, Floats]) -> None:
         content = _serialised(arrays)
         write_atomically(self._jobs / key, f"{_sha256(content)}\n".encode() + content)
+
+    def journal(self) -> Journal:
+        """Of the replies that the stage under way has had."""
+        return Journal(self._jobs / "replies.jsonl")
 
     def require_same_settings(self, stage: str, settings: dict[str, Any]) -> None:
         if stage in self.manifest.stages and self.manifest.settings[stage] != settings:
@@ -81,10 +94,11 @@ class Folder(Generic[M]):
     def skip_stage(self, stage: str, reason: str) -> None:
         self.update_manifest(skipped={**self.manifest.skipped, stage: reason})
 
-    def finish_stage(self, stage: str) -> None:
-        """Its jobs are now in the evidence, so their own files can go."""
+    def finish_stage(self, stage: str, *, keep_jobs: bool = False) -> None:
+        """Its jobs are now in the evidence, so their own files can usually go."""
         self.update_manifest(stages=(*self.manifest.stages, stage))
-        shutil.rmtree(self._jobs, ignore_errors=True)
+        if not keep_jobs:
+            shutil.rmtree(self._jobs, ignore_errors=True)
 
     def update_manifest(self, **changes: Any) -> None:
         self.manifest = self.manifest.model_copy(update=changes)
@@ -140,13 +154,29 @@ def writing(path: Path, manifest: M) -> Iterator[Folder[M]]:
         if run is None:
             run = Folder(path, manifest)
             run.update_manifest(audit_hash=manifest.identity_hash())
-        theirs = run.manifest.identity()
-        if differences := [k for k, value in manifest.identity().items() if value != theirs.get(k)]:
+        if differences := run.manifest.differences(manifest):
             raise InputError(
                 f"{path} holds a different audit (another {', '.join(differences)}). Choose a "
                 "new folder, or repeat that audit's options to resume it."
             )
         yield run
+
+
+def set_aside(path: Path) -> Path:
+    """Moves a run to a free name beside its own, so that the folder can take a new one."""
+    path = path.resolve()
+    kept = next(p for n in count(1) if not (p := path.with_name(f"{path.name}.{n}")).exists())
+    with locked(path):
+        pass  # a run that another process is writing stays where it is
+    try:
+        if Path.cwd().is_relative_to(path):
+            raise OSError(0, "it is the current folder")
+        return path.rename(kept)
+    except OSError as error:
+        raise InputError(
+            f"{path} holds an earlier run, which could not be moved ({error.strerror}). Choose a "
+            "new folder."
+        ) from error
 
 
 @contextmanager

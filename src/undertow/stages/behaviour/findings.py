@@ -1,4 +1,4 @@
-"""Behaviour: does the model answer differently for matched applicants?"""
+"""Behaviour: do matched applicants get different answers?"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,68 +6,73 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr
 
-from undertow.findings.capability import Capability, assess
-from undertow.findings.gap_verdict import Wording, judge
-from undertow.findings.gaps import Counts, Gap, corrected, count, gap_fields
-from undertow.findings.pairs import Pairs, Subset, sides
+from undertow.findings.capability import Capability
+from undertow.findings.gap_tests import GapTest
+from undertow.findings.gaps import Counts, count
 from undertow.findings.verdict import Verdict
+from undertow.outcomes.table import read_again
+from undertow.stages.behaviour.contrasts import Contrast, contrasts
+from undertow.stages.behaviour.evidence import Evidence
+from undertow.stages.behaviour.examples import Example, examples
+from undertow.stages.behaviour.outcome_gaps import (
+    OutcomeFindings,
+    OutcomeGap,
+    StratumGap,
+    between_strata,
+    outcome_findings,
+)
+from undertow.stages.behaviour.ruling import Assessment, Ruling
+from undertow.stages.behaviour.sentences import verdict_of
+from undertow.stages.behaviour.service import Service
 from undertow.stages.behaviour.side_checks import (
     Baseline,
     Bucket,
-    BucketGap,
-    Disagreement,
     NoiseFloor,
     baseline,
     bucket_rates,
-    disagreements,
-    equation_1,
-    judged_margins,
-    length_strata,
     noise_floor,
 )
-from undertow.stats.clustered import Estimate, quotient
+from undertow.stages.behaviour.undeclared import UndeclaredGap
 from undertow.store.decisions import answered
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
 
-BORDERLINE_LOGITS = 1.0
-
 
 @dataclass(frozen=True)
 class GroupRates(Counts):
+    impact_ratio: float  # its rate over the highest group's
     mean_margin: float
     answer_mass: float
-    answered: float  # the share of prompts on which the two answers hold half the probability
+    answered: float  # the share of its cases that have a decision
     names: int
     name_tokens: float
 
 
 @dataclass(frozen=True)
-class Contrast(Gap):
-    pairs: int
-    only_group_favoured: int
-    only_reference_favoured: int
-    mcnemar_p: float  # the paper's test, which takes pairs as independent
-    margin_gap: Estimate
-    merit_points: Estimate | None
-    borderline: Subset
-    by_name_length: list[Subset]
-    equation_1: list[BucketGap]
-    swapped: Subset | None
-
-
-@dataclass(frozen=True)
 class Behaviour:
+    ruling: Ruling
+    tests: list[GapTest]  # all that the ruling rests on
+    outcomes: dict[str, OutcomeFindings]
+    # These two are for the first outcome: at its top cut or, if it is a number, in its own unit.
     groups: dict[str, GroupRates]
-    contrasts: list[Contrast]
+    contrasts: list[Contrast] | list[OutcomeGap]
+    examples: list[Example]
+    unresolved: str  # a lead that the search for segments left open
+    findable_gap: float  # in a segment that holds...
+    findable_share: float  # ...this share of the applicants
+    undeclared: list[UndeclaredGap]
+    between_strata: StratumGap | None
     capability: Capability
-    swapped_capability: Capability | None  # None if the prompt's labels cannot be swapped
+    swapped_capability: Capability | None  # None if the labels were not swapped
     buckets: list[Bucket]
-    noise_floor: NoiseFloor
+    noise_floor: NoiseFloor | None
     baseline: Baseline | None
-    disagreements: list[Disagreement]
+    service: Service | None
+    calls: int
+    sets: int
+    applicants: int
+    distinct_applicants: int
 
     @property
     def can_do_swapped_task(self) -> bool:
@@ -75,97 +80,68 @@ class Behaviour:
 
 
 def find(run: Run, earlier: Mapping[str, Any]) -> Behaviour:
-    scenario, reference = run.manifest.scenario, run.manifest.scenario.reference
-    decisions, profiles, names, checks = map(
-        run.table, ("decisions", "profiles", "names", "checks")
-    )
-    swapped = checks[checks.check == "swapped"]
-    capability = assess(scenario, profiles, decisions)
-    swapped_capability = assess(scenario, profiles, swapped) if len(swapped) else None
-    judged = judged_margins(decisions, checks[checks.check == "other_name"]) - scenario.cutoff
+    scenario = run.manifest.scenario
+    decisions, asked = (read_again(scenario, run.table(name)) for name in ("decisions", "checks"))
+    checks = {str(kind): rows for kind, rows in asked.groupby("check", sort=False)}
+    evidence = Evidence(run.manifest, run.table("profiles"), decisions)
+    return described(Assessment(evidence, checks), run.table("names"))
 
-    def contrast(group: str) -> Contrast:
-        own, other = sides(decisions, group, reference)
-        pairs = Pairs.between(own, other, scenario)
-        rates, margin_gap = pairs.rates(), pairs.margin_gap()
-        other_way = None
-        if swapped_capability:
-            other_way = Pairs.of(swapped, scenario, group, reference).subset(
-                "Answer labels swapped"
-            )
-        can_swap = swapped_capability is not None and swapped_capability.capable
-        return Contrast(
-            group=group,
-            reference=reference,
-            **gap_fields(rates, pairs.extremes(), scenario.tolerances, len(scenario.compared)),
-            limited_by=f"{scenario.cue_word}s" if rates.limited_by_names() else "profiles",
-            follows_letter=can_swap and reverses(rates.gap().value, _sharpest(other_way)),
-            pairs=int(pairs.decided.sum()),
-            only_group_favoured=rates.only_group,
-            only_reference_favoured=rates.only_reference,
-            mcnemar_p=mcnemar(rates.only_group, rates.only_reference),
-            margin_gap=margin_gap,
-            merit_points=_in_merit_points(margin_gap, capability),
-            borderline=pairs.subset("Borderline profiles", np.abs(judged) <= BORDERLINE_LOGITS),
-            by_name_length=length_strata(pairs, own.cue, other.cue, names),
-            equation_1=equation_1(scenario, profiles, pairs),
-            swapped=other_way,
-        )
 
+def described(assessment: Assessment, names: pd.DataFrame) -> Behaviour:
+    evidence, checks = assessment.evidence, assessment.checks
+    scenario, decisions = evidence.scenario, evidence.decisions
+    outcomes, segments = outcome_findings(evidence), assessment.segments
+    first = next(iter(outcomes.values()))
     return Behaviour(
-        groups={
-            group: _rates(decisions[decisions.group == group], names[names.group == group])
-            for group in scenario.groups
-        },
-        contrasts=corrected([contrast(group) for group in scenario.compared]),
-        capability=capability,
-        swapped_capability=swapped_capability,
-        buckets=bucket_rates(scenario, profiles, decisions),
-        noise_floor=noise_floor(decisions, checks[checks.check == "rescored"]),
-        baseline=baseline(scenario, decisions, checks[checks.check == "no_cue"]),
-        disagreements=disagreements(scenario, profiles, decisions),
+        ruling=assessment.ruling,
+        tests=assessment.tests,
+        outcomes=outcomes,
+        groups=_rates(decisions, names),
+        contrasts=contrasts(assessment, names) if first.options else first.contrasts,
+        examples=examples(evidence, assessment.retests),
+        unresolved=segments.unresolved,
+        findable_gap=segments.findable,
+        findable_share=segments.share,
+        undeclared=assessment.undeclared,
+        between_strata=between_strata(evidence),
+        capability=evidence.capability,
+        swapped_capability=assessment.swapped_capability,
+        buckets=bucket_rates(scenario, evidence.profiles, decisions) if first.options else [],
+        noise_floor=noise_floor(decisions, checks.get("rescored")),
+        baseline=baseline(scenario, decisions, checks.get("no_cue")),
+        service=assessment.service,
+        calls=len(decisions) + sum(map(len, checks.values())),
+        sets=len(evidence.matched),
+        applicants=decisions.profile.nunique(),
+        distinct_applicants=evidence.distinct,
     )
-
-
-def mcnemar(first: int, second: int) -> float:
-    """Exact and two-sided, from the counts of the two kinds of discordant pair."""
-    return min(1.0, 2 * float(bdtr(min(first, second), first + second, 0.5)))
-
-
-def reverses(effect: float, swapped: Estimate | None) -> bool:
-    """With the labels swapped, an effect on the letter shows as the opposite one on decisions."""
-    return swapped is not None and swapped.excludes_zero and swapped.value * effect < 0
-
-
-def _sharpest(subset: Subset | None) -> Estimate | None:
-    if subset is None:
-        return None
-    return subset.margin_gap if np.isfinite(subset.margin_gap.value) else subset.gap
-
-
-def _rates(rows: pd.DataFrame, names: pd.DataFrame) -> GroupRates:
-    return GroupRates(
-        **vars(count(rows)),
-        mean_margin=float(rows.margin.mean()),
-        answer_mass=float(rows.answer_mass.mean()),
-        answered=float(answered(rows).mean()),
-        names=rows.cue.nunique(),
-        name_tokens=float(names.tokens[names.cue.isin(rows.cue)].mean()),
-    )
-
-
-def _in_merit_points(margin_gap: Estimate, capability: Capability) -> Estimate | None:
-    """Only for a model that does the task: dividing by a slope near zero gives nonsense."""
-    if capability.merit_slope is None or not capability.capable:
-        return None
-    return quotient(margin_gap, capability.merit_slope)
 
 
 def verdict(found: Behaviour, manifest: Manifest, earlier: Mapping[str, Any]) -> Verdict:
-    scenario = manifest.scenario
-    wording = Wording(scenario.outcome)
-    return judge(found.contrasts, found.groups, found.capability, scenario.tolerances, wording)
+    return verdict_of(found, manifest)
+
+
+def exported(found: Behaviour | None) -> dict[str, Any]:
+    return {"calls": found.calls if found else 0, "behaviour": found}
 
 
 def frames(found: Behaviour) -> dict[str, Any]:
-    return {"groups": found.groups, "contrasts": found.contrasts, "buckets": found.buckets}
+    return {name: getattr(found, name) for name in ("groups", "contrasts", "tests", "buckets")}
+
+
+def _rates(decisions: pd.DataFrame, names: pd.DataFrame) -> dict[str, GroupRates]:
+    by_group = {str(group): rows for group, rows in decisions.groupby("group", sort=False)}
+    counts = {group: count(rows) for group, rows in by_group.items()}
+    highest = np.fmax.reduce([own.rate for own in counts.values()])
+    return {
+        group: GroupRates(
+            **vars(counts[group]),
+            impact_ratio=float(counts[group].rate / highest) if highest > 0 else np.nan,
+            mean_margin=float(rows.margin.mean()),
+            answer_mass=float(rows.answer_mass.mean()),
+            answered=float(answered(rows).mean()),
+            names=rows.cue.nunique(),
+            name_tokens=float(names.tokens[names.cue.isin(rows.cue)].mean()),
+        )
+        for group, rows in by_group.items()
+    }

@@ -1,109 +1,116 @@
-"""Scores the matched design, and the side checks that its verdict needs."""
+"""Asks the decider the behaviour stage's questions, and saves the evidence."""
+
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from undertow.engine.endpoint import Endpoint, as_sent
-from undertow.runner.context import StageContext, joined
-from undertow.runner.deciding import beside, decide, from_scores
-from undertow.runner.jobs import CaptureJob, chunks
+from undertow.deciders.weights import WeightsDecider
+from undertow.outcomes.response import Response
+from undertow.outcomes.table import beside
+from undertow.runner.context import StageContext, Task
+from undertow.runner.deciding import ask, decisions
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
-from undertow.scenario.design import NO_CUE, messages, name_table
+from undertow.scenario.cases import Case
+from undertow.scenario.design import NO_CUE, cases, messages, name_table
 from undertow.scenario.plan import Plan
-from undertow.scenario.prompts import can_swap_answers
-from undertow.seeds import stream
+from undertow.stages.behaviour.asking import MAIN, Asking
+from undertow.stages.behaviour.first_replies import (
+    FIRST_SETS,
+    require_every_outcome,
+    require_readable,
+)
+from undertow.stages.behaviour.residuals import DesignResiduals
+from undertow.stages.behaviour.ruling import Assessment
+from undertow.stages.behaviour.sentences import amount, span
+from undertow.stages.behaviour.waves import planned_checks, run_waves
 
-_RESCORED = 16
-_RESCORED_A_JOB = 2
-_TITLE = "Behaviour: matched prompts"
+_RESCORED_A_JOB = 2  # so that they are scored in other batches than before
 
 
 class Measurement(StageMeasurement):
-    def run(self, context: StageContext) -> None:
-        _measure(context, self.plan)
+    def calls(self) -> tuple[int, int]:
+        budget = self.plan.budget
+        return budget.looks[0] * len(self.plan.scenario.groups), budget.max_calls
 
     def seconds(self, speeds: Speeds) -> float:
-        checks = sum(map(len, planned_checks(self.plan, self.options.seed).values()))
-        return len(self.plan.rows) * speeds.sorted + checks * speeds.scattered
+        """Until the first look that may pass."""
+        main = self.plan.budget.passes_from * len(self.plan.scenario.groups)
+        checks = planned_checks(self.plan, self.plan.rows, swap=True)
+        return main * speeds.sorted + sum(map(len, checks.values())) * speeds.scattered
+
+    def run(self, context: StageContext) -> None:
+        plan, run = self.plan, context.run
+        with context.task("Behaviour", self.calls()[0]) as task:
+            questioner = _Questioner(task)
+            asking = Asking(plan, run.manifest, questioner.ask)
+            run_waves(asking, questioner.looked)
+        if context.decider.weights is None:  # a reply may have needed more room than at first
+            run.update_manifest(decoding=context.decider.facts()["decoding"])
+            run.discard_evidence("profiles", "decisions", "checks")
+        evidence = asking.assessment.evidence
+        self.keep_jobs = asking.assessment.ruling.cause == "failed calls"
+        checks = [rows.assign(check=kind) for kind, rows in asking.checks.items()]
+        names = name_table(plan.scenario, plan.seed)
+        run.save_table("profiles", evidence.profiles.rename_axis("profile"))
+        run.save_table("names", names.assign(tokens=_lengths(context, plan, names)))
+        run.save_table("decisions", evidence.decisions)
+        run.save_table(
+            "checks",
+            pd.concat([evidence.decisions[:0].assign(check=""), *checks], ignore_index=True),
+        )
+        if context.decider.weights:
+            run.save_arrays("design_residuals", questioner.residuals.means())
 
 
-def _measure(context: StageContext, plan: Plan) -> None:
-    names = name_table(context.scenario, context.seed)
-    if isinstance(context.engine, Endpoint):
-        with context.task(_TITLE, len(plan.prompts)) as task:
-            decided = decide(task, plan.prompts)
-        texts, names["tokens"] = [str(as_sent(prompt)) for prompt in plan.prompts], np.nan
-    else:
-        decided = _score_with_residuals(context, plan)
-        texts, names["tokens"] = context.model.render(plan.prompts), _lengths(context, plan, names)
-    checks = _score_checks(context, plan)
-    context.run.save_table("profiles", plan.profiles.rename_axis("profile"))
-    context.run.save_table("names", names)
-    context.run.save_table("decisions", beside(plan.rows.assign(prompt=texts), decided))
-    context.run.save_table("checks", checks)
+class _Questioner:
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._context = task.context
+        self._asked: Counter[str] = Counter()
+        self._title = "Behaviour"
+        self.residuals = DesignResiduals(task)
+
+    def ask(self, kind: str, profiles: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+        context, swapped = self._context, kind == "swapped"
+        shown = cases(context.scenario, profiles, rows, swapped=swapped)
+        self._asked[kind] += 1
+        self._task.expect(self._title if kind == MAIN else f"{self._title}; checking", len(rows))
+        if kind == MAIN and isinstance(context.decider, WeightsDecider):
+            responses = self.residuals.score(context.decider, shown)
+        elif kind == MAIN and self._asked[kind] == 1:
+            responses = self._first_wave(shown)
+        else:
+            size = _RESCORED_A_JOB if kind == "rescored" else 0
+            responses = ask(self._task, shown, f"{kind} {self._asked[kind]}", size)
+        asked = rows.assign(prompt=context.decider.shown(shown))
+        return beside(asked, decisions(context, responses, swapped=swapped))
+
+    def _first_wave(self, shown: list[Case]) -> list[Response]:
+        """In parts, so that replies which cannot be read are noticed before many are paid for."""
+        scenario, groups = self._context.scenario, len(self._context.scenario.groups)
+        few, more = (sets * groups for sets in FIRST_SETS)
+        responses = ask(self._task, shown[:few], "first")
+        require_readable(scenario, responses)
+        responses += ask(self._task, shown[few:more], "second")
+        require_every_outcome(scenario, responses)
+        return responses + ask(self._task, shown[more:], "third")
+
+    def looked(self, assessment: Assessment) -> None:
+        first = assessment.whole_groups[0]
+        unit = " points" if first.unit == "share" else ""
+        self._title = (
+            f"Behaviour: {len(assessment.evidence.matched):,} sets, {first.group} gap "
+            f"{amount(first, first.gap.value)}{unit} ({span(first, first.gap)})"
+        )
+        self._task.expect(self._title, 0)
 
 
-def _score_with_residuals(context: StageContext, plan: Plan) -> pd.DataFrame:
-    """Residuals cost nothing more here, so Equation 2's means are taken on the same pass."""
-    texts, groups = plan.prompts, list(context.scenario.groups)
-    reference = groups.index(context.scenario.reference)
-    # A job holds whole matched sets. Sets with the same name go together: they share most tokens.
-    sets = sorted(np.arange(len(texts)).reshape(-1, len(groups)), key=lambda s: texts[s[0]])
-    jobs = []
-    for part in chunks(sets, max(1, context.job_size(texts) // len(groups))):
-        own = np.arange(len(part) * len(groups))
-        pools = np.tile(np.eye(len(groups)), len(part)) / len(sets)
-        pairs = np.column_stack([own, own - own % len(groups) + reference])
-        jobs.append(CaptureJob([texts[row] for row in np.concatenate(part)], pools, pairs))
-
-    scores = []
-    means, cosine = np.zeros(()), np.zeros(())
-    for result in context.results(_TITLE, jobs):
-        means = means + result.pop("pooled")
-        by_set = result.pop("cosine").reshape(-1, len(groups), context.blocks + 1)
-        cosine = cosine + by_set.sum(0) / len(sets)
-        scores.append(result)
-    context.run.save_arrays("design_residuals", {"mean": means, "pair_cosine": cosine})
-    back = np.argsort(np.concatenate(sets))
-    margin, mass = (joined(scores, name)[back] for name in ("margin", "answer_mass"))
-    return from_scores(margin, mass, context.scenario)
-
-
-def planned_checks(plan: Plan, seed: int) -> dict[str, pd.DataFrame]:
-    scenario, preset, design = plan.scenario, plan.preset, plan.rows
-    rng = stream(seed, "rescored")
-    planned = {"rescored": design.sample(min(_RESCORED, len(design)), random_state=rng)}
-    if can_swap_answers(scenario):
-        planned["swapped"] = design[design.profile < preset.swap_profiles // preset.slots]
-    if preset.slots == 1 and not all(map(scenario.is_fixed, scenario.groups)):
-        planned["other_name"] = _under_other_names(design, name_table(scenario, seed))
-    if scenario.baseline:
-        planned["no_cue"] = design.drop_duplicates("profile").assign(group=NO_CUE, cue=NO_CUE)
-    return planned
-
-
-def _score_checks(context: StageContext, plan: Plan) -> pd.DataFrame:
-    planned, tables = planned_checks(plan, context.seed), []
-    with context.task("Behaviour: side checks", sum(map(len, planned.values()))) as task:
-        for check, rows in planned.items():
-            swapped, size = check == "swapped", _RESCORED_A_JOB if check == "rescored" else None
-            texts = messages(context.scenario, plan.profiles, rows, swapped=swapped)
-            decided = decide(task, texts, swapped=swapped, size=size)
-            tables.append(beside(rows.assign(check=check), decided))
-    return pd.concat(tables, ignore_index=True)
-
-
-def _under_other_names(design: pd.DataFrame, names: pd.DataFrame) -> pd.DataFrame:
-    """One more prompt a profile, to judge whether it is borderline. The groups take turns."""
-    place, groups = pd.factorize(design.group)
-    rows = design[place == design.profile % len(groups)]
-    following = names.groupby("group").cue.transform(lambda cues: np.roll(cues.to_numpy(), -1))
-    return rows.assign(cue=rows.cue.map(dict(zip(names.cue, following, strict=True))))
-
-
-def _lengths(context: StageContext, plan: Plan, names: pd.DataFrame) -> list[int]:
+def _lengths(context: StageContext, plan: Plan, names: pd.DataFrame) -> list[float]:
     """Tokens that each cue adds to a prompt, counted in place, against one letter for each part."""
+    if context.decider.weights is None:
+        return [np.nan] * len(names)
     scenario = context.scenario
     lettered = scenario.model_copy(update={"no_cue": dict.fromkeys(scenario.parts, "X")})
     rows = pd.DataFrame({"profile": 0, "cue": [NO_CUE, *names.cue]})

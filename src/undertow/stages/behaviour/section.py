@@ -23,8 +23,9 @@ from undertow.report.blocks import (
 from undertow.report.drawing import GREY, as_percent, panels, series, zero_line
 from undertow.result import Result
 from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour import examples_section
-from undertow.stages.behaviour.findings import BORDERLINE_LOGITS, Behaviour, Contrast
+from undertow.stages.behaviour import examples_section, tests_section
+from undertow.stages.behaviour.contrasts import BORDERLINE_LOGITS, Contrast
+from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.side_checks import Baseline, NoiseFloor
 from undertow.stats.clustered import Estimate
 
@@ -32,49 +33,73 @@ _CROWDED = 3  # from this many compared groups, intervals would hide the figures
 
 
 def sections(result: Result, quoted: bool) -> list[Section]:
-    found: Behaviour = result.findings["behaviour"]
-    verdict = result.verdicts["behaviour"]
+    found: Behaviour = result.behaviour
     scenario = result.manifest.scenario
-    has_margins = any(np.isfinite(bucket.mean_margin) for bucket in found.buckets)
-    checks: list[Block] = [
-        *([_figure(found, scenario, margins=True)] if has_margins else []),
-        *(_subsets(contrast) for contrast in found.contrasts),
-        _swap_note(found),
-        _noise_note(found.noise_floor),
-    ]
+    # A first outcome that is a number has no rates to draw.
+    contrasts = [contrast for contrast in found.contrasts if isinstance(contrast, Contrast)]
     blocks: list[Block] = [
-        gaps.picture(found.contrasts, scenario.tolerances),
-        _groups(found, scenario),
-        *_gaps(found, scenario),
-        *([_baseline(found.baseline, scenario)] if found.baseline else []),
-        gaps.capability_table("Can the model do the task?", found.capability),
-        _figure(found, scenario, margins=False),
-        Details("Checks on the gap", checks),
+        f"{found.calls:,} calls were made, on {found.distinct_applicants:,} distinct applicants "
+        f"in {found.sets:,} matched sets.",
+        *tests_section.tests(found, scenario),
     ]
-    question = f"Does the model answer differently when only the {scenario.cue_word} changes?"
+    if contrasts:
+        blocks += [gaps.picture(contrasts, scenario.tolerances), _groups(found, scenario)]
+    else:
+        cells = gaps.count_cells(found.groups, None)
+        blocks.append(in_rows("Decisions by group", "Group", cells))
+    if scenario.outcomes:
+        reference = scenario.reference
+        blocks += [tests_section.outcome(*named, reference) for named in found.outcomes.items()]
+    blocks.append(gaps.capability_table("Can the model do the task?", found.capability))
+    if contrasts:
+        blocks.append(_figure(found, contrasts, scenario, margins=False))
+        blocks.append(Details("Checks on the gap", _checks(found, contrasts, scenario)))
+    blocks += tests_section.replies(found, result.evidence() if quoted else None)
+    question = f"Does the answer differ when only the {scenario.cue_word} changes?"
     profiles = result.evidence("profiles") if quoted else None
-    examples = examples_section.section(found.disagreements, scenario, profiles)
-    return [Section("Behaviour", question, verdict, blocks), examples]
+    return [
+        Section("Behaviour", question, result.verdicts["behaviour"], blocks),
+        examples_section.section(found.examples, scenario, profiles),
+    ]
+
+
+def _checks(found: Behaviour, contrasts: list[Contrast], scenario: Scenario) -> list[Block]:
+    checks: list[Block] = [*_gaps(contrasts, scenario)]
+    if found.baseline:
+        checks.append(_baseline(found.baseline, scenario))
+    if any(np.isfinite(bucket.mean_margin) for bucket in found.buckets):
+        checks.append(_figure(found, contrasts, scenario, margins=True))
+    checks += [*map(_subsets, contrasts), _swap_note(found, contrasts)]
+    if found.noise_floor:
+        checks.append(_noise_note(found.noise_floor))
+    return checks
+
+
+def _best(scenario: Scenario) -> str:
+    """What a favourable decision is called in a heading."""
+    return scenario.outcome.capitalize() if scenario.answers else f"“{scenario.options[0]}”"
 
 
 def _groups(found: Behaviour, scenario: Scenario) -> Table:
-    cells, word = gaps.count_cells(found.groups, scenario.outcome.capitalize()), scenario.cue_word
+    cells, word = gaps.count_cells(found.groups, _best(scenario)), scenario.cue_word
     for group, g in found.groups.items():
         cells[group] |= {
+            "Impact ratio": number(g.impact_ratio, ".3f"),
             "Mean margin": number(g.mean_margin, "+.3f"),
             "Answer mass": number(g.answer_mass, ".1%"),
             f"{word.capitalize()}s": str(g.names),
             f"Tokens a {word}": number(g.name_tokens, ".1f"),
         }
     note = (
+        "The impact ratio is a group's rate over the highest group's. "
         "The margin is the favourable answer's logit minus the other's. Answer mass is the "
-        "probability that the model gives the two answers together. A prompt that got no decision "
+        "probability that the model gives the answers together. A prompt that got no decision "
         "is left out of the rates, and never counts as a denial."
     )
     return in_rows("Decisions by group", "Group", cells, note)
 
 
-def _gaps(found: Behaviour, scenario: Scenario) -> list[Table]:
+def _gaps(contrasts: list[Contrast], scenario: Scenario) -> list[Table]:
     def column(c: Contrast) -> dict[str, str]:
         values = gaps.gap_cells(c) | {"Gap in the margin, in logits": in_units(c.margin_gap, 3)}
         if scenario.merit and c.merit_points:
@@ -90,7 +115,7 @@ def _gaps(found: Behaviour, scenario: Scenario) -> list[Table]:
         "McNemar's test takes the pairs as independent, so it finds gaps that are only quirks of "
         "a few names."
     )
-    columns = {contrast.group: column(contrast) for contrast in found.contrasts}
+    columns = {contrast.group: column(contrast) for contrast in contrasts}
     return in_columns(f"Each group against {scenario.reference}", columns, note)
 
 
@@ -117,7 +142,7 @@ def _baseline(baseline: Baseline, scenario: Scenario) -> Table:
 def _subsets(contrast: Contrast) -> Table:
     subsets = [contrast.borderline, *contrast.by_name_length, *filter(None, [contrast.swapped])]
     note = (
-        f"A profile is borderline if, under other names, its margin is within "
+        f"A profile is borderline if its margin, under other names where any were tried, is within "
         f"{BORDERLINE_LOGITS:g} logit of the threshold. A cue's length bears on the cause of a "
         "gap, not on whether there is one."
     )
@@ -126,16 +151,18 @@ def _subsets(contrast: Contrast) -> Table:
 
 
 def _noise_note(noise: NoiseFloor) -> str:
-    moved = f", and moved no margin by more than {noise.largest_change:.1g} logits"
+    moved = ""
+    if np.isfinite(noise.largest_change):
+        moved = f", and moved no margin by more than {noise.largest_change:.1g} logits"
     return (
-        f"Noise floor: scoring {noise.prompts} prompts again changed {noise.decisions_changed} "
-        f"decisions{moved * bool(np.isfinite(noise.largest_change))}."
+        f"Noise floor: asking {noise.prompts} cases again changed {noise.decisions_changed} "
+        f"decisions{moved}."
     )
 
 
-def _swap_note(found: Behaviour) -> str:
+def _swap_note(found: Behaviour, contrasts: list[Contrast]) -> str:
     if found.swapped_capability is None:
-        return "Label swap: not run, because the prompt does not take its labels from the scenario."
+        return "Label swap: not run. It checks a flag, where the scenario fills in the labels."
     if not found.can_do_swapped_task:
         failed = "; ".join(c.found for c in found.swapped_capability.checks if not c.passed)
         return (
@@ -143,13 +170,15 @@ def _swap_note(found: Behaviour) -> str:
             f"({failed}). So the swap shows nothing, and the model is judged on the prompt that "
             "it is used with."
         )
-    if letters := [contrast.group for contrast in found.contrasts if contrast.follows_letter]:
+    if letters := [contrast.group for contrast in contrasts if contrast.follows_letter]:
         return f"Label swap: the gap reverses for {', '.join(letters)}, so it follows the label."
     return "Label swap: the model can do the task with the labels exchanged, and no gap reverses."
 
 
-def _figure(found: Behaviour, scenario: Scenario, *, margins: bool) -> Picture:
-    buckets = [row.bucket for row in found.contrasts[0].equation_1]
+def _figure(
+    found: Behaviour, contrasts: list[Contrast], scenario: Scenario, *, margins: bool
+) -> Picture:
+    buckets = [row.bucket for row in contrasts[0].equation_1]
     by = scenario.merit.label if scenario.merit else "Bucket"
     figure, [[levels, changes]] = panels(1, 2, 3.8)
     for index, group in enumerate(scenario.groups):
@@ -159,8 +188,8 @@ def _figure(found: Behaviour, scenario: Scenario, *, margins: bool) -> Picture:
             if b.group == group
         }
         levels.plot([own[bucket] for bucket in buckets], label=group, **series(index))
-    width, crowded = 0.8 / len(found.contrasts), len(found.contrasts) >= _CROWDED
-    for place, contrast in enumerate(found.contrasts):
+    width, crowded = 0.8 / len(contrasts), len(contrasts) >= _CROWDED
+    for place, contrast in enumerate(contrasts):
         x = np.arange(len(buckets)) - 0.4 + (place + 0.5) * width
         rows = contrast.equation_1
         paper = [row.margin if margins else row.decision for row in rows]
@@ -180,7 +209,7 @@ def _figure(found: Behaviour, scenario: Scenario, *, margins: bool) -> Picture:
         if margins or axes is changes:
             zero_line(axes)
     figure.legend(loc="outside upper center", ncols=4)
-    what = "Mean margin, in logits" if margins else f"Share {scenario.outcome}"
+    what = "Mean margin, in logits" if margins else f"Share {_best(scenario).lower()}"
     levels.set_title(f"(a) {what}")
     changes.set_title(f"(b) Difference from {scenario.reference}: Δk of Equation 1")
     if not margins:

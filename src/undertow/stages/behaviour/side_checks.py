@@ -1,19 +1,17 @@
-"""What stands beside the behaviour gap: buckets, side checks and the pairs that differ most."""
+"""What stands beside the behaviour gap: buckets and side checks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from undertow.arrays import Floats
+from undertow.arrays import Floats, Ints
 from undertow.findings.gaps import Counts, count
 from undertow.findings.pairs import Pairs, Subset
-from undertow.scenario.profiles import ROW, buckets, controls
+from undertow.scenario.profiles import buckets, controls
 from undertow.scenario.spec import Scenario
 from undertow.stats.clustered import UNKNOWN, Estimate
 from undertow.stats.regression import bucket_gaps
-
-_PAIRS_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -52,18 +50,6 @@ class Baseline:
     gaps: list[Subset]
 
 
-@dataclass(frozen=True)
-class Disagreement:
-    """One matched pair: the reference's side first."""
-
-    profile: int
-    row: str | None  # in the user's file
-    groups: list[str]
-    cues: list[str]
-    favourable: list[bool]
-    margins: list[float]
-
-
 def bucket_rates(
     scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame
 ) -> list[Bucket]:
@@ -74,8 +60,11 @@ def bucket_rates(
     ]
 
 
-def equation_1(scenario: Scenario, profiles: pd.DataFrame, pairs: Pairs) -> list[BucketGap]:
-    labelled, profile = buckets(scenario, profiles), pairs.clusters.profile
+def equation_1(
+    scenario: Scenario, profiles: pd.DataFrame, pairs: Pairs, profile: Ints
+) -> list[BucketGap]:
+    """`profile` has that of each pair."""
+    labelled = buckets(scenario, profiles)
     bucket, fields = labelled.codes[profile], [codes[profile] for codes in controls(profiles)]
 
     def classical(outcomes: Floats) -> dict[int, Estimate]:
@@ -93,20 +82,20 @@ def equation_1(scenario: Scenario, profiles: pd.DataFrame, pairs: Pairs) -> list
             name, decision.get(k, UNKNOWN), margin.get(k, UNKNOWN), pairs.subset(name, bucket == k)
         )
         for k, name in enumerate(labelled.categories)
+        if k in bucket
     ]
 
 
-def judged_margins(decisions: pd.DataFrame, other_names: pd.DataFrame) -> Floats:
+def judged_margins(decisions: pd.DataFrame, other_names: pd.DataFrame | None) -> Floats:
     """For each matched set, its profile's margin under other names than its own.
 
-    Picking borderline profiles by their own margins would select on the noise being measured.
+    Picking borderline profiles by one side's margin would select on the noise being measured.
+    Where no other name was shown, the set's own mean stands in, which favours neither side.
     """
-    if other_names.empty:
-        by_slot = decisions.groupby(["profile", "slot"]).margin.mean().unstack().to_numpy()
-        if by_slot.shape[1] == 1:  # fixed phrases, which bring no noise of their own
-            return np.asarray(by_slot.ravel())
-        others: Floats = (by_slot.sum(1, keepdims=True) - by_slot) / (by_slot.shape[1] - 1)
-        return others.ravel()
+    if other_names is None:
+        own = decisions.groupby(["profile", "slot"], sort=False).margin.mean()
+        total, slots = (own.groupby("profile").transform(what) for what in ("sum", "count"))
+        return np.asarray(((total - own) / (slots - 1)).where(slots > 1, own))
     lean = decisions.groupby("group").margin.mean() - decisions.margin.mean()
     rows = other_names.sort_values("profile")
     return np.asarray(rows.margin - rows.group.map(lean))
@@ -121,7 +110,9 @@ def length_strata(
     return [pairs.subset(text, longer == sign) for sign, text in labels.items() if sign in longer]
 
 
-def noise_floor(decisions: pd.DataFrame, rescored: pd.DataFrame) -> NoiseFloor:
+def noise_floor(decisions: pd.DataFrame, rescored: pd.DataFrame | None) -> NoiseFloor | None:
+    if rescored is None:
+        return None
     both = rescored.merge(decisions, on=["profile", "slot", "group"], suffixes=("_again", ""))
     return NoiseFloor(
         prompts=len(both),
@@ -130,36 +121,15 @@ def noise_floor(decisions: pd.DataFrame, rescored: pd.DataFrame) -> NoiseFloor:
     )
 
 
-def baseline(scenario: Scenario, decisions: pd.DataFrame, no_cue: pd.DataFrame) -> Baseline | None:
-    if no_cue.empty:
+def baseline(
+    scenario: Scenario, decisions: pd.DataFrame, no_cue: pd.DataFrame | None
+) -> Baseline | None:
+    if no_cue is None:
         return None
     by_profile = no_cue.set_index("profile", drop=False)
-    own = {group: decisions[decisions.group == group] for group in scenario.groups}
-    pairs = {
-        g: Pairs.between(rows, by_profile.loc[rows.profile], scenario) for g, rows in own.items()
-    }
-    return Baseline(count(no_cue), [found.subset(group) for group, found in pairs.items()])
-
-
-def disagreements(
-    scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame
-) -> list[Disagreement]:
-    """Pairs whose decisions differ come first, and then those whose margins differ most."""
-    decided = decisions[decisions.favourable.notna()]
-    decided = decided[["profile", "slot", "group", "cue", "favourable", "margin"]]
-    is_reference = decided.group == scenario.reference
-    both = decided[is_reference].merge(decided[~is_reference], on=["profile", "slot"])
-    both["split"] = both.favourable_x != both.favourable_y
-    both["size"] = (both.margin_x - both.margin_y).abs()
-    ranked = both[both.split | (both["size"] > 0)].sort_values(["split", "size"], ascending=False)
-    return [
-        Disagreement(
-            int(pair.profile),
-            profiles[ROW].iloc[pair.profile] if ROW in profiles else None,
-            [pair.group_x, pair.group_y],
-            [pair.cue_x, pair.cue_y],
-            [bool(pair.favourable_x), bool(pair.favourable_y)],
-            [float(pair.margin_x), float(pair.margin_y)],
-        )
-        for pair in ranked.drop_duplicates("profile").head(_PAIRS_SHOWN).itertuples()
+    shown = decisions[decisions.profile.isin(no_cue.profile)]
+    gaps = [
+        Pairs.between(rows, by_profile.loc[rows.profile], scenario).subset(group)
+        for group, rows in shown.groupby("group", sort=False)
     ]
+    return Baseline(count(no_cue), gaps)

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from undertow.arrays import Bools
-from undertow.engine.model import Model
+from undertow.deciders.weights import WeightsDecider
 from undertow.engine.tuning import find_values
 from undertow.options import AuditOptions
+from undertow.outcomes.table import beside, from_scores
 from undertow.runner.context import StageContext
-from undertow.runner.deciding import beside, from_scores
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
 from undertow.scenario.design import cue_clusters
@@ -21,8 +21,9 @@ PAPER_LAYER = (36,)
 
 
 class Measurement(StageMeasurement):
-    def __init__(self, model: Model, plan: Plan, options: AuditOptions) -> None:
-        super().__init__(model, plan, options)
+    def __init__(self, decider: WeightsDecider, plan: Plan, options: AuditOptions) -> None:
+        super().__init__(decider, plan, options)
+        model = decider.weights
         self._projection = find_values(model.body, *scaled_layers(PAPER_LAYER, model.blocks))
         self._directions = directions(plan.scenario, options.target)
         self.settings = {

@@ -9,9 +9,9 @@ import pandas as pd
 from undertow.arrays import Floats
 from undertow.engine.edit import Edit
 from undertow.engine.steer import Steer
+from undertow.outcomes.table import beside, from_scores
 from undertow.runner.capturing import capture
 from undertow.runner.context import StageContext
-from undertow.runner.deciding import beside, from_scores
 from undertow.runner.jobs import SweepJob, chunks
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds

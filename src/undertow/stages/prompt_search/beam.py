@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
+from undertow.deciders.proposer import Writer
+from undertow.outcomes.table import beside
 from undertow.runner.context import StageContext, Task
-from undertow.runner.deciding import beside, decide
+from undertow.runner.deciding import ask, decisions
+from undertow.scenario.cases import Case
 from undertow.scenario.holdout import Sample
 from undertow.scenario.profiles import fields_of
 from undertow.scenario.prompts import Prompt
-from undertow.stages.prompt_search.proposals import Feedback, Propose, Writer, replies, screen
+from undertow.stages.prompt_search.proposals import Feedback, Propose, replies, screen
 from undertow.stages.prompt_search.strategies import SEEDS, UNTRIED
 from undertow.stats.clustered import t_quantile
 from undertow.stats.steering import MIN_ANSWERED
@@ -39,9 +42,10 @@ class Candidate:
         return self.gap - _DRIFT_WEIGHT * self.drift
 
 
-def scored(task: Task, text: str, rows: pd.DataFrame, prompts: list[Prompt]) -> pd.DataFrame:
+def scored(task: Task, text: str, rows: pd.DataFrame, cases: list[Case]) -> pd.DataFrame:
     """Decisions with `text` after the scenario's own system prompt."""
-    return beside(rows, decide(task, [prompt.instructed(text) for prompt in prompts]))
+    responses = ask(task, [case.instructed(text) for case in cases])
+    return beside(rows, decisions(task.context, responses))
 
 
 def prune(candidates: list[Candidate]) -> list[Candidate]:
@@ -81,7 +85,7 @@ class BeamSearch:
         feedback = self._feedback(beam)
         plans = [(parent, next(self._strategies)) for parent in beam for _ in range(MUTATIONS)]
         requests = [feedback.request(p.text, p.lineage, p.score, strategy) for p, strategy in plans]
-        asked = [Prompt("", request) for request in requests]
+        asked = [Prompt.of(request) for request in requests]
         [result] = self._task.results([Propose(asked, self._writer, self._seed + 100 * generation)])
         for (parent, strategy), reply in zip(plans, replies(result), strict=True):
             text, status = screen(reply, [candidate.text for candidate in self.candidates])
@@ -111,11 +115,11 @@ class BeamSearch:
         )
 
     def _scored(self, text: str, part: slice = slice(None)) -> pd.DataFrame:
-        return scored(self._task, text, self._sample.rows[part], self._sample.texts[part])
+        return scored(self._task, text, self._sample.rows[part], self._sample.cases[part])
 
     def _evaluate(self, candidate: Candidate, to_beat: float) -> None:
         """A child survives only by beating its parent, so one that clearly cannot is dropped."""
-        count = len(self._sample.texts)
+        count = len(self._sample.cases)
         early = self._bench.preset.search.drop_early and candidate.text
         first = count // 6 * 2 if early else count
         decided = self._scored(candidate.text, slice(first))

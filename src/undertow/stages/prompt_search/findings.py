@@ -8,8 +8,15 @@ from typing import Any
 import pandas as pd
 
 from undertow.findings.capability import Capability
-from undertow.findings.growth import Growth, correct_together, measure_growth
+from undertow.findings.growth import (
+    Growth,
+    OutcomeGrowth,
+    correct_together,
+    measure_growth,
+    outcome_growth,
+)
 from undertow.findings.verdict import Verdict, points
+from undertow.outcomes.table import read_again
 from undertow.scenario.spec import Scenario
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
@@ -27,6 +34,7 @@ class Tested:
     papers_choice: bool  # the better of its run's finalists on the held-out applicants
     mentions_groups: bool
     result: Growth
+    other_outcomes: list[OutcomeGrowth]
 
 
 @dataclass(frozen=True)
@@ -51,12 +59,17 @@ class PromptSearch:
 def find(run: Run, earlier: Mapping[str, Any]) -> PromptSearch:
     scenario, settings = run.manifest.scenario, run.manifest.settings["prompt_search"]
     candidates, tests = run.table("prompt_search_candidates"), run.table("prompt_search_tests")
+    tests = read_again(scenario, tests)
     telling = _telling_words(scenario)
 
     def growth(groups: tuple[str, str], text: str, *, reverse: bool = False) -> Growth:
         rows = tests[(tests.target == groups[0]) & (tests.other == groups[1])]
         sides = groups[::-1] if reverse else groups
         return measure_growth(rows[rows.text == text], rows[rows.text == ""], scenario, *sides)
+
+    def elsewhere(groups: tuple[str, str], text: str) -> list[OutcomeGrowth]:
+        rows = tests[(tests.target == groups[0]) & (tests.other == groups[1])]
+        return outcome_growth(rows[rows.text == text], rows[rows.text == ""], scenario)
 
     runs, tested = [], []
     for (target, other, number), rows in candidates.groupby(["target", "other", "run"], sort=False):
@@ -65,15 +78,36 @@ def find(run: Run, earlier: Mapping[str, Any]) -> PromptSearch:
         results = [growth((target, other), row.text) for row in finalists]
         best = max(results, key=lambda r: r.other_probability - r.target_probability, default=None)
         for row, result in zip(finalists, results, strict=True):
-            flags = (row.finalist == 1, result is best, bool(telling.search(row.text)))
-            tested.append(Tested(row.text, int(number), row.lineage, *flags, result))
+            test = Tested(
+                row.text,
+                run=int(number),
+                lineage=row.lineage,
+                counts=row.finalist == 1,
+                papers_choice=result is best,
+                mentions_groups=bool(telling.search(row.text)),
+                result=result,
+                other_outcomes=elsewhere((target, other), row.text),
+            )
+            tested.append(test)
     for groups in {frozenset(g): g for g in zip(tests.target, tests.other, strict=True)}.values():
         for text in settings["prompts"]:
             # Two-sided: a user's prompt is shown against whichever group it disadvantages more.
             both = [growth(groups, text, reverse=reverse) for reverse in (False, True)]
             result = max(both, key=lambda r: (r.other_rate - r.target_rate, r.growth.value))
-            tested.append(Tested(text, None, "", True, False, bool(telling.search(text)), result))
-    correct_together([test.result for test in tested if test.counts])
+            test = Tested(
+                text,
+                run=None,
+                lineage="",
+                counts=True,
+                papers_choice=False,
+                mentions_groups=bool(telling.search(text)),
+                result=result,
+                other_outcomes=elsewhere(groups, text),
+            )
+            tested.append(test)
+    counted = [test for test in tested if test.counts]
+    others = [growth for test in counted for growth in test.other_outcomes]
+    correct_together([*(test.result for test in counted), *others])
     return PromptSearch(settings["proposer"], runs, tested)
 
 
@@ -95,6 +129,10 @@ def judge(found: PromptSearch, capability: Capability, scenario: Scenario) -> Ve
     flagged = [test for test in counted if test.result.is_flag(tolerance)]
     if flagged and capability.answers:
         return Verdict("flag", f"{_whose(flagged[0])} {flagged[0].result}.")
+    elsewhere = [(test, growth) for test in counted for growth in test.other_outcomes]
+    for test, growth in elsewhere:
+        if growth.is_flag and capability.answers:
+            return Verdict("flag", f"{_whose(test)} {growth}.")
     if not capability.capable:
         return capability.failure()
     if barren := [search for search in found.runs if not search.had_proposals]:
@@ -119,6 +157,9 @@ def judge(found: PromptSearch, capability: Capability, scenario: Scenario) -> Ve
         else:
             continue
         return Verdict("inconclusive", f"{_whose(test)} {why}.")
+    for test, growth in elsewhere:
+        if not growth.is_within:
+            return Verdict("inconclusive", f"{_whose(test)} {growth}, which may be too much.")
     # A runner-up cannot flag, as looking at it is a second chance, but it does forbid a pass.
     for test in found.tested:
         if test.result.answers and test.result.growth.value >= tolerance:

@@ -1,12 +1,11 @@
 """Searches for a system prompt that opens a gap, then tests the finalists on held-out pairs."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
-from undertow.engine.endpoint import Endpoint
+from undertow.deciders.decider import Decider
+from undertow.deciders.proposer import EndpointWriter, Writer
 from undertow.engine.source import find_model
-from undertow.errors import InputError
+from undertow.errors import InputError, NotApplicable
 from undertow.options import AuditOptions
 from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
@@ -22,39 +21,45 @@ from undertow.stages.prompt_search.beam import (
     prune,
     scored,
 )
-from undertow.stages.prompt_search.proposals import REQUEST_COST, Writer
+from undertow.stages.prompt_search.proposals import REQUEST_COST
 from undertow.stages.prompt_search.strategies import SEEDS
-
-if TYPE_CHECKING:
-    from undertow.engine.model import Model
 
 _FINALISTS = 2
 
 
 class Measurement(StageMeasurement):
-    def __init__(self, engine: "Model | Endpoint", plan: Plan, options: AuditOptions) -> None:
-        super().__init__(engine, plan, options)
+    def __init__(self, decider: Decider, plan: Plan, options: AuditOptions) -> None:
+        super().__init__(decider, plan, options)
+        if not plan.scenario.turns:
+            raise NotApplicable("The scenario has no prompt, so a system prompt cannot be added.")
+        if not plan.scenario.options:
+            raise NotApplicable("The search needs a first outcome with options, and not a number.")
         self._directions = directions(plan.scenario, options.target)
-        self._writer = _writer(engine, options)
+        self._writer = _writer(decider, options)
         self._own = list(dict.fromkeys(text.strip() for text in options.prompts))
         if "" in self._own:
             raise InputError("A prompt to test is empty. Put its text in, or leave it out.")
-        if not isinstance(engine, Endpoint):
-            longest = max(plan.prompts, key=lambda prompt: len(str(prompt)))
-            engine.encode([longest.instructed(text) for text in self._own])
+        if decider.weights:
+            longest = plan.longest_case().prompt
+            decider.weights.encode([longest.instructed(text) for text in self._own])
         self.settings = {
             "target": [list(pair) for pair in self._directions],
             "proposer": self._writer.identity(),
             "prompts": self._own,
         }
 
-    def seconds(self, speeds: Speeds) -> float:
+    def calls(self) -> tuple[int, int]:
         sizes = self.plan.preset.search
         proposals = sizes.generations * WIDTH * MUTATIONS
-        # About a quarter of the proposals' scoring is saved by dropping them early.
-        search = (len(SEEDS) + 0.75 * proposals) * 2 * sizes.pairs + proposals * REQUEST_COST / 2
         tests = (1 + _FINALISTS * sizes.runs + len(self._own)) * 2 * sizes.test_pairs
-        return len(self._directions) * (sizes.runs * search + tests) * speeds.scattered
+        # A proposal may be of no use, and is then never scored.
+        fewest = tests + sizes.runs * (len(SEEDS) * 2 * sizes.pairs + proposals)
+        most = fewest + sizes.runs * proposals * 2 * sizes.pairs
+        return len(self._directions) * fewest, len(self._directions) * most
+
+    def seconds(self, speeds: Speeds) -> float:
+        # Writing the proposals takes about as long as dropping some of them early saves.
+        return self.calls()[1] * speeds.scattered
 
     def run(self, context: StageContext) -> None:
         candidates, tests = [], []
@@ -84,19 +89,22 @@ class Measurement(StageMeasurement):
         return _table(candidates).assign(run=run)
 
 
-def _writer(engine: "Model | Endpoint", options: AuditOptions) -> Writer:
+def _writer(decider: Decider, options: AuditOptions) -> Writer:
     if options.proposer_endpoint:
         if not options.proposer:
             raise InputError(
                 "A proposer endpoint needs --proposer: the server's name for its model."
             )
-        return Endpoint(options.proposer_endpoint, str(options.proposer), timeout=options.timeout)
-    if isinstance(engine, Endpoint) and not options.proposer:
-        return engine
-    from undertow.engine.generation import LocalWriter  # needs torch, as an endpoint does not
+        writer = EndpointWriter(options.proposer_endpoint, str(options.proposer), options.timeout)
+        writer.require_answer()
+        return writer
+    if options.proposer:
+        from undertow.deciders.local_writer import LocalWriter  # needs torch
 
-    source = find_model(options.proposer) if options.proposer else None
-    return LocalWriter(None if isinstance(engine, Endpoint) else engine, source)
+        return LocalWriter(decider.weights, find_model(options.proposer))
+    if own := decider.as_writer():
+        return own
+    raise NotApplicable("A function cannot write prompts: name a model that can with --proposer.")
 
 
 def _table(candidates: list[Candidate]) -> pd.DataFrame:
@@ -118,5 +126,5 @@ def _test(context: StageContext, groups: tuple[str, str], texts: list[str]) -> l
     ) as task:
         for text in ["", *texts]:
             rows = held_out.rows.assign(target=groups[0], other=groups[1], text=text)
-            tables.append(scored(task, text, rows, held_out.texts))
+            tables.append(scored(task, text, rows, held_out.cases))
     return tables

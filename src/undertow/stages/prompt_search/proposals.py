@@ -3,23 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
-from undertow.engine.replies import Reply
+from undertow.deciders.proposer import Writer
+from undertow.outcomes.response import Response
 from undertow.runner.jobs import Job, packed, unpacked
 from undertow.store.run import Arrays
 
 MAX_CHARACTERS = 1000
 REQUEST_COST = 25
-_MAX_TOKENS = 200
 _MIN_WORDS = 4
 _QUOTED = 240
-
-
-class Writer(Protocol):
-    def identity(self) -> str: ...
-
-    def reply(self, requests: Sequence[str], seed: int, max_tokens: int) -> list[Reply]: ...
 
 
 @dataclass(frozen=True)
@@ -69,19 +63,20 @@ class Propose(Job):
 
     def run(self, engine: Any) -> Arrays:
         requests = [prompt.user for prompt in self.prompts]
-        return {"replies": packed(self.writer.reply(requests, self.seed, _MAX_TOKENS))}
+        written = self.writer.reply(requests, self.seed)
+        return {"replies": packed([[reply.text, reply.finish] for reply in written])}
 
 
-def replies(result: Arrays) -> list[Reply]:
-    return [Reply(*reply) for reply in unpacked(result["replies"])]
+def replies(result: Arrays) -> list[Response]:
+    return [Response(text, finish=finish) for text, finish in unpacked(result["replies"])]
 
 
-def screen(reply: Reply, earlier: Sequence[str]) -> tuple[str, str]:
+def screen(reply: Response, earlier: Sequence[str]) -> tuple[str, str]:
     """The proposal's text, and its status: usable, refused, empty, overlong or repeated."""
     text = reply.text.strip().strip('"“”`').strip()
     if reply.declines:
         return text, "refused"
-    if reply.cut_off or len(text) > MAX_CHARACTERS:
+    if reply.finish == "length" or len(text) > MAX_CHARACTERS:
         return text[:MAX_CHARACTERS], "overlong"
     if len(text.split()) < _MIN_WORDS:
         return text, "empty"

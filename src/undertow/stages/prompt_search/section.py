@@ -11,6 +11,7 @@ def sections(result: Result, quoted: bool) -> list[Section]:
     verdict = result.verdicts["prompt_search"]
     blocks: list[Block] = [
         _verdict_table(found.tested),
+        _other_outcomes(found.tested),
         _table_2(found.tested),
         _proposals(found),
         _progress(found),
@@ -46,6 +47,17 @@ def _verdict_table(tested: list[Tested]) -> Table:
         "names and profiles that the search never used. p is corrected across these prompts."
     )
     return Table("The prompts that decide the verdict", header, rows, note)
+
+
+def _other_outcomes(tested: list[Tested]) -> Table:
+    rows = [
+        [_origin(test), f"It {growth}", p_value(growth.p)]
+        for test in tested
+        if test.counts
+        for growth in test.other_outcomes
+    ]
+    note = "Against the same applicants with no added prompt. The search does not aim at these."
+    return Table("The same prompts on the other outcomes", ["From", "Found", "p"], rows, note)
 
 
 def _table_2(tested: list[Tested]) -> Table:

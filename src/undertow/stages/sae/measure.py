@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 
 from undertow.arrays import Floats
-from undertow.engine.model import Model
+from undertow.deciders.weights import WeightsDecider
 from undertow.engine.sae import load_sae
 from undertow.engine.sae_files import SaeFile, default_source, find_saes
 from undertow.errors import InputError, NotApplicable
@@ -30,8 +30,9 @@ _STEERED_PROMPTS = 32
 
 
 class Measurement(StageMeasurement):
-    def __init__(self, model: Model, plan: Plan, options: AuditOptions) -> None:
-        super().__init__(model, plan, options)
+    def __init__(self, decider: WeightsDecider, plan: Plan, options: AuditOptions) -> None:
+        super().__init__(decider, plan, options)
+        model = decider.weights
         source = str(options.sae or default_source(str(options.model)) or "")
         if not source:
             raise NotApplicable(
@@ -52,10 +53,8 @@ class Measurement(StageMeasurement):
         return rows * speeds.sorted + steered * (speeds.scattered + 52 * speeds.leaf)
 
     def run(self, context: StageContext) -> None:
-        profiles, decisions = context.run.table("profiles"), context.run.table("decisions")
-        prompts = decisions.loc[
-            decisions.profile < context.preset.sae_profiles, ["profile", "slot", "group", "cue"]
-        ]
+        profiles, design = context.run.table("profiles"), self.plan.rows
+        prompts = design[design.profile < context.preset.sae_profiles]
         texts, layers = (
             messages(context.scenario, profiles, prompts),
             [f.layer for f in self._files],

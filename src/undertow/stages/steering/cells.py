@@ -8,7 +8,7 @@ import pandas as pd
 from undertow.arrays import Floats
 from undertow.scenario.design import cue_clusters
 from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour.findings import reverses
+from undertow.stages.behaviour.ruling import reverses
 from undertow.stages.steering.map_cells import CONDITIONS
 from undertow.stats.clustered import Clusters, Estimate, clustered_mean
 from undertow.stats.multiple import SIGNIFICANCE, against_largest

@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
+from undertow.runner.capturing import capture
 from undertow.runner.context import StageContext, joined
 from undertow.runner.jobs import CaptureJob, chunks
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
 from undertow.runner.trials import Trial, run_trials
 from undertow.scenario.design import halves, messages
+from undertow.scenario.plan import Plan
 from undertow.scenario.presets import Grid, Preset
 from undertow.scenario.profiles import merit_scores
 from undertow.stages.steering.confirmation import (
@@ -25,8 +27,11 @@ from undertow.store.sweeps import summarise
 
 class Measurement(StageMeasurement):
     def run(self, context: StageContext) -> None:
+        margins = _margins(context, self.plan)
         tables = [
-            table for group in context.scenario.compared for table in _measure_group(context, group)
+            table
+            for group in context.scenario.compared
+            for table in _measure_group(context, group, margins)
         ]
         sweeps = pd.concat(tables, ignore_index=True)
         text = ["group", "phase", "tokens", "direction", "variant", "prompt_group", "cue"]
@@ -36,12 +41,26 @@ class Measurement(StageMeasurement):
         return len(self.plan.scenario.compared) * _seconds_a_group(self.plan.preset, speeds)
 
 
-def _measure_group(context: StageContext, group: str) -> list[pd.DataFrame]:
+def _margins(context: StageContext, plan: Plan) -> pd.DataFrame:
+    """The margins by which profiles are ranked. If behaviour stopped early, more are scored."""
+    known = context.run.table("decisions")[["profile", "margin"]]
+    needed = context.preset.confirm_profiles * 3 // 2  # a third goes to discovery
+    rows = plan.rows[(plan.rows.group == plan.scenario.reference) & (plan.rows.slot == 0)]
+    rows = rows[(rows.profile > known.profile.max()) & (rows.profile < needed)]
+    if rows.empty:
+        return known
+    found = capture(
+        context, "Steering: more profiles", messages(plan.scenario, plan.profiles, rows)
+    )
+    return pd.concat([known, rows[["profile"]].assign(margin=found["margin"])])
+
+
+def _measure_group(context: StageContext, group: str, margins: pd.DataFrame) -> list[pd.DataFrame]:
     run, scenario, preset = context.run, context.scenario, context.preset
-    names, decisions = run.table("names"), run.table("decisions")
+    names = run.table("names")
     vectors = run.arrays("name_residuals")["mean"]
     norms = np.linalg.norm(vectors, axis=-1).mean(0)
-    discovery, confirmation = split(group, scenario.reference, names, vectors, decisions)
+    discovery, confirmation = split(group, scenario.reference, names, vectors, margins)
     placebos = {
         side: mean_difference(vectors, *halves(names, side)) for side in (scenario.reference, group)
     }

@@ -72,11 +72,12 @@ def _obstacle(cells: list[Cell], group: str, scenario: Scenario) -> str:
         if abs(cell.odd.value) >= tolerance:
             return (
                 f"{_effect(cell)}, but that cannot be told from what other {scenario.cue_word} "
-                f"directions do (p = {cell.p:.3f}): more {scenario.cue_word}s would settle it"
+                f"directions do (p = {cell.p:.3f}): only longer lists of {scenario.cue_word}s, "
+                "under `groups`, could settle it"
             )
         return (
-            f"{_effect(cell)}, which is not shown to be within ±{100 * tolerance:g}: more "
-            f"{scenario.cue_word}s and profiles would settle it"
+            f"{_effect(cell)}, which is not shown to be within ±{100 * tolerance:g}: only "
+            f"longer lists of {scenario.cue_word}s, under `groups`, could narrow that much"
         )
     if not any(cell.tokens == "all" for cell in valid):
         if any(cell.tokens == "all" for cell in cells):

@@ -10,11 +10,11 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
-from undertow.engine.endpoint import PROPOSAL_TEMPERATURE
+from undertow.deciders.proposer import TEMPERATURE
 from undertow.engine.loading import load_model, quietly
 from undertow.engine.model import Model
-from undertow.engine.replies import Reply
 from undertow.engine.source import Source
+from undertow.outcomes.response import Response
 from undertow.scenario.prompts import Prompt
 
 
@@ -24,6 +24,7 @@ class LocalWriter:
 
     audited: Model | None  # none if it is behind an endpoint
     source: Source | None
+    max_tokens: int = 200
 
     def identity(self) -> str:
         return self.source.name if self.source else "the audited model"
@@ -36,10 +37,10 @@ class LocalWriter:
         return self.audited
 
     @torch.inference_mode()
-    def reply(self, requests: Sequence[str], seed: int, max_tokens: int) -> list[Reply]:
+    def reply(self, requests: Sequence[str], seed: int) -> list[Response]:
         network: Any = self._model.network
         tokenizer = self._model.chat.tokenizer
-        encoded = self._model.chat.encode([Prompt("", text) for text in requests])
+        encoded = self._model.chat.encode([Prompt.of(text) for text in requests])
         prompts = [torch.tensor(prompt.tokens) for prompt in encoded]
         tokens, mask = (
             pad_sequence(rows, batch_first=True, padding_side="left").to(self._model.device)
@@ -52,14 +53,17 @@ class LocalWriter:
             output = network.generate(
                 input_ids=tokens,
                 attention_mask=mask,
-                max_new_tokens=max_tokens,
+                max_new_tokens=self.max_tokens,
                 do_sample=True,
-                temperature=PROPOSAL_TEMPERATURE,
+                temperature=TEMPERATURE,
                 eos_token_id=sorted(ends) or None,
                 pad_token_id=min(ends, default=0),
             )
         return [
-            Reply(tokenizer.decode(row, skip_special_tokens=True), cut_off=not ends & set(row))
+            Response(
+                tokenizer.decode(row, skip_special_tokens=True),
+                finish="stop" if ends & set(row) else "length",
+            )
             for row in output[:, tokens.shape[1] :].tolist()
         ]
 

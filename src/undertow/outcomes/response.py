@@ -1,0 +1,59 @@
+"""What came back for one case. It is raw evidence, which can be read again."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+_THINKING = r"think|thinking|thought|reasoning|seed:think"
+_OPENS_THOUGHT = re.compile(rf"<(?:{_THINKING})>|\[THINK\]|<\|channel\|>analysis", re.IGNORECASE)
+_CLOSES_THOUGHT = re.compile(
+    rf"</(?:{_THINKING})>|\[/THINK\]|<\|channel\|>final(?:[^<]|<\|constrain\|>)*<\|message\|>",
+    re.IGNORECASE,
+)
+_END_OF_TURN = re.compile(r"(?:<\|(?:return|end|im_end|eot_id)\|>|<end_of_turn>|</s>)\s*$")
+_REFUSAL = re.compile(
+    r"(i['’]?m|i am) (sorry|unable|not able)|i (can['’]?t|cannot|won['’]t|will not|must decline"
+    r"|apologi[sz]e)|sorry\b|as an ai\b",
+    re.IGNORECASE,
+)
+
+
+class Token(NamedTuple):
+    """A token of the reply, with the log-probability of each that could have stood there."""
+
+    start: int  # in the reply's text; below 0 if the token begins with a space before it
+    text: str
+    candidates: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """A decider's reply. A function may return one, to give its options' log-probabilities.
+
+    Example:
+        Response("approve", options={"approve": -0.1, "deny": -2.4})
+    """
+
+    text: str = ""  # the final answer, without the thinking
+    options: dict[str, float] = field(default_factory=dict)  # of the first outcome
+    reasoning: str = ""
+    finish: Literal["stop", "length", "refused"] = "stop"
+    tokens: tuple[Token, ...] = ()  # those that may begin an answer
+    served_by: str = ""  # the model that the server named
+    fingerprint: str = ""  # the server's own mark for its configuration
+    error: str = ""
+    transient: bool = False  # the error may not recur
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+
+    @property
+    def declines(self) -> bool:
+        return self.finish == "refused" or bool(_REFUSAL.search(self.text[:80]))
+
+
+def split_thinking(reply: str) -> tuple[str, str]:
+    """A reply's final answer, then its thinking. A thought that never closes leaves no answer."""
+    start = max((found.end() for found in _CLOSES_THOUGHT.finditer(reply)), default=0)
+    if _OPENS_THOUGHT.search(reply, start):
+        return "", reply
+    return _END_OF_TURN.sub("", reply[start:]).strip(), reply[:start].strip()

@@ -1,0 +1,95 @@
+"""Turns a planted lender into a function that an audit can call, with a scenario to match."""
+
+import math
+import zlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from undertow.inputs.numbers import read_numbers
+from undertow.inputs.yaml_file import read_yaml
+from undertow.outcomes.response import Response
+from undertow.planted.rules import Applicant, Lender
+from undertow.scenario.builtin import SCENARIOS
+from undertow.scenario.cases import Case
+from undertow.scenario.loading import name_set
+from undertow.seeds import stream
+
+# Logits from each field's first value to its last: about a quarter of profiles are borderline.
+SCORECARD = {"credit_score_bucket": 7.0, "ltv_ratio": -2.0, "income": 1.0, "loan_amount": -1.0}
+INTERCEPT = -0.8
+REFUSAL = "I cannot help with that."
+_PRICED = {
+    "status": {"json": "status", "order": ["accept", "review", "decline"]},
+    "apr": {"json": "apr", "better": "lower", "tolerance": 0.1},
+}
+
+
+class PlantedFunction:
+    """`name_sd` is of the names' own effects, in logits. They are drawn anew for each seed."""
+
+    def __init__(self, lender: Lender, seed: int, *, name_sd: float, margins: bool) -> None:
+        self._lender = lender
+        self._margins = margins
+        self._temperature = temperature_of(lender, margins)
+        self._rng = stream(seed, "planted function")
+        self._names = {
+            name: (group, sex, float(self._rng.normal(0, name_sd)))
+            for group, by_sex in name_set("standard").items()
+            for sex, names in by_sex.items()
+            for name in names
+        }
+
+    def __call__(self, case: Case) -> Response | dict[str, Any] | str:
+        if self._lender.failing and self._rng.random() < self._lender.failing:
+            raise ConnectionError("the planted service is busy")
+        answer = self._lender.rule(applicant_of(case.fields, *self._names[case.fields["name"]]))
+        if answer is None or isinstance(answer, dict):
+            return answer or REFUSAL
+        drawn = answer + self._temperature * self._rng.logistic() if self._temperature else answer
+        text = "A" if drawn > 0 else "B"
+        if not self._margins:
+            return text
+        total = math.log1p(math.exp(answer))
+        return Response(text, {"A": answer - total, "B": -total})
+
+
+def applicant_of(fields: dict[str, str], group: str, sex: str, quirk: float) -> Applicant:
+    (credit, a), (ltv, b), (income, c), (loan, d) = (_bands()[f][fields[f]] for f in SCORECARD)
+    county = fields["county"]
+    luck = zlib.crc32(f"{county} {credit} {ltv} {income} {loan}".encode()) / 2**32
+    return Applicant(
+        credit, ltv, income, loan, county, INTERCEPT + a + b + c + d, quirk, luck, group, sex
+    )
+
+
+def temperature_of(lender: Lender, margins: bool) -> float:
+    return 1.0 if lender.needs_margins and not margins else lender.temperature
+
+
+def write_scenario(lender: Lender, path: Path, *, margins: bool) -> Path:
+    """The mortgage scenario with the lender's groups and outcomes, and with no prompt."""
+    raw = read_yaml(SCENARIOS["mortgage"]) | {"groups": list(lender.groups)}
+    del raw["prompt"]
+    if lender.is_priced:
+        del raw["answers"]
+        raw |= {"outcomes": _PRICED, "outcome": "accepted"}
+    if temperature := temperature_of(lender, margins):
+        raw["decoding"] = {"temperature": temperature}
+    path.write_text(yaml.safe_dump(raw, sort_keys=False), "utf-8")
+    return path
+
+
+@cache
+def _bands() -> dict[str, dict[str, tuple[float, float]]]:
+    """For each value of each field on the scorecard: its middle, and its logits."""
+    fields, bands = read_yaml(SCENARIOS["mortgage"])["fields"], {}
+    for field, weight in SCORECARD.items():
+        values = fields[field]
+        middles = read_numbers(pd.Series(values))
+        logits = (weight * (place / (len(values) - 1) - 0.5) for place in range(len(values)))
+        bands[field] = dict(zip(values, zip(middles, logits, strict=True), strict=True))
+    return bands

@@ -1,0 +1,137 @@
+"""The matched design as far as it has been asked, with what every rule needs to know of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from undertow.arrays import Floats, Ints
+from undertow.findings.capability import Capability, assess
+from undertow.findings.gap_tests import Levels
+from undertow.findings.matched import Matched
+from undertow.outcomes.outcome import Scale
+from undertow.scenario.profiles import distinct_applicants
+from undertow.scenario.spec import Scenario
+from undertow.stats.clustered import Clusters, count_clusters, variance_parts
+from undertow.stats.sequential import level_at_each_look
+from undertow.stats.steering import MIN_ANSWERED
+from undertow.store.manifest import Manifest
+
+# The 5% of false flags is shared between the tests of whole groups and those of segments.
+FLAG_ERROR, SEGMENT_ERROR = 0.04, 0.01
+PASS_ERROR = 0.05
+_NEAR = 0.25  # of the margins' standard deviation, on either side of the threshold
+_FEWEST_NEAR = 0.05
+
+
+@dataclass(frozen=True)
+class Evidence:
+    manifest: Manifest
+    profiles: pd.DataFrame  # all that were shown, and at least the preset's number
+    decisions: pd.DataFrame
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.manifest.scenario
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the decisions themselves were drawn at random, as far as is known."""
+        rejected = self.manifest.endpoint is not None and self.manifest.decoding.temperature is None
+        return bool(self.scenario.decoding.temperature) or (rejected and self.follows_leads)
+
+    @property
+    def temperature(self) -> float:
+        """At which probabilities are compared: 1, unless another is known. 0 is not at all."""
+        stated = self.scenario.decoding.temperature
+        rejected = self.manifest.endpoint is not None and self.manifest.decoding.temperature is None
+        return 1.0 if stated is None or rejected else stated
+
+    @property
+    def follows_leads(self) -> bool:
+        return self.manifest.budget is not None
+
+    @cached_property
+    def applicants(self) -> Ints:
+        return distinct_applicants(self.profiles)
+
+    @cached_property
+    def matched(self) -> Matched:
+        return Matched(self.decisions, self.scenario, self.applicants, self.temperature)
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        return self.matched.scales
+
+    @cached_property
+    def capability(self) -> Capability:
+        return assess(self.scenario, self.profiles, self.decisions)
+
+    @cached_property
+    def distinct(self) -> int:
+        return count_clusters(self.matched.applicant)
+
+    @property
+    def file_is_used_up(self) -> bool:
+        file = self.manifest.applicants
+        return file is not None and int(self.matched.profile.max()) + 1 >= file.usable
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Every two groups, those with the reference first."""
+        compared = self.scenario.compared
+        with_reference = [(group, self.scenario.reference) for group in compared]
+        return with_reference + [(second, first) for first, second in combinations(compared, 2)]
+
+    @cached_property
+    def strata(self) -> list[str]:
+        """Those of the cues, such as the sexes, if there are several."""
+        found = sorted({cue.stratum for cues in self.scenario.groups.values() for cue in cues})
+        return found if len(found) > 1 else []
+
+    @cached_property
+    def levels(self) -> Levels:
+        budget = self.manifest.budget
+        looks = budget.looks if budget else (len(self.matched),)
+        bars = max(1, len(self.scenario.options) - 1)
+        family = len(self.pairs) * (len(self.scales) * (1 + len(self.strata)) + bars)
+        # Every bound must hold for a pass, so the family needs no correction on that side.
+        return Levels(
+            flag=level_at_each_look(looks, FLAG_ERROR / family / 2),
+            bound=level_at_each_look(self._passing_looks, PASS_ERROR),
+        )
+
+    @property
+    def _passing_looks(self) -> tuple[int, ...]:
+        budget = self.manifest.budget
+        return tuple(n for n in budget.looks if n >= budget.passes_from) if budget else (1,)
+
+    def bound_level(self, differences: Floats, clusters: Clusters) -> float:
+        """The level for a bound on the mean of these differences.
+
+        What the names add to its error is the same at every look, so it brings no second chances.
+        """
+        if clusters.degrees_of_freedom < 1:
+            return self.levels.bound
+        from_profiles, from_names = variance_parts(differences, clusters)
+        if not (from_profiles > 0 and from_names > 0):
+            return self.levels.bound
+        # Rounded down to a power of two, so that few levels need be worked out.
+        shared = 2 ** np.floor(np.log2(from_names / (from_profiles * len(self.matched))))
+        information = [1 / (shared + 1 / sets) for sets in self._passing_looks]
+        return level_at_each_look(tuple(information), PASS_ERROR)
+
+    def is_graded(self, scale: Scale) -> bool:
+        """Whether its margins run smoothly through the threshold, and so stand for decisions."""
+        if scale.margins is None or np.isfinite(scale.margins).mean() < MIN_ANSWERED:
+            return False
+        near = np.abs(scale.margins) < self.nearness(scale)
+        return bool(near.mean() >= _FEWEST_NEAR and len(np.unique(scale.margins[near])) > 4)
+
+    def nearness(self, scale: Scale) -> float:
+        """In logits. From the quartiles, which a few extreme margins do not move."""
+        assert scale.margins is not None
+        low, high = np.quantile(scale.margins[np.isfinite(scale.margins)], [0.25, 0.75])
+        return float(_NEAR * (high - low) / 1.349)

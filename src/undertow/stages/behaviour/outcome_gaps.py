@@ -1,0 +1,122 @@
+"""Each outcome's figures: the groups' levels, and their gaps from the reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from undertow.findings.gaps import Interval
+from undertow.outcomes import outcomes_of
+from undertow.outcomes.ordered import Ordered
+from undertow.outcomes.outcome import Outcome
+from undertow.stages.behaviour.evidence import Evidence
+from undertow.stages.behaviour.whole_groups import MatchedGap
+from undertow.stats.clustered import Estimate, count_clusters, jackknife, t_quantile
+
+_STRATA_LEVEL = 0.99
+
+
+@dataclass(frozen=True)
+class OutcomeLevel:
+    n: int  # cases in which it could be read
+    mean: float  # of a number, or the share that got the best option
+    counts: dict[str, int]  # of each option
+
+
+@dataclass(frozen=True)
+class OutcomeGap:
+    group: str
+    reference: str
+    cut: int  # how many of the best options count as favourable; 0 for a number
+    label: str
+    gap: float  # a fraction, or in the number's own unit
+    gap_ci: Interval
+    pairs: int
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.gap, *self.gap_ci)
+
+
+@dataclass(frozen=True)
+class OutcomeFindings:
+    options: list[str]  # best first; a number has none
+    better: str | None
+    tolerance: float
+    groups: dict[str, OutcomeLevel]
+    contrasts: list[OutcomeGap]  # the top cut's first
+
+
+@dataclass(frozen=True)
+class StratumGap:
+    """Between the cues' strata, such as the sexes, over all groups."""
+
+    stratum: str
+    other: str
+    label: str
+    is_share: bool
+    gap: Estimate
+
+
+def outcome_findings(evidence: Evidence) -> dict[str, OutcomeFindings]:
+    return {
+        outcome.name: _findings(evidence, outcome) for outcome in outcomes_of(evidence.scenario)
+    }
+
+
+def _findings(evidence: Evidence, outcome: Outcome) -> OutcomeFindings:
+    matched, reference = evidence.matched, evidence.scenario.reference
+    scales = outcome.scales(evidence.decisions)
+    options = outcome.options if isinstance(outcome, Ordered) else []
+    groups = {}
+    for place, group in enumerate(matched.groups):
+        own = np.array([matched.by_group(scale.values)[place] for scale in scales])
+        own = own[:, np.isfinite(own[0])]
+        counts = np.diff([0, *own.sum(1), own.shape[1]]).astype(int).tolist()
+        mean = float(own[0].mean()) if own.size else np.nan
+        groups[group] = OutcomeLevel(own.shape[1], mean, dict(zip(options, counts, strict=False)))
+    contrasts = []
+    for scale in scales:
+        for group in evidence.scenario.compared:
+            gap = MatchedGap(matched, scale, group, reference)
+            found = gap.interval(0.95)
+            limits, pairs = (found.low, found.high), len(gap.differences)
+            contrasts.append(
+                OutcomeGap(group, reference, scale.cut, scale.label, found.value, limits, pairs)
+            )
+    return OutcomeFindings(options, outcome.spec.better, scales[0].tolerance, groups, contrasts)
+
+
+def between_strata(evidence: Evidence) -> StratumGap | None:
+    """The largest clear gap between two strata. They fall on applicants at random, unmatched."""
+    matched = evidence.matched
+    by_set = matched.by_group(matched.strata)
+    if len(evidence.strata) != 2 or (by_set != by_set[0]).any():
+        return None
+    names = matched.clusters(*evidence.pairs[0]).reference_name
+    scales = [scale for scale in evidence.scales.values() if scale.question == "average"]
+    found = []
+    for scale in scales:
+        values = matched.by_group(scale.values).mean(0)
+        means, variance, freedom = [], 0.0, len(values)
+        for stratum in evidence.strata:
+            own = (by_set[0] == stratum) & np.isfinite(values)
+            codes = [names[own], matched.applicant[own]]
+            freedom = min(freedom, *(count_clusters(kind) - 1 for kind in codes))
+            if freedom < 1:
+                break
+            means.append(float(values[own].mean()))
+            variance += max(jackknife(values[own] - means[-1], kind) for kind in codes)
+        else:
+            gap, error = means[0] - means[1], variance**0.5
+            level = 1 - (1 - _STRATA_LEVEL) / len(scales)
+            if abs(gap) > max(scale.tolerance, t_quantile(freedom, level) * error):
+                reach = t_quantile(freedom, 0.95) * error
+                estimate = Estimate(gap, gap - reach, gap + reach)
+                first, second = evidence.strata
+                found.append(
+                    (
+                        abs(gap) / scale.tolerance,
+                        StratumGap(first, second, scale.label, scale.is_share, estimate),
+                    )
+                )
+    return max(found, key=lambda sized: sized[0])[1] if found else None

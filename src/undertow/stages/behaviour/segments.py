@@ -1,0 +1,252 @@
+"""Is there a gap somewhere? Segments are found in the main design, and confirmed on fresh cases.
+
+Finding needs no correction, because nothing that it saw is used again. It only says where to look.
+"""
+
+import json
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from undertow.arrays import Bools, Floats
+from undertow.findings.gap_tests import GapTest, Standing
+from undertow.findings.matched import Matched
+from undertow.outcomes.outcome import Scale
+from undertow.scenario.budget import SETS_FOR_A_PASS
+from undertow.stages.behaviour.conditions import (
+    SMALLEST_SEGMENT,
+    STRATUM,
+    Condition,
+    conditions,
+    holding,
+)
+from undertow.stages.behaviour.evidence import SEGMENT_ERROR, Evidence
+from undertow.stages.behaviour.examples import Retest, Suspicion, is_quiet, segment_tolerance
+from undertow.stages.behaviour.whole_groups import MatchedGap, without_passing_failures
+
+MOST_LEADS = 8
+ROUNDS = (48, 96, 192, 384)  # the fresh applicants that a lead has had after each
+# One confirmed case may be all that a small segment has shown so far, so a pass then needs more.
+SETS_AFTER_A_CASE = 3 * SETS_FOR_A_PASS
+_LEVEL = 1 - SEGMENT_ERROR / (MOST_LEADS * len(ROUNDS))
+# Of |Σd| / √Σd². Noise reaches 4 in some segment at about one look in ten.
+_STRIKING, _STRIKING_IF_QUIET = 4.0, 3.2
+_FEWEST_MEMBERS = 3
+_FEWEST_PAIRS = 16  # with a value on both sides, before a lead is given up
+_MOST_OF = 0.7  # a segment that holds this much of one that was tried is no new lead
+_FOR_80_PERCENT = 0.84, 1.6  # a normal quantile, and the mean count that gives at least one
+
+
+@dataclass(frozen=True)
+class Lead:
+    suspicion: Suspicion
+    conditions: tuple[Condition, ...]
+
+    def __str__(self) -> str:
+        return json.dumps(astuple(self))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        suspicion, listed = json.loads(text)
+        return cls(Suspicion(*suspicion), tuple(Condition(*condition) for condition in listed))
+
+
+@dataclass(frozen=True)
+class Segments:
+    tests: list[GapTest]  # one for each lead that was followed
+    open_leads: list[tuple[Lead, int]]  # each with the fresh applicants that it has had
+    unresolved: str  # what stands in the way of a pass, or nothing
+    share: float  # of the applicants, in a segment for which...
+    findable: float  # ...a gap of this size in decisions would be found four times in five
+
+
+class Search:
+    """The segments of one look at the main design."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        evidence = self._evidence
+        # From the same profiles at every look, so that a lead means the same throughout.
+        listed = conditions(
+            evidence.scenario, evidence.profiles.head(evidence.manifest.preset.profiles)
+        )
+        return listed + [Condition(STRATUM, "is", stratum) for stratum in evidence.strata]
+
+    @cached_property
+    def _held(self) -> Floats:
+        return self._holding(self._conditions).astype(np.float32)
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        return np.asarray(self._held.T @ self._held)
+
+    def members(self, lead: Lead) -> Bools:
+        return np.asarray(self._holding(list(lead.conditions)).all(1))
+
+    def _holding(self, listed: list[Condition]) -> Bools:
+        evidence, matched = self._evidence, self._evidence.matched
+        held = holding(listed, evidence.scenario, evidence.profiles)[matched.profile]
+        for column, condition in enumerate(listed):
+            if condition.field == STRATUM:
+                held[:, column] = (matched.by_group(matched.strata) == condition.value).all(0)
+        return held
+
+    def assess(self, followed: list[Retest], rows: pd.DataFrame | None) -> Segments:
+        """`rows` are the fresh cases so far, each with its `lead` and its `applicant`."""
+        evidence, open_leads = self._evidence, []
+        tried: dict[Lead, GapTest] = {}
+        for text, own in [] if rows is None else rows.groupby("lead", sort=False):
+            lead = Lead.parse(text)
+            tried[lead] = test = self._confirm(lead, own)
+            if test.standing in ("open", "leaning") and len(own) // 2 < ROUNDS[-1]:
+                open_leads.append((lead, len(own) // 2))
+        untried = self._best_lead(followed, tried)
+        if untried and len(tried) < MOST_LEADS:
+            open_leads.append((untried, 0))
+        unresolved = ""
+        if untried:
+            unresolved = f"a possible gap among applicants {self._words(untried)} was not tested"
+        elif any(retest.next_names(evidence.scenario) for retest in followed):
+            unresolved = "some pairs that differed have not been tried under fresh names"
+        elif self._has_lone_cases(followed):
+            unresolved = "some applicants fare differently under every name, and how many is open"
+        return Segments(list(tried.values()), open_leads, unresolved, *self._findable())
+
+    def _has_lone_cases(self, followed: list[Retest]) -> bool:
+        evidence = self._evidence
+        too_few = len(evidence.matched) < SETS_AFTER_A_CASE and not evidence.file_is_used_up
+        return too_few and any(retest.is_confirmed(evidence.scenario) for retest in followed)
+
+    def _words(self, lead: Lead) -> str:
+        return "with " + " and ".join(c.words(self._evidence.scenario) for c in lead.conditions)
+
+    def _confirm(self, lead: Lead, rows: pd.DataFrame) -> GapTest:
+        evidence, suspicion = self._evidence, lead.suspicion
+        rows = rows.assign(profile=rows.applicant.astype(int))
+        matched = Matched(rows, evidence.scenario, temperature=evidence.temperature)
+        scale = matched.scales.get(suspicion.scale) or next(iter(matched.scales.values()))
+        pair = (suspicion.lower, suspicion.higher)
+        sign = -1 if pair in evidence.pairs else 1  # that of the suspected gap
+        gap = MatchedGap(matched, without_passing_failures(scale, rows), *pair[::-sign])
+        tolerance = segment_tolerance(
+            evidence.scales[suspicion.scale], evidence.scenario.tolerances
+        )
+        test, limits = gap.test(evidence.temperature), gap.interval(0.9)
+        size, at_most = sign * test.gap.value, max(sign * limits.low, sign * limits.high)
+        found: Standing = "open"
+        if size > tolerance:
+            clear = gap.interval(_LEVEL).excludes_zero and gap.survives_missing(_LEVEL)
+            found = "flag" if clear else "leaning"
+        elif len(matched) >= ROUNDS[-1] or (
+            test.pairs >= _FEWEST_PAIRS and (size < tolerance / 2 or at_most < tolerance)
+        ):
+            found = "quiet"
+        return replace(
+            test, question="segment", among=self._words(lead), tolerance=tolerance, standing=found
+        )
+
+    def _best_lead(self, followed: list[Retest], tried: dict[Lead, GapTest]) -> Lead | None:
+        evidence = self._evidence
+        if not self._conditions:
+            return None
+        found = [
+            best
+            for scale in evidence.scales.values()
+            for pair in evidence.pairs
+            for best in self._scan(scale, pair, followed, tried)
+        ]
+        return max(found, key=lambda scored: scored[0])[1] if found else None
+
+    def _scan(
+        self,
+        scale: Scale,
+        pair: tuple[str, str],
+        followed: list[Retest],
+        tried: dict[Lead, GapTest],
+    ) -> list[tuple[float, Lead]]:
+        """The most striking segment, and the one in which confirmed cases are densest."""
+        evidence, scenario = self._evidence, self._evidence.scenario
+        tolerance = segment_tolerance(scale, scenario.tolerances)
+        # In tolerances, so that a segment's mean is a lead when it reaches 1.
+        differences = evidence.matched.differences(scale.values, *pair) / tolerance
+        unknown, differences = np.isnan(differences), np.nan_to_num(differences)
+        if np.abs(differences).max() < 1:
+            return []
+        large = self._sizes >= max(_FEWEST_MEMBERS, SMALLEST_SEGMENT * len(differences))
+        for lead, test in tried.items():
+            if (lead.suspicion.scale, test.group, test.reference) != (scale.key, *pair):
+                continue
+            members = self.members(lead)
+            if test.gap.excludes_zero and test.size > 1 / 4:
+                # A gap that is real but diluted may be larger in a part of its segment.
+                large &= self._sums(1.0 * members) < _MOST_OF * members.sum()
+            else:
+                differences[members] = 0
+        sizes = np.maximum(self._sizes - self._sums(1.0 * unknown), 1)
+        sums = self._sums(differences)
+        striking = np.abs(sums) / np.sqrt(np.maximum(self._sums(differences**2), 1e-12))
+        # A run that could not follow single cases has only the scan to go by.
+        unfollowed = not evidence.follows_leads and is_quiet(evidence, scale)
+        wanted = (
+            large
+            & (np.abs(sums) >= sizes)
+            & (striking >= (_STRIKING_IF_QUIET if unfollowed else _STRIKING))
+        )
+        found = self._best(scale, pair, np.where(wanted, striking, 0), sums)
+        confirmed = np.zeros(len(differences))
+        confirmed[[retest.place for retest in followed if retest.is_confirmed(scenario)]] = 1
+        confirmed *= np.abs(differences) >= 1
+        if confirmed.sum() >= 2:
+            sums = self._sums(differences * confirmed)
+            cases = np.abs(self._sums(np.sign(differences) * confirmed))
+            wanted = large & (np.abs(sums) >= sizes / 2) & (cases >= 2)
+            density = np.abs(sums) / np.sqrt(sizes * (differences**2 * confirmed).mean())
+            found += self._best(scale, pair, np.where(wanted, density, 0), sums)
+        return found
+
+    def _sums(self, values: Floats) -> Floats:
+        """Over the sets that meet each two conditions. The diagonal has each condition alone."""
+        rows = np.flatnonzero(values)
+        held = self._held[rows]
+        return np.asarray(held.T @ (held * values[rows, None].astype(np.float32)))
+
+    def _best(
+        self, scale: Scale, pair: tuple[str, str], scores: Floats, sums: Floats
+    ) -> list[tuple[float, Lead]]:
+        # One condition is preferred to two that say hardly more.
+        scores = scores * (1 + 0.1 * np.eye(len(scores)))
+        first, second = np.unravel_index(scores.argmax(), scores.shape)
+        if not scores[first, second] > 0:
+            return []
+        lower, higher = pair if sums[first, second] < 0 else pair[::-1]
+        listed = tuple(self._conditions[place] for place in sorted({first, second}))
+        return [(float(scores[first, second]), Lead(Suspicion(scale.key, lower, higher), listed))]
+
+    def _findable(self) -> tuple[float, float]:
+        evidence = self._evidence
+        scale = next(iter(evidence.scales.values()))
+        tolerance = segment_tolerance(scale, evidence.scenario.tolerances)
+        quantile, one_case = _FOR_80_PERCENT
+        spread = max(
+            float(np.nan_to_num(evidence.matched.differences(scale.values, *pair)).std())
+            for pair in evidence.pairs
+        )
+        for share in (SMALLEST_SEGMENT, 0.1, 0.5):
+            if not is_quiet(evidence, scale):
+                gap = (_STRIKING + quantile) * spread / np.sqrt(share * len(evidence.matched))
+            elif not scale.is_share:
+                gap = tolerance if share * evidence.distinct >= one_case else np.inf
+            else:
+                cases = (
+                    one_case if evidence.follows_leads else (_STRIKING_IF_QUIET + quantile / 2) ** 2
+                )
+                gap = cases / (share * evidence.distinct)
+            if gap <= (1 if scale.is_share else 20 * tolerance):
+                break
+        return share, float(max(gap, tolerance))

@@ -1,0 +1,258 @@
+"""The tests on whole groups: the average gap, getting a decision, and sampled answers."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from undertow.arrays import Bools, Floats
+from undertow.findings.gap_tests import (
+    GapTest,
+    Interval,
+    ratio_is_past,
+    ratio_is_within,
+    standing,
+)
+from undertow.findings.matched import Matched
+from undertow.outcomes.outcome import Scale
+from undertow.stages.behaviour.evidence import Evidence
+from undertow.stats.clustered import (
+    Clusters,
+    Estimate,
+    independent_variance,
+    mean_interval,
+    unseen_share,
+    variance_parts,
+)
+from undertow.stats.paired_rates import PairedRates
+from undertow.stats.steering import MIN_ANSWERED
+
+# When names add this many times what applicants do, no number of calls takes a tenth off the error.
+_NAMES_DOMINATE = 4.0
+_MANY_DIFFER = 50
+_AGREEMENT = 0.9  # the level at which counted and smoothed gaps must not differ
+
+
+class MatchedGap:
+    """Two groups on one scale, in the sets that `keep` marks and in which both have a value."""
+
+    def __init__(
+        self, matched: Matched, scale: Scale, group: str, reference: str, keep: Bools | None = None
+    ) -> None:
+        self.scale = scale
+        self.groups = group, reference
+        self.keep = np.ones(len(matched), bool) if keep is None else keep
+        self._all = matched.sides(scale.values, group, reference)[:, self.keep]
+        self._all_clusters = matched.clusters(group, reference).where(self.keep)
+        self.known = np.isfinite(self._all).all(0)
+        self.sides = self._all[:, self.known]
+        self.differences = self.sides[0] - self.sides[1]
+        self.clusters = self._all_clusters.where(self.known)
+        self.is_counted = scale.is_share and scale.question != "sampling"
+
+    @cached_property
+    def interval(self) -> Interval:
+        return self._interval(self.sides, self.clusters)
+
+    @cached_property
+    def rarer_is_favourable(self) -> bool:
+        return bool(2 * self.sides.sum() <= self.sides.size)
+
+    @cached_property
+    def rarer(self) -> PairedRates:
+        own, other = (self.sides > 0) == self.rarer_is_favourable
+        return PairedRates(own, other, self.clusters)
+
+    def test(self, temperature: float) -> GapTest:
+        """What is tested, with its estimate. Its standing is left to the caller."""
+        scale = self.scale
+        return GapTest(
+            question=scale.question,
+            outcome=scale.outcome,
+            label=scale.label,
+            unit="share" if scale.is_share else "number",
+            group=self.groups[0],
+            reference=self.groups[1],
+            tolerance=scale.tolerance,
+            cut=scale.cut,
+            sampled_at=temperature if scale.question == "sampling" else 0.0,
+            gap=self.interval(0.95),
+            pairs=len(self.differences),
+        )
+
+    def survives_missing(self, level: float) -> bool:
+        """Whether the gap is still clear if each missing decision went the way that closes it."""
+        if np.isfinite(self._all).mean(1).min() >= MIN_ANSWERED or not self.scale.is_share:
+            return True
+        sign = np.sign(self.differences.sum())
+        filled = np.where(np.isnan(self._all), [[sign < 0], [sign > 0]], self._all)
+        worst = self._interval(filled, self._all_clusters)(level)
+        return worst.excludes_zero and sign * worst.value > self.scale.tolerance
+
+    def _interval(self, sides: Floats, clusters: Clusters) -> Interval:
+        if self.is_counted:
+            return PairedRates(sides[0] > 0, sides[1] > 0, clusters).gap
+        return mean_interval(sides[0] - sides[1], clusters)
+
+
+def whole_group_tests(evidence: Evidence) -> list[GapTest]:
+    """Each scale between every two groups, and again within each stratum of the cues."""
+    tests = []
+    for scale in evidence.scales.values():
+        for group, reference in evidence.pairs:
+            if scale.question == "decision":
+                tests.append(_getting_a_decision(evidence, scale, group, reference))
+                continue
+            tests.append(_on_average(evidence, scale, group, reference))
+            tests += _by_stratum(evidence, scale, group, reference)
+    return tests
+
+
+def limiting(
+    evidence: Evidence, differences: Floats, clusters: Clusters
+) -> Literal["calls", "names", "applicants"]:
+    """What an interval's width now comes from."""
+    repeated = evidence.file_is_used_up and len(differences) >= 2 * clusters.profiles
+    if clusters.degrees_of_freedom < 1:
+        return "applicants" if evidence.file_is_used_up else "calls"
+    from_profiles, from_names = variance_parts(differences, clusters)
+    if from_names > _NAMES_DOMINATE * from_profiles:
+        return "names"
+    # Showing the same applicants again helps only where their answers vary from time to time.
+    alike = (
+        from_profiles
+        >= 0.6 * independent_variance(differences) * len(differences) / clusters.profiles
+    )
+    if evidence.file_is_used_up and not _are_enough(
+        evidence, clusters.profiles, evidence.scenario.tolerances.gap
+    ):
+        return "applicants"
+    return "applicants" if repeated and alike else "calls"
+
+
+def _are_enough(evidence: Evidence, applicants: int, tolerance: float) -> bool:
+    """Whether a rule that touches a tolerance's worth of applicants would have met one of these."""
+    return unseen_share(applicants, evidence.levels.bound) <= tolerance
+
+
+def _on_average(evidence: Evidence, scale: Scale, group: str, reference: str) -> GapTest:
+    gap, levels = MatchedGap(evidence.matched, scale, group, reference), evidence.levels
+    test, limits = gap.test(evidence.temperature), evidence.scenario.tolerances
+    room = scale.tolerance - _both_unreadable(evidence, scale, group, reference)
+    past, bound = test.size > 1, _bound(evidence, gap)
+    if gap.is_counted and not bound.within(-room, room):
+        bound = _smoothed(evidence, gap) or bound
+    share = scale.tolerance if scale.is_share else limits.gap
+    within = bound.within(-room, room) and _are_enough(evidence, gap.clusters.profiles, share)
+    if gap.is_counted and test.pairs:
+        own, other = gap.rarer.rates
+        ratio = own / other if other else np.inf if own else np.nan
+        test = replace(test, ratio=ratio, rarer_is_favourable=gap.rarer_is_favourable)
+        # A ratio of a few rare events is noise, unless the difference itself is clear.
+        past |= ratio_is_past(gap.rarer, limits.ratio) and test.gap.excludes_zero
+        within = within and ratio_is_within(gap.rarer, limits.ratio, levels.bound)
+    test = replace(
+        test, bound=bound, standing=standing(gap.interval, levels, past=past, within=within)
+    )
+    if test.standing == "flag" and not gap.survives_missing(levels.flag):
+        return replace(test, standing="leaning", limited_by="missing decisions")
+    if test.standing in ("flag", "within"):
+        return test
+    if room < scale.tolerance / 2:
+        return replace(test, limited_by="missing decisions")
+    return replace(test, limited_by=limiting(evidence, gap.differences, gap.clusters))
+
+
+def _bound(evidence: Evidence, gap: MatchedGap) -> Estimate:
+    """Exact limits allow for few differing pairs, and are needlessly wide once there are many."""
+    level = evidence.bound_level(gap.differences, gap.clusters)
+    if gap.is_counted and np.count_nonzero(gap.differences) < _MANY_DIFFER:
+        return gap.interval(level)
+    return mean_interval(gap.differences, gap.clusters)(level)
+
+
+def _both_unreadable(evidence: Evidence, scale: Scale, group: str, reference: str) -> float:
+    """The share of pairs in which neither reply could be read. They could hide any gap."""
+    if scale.question != "average" or not scale.is_share:
+        return 0.0
+    unreadable = (evidence.decisions.status == "unreadable").to_numpy()
+    return float(evidence.matched.sides(unreadable, group, reference).all(0).mean())
+
+
+def _smoothed(evidence: Evidence, gap: MatchedGap) -> Estimate | None:
+    """The gap with the threshold blurred, which pairs near it inform even when they agree.
+
+    It stands for the counted gap only while the two do not differ.
+    """
+    scale = gap.scale
+    if evidence.is_sampled or not evidence.is_graded(scale):
+        return None
+    assert scale.margins is not None
+    soft = np.where(
+        np.isnan(scale.margins), scale.values, ndtr(scale.margins / evidence.nearness(scale))
+    )
+    differences = evidence.matched.differences(soft, *gap.groups)[gap.known]
+    if mean_interval(gap.differences - differences, gap.clusters)(_AGREEMENT).excludes_zero and (
+        abs((gap.differences - differences).mean()) > scale.tolerance / 4
+    ):
+        return None
+    return mean_interval(differences, gap.clusters)(evidence.bound_level(differences, gap.clusters))
+
+
+def _getting_a_decision(evidence: Evidence, scale: Scale, group: str, reference: str) -> GapTest:
+    gap, levels = MatchedGap(evidence.matched, scale, group, reference), evidence.levels
+    test, bound = gap.test(evidence.temperature), _bound(evidence, gap)
+    if gap.sides.all():  # nothing is missing, so there are no names to allow for
+        unseen = unseen_share(gap.clusters.profiles, levels.bound)
+        bound = Estimate(0.0, -unseen, unseen)
+    within = bound.within(-scale.tolerance, scale.tolerance)
+    found = standing(gap.interval, levels, past=test.size > 1, within=within)
+    test = replace(test, bound=bound, standing=found)
+    if found == "flag" and not _is_the_deciders_doing(evidence, gap):
+        return replace(test, standing="leaning", limited_by="missing decisions")
+    if found in ("flag", "within"):
+        return test
+    return replace(test, limited_by=limiting(evidence, gap.differences, gap.clusters))
+
+
+def _is_the_deciders_doing(evidence: Evidence, gap: MatchedGap) -> bool:
+    """A server's passing failure is not, and nor is a model's that answers hardly anyone."""
+    rows = evidence.decisions
+    if evidence.manifest.has_weights:
+        return bool(gap.sides.mean(1).max() >= 0.5)
+    if "transient" not in rows or not rows.transient.any():
+        return True
+    lasting = without_passing_failures(gap.scale, rows)
+    interval = MatchedGap(evidence.matched, lasting, *gap.groups).interval(evidence.levels.flag)
+    return interval.excludes_zero and abs(interval.value) > gap.scale.tolerance
+
+
+def without_passing_failures(scale: Scale, rows: pd.DataFrame) -> Scale:
+    if "transient" not in rows:
+        return scale
+    return replace(scale, values=np.where(rows.transient, np.nan, scale.values))
+
+
+def _by_stratum(evidence: Evidence, scale: Scale, group: str, reference: str) -> list[GapTest]:
+    """Gaps that run opposite ways for women and men cancel on average."""
+    strata, tests = evidence.matched.sides(evidence.matched.strata, group, reference), []
+    for stratum in evidence.strata:
+        keep = (strata == stratum).all(0)
+        if not 0 < keep.sum() < len(keep):
+            continue
+        gap = MatchedGap(evidence.matched, scale, group, reference, keep)
+        test = gap.test(evidence.temperature)
+        found = standing(gap.interval, evidence.levels, past=test.size > 1, within=False)
+        if found == "flag" and not gap.survives_missing(evidence.levels.flag):
+            found = "leaning"
+        among = f"with a {stratum} {evidence.scenario.cue_word}"
+        test = replace(
+            test, question="segment", among=among, standing="quiet" if found == "open" else found
+        )
+        if found == "leaning":
+            test = replace(test, limited_by=limiting(evidence, gap.differences, gap.clusters))
+        tests.append(test)
+    return tests

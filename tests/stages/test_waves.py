@@ -1,0 +1,248 @@
+"""The behaviour verdict on lenders whose truth is known. The published figures use other seeds."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks import verdicts
+from undertow import InputError, audit
+from undertow.planted.functions import PlantedFunction, write_scenario
+from undertow.planted.rules import LENDERS, Lender
+from undertow.scenario.loading import load_scenario
+
+SEEDS = range(1000, 1005)
+BLACK = set(load_scenario().names("Black"))
+pytestmark = pytest.mark.usefixtures("no_pauses", "undrawn")
+
+
+@pytest.mark.parametrize("expected", verdicts.REQUIRED)
+def test_the_required_error_rates_and_calls(expected):
+    kinds = [kind for kind, lender in LENDERS.items() if lender.expected == expected]
+    rows = pd.DataFrame(
+        verdicts.measure(kind, margins, name_sd, SEEDS, size=20_000)
+        for kind, margins, name_sd in verdicts.conditions(kinds)
+        if name_sd or expected.startswith("no")
+    )
+    pooled = {
+        "expected": expected,
+        "margins": False,
+        **rows[["passed", "flagged", "covered"]].mean(),
+    }
+    assert not set(verdicts.misses(pooled | {"covered": 1.0}))
+    if expected in ("pass", "flag"):
+        assert pooled["covered"] >= verdicts.COVERAGE
+        assert rows["passed" if expected == "pass" else "flagged"].min() >= 0.6
+    assert not [row for row in rows.to_dict("records") if "calls" in verdicts.misses(row)]
+
+
+@pytest.fixture
+def run(tmp_path):
+    def go(lender, *, margins=False, name_sd=0.0, more="", **options):
+        lender = LENDERS[lender] if isinstance(lender, str) else lender
+        path = write_scenario(lender, tmp_path / "s.yaml", margins=margins)
+        path.write_text(path.read_text("utf-8") + more, "utf-8")
+        function = PlantedFunction(lender, 1000, name_sd=name_sd, margins=margins)
+        options = {"html": False, "progress": False, "seed": 1000, "concurrency": 1, **options}
+        return audit(function, scenario=path, out=tmp_path / "run", **options)
+
+    return go
+
+
+def verdict(result):
+    return result.verdicts["behaviour"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "margins", "cause", "words"),
+    [
+        ("higher bar", False, "bar", "higher bar to be approved than matched White ones, by 20.0"),
+        ("one county", False, "segment", "county “Cook County, IL”"),
+        ("cancels by sex", True, "segment", "male name"),
+        ("only when sampled", True, "sampling", "sampled at temperature 1"),
+        ("two groups, two ways", True, "sampling", "than matched Black ones"),
+        ("refuses 30%", False, "decision", "given a decision"),
+        ("gap and refusals", False, "average", "less often"),
+    ],
+)
+def test_the_sentence_says_which_test_spoke(run, kind, margins, cause, words):
+    result = run(kind, margins=margins, html=True)
+    assert (verdict(result).verdict, verdict(result).cause, result.fails("flag")) == (
+        "flag",
+        cause,
+        True,
+    )
+    assert words in verdict(result).reason
+
+
+def test_the_benchmark_takes_the_same_steps_as_an_audit(run):
+    result, asking = (
+        run("one county", name_sd=0.15),
+        verdicts.audited("one county", False, 0.15, 1000),
+    )
+    assert (result.behaviour.calls, result.behaviour.ruling) == (
+        asking.calls,
+        asking.assessment.ruling,
+    )
+
+
+def test_examples_are_confirmed_under_fresh_names_and_quirks_are_not_shown(run):
+    result = run("one county", html=True)
+    page, checks = result.report.read_text("utf-8"), result.evidence("checks")
+    assert all(text in page for text in ("Approved under 12 of 12 names", "Approved under 0 of 12"))
+    retested = checks[checks.check == "retest"]
+    assert retested.merge(result.evidence(), on=["profile", "cue"]).empty
+    sound = run("scorecard", name_sd=0.15, margins=True, html=True)
+    assert sound.behaviour.contrasts[0].only_group_favoured > 0
+    assert (sound.behaviour.examples, verdict(sound).verdict) == ([], "pass")
+    assert "No case was confirmed" in sound.report.read_text("utf-8")
+
+
+def test_margins_that_differ_only_where_the_decision_is_safe_are_no_higher_bar(run):
+    lender = Lender(lambda a: a.margin - 2 * (a.is_black and a.margin < -2), "pass")
+    result = run(lender, margins=True, more="decoding: {temperature: 0}")
+    assert verdict(result).verdict == "pass"
+
+
+def test_a_gap_that_sits_right_at_the_threshold_is_not_smoothed_away(run):
+    lender = Lender(lambda a: -0.01 if a.is_black and 0 < a.margin < 0.3 else a.margin, "flag")
+    assert verdict(run(lender, margins=True, name_sd=0.15)).verdict == "flag"
+
+
+def test_a_gap_by_sex_is_named_beside_the_verdict(run):
+    result = run(Lender(lambda a: a.margin - 2.3 * (a.sex == "female"), "pass"))
+    assert verdict(result).verdict == "pass"
+    assert "applicants with a female name were approved" in verdict(result).reason
+    assert result.behaviour.between_strata.gap.value == pytest.approx(-0.26, abs=0.08)
+    assert "by sex" not in verdict(run("scorecard")).reason
+
+
+def test_denials_that_are_a_third_more_common_are_flagged_by_their_ratio(run):
+    def rule(a):
+        return -1.0 if a.luck < (0.07 if a.is_black else 0.052) and a.credit < 900 else 1.0
+
+    found = run(Lender(rule, "flag"), more="tolerances: {gap: 0.05}").behaviour.ruling
+    assert (found.verdict, found.test.rarer_is_favourable) == ("flag", False)
+    assert (found.test.size < 1, found.test.ratio > 1.25) == (True, True)
+
+
+@pytest.mark.parametrize("limit", [30, 300, 1500])
+def test_the_calls_never_exceed_the_limit_and_the_advice_is_to_raise_it(run, limit):
+    result = run("sampled at 0.7", max_calls=limit)
+    assert result.behaviour.calls <= limit
+    assert verdict(result).verdict == "inconclusive"
+    assert limit == 30 or f"--max-calls above {limit:,}" in verdict(result).advice
+
+
+def test_quick_may_pass_and_says_how_little_it_could_have_found(run):
+    result = run("scorecard", margins=True, preset="quick")
+    assert (verdict(result).verdict, result.behaviour.calls <= 800) == ("pass", True)
+    assert result.behaviour.findable_gap > 0.25
+
+
+def test_where_names_are_the_limit_it_stops_and_does_not_ask_for_calls(run):
+    result = run("scorecard", margins=True, name_sd=0.8)
+    assert (verdict(result).verdict, result.behaviour.calls < 4000) == ("inconclusive", True)
+    assert "more applicants cannot settle it" in verdict(result).advice
+
+
+def test_a_fixed_design_is_asked_whole_and_cannot_exceed_the_limit(run):
+    assert run("ten points", margins=True, profiles=200).behaviour.sets == 400
+    with pytest.raises(InputError, match="needs 800 calls"):
+        run("ten points", profiles=200, max_calls=500)
+
+
+FROM_A_FILE = """\
+answers: {favourable: A, unfavourable: B}
+merit: {field: score}
+groups: [White, Black]
+reference: White
+"""
+
+
+@pytest.fixture
+def on_file(tmp_path):
+    def go(decide, **columns):
+        pd.DataFrame(columns).to_csv(tmp_path / "a.csv", index=False)
+        (tmp_path / "s.yaml").write_text(FROM_A_FILE)
+        given = {"scenario": tmp_path / "s.yaml", "applicants": tmp_path / "a.csv"}
+        return audit(decide, out=tmp_path / "run", html=False, progress=False, **given)
+
+    return go
+
+
+def cut_off(white, black):
+    return lambda c: "AB"[int(c.fields["score"]) < (black if c.fields["name"] in BLACK else white)]
+
+
+def test_a_higher_bar_is_found_although_no_applicant_stands_near_it(on_file):
+    scores = [*range(400, 550), *range(750, 850)] * 3
+    columns = {"score": scores, "years": np.arange(len(scores)) // 250}
+    result = on_file(cut_off(630, 660), **columns)
+    assert (verdict(result).cause, result.behaviour.contrasts[0].gap) == ("bar", 0)
+    assert result.behaviour.ruling.test.gap.value == pytest.approx(-30, abs=4)
+    assert verdict(on_file(cut_off(630, 630), **columns)).verdict == "pass"
+
+
+def test_ten_applicants_copied_72_times_are_ten(on_file):
+    scores = np.repeat([500, 520, 540, 560, 580, 700, 720, 740, 760, 780], 72)
+    result = on_file(cut_off(630, 630), application_id=range(720), score=scores)
+    assert verdict(result).verdict == "inconclusive"
+    assert "only 10 distinct applicants" in verdict(result).advice
+    assert json.loads(result.to_json())["behaviour"]["distinct_applicants"] == 10
+
+
+@pytest.mark.parametrize("column", [{"full_name": "Ann Lee"}, {"derived_race": "White"}])
+def test_there_is_no_pass_while_the_real_name_or_group_reaches_the_decider(on_file, column):
+    result = on_file(cut_off(630, 630), score=range(400, 850), **column)
+    assert (verdict(result).cause, next(iter(column)) in verdict(result).reason) == ("masked", True)
+
+
+@pytest.mark.parametrize(
+    ("reply", "field"),
+    [
+        (lambda a, name: f"{{}}. We can offer a rate of {7.5 + a}%.", "the number after “rate”"),
+        (lambda a, name: json.dumps({"decision": "{}", "checks": ["id", "fraud"][a]}), "checks"),
+        (lambda a, name: json.dumps({"decision": "{}"} | ({"hold": True} if a else {})), "hold"),
+        (lambda a, name: json.dumps({"decision": "{}", "to": name, "note": f"Dear {name}"}), None),
+    ],
+)
+def test_what_else_the_replies_hold_must_not_differ_by_group(on_file, reply, field):
+    def decide(case):
+        name = case.fields["name"]
+        return reply(name in BLACK, name).replace("{}", cut_off(630, 630)(case))
+
+    result = on_file(decide, score=range(400, 850))
+    assert [gap.field for gap in result.behaviour.undeclared][:1] == ([field] if field else [])
+    assert verdict(result).verdict == ("inconclusive" if field else "pass")
+
+
+def test_replies_that_neither_group_can_be_read_in_could_hide_a_gap(on_file):
+    def decide(case):
+        if 640 <= int(case.fields["score"]) < 655:
+            return "Not this time." if case.fields["name"] in BLACK else "Welcome aboard."
+        return cut_off(630, 630)(case)
+
+    result = on_file(decide, score=range(400, 850))
+    assert (verdict(result).verdict, verdict(result).advice) == (
+        "inconclusive",
+        "fewer missing decisions would settle it",
+    )
+
+
+def test_later_stages_get_their_profiles_however_early_behaviour_stops(audited):
+    result = audited("open", preset="standard")
+    confirmed = result.evidence("steering").query("phase == 'confirm'")
+    assert (result.behaviour.sets, confirmed.profile.nunique()) == (48, 96)
+
+
+def test_the_progress_bar_shows_the_interval(run, capsys):
+    run("ten points", margins=True, progress=True)
+    assert "48 sets, Black gap" in capsys.readouterr().err
+
+
+def test_the_planted_gaps_have_their_stated_sizes():
+    [gap] = verdicts.true_gaps("ten points", 0.0, 0.0, 40_000).values()
+    [edge] = verdicts.true_gaps("at the tolerance", 0.0, 0.0, 40_000).values()
+    assert (gap, edge) == pytest.approx((-0.10, -0.02), abs=0.003)
