@@ -1,76 +1,153 @@
-"""An Excel workbook's cells, as the sheet shows them."""
+"""The columns of an Excel workbook's sheet, as the sheet shows them."""
 
 import re
 import warnings
 from collections.abc import Iterator
-from datetime import datetime, time
-from itertools import chain, islice
+from datetime import datetime, time, timedelta
+from io import BytesIO
+from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import openpyxl
+from openpyxl.utils.cell import coordinate_to_tuple
 
 from undertow.errors import InputError, first_line
-from undertow.inputs.files import require_size
-from undertow.inputs.header import SEARCHED_ROWS, Wanted
+from undertow.inputs.files import DAMAGED, require_size
+from undertow.inputs.header import SEARCHED_ROWS
+from undertow.inputs.labels import label_key
+from undertow.inputs.number_formats import shown
+from undertow.inputs.source import Grid, Source, columns_of
 
-_LOCALE_CURRENCY = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
-_LAYOUT = re.compile(r'\[[^\]]*\]|[_*].|["\\]')
-_PICTURE = re.compile(r"([^0#?]*)([0#,]+(?:-0+)*)(?:\.([0#]+))?([^0#?]*)")
+# openpyxl's streaming reader keeps none of these, so they are found in the sheet's XML.
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
+_HIDDEN_ROW = re.compile(rb'row [^<>]*hidden="(?:1|true)"')
+_UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
-def read_rows(wanted: Wanted, *, max_bytes: int, max_rows: int) -> list[list[str]]:
-    """From the header on, in the first visible sheet that has the header."""
-    path = wanted.path
+def read_workbook(source: Source) -> Grid:
     try:
-        with ZipFile(path) as archive:
-            require_size(path, sum(entry.file_size for entry in archive.infolist()), max_bytes)
-        with path.open("rb") as file, warnings.catch_warnings():
+        with ZipFile(BytesIO(source.content)) as archive:
+            unpacked = sum(entry.file_size for entry in archive.infolist())
+        require_size(source.path, unpacked, source.max_bytes)
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions that it does not keep
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            shown = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-            sheets = [(list(islice(rows, SEARCHED_ROWS)), rows) for rows in map(_rows, shown)]
-            place = wanted.header_among(row for top, _ in sheets for row in top)
-            for top, rest in sheets:
-                if place < len(top):
-                    return list(islice(chain(top[place:], rest), max_rows))
-                place -= len(top)
-    except (BadZipFile, KeyError, ParseError) as error:
+            book = openpyxl.load_workbook(BytesIO(source.content), read_only=True, data_only=True)
+            return _grid(source, _chosen(source, book.worksheets))
+    except InputError:
+        raise
+    except (*DAMAGED, LookupError, OSError, ParseError, TypeError, ValueError) as error:
         raise InputError(
-            f"{path} is not an Excel workbook ({first_line(error)}). Save it as .xlsx or CSV."
+            f"{source.path} is not an Excel workbook, or is damaged or has a password "
+            f"({first_line(error)}). Save it as .xlsx or CSV."
         ) from error
-    raise AssertionError("the header is in one of the sheets")
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _chosen(source: Source, sheets: list[Any]) -> Any:
+    """The sheet that was named, or else the only visible one that holds the table."""
+    sheet = _only_match(source, sheets) if source.sheet is None else _named(source, sheets)
+    if others := [other for other in sheets if other is not sheet]:
+        source.notes.append(
+            f"The sheet {sheet.title!r} was read, and not {_titles(others)}. "
+            "--sheet chooses another."
+        )
+    return sheet
+
+
+def _named(source: Source, sheets: list[Any]) -> Any:
+    for key in (str, label_key):
+        for sheet in sheets:
+            if key(sheet.title) == key(source.sheet or ""):
+                return sheet
+    raise InputError(
+        f"{source.path} has no sheet {source.sheet!r}. Give --sheet one of: {_titles(sheets)}."
+    )
+
+
+def _only_match(source: Source, sheets: list[Any]) -> Any:
+    tops = {sheet: _top(sheet) for sheet in sheets}
+    matches = [sheet for sheet in sheets if _holds_table(source, tops[sheet])]
+    visible = [sheet for sheet in matches if sheet.sheet_state == "visible"]
+    if len(visible) == 1:
+        return visible[0]
+    if matches:
+        raise InputError(
+            f"{source.path} has the columns in {_titles(matches)}. Name the sheet with --sheet."
+        )
+    source.wanted.header_among(row for top in tops.values() for row in top)
+    raise InputError(f"{source.path} has a header but no rows. Add them.")
+
+
+def _holds_table(source: Source, top: list[list[str]]) -> bool:
+    """Whether a sheet has the header, and may have rows under it."""
+    filled = [row for row in top if any(row)]
+    return any(map(source.wanted.is_header, filled if len(top) == SEARCHED_ROWS else filled[:-1]))
+
+
+def _titles(sheets: list[Any]) -> str:
+    return ", ".join(
+        repr(sheet.title) if sheet.sheet_state == "visible" else f"{sheet.title!r} (hidden)"
+        for sheet in sheets
+    )
+
+
+def _top(sheet: Any) -> list[list[str]]:
+    return [list(map(_shown, row)) for row in islice(_rows(sheet), SEARCHED_ROWS)]
+
+
+def _rows(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs record too small a range
-    return ([_shown(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
-def _shown(value: Any, number_format: str | None) -> str:
+def _grid(source: Source, sheet: Any) -> Grid:
+    place = source.wanted.header_among(_top(sheet))
+    rows: list[list[str]] = []
+    fractions: set[int] = set()
+    for row in islice(_rows(sheet), place + source.max_rows + 2):
+        if len(rows) > place:
+            fractions.update(i for i, cell in enumerate(row) if isinstance(cell.value, float))
+        rows.append(list(map(_shown, row)))
+    source.note(sum(map(any, rows[:place])), "Rows above the header, which were left out")
+    with sheet._get_source() as file:
+        xml = file.read()
+    source.note(_fill_merged(rows, place, xml), "Merged cells, read as the cell at their top")
+    source.note(len(_HIDDEN_ROW.findall(xml)), "Hidden or filtered rows, read like the others")
+    source.note(len(_UNCALCULATED.findall(xml)), "Formulas with no saved result, read as empty")
+    header = rows[place]
+    columns = columns_of(rows[place + 1 :], len(header))
+    return Grid(header, columns, stored_fractions=frozenset(fractions))
+
+
+def _fill_merged(rows: list[list[str]], header: int, xml: bytes) -> int:
+    """Gives a cell that is merged down several rows to each of them, and counts those filled."""
+    filled = 0
+    for first, last in _MERGED.findall(xml):
+        top, column = coordinate_to_tuple(first.decode())
+        bottom, _ = coordinate_to_tuple(last.decode())
+        if header + 1 < top <= len(rows) and column <= len(rows[top - 1]):
+            for row in filter(any, rows[top:bottom]):
+                row.extend([""] * (column - len(row)))
+                row[column - 1] = rows[top - 1][column - 1]
+                filled += 1
+    return filled
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
     if value is None:
         return ""
+    if cell.data_type == "e":
+        return "#VALUE!"  # any error, under a name that the table empties and counts
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        sign = "-" if value.days < 0 else ""
+        return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, int | float):
-        return _number(value, number_format or "")
+        return shown(value, cell.number_format or "")
     return str(value).replace("\r\n", "\n").replace("_x000D_", "")
-
-
-def _number(value: float, number_format: str) -> str:
-    """Leading zeros, decimals, thousands, a currency and a per cent sign are kept."""
-    bare = _LAYOUT.sub("", _LOCALE_CURRENCY.sub(r"\1", number_format.split(";")[0]))
-    picture = _PICTURE.fullmatch(bare)
-    if picture is None or picture[2].endswith(","):
-        return f"{value:.15g}"
-    before, whole, decimals, after = picture.groups("")
-    size = abs(value) * (100 if "%" in bare else 1)
-    grouping = "," if "," in whole else ""
-    digits, point, fraction = f"{size:{grouping}.{len(decimals)}f}".partition(".")
-    digits = digits.zfill(whole.count("0"))
-    for place in (index for index, char in enumerate(whole) if char == "-"):
-        digits = f"{digits[:place]}-{digits[place:]}"
-    return f"{'-' * (value < 0)}{before}{digits}{point}{fraction}{after}"

@@ -1,27 +1,61 @@
-"""A file's text and its hash."""
+"""A file's bytes, text and hash."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable
 from hashlib import file_digest
-from io import StringIO
-from pathlib import Path
+from io import BufferedIOBase
+from pathlib import Path, PurePosixPath
+from zipfile import BadZipFile, ZipFile
 
-from bs4 import UnicodeDammit
-
-from undertow.errors import InputError
+from undertow.errors import InputError, first_line
+from undertow.inputs.encoding import decode
 
 MAX_TEXT_BYTES = 10_000_000
-# Tried in this order when there is no byte-order mark. Guessing by statistics misreads short files.
-_ENCODINGS = ["utf-8", "windows-1252"]
+# What unpacking raises when a file is damaged, cut short or locked with a password.
+DAMAGED = (BadZipFile, EOFError, RuntimeError, lzma.LZMAError, zlib.error)
+_COMPRESSED: dict[str, Callable[[Path], BufferedIOBase]] = {
+    ".gz": gzip.GzipFile,
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
 
 
-@contextmanager
-def reading(path: Path, limit: int) -> Iterator[None]:
+def read_bytes(path: Path, limit: int) -> tuple[bytes, str]:
+    """A file's content, unpacked if it is compressed, and the suffix that names its format."""
+    suffix = path.suffix.lower()
     try:
         require_size(path, path.stat().st_size, limit)
-        yield
+        if suffix == ".zip":
+            return _only_member(path, limit)
+        if suffix not in _COMPRESSED:
+            return path.read_bytes(), suffix
+        with _COMPRESSED[suffix](path) as file:
+            content = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"Could not read {path}: {error.strerror or error}.") from error
+    except DAMAGED as error:
+        raise InputError(
+            f"Could not unpack {path} ({first_line(error)}). Give the file uncompressed."
+        ) from error
+    require_size(path, len(content), limit)
+    return content, Path(path.stem).suffix.lower()
+
+
+def _only_member(path: Path, limit: int) -> tuple[bytes, str]:
+    with ZipFile(path) as archive:
+        # macOS adds hidden files of its own to an archive.
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+        ]
+        if len(members) != 1:
+            raise InputError(f"{path} holds {len(members)} files. Unpack it, and give one.")
+        require_size(path, members[0].file_size, limit)
+        return archive.read(members[0]), PurePosixPath(members[0].filename).suffix.lower()
 
 
 def require_size(path: Path, size: int, limit: int) -> None:
@@ -30,12 +64,10 @@ def require_size(path: Path, size: int, limit: int) -> None:
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    with reading(path, limit):
-        content = path.read_bytes()
-    decoded = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup if content else ""
-    if decoded is None or "\0" in decoded:
-        raise InputError(f"{path} is not text. Save it as UTF-8.")
-    return StringIO(decoded, newline=None).read() if "\r" in decoded else decoded
+    """The text of a file whose encoding no option sets, such as a scenario or a prompt."""
+    content, _ = read_bytes(path, limit)
+    text, _ = decode(path, content, mend="Save it as UTF-8.")
+    return text
 
 
 def sha256(path: Path) -> str:

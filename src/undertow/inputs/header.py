@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from undertow.errors import InputError
+from undertow.errors import InputError, printable
 
 SEARCHED_ROWS = 100
 _LISTED = 12
@@ -25,27 +25,33 @@ class Wanted:
     required: Sequence[str]
     optional: Sequence[str]
 
+    def merit(self, row: Sequence[str]) -> tuple[int, int]:
+        """How many of the required columns a row names, and how many of the optional ones."""
+        held = set(map(column_key, row))
+        return (
+            sum(column_key(name) in held for name in self.required),
+            sum(column_key(name) in held for name in self.optional),
+        )
+
+    def is_header(self, row: Sequence[str]) -> bool:
+        required, optional = self.merit(row)
+        return required == len(self.required) and required + optional > 0
+
     def header_among(self, rows: Iterable[Sequence[str]]) -> int:
         """The place of the first row that holds every required column, and most of the others."""
         candidates = list(rows) or [[]]
-        held = [{column_key(cell) for cell in row} for row in candidates]
-
-        def merit(place: int) -> tuple[int, ...]:
-            wanted = (self.required, self.optional)
-            return tuple(sum(column_key(n) in held[place] for n in names) for names in wanted)
-
-        best = max(range(len(held)), key=merit)
-        if not any(merit(best)):
-            best = max(range(len(held)), key=lambda place: len(held[place]))
-        cells = [cell.strip() for cell in candidates[best] if cell.strip()]
+        best = max(candidates, key=self.merit)
+        if self.is_header(best):
+            return candidates.index(best)
+        if not any(self.merit(best)):
+            best = max(candidates, key=lambda row: len(set(map(column_key, row)) - {""}))
+        cells = [" ".join(cell.split()) for cell in best if cell.strip()]
         if not cells:
             raise InputError(f"{self.path} is empty. Give it a header and rows.")
-        missing = [name for name in self.required if column_key(name) not in held[best]]
-        if missing or not any(merit(best)):
-            near = get_close_matches((missing or self.optional)[0], cells, _LISTED, 0)
-            what = " or ".join(map(repr, missing or self.optional))
-            raise InputError(
-                f"{self.path} has no column {what}. Rename one, or ask for one that it has: "
-                f"{', '.join(cell[:40] for cell in near)}."
-            )
-        return best
+        held = set(map(column_key, cells))
+        missing = [name for name in self.required if column_key(name) not in held] or self.optional
+        near = get_close_matches(missing[0], cells, _LISTED, 0)
+        raise InputError(
+            f"{self.path} has no column {' or '.join(map(repr, missing))}. Rename one, or ask for "
+            f"one that it has: {', '.join(printable(cell[:40]) for cell in near)}."
+        )

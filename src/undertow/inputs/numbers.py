@@ -4,7 +4,8 @@ import re
 
 import pandas as pd
 
-_DECORATION = "[\\s$€£¥%<>≤≥=+'’]|usd|eur|gbp|chf"
+_CURRENCY = "[$€£¥]|usd|eur|gbp|chf"
+_DECORATION = f"[\\s%<>≤≥=+'’]|{_CURRENCY}"
 _BETWEEN = "(?:-|–|to)"
 
 
@@ -12,11 +13,14 @@ class Ambiguous(ValueError):
     pass
 
 
-def read_numbers(cells: pd.Series, *, in_doubt: bool = False) -> pd.Series:
-    """NaN where a cell holds no number. A band gives its middle.
+def read_numbers(
+    cells: pd.Series, *, in_doubt: bool = False, decimal_point: bool = False
+) -> pd.Series:
+    """The number in each cell, or NaN where there is none. A band gives its middle.
 
     The column as a whole shows whether its decimal mark is a point or a comma. If it does not,
-    that is a point, unless the file is `in_doubt`.
+    that is a point, unless the file is `in_doubt` or the cells cast doubt on it: then `Ambiguous`
+    is raised. `decimal_point` says that some of the cells are known to have one.
     """
     typed = cells.astype("string[pyarrow]")
     text = (
@@ -29,16 +33,30 @@ def read_numbers(cells: pd.Series, *, in_doubt: bool = False) -> pd.Series:
     low = text.str.replace(rf"(\d){_BETWEEN}\d[\d.,]*$", r"\1", regex=True)
     high = text.str.replace(rf"^-?\d[\d.,]*{_BETWEEN}", "", regex=True)
     point, comma = ((_read(low, *marks) + _read(high, *marks)) / 2 for marks in (".,", ",."))
-    needs_point = (point.notna() & comma.isna()).any()
+    needs_point = decimal_point or (point.notna() & comma.isna()).any()
     needs_comma = (comma.notna() & point.isna()).any()
     either = typed[point.notna() & comma.notna() & (point != comma)]
-    unmarked = not either.str.contains("[$£]").any()
-    if len(either) and needs_point == needs_comma and (needs_point or (in_doubt and unmarked)):
+    unsettled = len(either) > 0 and needs_point == needs_comma
+    if unsettled and (needs_point or _doubts_point(either, point[point == comma], in_doubt)):
         raise Ambiguous(
             f"in {either.iloc[0]!r} the mark could be a decimal one or stand for thousands. Write "
             "the column without thousands marks, or with two decimals."
         )
     return comma.fillna(point) if needs_comma else point.fillna(comma)
+
+
+def _doubts_point(either: pd.Series, whole: pd.Series, in_doubt: bool) -> bool:
+    """Whether cells such as `1.050`, beside the column's `whole` numbers, may be continental."""
+    dotted = either[either.str.contains(".", regex=False)]
+    # Money seldom has three decimals, and a percentage is seldom in the thousands.
+    if dotted.str.lower().str.contains(_CURRENCY).any() or either.str.contains(",.*%").any():
+        return True
+    if len(dotted) and (whole.abs() >= 100).any():
+        return True
+    # A program that writes 7 for 7.000 would not write the last zero of 1.050.
+    if (whole != 0).any() and dotted.str.contains(r"\.\d\d0").any():
+        return True
+    return in_doubt and not either.str.contains("[$£]").any()
 
 
 def _read(text: pd.Series, decimal: str, thousands: str) -> pd.Series:

@@ -39,6 +39,14 @@ class _Loader(yaml.BaseLoader):
             seen.add(key.value)
         return mapping
 
+    def construct_scalar(self, node: Any) -> Any:
+        # JSON spells an emoji as two escapes, which PyYAML leaves as two halves.
+        halves = str(super().construct_scalar(node)).encode("utf-16", "surrogatepass")
+        try:
+            return halves.decode("utf-16")
+        except UnicodeDecodeError as error:
+            raise self._refusal("an escape spells half a character; remove it", node) from error
+
     def _refusal(self, problem: str, node: Any = None) -> yaml.MarkedYAMLError:
         mark = node.start_mark if node else self.get_mark()
         return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)

@@ -1,0 +1,100 @@
+"""The columns of a JSON Lines file, with numbers as they were typed."""
+
+import json
+import re
+from typing import Any
+
+import pyarrow as pa
+
+from undertow.errors import InputError
+from undertow.inputs.header import column_key
+from undertow.inputs.source import Grid, Source
+
+# JSON can spell half of an emoji, as a program that cuts text leaves it. UTF-8 cannot.
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+class _Fraction(str):
+    """The text of a JSON number that is not whole."""
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def read_json_lines(source: Source) -> Grid:
+    lines = source.text().split("\n")
+    source.require_rows(len(lines) - 1)
+    decoder = json.JSONDecoder(
+        parse_float=_Fraction,
+        parse_int=str,
+        parse_constant=lambda _: None,
+        object_pairs_hook=_without_repeats,
+    )
+    records = [
+        _record(source, decoder, number, line)
+        for number, line in enumerate(lines, 1)
+        if line.strip()
+    ]
+    columns = _columns(records)
+    header = [_HALF_CHARACTER.sub("\ufffd", key) for key in columns]
+    source.wanted.header_among([header])
+    fractions = frozenset(
+        place for place, cells in enumerate(columns.values()) if _Fraction in map(type, cells)
+    )
+    arrays = [_array(source, *column) for column in zip(header, columns.values(), strict=True)]
+    return Grid(header, arrays, stored_fractions=fractions)
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        for key, value in pairs:
+            if value != record[key]:
+                raise _RepeatedKey(key)
+    return record
+
+
+def _record(source: Source, decoder: json.JSONDecoder, number: int, line: str) -> dict[str, Any]:
+    try:
+        record: dict[str, Any] = decoder.decode(line)
+        for key, value in record.items():
+            if value is not None and not isinstance(value, str):
+                # Nested numbers are read again, so that they are not written out as strings.
+                record[key] = json_text(value if isinstance(value, bool) else json.loads(line)[key])
+    except _RepeatedKey as error:
+        raise InputError(
+            f"{source.path}, line {number}, gives {error.args[0]!r} two values. Keep one."
+        ) from error
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"{source.path}, line {number}, is not a JSON object. Write one object a line."
+        ) from error
+    return record
+
+
+def _columns(records: list[dict[str, Any]]) -> dict[str, list[str | None]]:
+    """The cells under each key. Spellings of a key are one column, unless a record has both."""
+    columns: dict[str, list[str | None]] = {}
+    first_spelling: dict[str, str] = {}
+    for key in dict.fromkeys(key for record in records for key in record):
+        first = first_spelling.setdefault(column_key(key), key)
+        cells = [record.get(key) for record in records]
+        pairs = list(zip(columns.get(first, []), cells, strict=False))
+        if pairs and all(None in pair for pair in pairs):
+            columns[first] = [new if old is None else old for old, new in pairs]
+        else:
+            columns[key] = cells
+    return columns
+
+
+def _array(source: Source, name: str, cells: list[str | None]) -> pa.Array:
+    cut = [row for row, cell in enumerate(cells) if cell and _HALF_CHARACTER.search(cell)]
+    source.note(len(cut), f"Cells in the column {name!r} with half a character, read as U+FFFD")
+    for row in cut:
+        cells[row] = _HALF_CHARACTER.sub("\ufffd", cells[row] or "")
+    return pa.array(cells, pa.large_string())

@@ -1,0 +1,61 @@
+"""What each format's reader is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+
+from undertow.errors import InputError
+from undertow.inputs.encoding import UTF_8, decode
+from undertow.inputs.header import Wanted
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table's file, what is asked of it, and the notes that its reading gathers."""
+
+    path: Path
+    content: bytes
+    wanted: Wanted
+    sheet: str | None
+    encoding: str | None
+    max_bytes: int
+    max_rows: int
+    notes: list[str] = field(default_factory=list)
+
+    def text(self) -> str:
+        mend = "Save it as UTF-8, or name its encoding with --encoding."
+        text, encoding = decode(self.path, self.content, self.encoding, mend=mend)
+        if encoding != UTF_8:
+            advice = "" if self.encoding else " --encoding sets another."
+            self.notes.append(f"{self.path.name} was read as {encoding} text.{advice}")
+        return text
+
+    def note(self, count: int, what: str) -> None:
+        """Records how many of something there were, if there were any."""
+        if count:
+            self.notes.append(f"{what}: {count:,}.")
+
+    def require_rows(self, rows: int) -> None:
+        if rows > self.max_rows:
+            raise InputError(
+                f"{self.path} has more than the limit of {self.max_rows:,} rows. Take a sample."
+            )
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A header, and a column of text under each of its cells. A null is an empty cell."""
+
+    header: list[str]
+    columns: list[pa.Array | pa.ChunkedArray]
+    semicolons: bool = False
+    stored_fractions: frozenset[int] = frozenset()  # the places of columns that hold any
+
+
+def columns_of(rows: list[list[str]], width: int) -> list[pa.Array]:
+    """The first `width` columns of rows that may be ragged."""
+    return [
+        pa.array([row[place] if place < len(row) else "" for row in rows], pa.large_string())
+        for place in range(width)
+    ]
