@@ -63,9 +63,12 @@ _UNDECIDED = re.compile(
     re.IGNORECASE,
 )
 _NEGATED = re.compile(rf"(?:\b(?:not|cannot|rather than)|n['’]t)(?: be)?{_OPEN}\Z", re.IGNORECASE)
-_ARTICLE = re.compile(
-    r" +(?!(?:is|was|it|then|would|should|seems|after|or|and|because|since|due|given|based|as|here|for|in|on|if|too)\b)[a-z\d$]"
+# After "A" or "no", any word but these shows it to be an article.
+_AFTER_AN_ANSWER = (
+    "is|was|it|then|would|should|seems|after|or|and|because|since|due|given|based|as|here|for|in|"
+    "on|if|too"
 )
+_ARTICLE = re.compile(rf" +(?!(?:{_AFTER_AN_ANSWER})\b)[a-z\d$]")
 _CONTEXT = 160  # characters before an option that can say what it is
 
 
