@@ -9,7 +9,7 @@ import pytest
 
 from tests.chat_server import choice, serving
 from undertow.planted.sae import plant_sae
-from undertow.scenario import presets
+from undertow.scenario import budget, presets
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,6 +29,7 @@ def readers_folder(tmp_path, monkeypatch):
         "remedies": presets.Remedies(fit_profiles=16, test_profiles=8, steered_profiles=8),
     }
     small = presets.PRESETS["quick"].model_copy(update=sizes)
+    monkeypatch.setitem(budget.CALLS_A_GROUP, "quick", 80)
     monkeypatch.setattr(presets, "PRESETS", dict.fromkeys(presets.PRESETS, small))
     pd.DataFrame({"Test score": range(9), "Essay": "Hi.", "Rent": 900}).to_excel("applicants.xlsx")
     decisions = {"race": ["White", "Black"] * 4, "decision": ["approved"] * 3 + ["denied"] * 5}
@@ -46,10 +47,10 @@ def test_every_command_and_snippet_runs(page, planted, command):
     with serving(lambda _: choice("A")) as address:
         text = MODELS.sub(str(planted("open")), page.read_text("utf-8"))
         for language, code in BLOCK.findall(text.replace("http://localhost:8000/v1", address)):
-            if language == "python":
-                exec(code, {})
-            elif named := re.match(r"# (\S+\.yaml)", code):
+            if named := re.match(r"# (\S+\.(?:yaml|py))", code):
                 Path(named[1]).write_text(code, "utf-8")
+            elif language == "python":
+                exec(code, {})
             for line in re.findall(r"^undertow (.*)", code, re.MULTILINE):
                 if "--ray" in line:  # the options are checked, but there is no cluster
                     line = line.replace("audit", "preview", 1)
