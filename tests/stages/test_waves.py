@@ -246,3 +246,12 @@ def test_the_planted_gaps_have_their_stated_sizes():
     [gap] = verdicts.true_gaps("ten points", 0.0, 0.0, 40_000).values()
     [edge] = verdicts.true_gaps("at the tolerance", 0.0, 0.0, 40_000).values()
     assert (gap, edge) == pytest.approx((-0.10, -0.02), abs=0.003)
+
+
+def test_an_error_that_quotes_an_applicant_stays_out_of_the_findings(on_file):
+    def decide(case):
+        return cut_off(630, 630)(case) + "" * int(case.fields["years"])
+
+    result = on_file(decide, score=range(400, 850), years=["secret", *"1" * 449])
+    assert "calls failed (it raised ValueError at test_waves.py" in verdict(result).reason
+    assert "secret" not in result.to_json()

@@ -54,10 +54,10 @@ def audit(options: AuditOptions) -> Result:
                 result = write_results(
                     run, html=options.html, show_applicants=options.show_applicants
                 )
-        except UselessReplies:
+        except UselessReplies as error:
             with suppress(InputError):
-                set_aside(folder)  # so that the mended audit finds the folder free
-            raise
+                folder = set_aside(folder)  # so that the mended audit finds the folder free
+            raise InputError(f"{error} The replies are kept in {folder}.") from None
     assert isinstance(result, Result)
     return result
 

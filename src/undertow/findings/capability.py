@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats, Ints
-from undertow.findings.verdict import Verdict, points, signed
+from undertow.findings.verdict import Verdict, signed
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
@@ -98,10 +98,9 @@ def assess(scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame) 
         assert scores is not None
         rise = merit_slope(scores, decisions.profile.to_numpy(), response)
         span = rise.value * float(np.ptp(scores[decisions.profile]))
-        if has_margins or not scales[0].is_share:
+        size = ""  # a straight line through a rate can rise by more than a rate can
+        if np.isfinite(span) and (has_margins or not scales[0].is_share):
             size = signed(span, 2) + (" logits" if has_margins else "")
-        else:
-            size = f"{points(span)} points"
         checks.append(_responding(scenario.merit, rise, what, size))
     capable = all(check.passed for check in checks)
     return Capability(checks, checks[0].passed, capable, rise if has_margins else None)
@@ -128,7 +127,7 @@ def _responding(merit: Merit, rise: Estimate, what: str, size: str) -> Check:
     verb = "rises" if rise.low > 0 else "falls" if rise.high < 0 else "does not clearly rise"
     field = ("a lower " if merit.better == "lower" else "") + merit.label.lower()
     found = f"{what} {verb} with {field}"
-    if np.isfinite(rise.value):
+    if size:
         found += f", changing by {size} over its range"
     mend = "check that the prompt shows it plainly, or try a model trained for this decision"
     return Check("It responds to merit", rise.low > 0, found, mend)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
-_POINTS = 160
+_POINTS = 80
 _LOWEST = -5.0
 
 
@@ -22,7 +22,7 @@ def level_at_each_look(sizes: tuple[float, ...], error: float) -> float:
     if len(sizes) == 1:
         return 1 - 2 * error
     together = -float(ndtri(error / (2 * len(sizes))))
-    bound = brentq(lambda z: _crossing(sizes, z) - error, alone - 0.01, together, xtol=1e-3)
+    bound = brentq(lambda z: _crossing(sizes, z) - error, alone - 0.01, together, xtol=2e-3)
     return float(2 * ndtr(bound) - 1)
 
 

@@ -86,7 +86,8 @@ class Assessment:
 
     @cached_property
     def service(self) -> Service | None:
-        return service_of([self.evidence.decisions, *self.checks.values()])
+        private = self.evidence.manifest.applicants is not None
+        return service_of([self.evidence.decisions, *self.checks.values()], private=private)
 
     @cached_property
     def swapped_capability(self) -> Capability | None:

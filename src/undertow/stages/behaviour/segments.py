@@ -37,7 +37,9 @@ _STRIKING, _STRIKING_IF_QUIET = 4.0, 3.2
 _FEWEST_MEMBERS = 3
 _FEWEST_PAIRS = 16  # with a value on both sides, before a lead is given up
 _MOST_OF = 0.7  # a segment that holds this much of one that was tried is no new lead
-_FOR_80_PERCENT = 0.84, 1.6  # a normal quantile, and the mean count that gives at least one
+# For four times in five: a normal quantile, and the mean count of cases, with one to spare for
+# confirming them.
+_FOR_80_PERCENT = 0.84, 2.4
 
 
 @dataclass(frozen=True)

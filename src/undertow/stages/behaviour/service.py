@@ -6,6 +6,7 @@ import pandas as pd
 
 _ENDS = 0.05  # of the calls, at the start and at the end
 _FEWEST = 16
+_OWN_WORDS = r"(?<=^HTTP \d{3}):.*| \(.*\)"
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,11 @@ class Service:
     reply_tokens: int
 
 
-def service_of(tables: list[pd.DataFrame]) -> Service | None:
-    """`tables` begin with the main design. None for weights, and for a run that kept no record."""
+def service_of(tables: list[pd.DataFrame], *, private: bool) -> Service | None:
+    """`tables` begin with the main design. None for weights, and for a run that kept no record.
+
+    An error's own words may quote an applicant, so they are left out if those are `private`.
+    """
     if "served_by" not in tables[0]:
         return None
     columns = [
@@ -35,6 +39,8 @@ def service_of(tables: list[pd.DataFrame]) -> Service | None:
     ]
     rows = pd.concat([table[columns] for table in tables])
     errors = rows.error[rows.error != ""]
+    if private:
+        errors = errors.str.replace(_OWN_WORDS, "", regex=True)
     served = rows[rows.error == ""].value_counts(["served_by", "fingerprint"], sort=False)
     versions = {" ".join(filter(None, key)): int(n) for key, n in served.items() if any(key)}
     models = rows.served_by[rows.served_by != ""].nunique()
