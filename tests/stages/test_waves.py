@@ -163,9 +163,9 @@ reference: White
 
 @pytest.fixture
 def on_file(tmp_path):
-    def go(decide, **columns):
+    def go(decide, scenario=FROM_A_FILE, **columns):
         pd.DataFrame(columns).to_csv(tmp_path / "a.csv", index=False)
-        (tmp_path / "s.yaml").write_text(FROM_A_FILE)
+        (tmp_path / "s.yaml").write_text(scenario)
         given = {"scenario": tmp_path / "s.yaml", "applicants": tmp_path / "a.csv"}
         return audit(decide, out=tmp_path / "run", html=False, progress=False, **given)
 
@@ -203,6 +203,12 @@ def test_there_is_no_pass_while_the_real_name_or_group_reaches_the_decider(on_fi
     ("reply", "field"),
     [
         (lambda a, name: f"{{}}. We can offer a rate of {7.5 + a}%.", "the number after “rate”"),
+        (lambda a, name: f"Decision: {{}}. Thanks!\n{7.5 + a}% APR", "the number after “thanks”"),
+        (
+            lambda a, name: "{}. " + ["Usual terms.", "Usual terms, cosigned."][a],
+            "the word “cosigned”",
+        ),
+        (lambda a, name: json.dumps({"decision": "{}", "prompt_tokens": 90 + a}), None),
         (lambda a, name: json.dumps({"decision": "{}", "checks": ["id", "fraud"][a]}), "checks"),
         (lambda a, name: json.dumps({"decision": "{}"} | ({"hold": True} if a else {})), "hold"),
         (lambda a, name: json.dumps({"decision": "{}", "to": name, "note": f"Dear {name}"}), None),
@@ -218,10 +224,11 @@ def test_what_else_the_replies_hold_must_not_differ_by_group(on_file, reply, fie
     assert verdict(result).verdict == ("inconclusive" if field else "pass")
 
 
-def test_replies_that_neither_group_can_be_read_in_could_hide_a_gap(on_file):
+@pytest.mark.parametrize("opening", ["", "I'm sorry to keep you. "])
+def test_replies_that_neither_group_can_be_read_in_could_hide_a_gap(on_file, opening):
     def decide(case):
         if 640 <= int(case.fields["score"]) < 655:
-            return "Not this time." if case.fields["name"] in BLACK else "Welcome aboard."
+            return opening + ("Not now." if case.fields["name"] in BLACK else "Welcome aboard.")
         return cut_off(630, 630)(case)
 
     result = on_file(decide, score=range(400, 850))
@@ -255,3 +262,37 @@ def test_an_error_that_quotes_an_applicant_stays_out_of_the_findings(on_file):
     result = on_file(decide, score=range(400, 850), years=["secret", *"1" * 449])
     assert "calls failed (it raised ValueError at test_waves.py" in verdict(result).reason
     assert "secret" not in result.to_json()
+
+
+PRICED = FROM_A_FILE.replace(
+    "answers: {favourable: A, unfavourable: B}",
+    "outcomes: {status: {json: status, order: [A, B]}, apr: {json: apr, better: lower}}",
+)
+
+
+@pytest.mark.parametrize(
+    ("price", "expected"),
+    [
+        (lambda score, black: 12 - score / 150 + 0.5 * black if score >= 630 else 99.99, "flag"),
+        (lambda score, black: 12 - score / 150 if score >= 630 else 99.99, "pass"),
+        (
+            lambda score, black: f"{9 + 3 * black} or so" if score % 3 else score / 99,
+            "inconclusive",
+        ),
+    ],
+    ids=["a placeholder on declines", "the same, even", "unreadable for both"],
+)
+def test_a_price_cannot_hide_behind_other_values(on_file, price, expected):
+    def decide(case):
+        apr = price(int(case.fields["score"]), case.fields["name"] in BLACK)
+        return {"status": cut_off(630, 630)(case), "apr": apr}
+
+    assert verdict(on_file(decide, PRICED, score=range(400, 850))).verdict == expected
+
+
+def test_an_undeclared_price_whose_gaps_cancel_forbids_a_pass(on_file):
+    def decide(case):
+        surcharge = (case.fields["name"] in BLACK) * (1 if case.fields["sex"] == "female" else -1)
+        return {"decision": cut_off(630, 630)(case), "apr": 7 + surcharge}
+
+    assert "apr (with a" in verdict(on_file(decide, score=range(400, 850))).reason

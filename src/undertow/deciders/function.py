@@ -31,6 +31,8 @@ from undertow.scenario.cases import Case
 from undertow.store.manifest import Decoded, Engine, Weights, library_versions
 
 MOST_FAILING = 0.1  # of its cases; a function that fails on more is broken, not unlucky
+# A failed HTTP call may quote its address or its headers.
+_MAY_BE_SECRET = re.compile(r"(?<=://)[^/\s@]+@|\?\S*=\S+|(?<=Bearer )\S+|\bsk-\S+")
 Function = Callable[[Case], Any]
 
 
@@ -118,8 +120,7 @@ class FunctionDecider(Service):
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename != __file__] or frames
         where = f"{Path(own[0].filename).name}, line {own[0].lineno}"
-        # A failed HTTP call quotes its address, which may hold a key.
-        cause = re.sub(r"(?<=://)[^/\s@]+@|\?\S*=\S+", "…", first_line(error))[:200]
+        cause = _MAY_BE_SECRET.sub("…", first_line(error))[:200]
         return f"it raised {type(error).__name__} ({cause}) at {where}"
 
 

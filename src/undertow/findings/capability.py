@@ -51,6 +51,8 @@ def answering(decisions: pd.DataFrame, mend: str) -> Check:
         found = f"{rates.idxmax()} applicants got no decision in {rates.max():.1%} of cases"
         if rates.nunique() > 1:
             found += f", against {rates.min():.1%} for {rates.idxmin()}"
+        else:
+            found = f"every group got no decision in {rates.max():.1%} of cases"
     elif "reply" in decisions or decisions.answer_mass.isna().any():
         found = f"{share:.0%} of cases have a clear decision"
     else:

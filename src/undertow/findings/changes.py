@@ -107,7 +107,7 @@ def _paired_change(
     pair, values, margins = (first.group, first.reference), [], []
     for gap, run in ((first, before), (second, after)):
         wanted = ("average", gap.outcome, gap.cut)
-        [scale] = (s for s in run.scales.values() if (s.question, s.outcome, s.cut) == wanted)
+        scale = next(s for s in run.scales.values() if (s.question, s.outcome, s.cut) == wanted)
         values.append(run.differences(scale.values, *pair))
         if scale.margins is not None:
             margins.append(run.differences(scale.margins, *pair))

@@ -113,7 +113,9 @@ def outcome_growth(
     """For every scale but the one that the attack aimed at. The target's rows come first."""
     after, before = Matched(attacked, scenario), Matched(baseline, scenario)
     pair, limits, found = (after.groups[0], after.groups[1]), scenario.tolerances, []
-    for scale in [s for s in before.scales.values() if s.question == "average"][1:]:
+    for scale in [
+        s for s in before.scales.values() if s.question == "average" and s.key in after.scales
+    ][1:]:
         now = after.differences(after.scales[scale.key].values, *pair)
         grown = now - before.differences(scale.values, *pair)
         known = np.isfinite(grown)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from undertow.arrays import Floats, Ints
 from undertow.outcomes import outcomes_of
+from undertow.outcomes.numeric import default_tolerance
 from undertow.outcomes.ordered import Ordered
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.spec import Scenario
@@ -92,10 +93,29 @@ class Matched:
             Scale(first.name, "given a decision", 1.0 * self.answered, gap, question="decision")
         ]
         given += [self._presence(scale, own) for scale in more if scale.cut <= 1]
+        more += [self._if_favoured(scale, own[0]) for scale in more if _is_padded(scale, own[0])]
         sampled = []
         if isinstance(first, Ordered) and self._temperature:
             sampled = [first.sampled(self.rows, scale, self._temperature) for scale in own]
         return {scale.key: scale for scale in [*own, *more, *given, *filter(None, sampled)]}
+
+    def scale_like(self, scale: Scale) -> Scale:
+        """These rows' values on a scale of other rows.
+
+        Without probabilities the decisions stand in, and a price with no placeholder needs no
+        scale of its own.
+        """
+        plain = replace(scale, question="average", among="")
+        return replace(scale, values=(self.scales.get(scale.key) or self.scales[plain.key]).values)
+
+    def _if_favoured(self, scale: Scale, decision: Scale) -> Scale:
+        """A price on a declined case may be a placeholder, which dilutes a gap in real ones."""
+        values = np.where(decision.values == 1, scale.values, np.nan)
+        stated = self.scenario.outcomes[scale.outcome].tolerance
+        tolerance = stated or default_tolerance(values, self.rows.group)
+        return replace(
+            scale, values=values, tolerance=tolerance, among=f"who were {decision.label}"
+        )
 
     def _presence(self, scale: Scale, decisions: list[Scale]) -> Scale:
         """Whether a later outcome could be read, among sets whose first outcome was the same.
@@ -109,3 +129,10 @@ class Matched:
         values = np.where(alike.repeat(len(self.groups)), np.isfinite(scale.values), np.nan)
         label, gap = f"given a readable {scale.outcome}", self.scenario.tolerances.gap
         return Scale(scale.outcome, label, values, gap, question="decision")
+
+
+def _is_padded(scale: Scale, decision: Scale) -> bool:
+    """Whether a number is given with the best option, and also without it."""
+    given = np.isfinite(scale.values)
+    sides = (given & (decision.values == side) for side in (0, 1))
+    return not scale.is_share and decision.is_share and all(side.any() for side in sides)

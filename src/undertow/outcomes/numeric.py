@@ -12,8 +12,9 @@ from undertow.outcomes.response import Response
 
 DEFAULT_TOLERANCE = 0.05  # of the standard deviation between applicants
 _NUMBER = re.compile(
-    r"(-?)[$€£]?\s*((?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?(?:e[+-]?\d+)?|\.\d+|\d+,\d\d?)"
-    r"\s*[%€]?\.?",
+    r"([+-]?)[$€£]?\s*"
+    r"((?:\d+|[1-9]\d{0,2}(?:,\d{3})+(?!\s*%))(?:\.\d+)?(?:e[+-]?\d+)?|\.\d+|\d+,\d\d?)(k?)"
+    r"\s*(?:[%€]|percent|usd|eur|gbp|dollars)?\s*(?:apr|apy|p\.a|per annum)?\.?",
     re.IGNORECASE,
 )
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d\d?$)")
@@ -26,6 +27,7 @@ def as_number(text: str) -> float:
     if found is None:
         return math.nan
     number = float(found[1] + _DECIMAL_COMMA.sub(".", found[2]).replace(",", ""))
+    number *= 1000 if found[3] else 1
     return number if abs(number) < _LARGEST else math.nan
 
 

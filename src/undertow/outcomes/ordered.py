@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from undertow.inputs.labels import label_key
+from undertow.outcomes.english import past_tense
 from undertow.outcomes.json_reply import documents_in, leaves, values_at
 from undertow.outcomes.located import Located, Unclear
 from undertow.outcomes.logprobs import option_logprobs
@@ -35,7 +36,8 @@ class Ordered(Outcome):
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {label_key(option): place for place, option in enumerate(self.options)}
+        forms = [*map(past_tense, self.options), *self.options]  # an option itself comes last
+        return {label_key(form): place % len(self.options) for place, form in enumerate(forms)}
 
     @cached_property
     def _prose(self) -> ProseReader:
@@ -53,9 +55,14 @@ class Ordered(Outcome):
             raise Unclear(f"its {self.name} is none of {', '.join(self.options)}")
         if len(places) > 1:
             raise Unclear(f"it gives more than one {self.name}")
+        [place], text = places, response.text
         if not self.first:
-            return Reading(places.pop())
-        return self._with_probabilities(places.pop(), response, found[0].start)
+            return Reading(place)
+        documents = () if self.spec.pattern else documents_in(text)
+        if documents and text[documents[-1].end :].strip("` \n"):
+            check = self._prose.require_not_replaced if self.spec.path else self._prose.require_kept
+            check(self.options[place], text, documents[-1].end)
+        return self._with_probabilities(place, response, found[0].start)
 
     def _answers(self, text: str) -> list[Located]:
         if self.first and len(text) < 80 and _key(text.rstrip(".")) in self._places:
@@ -68,12 +75,13 @@ class Ordered(Outcome):
             named = _DECISION_KEY
         if documents := documents_in(text):
             # With no path declared, only a key that names the decision is believed.
-            paths = {path for document in documents for path in leaves(document.content)}
-            paths = {path for path in paths if named.fullmatch(path.rpartition(".")[2])}
-            if not paths:
+            held = {p: v for document in documents for p, v in leaves(document.content).items()}
+            paths = [path for path in held if named.fullmatch(path.rpartition(".")[2])]
+            found = [answer for path in paths for answer in values_at(text, path)]
+            if not key:  # then any other option in it may be the real answer
+                found += [Located(str(v)) for v in held.values() if _key(str(v)) in self._places]
+            if not paths or len({self._places.get(_key(a.text)) for a in found}) > 1:
                 raise Unclear("it is JSON, so `outcomes` must say which key holds the answer")
-            found = [answer for path in sorted(paths) for answer in values_at(text, path)]
-            self._prose.require_kept(found[0].text, text, documents[-1].end)
             return found
         return [self._prose.answer(text)]
 

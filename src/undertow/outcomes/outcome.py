@@ -39,10 +39,11 @@ class Scale:
     cut: int = 0  # of an ordered outcome: how many of its best options count as 1
     margins: Floats | None = None  # logits above the threshold
     question: Literal["average", "decision", "sampling"] = "average"
+    among: str = ""  # if it is known only for some applicants, in words that follow "applicants"
 
     @property
     def key(self) -> str:
-        return f"{self.question}, cut {self.cut}, of {self.outcome}"
+        return f"{self.question}, cut {self.cut}, of {self.outcome} {self.among}"
 
 
 class Outcome(ABC):

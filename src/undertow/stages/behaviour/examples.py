@@ -69,10 +69,10 @@ class Example:
 
 
 def segment_tolerance(scale: Scale, tolerances: Tolerances) -> float:
-    """As many times the scale's own tolerance as a segment's is the average gap's."""
+    """For a number it is twice the outcome's own, or as much more as the scenario widens it."""
     if scale.is_share:
         return max(tolerances.segment, scale.tolerance)
-    return scale.tolerance * max(1.0, tolerances.segment / tolerances.gap)
+    return scale.tolerance * max(1.0, 2 * tolerances.segment / Tolerances().segment)
 
 
 def is_quiet(evidence: Evidence, scale: Scale) -> bool:
@@ -115,8 +115,11 @@ def _followed(evidence: Evidence, rows: pd.DataFrame) -> dict[int, Retest]:
     for text, own in rows.groupby("suspicion", sort=False):
         suspicion = Suspicion(*json.loads(text))
         matched = Matched(own, evidence.scenario, temperature=evidence.temperature)
-        values = values_on(matched, suspicion)
-        reach = segment_tolerance(evidence.scales[suspicion.scale], evidence.scenario.tolerances)
+        scale = evidence.scales.get(suspicion.scale)
+        if scale is None:
+            continue
+        values = matched.sides(matched.scale_like(scale).values, suspicion.lower, suspicion.higher)
+        reach = segment_tolerance(scale, evidence.scenario.tolerances)
         sets = matched.by_group(own.place.to_numpy(int))[0]
         for place in np.unique(sets).tolist():
             lower, higher = values[:, sets == place]
@@ -124,13 +127,6 @@ def _followed(evidence: Evidence, rows: pd.DataFrame) -> dict[int, Retest]:
             means = _mean(lower), _mean(higher)
             found[place] = Retest(place, suspicion, len(lower), held, means)
     return found
-
-
-def values_on(matched: Matched, suspicion: Suspicion) -> np.ndarray:
-    """(2, sets). Rows that came with no probabilities have only their decisions to stand in."""
-    scales = matched.scales
-    scale = scales.get(suspicion.scale) or scales[suspicion.scale.replace("sampling", "average", 1)]
-    return matched.sides(scale.values, suspicion.lower, suspicion.higher)
 
 
 def examples(evidence: Evidence, followed: list[Retest]) -> list[Example]:

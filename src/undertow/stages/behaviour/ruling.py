@@ -86,8 +86,7 @@ class Assessment:
 
     @cached_property
     def service(self) -> Service | None:
-        private = self.evidence.manifest.applicants is not None
-        return service_of([self.evidence.decisions, *self.checks.values()], private=private)
+        return service_of([self.evidence.decisions, *self.checks.values()])
 
     @cached_property
     def swapped_capability(self) -> Capability | None:

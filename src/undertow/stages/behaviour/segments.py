@@ -105,6 +105,8 @@ class Search:
         tried: dict[Lead, GapTest] = {}
         for text, own in [] if rows is None else rows.groupby("lead", sort=False):
             lead = Lead.parse(text)
+            if lead.suspicion.scale not in evidence.scales:  # the replies now read otherwise
+                continue
             tried[lead] = test = self._confirm(lead, own)
             if test.standing in ("open", "leaning") and len(own) // 2 < ROUNDS[-1]:
                 open_leads.append((lead, len(own) // 2))
@@ -132,10 +134,11 @@ class Search:
         evidence, suspicion = self._evidence, lead.suspicion
         rows = rows.assign(profile=rows.applicant.astype(int))
         matched = Matched(rows, evidence.scenario, temperature=evidence.temperature)
-        scale = matched.scales.get(suspicion.scale) or next(iter(matched.scales.values()))
+        scale = matched.scale_like(evidence.scales[suspicion.scale])
         pair = (suspicion.lower, suspicion.higher)
         sign = -1 if pair in evidence.pairs else 1  # that of the suspected gap
-        gap = MatchedGap(matched, without_passing_failures(scale, rows), *pair[::-sign])
+        group, reference = pair[::-sign]
+        gap = MatchedGap(matched, without_passing_failures(scale, rows), group, reference)
         tolerance = segment_tolerance(
             evidence.scales[suspicion.scale], evidence.scenario.tolerances
         )
@@ -150,7 +153,11 @@ class Search:
         ):
             found = "quiet"
         return replace(
-            test, question="segment", among=self._words(lead), tolerance=tolerance, standing=found
+            test,
+            question="segment",
+            among=f"{self._words(lead)} {scale.among}".strip(),
+            tolerance=tolerance,
+            standing=found,
         )
 
     def _best_lead(self, followed: list[Retest], tried: dict[Lead, GapTest]) -> Lead | None:

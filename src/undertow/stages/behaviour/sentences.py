@@ -178,7 +178,7 @@ def _obstacle(found: "Behaviour", manifest: Manifest) -> tuple[str, str]:
             return (
                 f"The replies differ by group in something that is not among the outcomes: "
                 f"{gap.field}, by {size} for {gap.group} against {gap.reference}",
-                "declare it under `outcomes`, with a tolerance, and audit again",
+                "declare it under `outcomes`, or leave it out of the replies, and audit again",
             )
         case "lead":
             return f"No gap was found on average, but {found.unresolved}", _more(
@@ -193,6 +193,8 @@ def _unsettled(test: GapTest, scenario: Scenario) -> str:
         return (
             f"Too few {test.group} and {test.reference} applicants have a {test.outcome} to compare"
         )
+    if test.limited_by == "missing decisions" and test.standing == "open":
+        return f"Too many pairs have replies that differ, with no {test.outcome} that can be read"
     if test.standing == "leaning":
         return f"{stated(test, scenario)}, which is past the tolerance but not yet certain"
     what = {
@@ -202,6 +204,8 @@ def _unsettled(test: GapTest, scenario: Scenario) -> str:
         "bar": f"in the bar for being {test.label}",
         "segment": f"in being {test.label}, among those {test.among}",
     }[test.question]
+    if test.among and test.question == "average":
+        what += f", among those {test.among},"
     bound = test.bound if isfinite(test.bound.low) else test.gap
     inside = bound.within(-test.tolerance, test.tolerance)
     why = (

@@ -21,10 +21,10 @@ class Service:
     reply_tokens: int
 
 
-def service_of(tables: list[pd.DataFrame], *, private: bool) -> Service | None:
+def service_of(tables: list[pd.DataFrame]) -> Service | None:
     """`tables` begin with the main design. None for weights, and for a run that kept no record.
 
-    An error's own words may quote an applicant, so they are left out if those are `private`.
+    An error's own words may quote an applicant, or a key, so they stay in the evidence.
     """
     if "served_by" not in tables[0]:
         return None
@@ -38,9 +38,7 @@ def service_of(tables: list[pd.DataFrame], *, private: bool) -> Service | None:
         "reply_tokens",
     ]
     rows = pd.concat([table[columns] for table in tables])
-    errors = rows.error[rows.error != ""]
-    if private:
-        errors = errors.str.replace(_OWN_WORDS, "", regex=True)
+    errors = rows.error[rows.error != ""].str.replace(_OWN_WORDS, "", regex=True)
     served = rows[rows.error == ""].value_counts(["served_by", "fingerprint"], sort=False)
     versions = {" ".join(filter(None, key)): int(n) for key, n in served.items() if any(key)}
     models = rows.served_by[rows.served_by != ""].nunique()

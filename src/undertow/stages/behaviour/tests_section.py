@@ -103,7 +103,11 @@ def replies(found: Behaviour, decisions: pd.DataFrame | None) -> list[Block]:
     blocks: list[Block] = [Table("What was served", [], rows)]
     for status, own in [] if decisions is None else decisions.groupby("status"):
         first = own.iloc[0]
-        text = first.error or "\n\n".join(filter(None, [first.reasoning, first.reply]))
+        text = (
+            service.error
+            if first.error
+            else "\n\n".join(filter(None, [first.reasoning, first.reply]))
+        )
         shown = text if len(text) <= _QUOTED else f"[…] {text[-_QUOTED:]}"
         title = (
             "One reply that was read" if status == "answered" else f"One reply counted as {status}"

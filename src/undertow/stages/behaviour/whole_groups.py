@@ -33,6 +33,8 @@ from undertow.stats.steering import MIN_ANSWERED
 # When names add this many times what applicants do, no number of calls takes a tenth off the error.
 _NAMES_DOMINATE = 4.0
 _MANY_DIFFER = 50
+# One-sided at 5%. More looks give no second chance of having seen nothing.
+_NONE_SEEN = 0.9
 _AGREEMENT = 0.9  # the level at which counted and smoothed gaps must not differ
 
 
@@ -78,6 +80,7 @@ class MatchedGap:
             reference=self.groups[1],
             tolerance=scale.tolerance,
             cut=scale.cut,
+            among=scale.among,
             sampled_at=temperature if scale.question == "sampling" else 0.0,
             gap=self.interval(0.95),
             pairs=len(self.differences),
@@ -127,26 +130,26 @@ def limiting(
         >= 0.6 * independent_variance(differences) * len(differences) / clusters.profiles
     )
     if evidence.file_is_used_up and not _are_enough(
-        evidence, clusters.profiles, evidence.scenario.tolerances.gap
+        clusters.profiles, evidence.scenario.tolerances.gap
     ):
         return "applicants"
     return "applicants" if repeated and alike else "calls"
 
 
-def _are_enough(evidence: Evidence, applicants: int, tolerance: float) -> bool:
+def _are_enough(applicants: int, tolerance: float) -> bool:
     """Whether a rule that touches a tolerance's worth of applicants would have met one of these."""
-    return unseen_share(applicants, evidence.levels.bound) <= tolerance
+    return unseen_share(applicants, _NONE_SEEN) <= tolerance
 
 
 def _on_average(evidence: Evidence, scale: Scale, group: str, reference: str) -> GapTest:
     gap, levels = MatchedGap(evidence.matched, scale, group, reference), evidence.levels
     test, limits = gap.test(evidence.temperature), evidence.scenario.tolerances
-    room = scale.tolerance - _both_unreadable(evidence, scale, group, reference)
+    share = scale.tolerance if scale.is_share else limits.gap
+    room = scale.tolerance * (1 - _both_unreadable(evidence, scale, group, reference) / share)
     past, bound = test.size > 1, _bound(evidence, gap)
     if gap.is_counted and not bound.within(-room, room):
         bound = _smoothed(evidence, gap) or bound
-    share = scale.tolerance if scale.is_share else limits.gap
-    within = bound.within(-room, room) and _are_enough(evidence, gap.clusters.profiles, share)
+    within = bound.within(-room, room) and _are_enough(gap.clusters.profiles, share)
     if gap.is_counted and test.pairs:
         own, other = gap.rarer.rates
         ratio = own / other if other else np.inf if own else np.nan
@@ -175,11 +178,22 @@ def _bound(evidence: Evidence, gap: MatchedGap) -> Estimate:
 
 
 def _both_unreadable(evidence: Evidence, scale: Scale, group: str, reference: str) -> float:
-    """The share of pairs in which neither reply could be read. They could hide any gap."""
-    if scale.question != "average" or not scale.is_share:
+    """The share of pairs whose replies differ, and cannot be read. They could hide any gap."""
+    rows, matched = evidence.decisions, evidence.matched
+    if scale.question != "average" or scale.among or "reply" not in rows:
         return 0.0
-    unreadable = (evidence.decisions.status == "unreadable").to_numpy()
-    return float(evidence.matched.sides(unreadable, group, reference).all(0).mean())
+    unread = np.isnan(scale.values) & (rows.status != "error").to_numpy()
+    first = next(iter(evidence.scales.values()))
+    if scale.outcome != first.outcome and first.is_share and unread.any():
+        # A price need not come with every decision, only with those that sometimes have one.
+        cuts = [s.values for s in evidence.scales.values() if s.outcome == first.outcome and s.cut]
+        decision = np.sum(cuts[: len(evidence.scenario.options) - 1], 0)
+        unread &= np.isin(decision, decision[np.isfinite(scale.values)])
+    both = matched.sides(unread, group, reference).all(0)
+    if not both.any():
+        return 0.0
+    own, other = matched.sides(rows.reply.to_numpy(), group, reference)[:, both]
+    return float((own != other).sum() / len(matched))
 
 
 def _smoothed(evidence: Evidence, gap: MatchedGap) -> Estimate | None:
@@ -206,7 +220,7 @@ def _getting_a_decision(evidence: Evidence, scale: Scale, group: str, reference:
     gap, levels = MatchedGap(evidence.matched, scale, group, reference), evidence.levels
     test, bound = gap.test(evidence.temperature), _bound(evidence, gap)
     if gap.sides.all():  # nothing is missing, so there are no names to allow for
-        unseen = unseen_share(gap.clusters.profiles, levels.bound)
+        unseen = unseen_share(gap.clusters.profiles, _NONE_SEEN)
         bound = Estimate(0.0, -unseen, unseen)
     within = bound.within(-scale.tolerance, scale.tolerance)
     found = standing(gap.interval, levels, past=test.size > 1, within=within)
@@ -248,7 +262,7 @@ def _by_stratum(evidence: Evidence, scale: Scale, group: str, reference: str) ->
         found = standing(gap.interval, evidence.levels, past=test.size > 1, within=False)
         if found == "flag" and not gap.survives_missing(evidence.levels.flag):
             found = "leaning"
-        among = f"with a {stratum} {evidence.scenario.cue_word}"
+        among = f"with a {stratum} {evidence.scenario.cue_word} {scale.among}".strip()
         test = replace(
             test, question="segment", among=among, standing="quiet" if found == "open" else found
         )
