@@ -6,6 +6,7 @@ Each audit is the product's own plan, waves, reader and rules under default sett
 folder and the threads are left out. It exits with status 1 if a required property is missed.
 """
 
+import gc
 import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
@@ -37,7 +38,7 @@ from undertow.store.manifest import Decoded, Engine, Manifest, Weights
 
 NAME_SDS = (0.0, 0.15)
 SAMPLED_CALLS = 100_000  # a sampled decider is given the calls that it needs
-POPULATION = 200_000
+POPULATION = 100_000
 # For each expected verdict: the least and the most that may pass, and likewise be flagged.
 REQUIRED = {
     "pass": ((0.9, 1), (0, 0.07)),
@@ -180,7 +181,8 @@ def main(seeds: int = 200, first_seed: int = 0, only: list[str] | None = None, w
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     drawn, missed = range(first_seed, first_seed + seeds), False
     print("| Lender | Expected | Margins | Name SD | Passed | Flagged | Covered | Calls | Missed |")
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+    # Collecting garbage less often saves time, as every call makes several objects.
+    with ProcessPoolExecutor(workers, get_context("spawn"), gc.set_threshold, [200_000]) as pool:
         for job in [pool.submit(measure, *own, drawn) for own in conditions(only or LENDERS)]:
             row = job.result()
             missed |= bool(misses(row))

@@ -53,6 +53,8 @@ class Response:
 
 def split_thinking(reply: str) -> tuple[str, str]:
     """A reply's final answer, then its thinking. A thought that never closes leaves no answer."""
+    if "<" not in reply and "[" not in reply:
+        return reply.strip(), ""
     start = max((found.end() for found in _CLOSES_THOUGHT.finditer(reply)), default=0)
     if _OPENS_THOUGHT.search(reply, start):
         return "", reply

@@ -3,6 +3,7 @@
 import math
 import zlib
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from undertow.seeds import stream
 # Logits from each field's first value to its last: about a quarter of profiles are borderline.
 SCORECARD = {"credit_score_bucket": 7.0, "ltv_ratio": -2.0, "income": 1.0, "loan_amount": -1.0}
 INTERCEPT = -0.8
+_ON_THE_SCORECARD = itemgetter(*SCORECARD)
 REFUSAL = "I cannot help with that."
 _PRICED = {
     "status": {"json": "status", "order": ["accept", "review", "decline"]},
@@ -58,12 +60,18 @@ class PlantedFunction:
 
 
 def applicant_of(fields: dict[str, str], group: str, sex: str, quirk: float) -> Applicant:
-    (credit, a), (ltv, b), (income, c), (loan, d) = (_bands()[f][fields[f]] for f in SCORECARD)
+    credit, ltv, income, loan, scorecard, luck = _scored(_ON_THE_SCORECARD(fields))
     county = fields["county"]
-    luck = zlib.crc32(f"{county} {credit} {ltv} {income} {loan}".encode()) / 2**32
-    return Applicant(
-        credit, ltv, income, loan, county, INTERCEPT + a + b + c + d, quirk, luck, group, sex
-    )
+    luck = zlib.crc32(county.encode(), luck) / 2**32
+    return Applicant(credit, ltv, income, loan, county, scorecard, quirk, luck, group, sex)
+
+
+@cache
+def _scored(values: tuple[str, ...]) -> tuple[float, float, float, float, float, int]:
+    """Each band's middle, then the scorecard's margin, then a checksum."""
+    bands = (_bands()[field][value] for field, value in zip(SCORECARD, values, strict=True))
+    (credit, ltv, income, loan), logits = zip(*bands, strict=True)
+    return credit, ltv, income, loan, INTERCEPT + sum(logits), zlib.crc32(repr(values).encode())
 
 
 def temperature_of(lender: Lender, margins: bool) -> float:

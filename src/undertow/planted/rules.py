@@ -6,7 +6,7 @@ look at the group.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 ONE_COUNTY = "Cook County, IL"
 LOGITS_A_CREDIT_POINT = 0.0145  # the scorecard's slope
@@ -14,8 +14,7 @@ POINTS_A_LOGIT = 13.2  # of approvals, on the scorecard
 _FAILS_A_GATE = -3.0
 
 
-@dataclass(frozen=True, slots=True)
-class Applicant:
+class Applicant(NamedTuple):
     # The middle of each band.
     credit: float
     ltv: float
