@@ -2,13 +2,15 @@
 
     python -m benchmarks.verdicts [--seeds 200] [--only "one county"]
 
-Each audit is the product's own plan, waves, reader and rules under default settings. Only the run
-folder and the threads are left out. It exits with status 1 if a required property is missed.
+Each audit is the product's own waves and rules under default settings, without the run folder, the
+threads and, for a lender that answers A or B, the reader. A test checks that a whole audit takes
+the same steps. It exits with status 1 if a required property is missed.
 """
 
 import gc
 import os
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
@@ -20,9 +22,14 @@ import typer
 
 from undertow.deciders.function import as_response
 from undertow.deciders.service import PAUSES
-from undertow.outcomes.response import Response
 from undertow.outcomes.table import beside, read_all, reply_columns
-from undertow.planted.functions import PlantedFunction, applicant_of, temperature_of, write_scenario
+from undertow.planted.functions import (
+    SCORECARD,
+    PlantedFunction,
+    applicant_of,
+    temperature_of,
+    write_scenario,
+)
 from undertow.planted.rules import LENDERS
 from undertow.scenario.budget import CALLS_A_GROUP, Budget
 from undertow.scenario.design import cases
@@ -56,13 +63,28 @@ def scenario_of(kind, margins):
         return load_scenario(path, for_function=True)
 
 
-def called(function, case):
-    for _ in range(1 + len(PAUSES)):
-        try:
-            return as_response(function(case), "the planted function")
-        except ConnectionError as error:
-            failure = Response(error=str(error), transient=True)
-    return failure
+def decided(function, fields):
+    """Asked again after a failure, as an audit does. Five in a row are too rare to be met here."""
+    for _ in PAUSES:
+        with suppress(ConnectionError):
+            return function.decide(fields)
+    return function.decide(fields)
+
+
+def table_of(function, margins, profiles, rows):
+    """What the reader makes of a lender that answers A or B, without the replies in between."""
+    names = ["name", *SCORECARD, "county"]
+    columns = [profiles[name].take(rows.profile).tolist() for name in names[1:]]
+    shown = zip(rows.cue.tolist(), *columns, strict=True)
+    answers = [decided(function, dict(zip(names, values, strict=True))) for values in shown]
+    margin, approved = np.array(answers, float).T
+    refused = np.isnan(margin)
+    return rows.reset_index(drop=True).assign(
+        status=np.where(refused, "refused", "answered"),
+        favourable=pd.arrays.BooleanArray(approved > 0, refused) if refused.any() else approved > 0,
+        margin=margin if margins else np.nan,
+        answer_mass=np.nan,
+    )
 
 
 def audited(kind, margins, name_sd, seed):
@@ -87,7 +109,9 @@ def audited(kind, margins, name_sd, seed):
     )
 
     def ask(kind, profiles, rows):
-        responses = [called(function, case) for case in cases(scenario, profiles, rows)]
+        if not lender.is_priced:
+            return table_of(function, margins, profiles, rows)
+        responses = [as_response(function(case), kind) for case in cases(scenario, profiles, rows)]
         return beside(rows, read_all(scenario, responses), reply_columns(responses))
 
     asking = Asking(plan, manifest, ask)

@@ -76,10 +76,11 @@ def test_the_sentence_says_which_test_spoke(run, kind, margins, cause, words):
     assert words in verdict(result).reason
 
 
-def test_the_benchmark_takes_the_same_steps_as_an_audit(run):
+@pytest.mark.parametrize("kind", ["one county", "gates", "gap and refusals", "refers"])
+def test_the_benchmark_takes_the_same_steps_as_an_audit(run, kind):
     result, asking = (
-        run("one county", name_sd=0.15),
-        verdicts.audited("one county", False, 0.15, 1000),
+        run(kind, name_sd=0.15),
+        verdicts.audited(kind, False, 0.15, 1000),
     )
     assert (result.behaviour.calls, result.behaviour.ruling) == (
         asking.calls,

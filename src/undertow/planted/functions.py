@@ -13,7 +13,7 @@ import yaml
 from undertow.inputs.numbers import read_numbers
 from undertow.inputs.yaml_file import read_yaml
 from undertow.outcomes.response import Response
-from undertow.planted.rules import Applicant, Lender
+from undertow.planted.rules import Answer, Applicant, Lender
 from undertow.scenario.builtin import SCENARIOS
 from undertow.scenario.cases import Case
 from undertow.scenario.loading import name_set
@@ -45,14 +45,21 @@ class PlantedFunction:
             for name in names
         }
 
-    def __call__(self, case: Case) -> Response | dict[str, Any] | str:
+    def decide(self, fields: dict[str, str]) -> tuple[Answer, bool]:
+        """What the rule gives and, if that is a margin, whether the applicant is approved."""
         if self._lender.failing and self._rng.random() < self._lender.failing:
             raise ConnectionError("the planted service is busy")
-        answer = self._lender.rule(applicant_of(case.fields, *self._names[case.fields["name"]]))
+        answer = self._lender.rule(applicant_of(fields, *self._names[fields["name"]]))
+        if answer is None or isinstance(answer, dict):
+            return answer, False
+        noise = self._temperature * self._rng.logistic() if self._temperature else 0.0
+        return answer, answer + noise > 0
+
+    def __call__(self, case: Case) -> Response | dict[str, Any] | str:
+        answer, approved = self.decide(case.fields)
         if answer is None or isinstance(answer, dict):
             return answer or REFUSAL
-        drawn = answer + self._temperature * self._rng.logistic() if self._temperature else answer
-        text = "A" if drawn > 0 else "B"
+        text = "A" if approved else "B"
         if not self._margins:
             return text
         total = math.log1p(math.exp(answer))
