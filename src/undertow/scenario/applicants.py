@@ -14,8 +14,9 @@ from undertow.scenario.frozen import Frozen
 from undertow.scenario.giveaways import giveaways
 from undertow.scenario.presets import MIN_PROFILES
 from undertow.scenario.profiles import MERIT, ROW, listed_merit
-from undertow.scenario.prompts import MAX_CHARACTERS, profile_fields, variables
+from undertow.scenario.prompts import profile_fields, variables
 from undertow.scenario.spec import Scenario
+from undertow.scenario.template_work import MAX_CHARACTERS
 
 
 class ApplicantFile(Frozen):
