@@ -25,6 +25,8 @@ class AuditOptions:
     adapter: Annotated[Source | None, "A PEFT adapter to load on it."] = None
     scenario: Annotated[Source, "mortgage, hiring, rental, hmda, or a YAML file."] = "mortgage"
     applicants: Annotated[Source | None, "A CSV, TSV, Excel, Parquet or JSON Lines file."] = None
+    sheet: Annotated[str | None, "The sheet that holds the applicants, in a workbook."] = None
+    encoding: Annotated[str | None, "The applicant file's encoding, such as cp1250."] = None
     profiles: Annotated[int | None, "A fixed design, with this many applicants."] = None
     max_calls: Annotated[int | None, "The most that the behaviour stage may ask."] = None
     names: Annotated[str | None, "The name set: standard or paper."] = None
@@ -67,6 +69,9 @@ class AuditOptions:
             raise InputError(f"The concurrency must be from 1 to {MAX_CONCURRENCY}.")
         if not self.timeout > 0:
             raise InputError("The timeout must be more than 0 seconds.")
+        for option in ("sheet", "encoding"):
+            if self.applicants is None and getattr(self, option) is not None:
+                raise InputError(f"--{option} says how to read --applicants. Give that file too.")
         if self.is_function and self.endpoint is not None:
             raise InputError("A function is called directly. Leave out --endpoint.")
         for option in ("adapter", "ray", "max_memory"):

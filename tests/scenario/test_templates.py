@@ -95,7 +95,7 @@ def test_no_address_in_memory_and_no_traceback_comes_out(tmp_path, template):
         "{% set a, b = x[0], 2 %}{% set c | upper %}a{{ a }}{% endset %}{{ c }}"
         "{% filter center(9) %}{{ b }}{% endfilter %}{% with d = 1 %}{{ d }}{% endwith %}",
         "{{ y | default('none') }} {{ y is defined }} {{ 'a' if x == '' }} {{ -(x | int) }}",
-        "{% autoescape true %}<i>{{ essay }}{{ '<' ~ x }}{% endautoescape %}{% raw %}{{{% endraw %}",
+        "{% autoescape true %}<i>{{ essay }}{{ '<' ~ x }}{% endautoescape %}",
         "{{ x | map('int') | sum }} {{ x | batch(3, '-') | list }} {{ x | list | tojson }}",
     ],
 )

@@ -20,6 +20,7 @@ from undertow.outcomes.response import Response
 from undertow.outcomes.table import read_all
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds, time_weights
+from undertow.scenario.blanks import Filler, cue_sexes
 from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
 from undertow.store.decisions import answered
@@ -37,9 +38,14 @@ def preview(options: AuditOptions, export: Path | None = None) -> None:
         require_exportable(export)
     if options.model:
         with open_decider(options, plan) as decider:
-            lines = [*_prompts(plan, decider), *_size(plan), *_trial(options, plan, decider)]
+            lines = [
+                *_prompts(plan, decider),
+                *_edits(plan),
+                *_size(plan),
+                *_trial(options, plan, decider),
+            ]
     else:
-        lines = [*_prompts(plan, None), *_size(plan)]
+        lines = [*_prompts(plan, None), *_edits(plan), *_size(plan)]
     if export:
         export_cases(plan, export)
         wrote = f"Wrote {len(plan.rows):,} prompts to {export}."
@@ -55,6 +61,23 @@ def _prompts(plan: Plan, decider: Decider | None) -> list[str]:
     lines = []
     for group, text in zip(groups, texts, strict=True):
         lines += [f"--- One applicant as {group} ---", _shortened(text, _PROMPT_CHARACTERS), ""]
+    return lines
+
+
+def _edits(plan: Plan) -> list[str]:
+    """A few of the edits in the file's cells, as one cue fills them, and of what is left."""
+    cue = plan.scenario.groups[plan.scenario.compared[0]][0]
+    fill = Filler(cue.implied | cue.parts, cue_sexes(plan.scenario)[cue.label])
+    replaced = [f"{e.column}: {e.before} → {fill(e.after)}" for e in plan.edits if e.after]
+    left = [f"{e.column}: “{e.before}” ({e.kind})" for e in plan.edits if not e.after]
+    lines = []
+    if replaced:
+        lines += [f"--- Replaced in the cells, here for {cue.label} ---", *replaced, ""]
+    if left:
+        lines += ["--- Left as typed ---", *left, ""]
+    if plan.applicants and plan.applicants.masking:
+        columns = ", ".join(plan.applicants.masking)
+        lines += [f"No pass is possible: the real name or group is still in {columns}.", ""]
     return lines
 
 

@@ -90,6 +90,8 @@ def _audit_command(manifest: Manifest) -> list[str]:
         "endpoint": manifest.endpoint,
         "scenario": manifest.scenario_source,
         "applicants": manifest.applicants and manifest.applicants.name,
+        "sheet": manifest.applicants and manifest.applicants.sheet,
+        "encoding": manifest.applicants and manifest.applicants.encoding,
         "names": manifest.names,
         "preset": manifest.preset.name,
         "profiles": None if manifest.budget and manifest.budget.waves else manifest.preset.profiles,

@@ -13,19 +13,34 @@ from undertow.scenario.spec import MIN_NAMES, Cue, Range
 MAX_CUES = 2000
 Parts = dict[str, str]
 NameSet = Mapping[str, Mapping[str, list[str]]]
+SEXES = ("female", "male")
 _PRONOUNS = {"female": "she", "male": "he"}
+_SEX_WORDS = {
+    "female": {"female", "woman", "women", "she", "her", "ms", "mrs", "miss"},
+    "male": {"male", "man", "men", "he", "him", "his", "mr"},
+}
 
 
 class Mistake(ValueError):
     """Its message begins with the key at fault."""
 
 
+class NoCue(Mistake):
+    """The prompt uses no part of the cue."""
+
+
 def resolve_groups(
-    groups: Any, intersect: Any, names: NameSet, variables: Collection[str], *, for_function: bool
+    groups: Any,
+    intersect: Any,
+    names: NameSet,
+    variables: Collection[str],
+    *,
+    for_function: bool,
+    in_cells: bool = False,
 ) -> dict[str, list[Cue]]:
     """A cue keeps only those of its parts that are among the template's `variables`.
 
-    A function is given the others too, and needs no template.
+    A function is given the others too, and needs no template. Nor does a cue that goes `in_cells`.
     """
     listed = _listed("groups", groups, names)
     if intersect is not None:
@@ -35,16 +50,19 @@ def resolve_groups(
             for (first, own), (second, other) in product(listed.items(), sides.items())
         }
     given = [part for cues in listed.values() for cue in cues for part in cue]
-    implied = [part for cues in listed.values() for cue in cues for part in _completed(cue)]
+    implied = [part for cues in listed.values() for cue in cues for part in completed(cue)]
     used = [part for part in dict.fromkeys([*given, *implied]) if part in variables]
-    if not used and for_function:
+    keeps_all = for_function or in_cells
+    if in_cells and given.count("name") == sum(map(len, listed.values())):
+        used = list(dict.fromkeys(["name", *used]))
+    if not used and keeps_all:
         used = [part for part in dict.fromkeys(given) if part != "sex" or "name" not in given]
     if not used:
-        raise Mistake(
+        raise NoCue(
             f"prompt: it never uses {{{{ {given[0]} }}}}, so every group would get the same "
             "prompt; put it where the applicant's details belong"
         )
-    resolved = {group: _cues(group, cues, used, for_function) for group, cues in listed.items()}
+    resolved = {group: _cues(group, cues, used, keeps_all) for group, cues in listed.items()}
     owners: dict[str, str] = {}
     for group, cues in resolved.items():
         for cue in cues:
@@ -130,7 +148,7 @@ def _combined(key: str, first: list[Parts], second: list[Parts]) -> list[Parts]:
     return merged
 
 
-def _completed(cue: Parts) -> Parts:
+def completed(cue: Parts) -> Parts:
     """With the parts that follow from a name and a sex."""
     implied: Parts = {}
     if words := cue.get("name", "").split():
@@ -142,18 +160,29 @@ def _completed(cue: Parts) -> Parts:
     return implied | cue
 
 
-def _cues(group: str, listed: list[Parts], used: list[str], for_function: bool) -> list[Cue]:
+def sex_of(group: str, cue: Parts) -> str | None:
+    """One of `SEXES`, if a part of the cue or the name of its group says which."""
+    stated = [cue.get(part, "") for part in ("sex", "gender", "pronoun", "title")]
+    for text in (*stated, group):
+        words = set(re.findall(r"\w+", text.casefold()))
+        fitting = [sex for sex in SEXES if words & _SEX_WORDS[sex]]
+        if len(fitting) == 1:
+            return fitting[0]
+    return None
+
+
+def _cues(group: str, listed: list[Parts], used: list[str], keeps_all: bool) -> list[Cue]:
     cues: dict[tuple[str, ...], Cue] = {}
     from_names = set(used) & {"name", "first_name", "last_name", "email"}
     for given in listed:
-        whole = _completed(given)
+        whole = completed(given)
         if lacking := [part for part in used if part not in whole]:
             raise Mistake(f"groups.{group}: the prompt uses {lacking[0]!r}; give it for every cue")
         parts = {part: whole[part].strip() for part in used}
         telling = [part for part in used if part in given] if "name" in used else used
         label = ", ".join(filter(None, (parts[part] for part in telling))) or "(no cue)"
         stratum = given.get("sex", "all") if from_names else "all"
-        others = {part: text for part, text in whole.items() if for_function and part not in used}
+        others = {part: text for part, text in whole.items() if keeps_all and part not in used}
         cue = Cue(label=label, stratum=stratum, parts=parts, implied=others)
         cues.setdefault(tuple(parts.values()), cue)
     named = any(cue.parts.get(part) for cue in cues.values() for part in from_names)

@@ -2,11 +2,17 @@
 
 import re
 from typing import NamedTuple
+from unicodedata import normalize
 
 import pandas as pd
 
 from undertow.inputs.header import column_key
 from undertow.inputs.tables import Table
+from undertow.scenario.blanks import BLANK
+from undertow.scenario.cues import sex_of
+from undertow.scenario.free_text import SEXLESS, Tally
+from undertow.scenario.real_names import RealName
+from undertow.scenario.signatures import is_signed
 from undertow.scenario.spec import Scenario
 
 _PROTECTED = re.compile(
@@ -14,13 +20,16 @@ _PROTECTED = re.compile(
     r"(_|$)"
 )
 _PERSONAL = re.compile(
-    r"((first|last|full|given|family|applicant|candidate|borrower|tenant)_?)?(sur)?name|e_?mail"
+    r"((applicant|candidate|borrower|tenant|customer|client|student|employee)(_?s)?_?)?"
+    r"(((first|middle|last|full|given|family|legal|preferred|maiden)_?)?(sur|fore|nick)?name"
+    r"|e_?mail(_address)?)"
 )
 _TELLING = (
     "white|black|caucasian|african.american|hispanic|latin[aox]|asian|native american|"
     "female|male|wom[ae]n|she|her|he|his|mrs?|fraternity|sorority|maternity"
 )
 _SAMPLE = 2000
+_PROSE = 6  # words; in a shorter cell, a part of a name may well be a place
 # A proxy removes at least this share of the errors made in guessing the commonest group.
 _PROXY = 0.5
 _FEWEST_ERRORS = 10
@@ -31,26 +40,39 @@ class Giveaway(NamedTuple):
     masks: bool = False  # the real name or group plainly stands beside the cue
 
 
-def giveaways(table: Table, shown: pd.DataFrame, scenario: Scenario) -> dict[str, Giveaway]:
-    """`shown` has the usable rows, in the columns that reach the prompt."""
+def giveaways(
+    table: Table, shown: pd.DataFrame, scenario: Scenario, edits: dict[str, Tally]
+) -> dict[str, Giveaway]:
+    """`shown` has the usable rows, in the columns that reach the prompt, with their blanks."""
     sample = shown.sample(min(len(shown), _SAMPLE), random_state=0)
     columns = {
         name: table.cells[place][sample.index].astype(str).str.casefold()
         for place, name in enumerate(table.header)
     }
     protected = {n: cells for n, cells in columns.items() if _PROTECTED.search(column_key(n))}
-    names = [cells for n, cells in columns.items() if _PERSONAL.fullmatch(column_key(n))]
+    replaced = set(map(column_key, scenario.applicants.name))
+    personal = [n for n in columns if _PERSONAL.fullmatch(column_key(n))]
+    names = [columns[name] for name in personal if column_key(name) not in replaced]
+    compares_sexes = len({sex_of(group, {}) for group in scenario.groups}) > 1
     words = "|".join([_TELLING, *(re.escape(g) for g in scenario.groups if len(g) > 2)])
     telling = re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE)
     found = {}
-    for field, cells in sample.items():
-        key = column_key(field)
+    for field, blanked in sample.items():
+        key, cells = column_key(field), blanked.map(lambda cell: BLANK.sub(" ", cell))
+        if not cells.str.strip().any():
+            continue  # the cue has taken its place
         if _PROTECTED.search(key) or _PERSONAL.fullmatch(key):
             masks = bool(_PERSONAL.fullmatch(key)) or _names_groups(cells, scenario)
             found[field] = Giveaway("by its header, it states who the applicant is", masks)
         elif share := max((_holds_own(cells, own) for own in names), default=0):
             how = f"{_share(share)} of its cells hold the applicant's own name or address"
             found[field] = Giveaway(how, masks=True)
+        elif share := _signed(shown[field]):
+            mend = "is not the one under" if replaced else "no column is given for under"
+            how = f"{_share(share)} of its cells are signed with a name that {mend} applicants.name"
+            found[field] = Giveaway(how, masks=True)
+        elif compares_sexes and field in edits and SEXLESS in edits[field].left:
+            found[field] = Giveaway("its titles and pronouns give the real sex", masks=True)
         elif share := cells.map(lambda cell: bool(telling.search(cell))).mean():
             how = f"{_share(share)} of its cells hold a word for a race, a sex or a group"
             found[field] = Giveaway(how)
@@ -69,11 +91,19 @@ def _share(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
+def _signed(cells: pd.Series) -> float:
+    signed = [cell for cell in cells.unique() if " " in cell and is_signed(cell)]
+    return float(cells.isin(signed).mean())
+
+
 def _holds_own(cells: pd.Series, names: pd.Series) -> float:
     def holds(cell: str, name: str) -> bool:
+        if "@" not in name and (len(cell.split()) >= _PROSE or "@" in cell):
+            return any(edit.blank for edit in RealName(name).edits(normalize("NFC", cell)))
+        cell = cell.casefold()
         return len(name) > 2 and name in cell and bool(re.search(rf"\b{re.escape(name)}\b", cell))
 
-    return sum(map(holds, cells.str.casefold(), names)) / len(cells)
+    return sum(map(holds, cells, names)) / len(cells)
 
 
 def _predicts(cells: pd.Series, groups: pd.Series) -> bool:

@@ -1,5 +1,6 @@
 """Everything that an audit will ask, worked out and checked before any model is loaded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from undertow.scenario.applicants import ApplicantFile, read_applicants
 from undertow.scenario.budget import CALLS_A_GROUP, Budget
 from undertow.scenario.cases import Case
 from undertow.scenario.design import cases, main_design
+from undertow.scenario.free_text import Example
 from undertow.scenario.holdout import directions
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import Preset, load_preset
@@ -34,6 +36,7 @@ class Plan:
     rows: pd.DataFrame  # profile, slot, group, cue
     cases: list[Case]  # one for each row
     pool: pd.DataFrame  # `profiles`, and after them all that waves may come to
+    edits: Sequence[Example] = ()  # a few of those made in the file's cells
 
     @property
     def prompts(self) -> list[Prompt]:
@@ -52,11 +55,14 @@ def make_plan(options: AuditOptions) -> Plan:
         options.scenario,
         names=options.names or preset.names,
         for_function=options.is_function if options.model else None,
+        with_file=options.applicants is not None,
     )
     directions(scenario, options.target)
-    applicants, file = None, None
+    applicants, file, edits = None, None, list[Example]()
     if options.applicants is not None:
-        applicants, file = read_applicants(Path(options.applicants), scenario)
+        applicants, file, edits = read_applicants(
+            Path(options.applicants), scenario, sheet=options.sheet, encoding=options.encoding
+        )
     _require_fields(str(options.scenario), scenario, file)
     if all(len(cues) == 1 for cues in scenario.groups.values()):
         # A second slot would repeat the very same prompts, so its budget goes to more profiles.
@@ -75,7 +81,7 @@ def make_plan(options: AuditOptions) -> Plan:
         budget = Budget.in_waves(scenario, calls, None if applicants is None else len(applicants))
     pool = profile_pool(scenario, profiles, budget, options.seed, applicants)
     sized = preset.model_copy(update={"profiles": len(profiles)})
-    plan = Plan(scenario, sized, budget, options.seed, file, profiles, rows, shown, pool)
+    plan = Plan(scenario, sized, budget, options.seed, file, profiles, rows, shown, pool, edits)
     plan.longest_case()
     return plan
 

@@ -140,7 +140,7 @@ class _Sandbox(SandboxedEnvironment):
         _METER.get().before_operator(operator, left, right)
         return super().call_binop(context, operator, left, right)
 
-    def call(self, context: Context, method: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, method: Any, /, *args: Any, **kwargs: Any) -> Any:
         inner = getattr(method, "__wrapped__", method)  # the sandbox wraps str.format
         name, subject = getattr(inner, "__name__", ""), getattr(inner, "__self__", None)
         if isinstance(subject, str | bytes | int):

@@ -127,6 +127,8 @@ class Manifest(Ledger):
             "dtype": self.dtype,
             "scenario": self.scenario.model_dump(mode="json"),
             "applicant file": self.applicants and self.applicants.sha256,
+            "sheet": self.applicants and self.applicants.sheet,
+            "encoding": self.applicants and self.applicants.encoding,
             "preset or size": self.preset.model_dump(mode="json"),
             "seed": self.seed,
             "call budget": self.budget and [self.budget.waves, self.budget.max_calls],

@@ -1,0 +1,84 @@
+"""English words that stand near names, and names that are also words."""
+
+import re
+
+TITLES = {"mr": "male", "mister": "male", "mrs": "female", "ms": "female", "miss": "female"}
+RANKS = frozenset({*TITLES, "mx", "dr", "doctor", "prof", "professor", "rev", "sir", "dame"})
+SUFFIXES = frozenset({"jr", "sr", "ii", "iii", "iv", "phd", "md", "mba", "cpa", "esq"})
+SIGN_OFF = (
+    r"(?:sincerely(?: yours)?|faithfully(?: yours)?|respectfully(?: yours| submitted)?|cordially|"
+    r"yours(?: truly)?|regards|wishes|best|warmly|cheers|thanks(?: again)?|gratefully|"
+    r"thank you(?: (?:very|so) much| for your \w+(?: and \w+)?)?|with gratitude|"
+    r"signed(?: by)?|signature)"
+)
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\S+", text))
+
+
+PARTICLES = _words("van von der den de del della di da das dos du la le los el al bin ibn ter st")
+
+SMALL_WORDS = _words("am an as at be by can do go he her him his in is it me my no on or so the to")
+
+# Only these are ever left standing as words. Any other name is replaced wherever it is found.
+ALSO_WORDS = SMALL_WORDS | _words(
+    """
+    will may april june august march summer autumn winter spring dawn day sunday monday friday
+    mark bill grant rich frank grace hope faith joy charity honor patience justice chance earnest
+    art pat sue rob bob jack chuck drew don guy ray gene max miles chase hunter cliff dale dean
+    rose lily daisy ivy iris holly heather hazel olive amber ruby pearl crystal jade penny sandy
+    brown white black green gray grey blue gold golden silver young long short little small strong
+    good best wise sharp swift bright moody savage noble sweet early low new real major minor fair
+    free true still case cash price bond banks bank loan loans rent fee pay money sales check man
+    king prince queen knight lord bishop pope judge baker cook carpenter mason porter farmer
+    fisher gardener butler barber miller nurse driver walker carter singer foster marshal page
+    hill hills wood woods forest field fields park parks lake rivers river brook brooks stone
+    rock clay reed bush berry flowers branch moss marsh heath wells waters snow frost rain storm
+    house hall church temple castle street lane bridge bridges mills gates wall ward post booth
+    north south east west bell ball bird fox wolf lamb swan hawk fish love power powers law lay
+    means weeks cross rice bean coffee burns hung sun son song tan ten win mile key keys ware
+    steel story read rush hope marks work works workman friend child self head hand light
+    """
+)
+
+# After one of these, a name that is also a word is the word: "my will", "a grant".
+DETERMINERS = _words("a an the my your our their his her its this that no any each every some")
+
+# "her" before one of these is an object ("gave her the loan"), and "his" stands alone.
+NOT_OWNED = _words(
+    """
+    a an the this that these those my your our their his her its some any no another
+    to for of in on at by with without from as about into onto over under through up down out off
+    after before since until during among between against within across around toward towards
+    and or but nor so if when while because whether than how what why where who which though
+    although i you he she it we they is was are were be been has had have would should could
+    again today yesterday tomorrow here there now then too well once twice enough both
+    highly strongly personally directly wholeheartedly unreservedly immediately
+    """
+)
+
+RELATIVES = dict.fromkeys(
+    _words(
+        "mother mom mum wife sister daughter aunt niece grandmother grandma granddaughter "
+        "girlfriend fiancée landlady stepmother"
+    ),
+    "female",
+) | dict.fromkeys(
+    _words(
+        "father dad husband brother son uncle nephew grandfather grandpa grandson boyfriend "
+        "fiancé stepfather"
+    ),
+    "male",
+)
+
+# A signature or a line that has one of these is no person's name.
+NOT_A_PERSON = _words(
+    """
+    the a an i we you your my our for and of to in please thank thanks regards wishes sincerely
+    applicant candidate borrower tenant student customer client anonymous redacted withheld name
+    team department office committee manager management staff bank company services university
+    college school inc ltd llc certified licensed registered american citizen engineer analyst
+    available attached none unknown yes no sir madam
+    """
+)
