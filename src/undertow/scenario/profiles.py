@@ -36,9 +36,10 @@ def draw_profiles(
     for field in profile_fields(scenario):
         if field not in profiles:
             values = scenario.fields[field]
-            profiles[field] = [
-                values[i] for i in balanced(len(values), len(profiles), rng).tolist()
-            ]
+            drawn, places = np.unique(
+                balanced(len(values), len(profiles), rng), return_inverse=True
+            )
+            profiles[field] = pd.Index([values[i] for i in drawn.tolist()]).take(places)
     if scenario.merit and MERIT not in profiles:
         profiles[MERIT] = _drawn_merit(scenario.merit, profiles[scenario.merit.field])
     return profiles
