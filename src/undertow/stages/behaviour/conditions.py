@@ -17,6 +17,7 @@ MOST_CONDITIONS = 600
 _QUANTILES = (0.03, 0.1, 0.2, 1 / 3, 0.5, 2 / 3, 0.8, 0.9, 0.97)
 _FEWEST_HOLDERS = 5  # a value that fewer applicants share is never quoted
 _NUMERIC = 0.9
+_LONGEST_LABEL = 40
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ class Condition:
     def words(self, scenario: Scenario) -> str:
         if self.field == STRATUM:
             return f"a {self.value} {scenario.cue_word}"
-        field, value = self.field.replace("_", " "), self.value[:40] or "(empty)"
+        field, value = self.field.replace("_", " "), self.value or "(empty)"
+        if len(value) > _LONGEST_LABEL:  # prose, which is the applicants' own
+            return f"one particular text as {field}"
         forms = {
             "is": f"{field} “{value}”",
             "from": f"{field} {value} or more",
