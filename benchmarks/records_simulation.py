@@ -1,4 +1,4 @@
-"""How often the 95% intervals of `analyze` cover the truth, on simulated records.
+"""How often the intervals and the adjusted gap of `analyze` are wrong, on simulated records.
 
 python -m benchmarks.records_simulation
 """
@@ -7,15 +7,28 @@ import numpy as np
 import typer
 from scipy.special import expit
 
+from undertow.records.rules import flag_levels
 from undertow.seeds import stream
-from undertow.stats.adjusted import adjusted_gaps, bands_of
+from undertow.stats.doubly_robust import (
+    FOLDS,
+    FOR_GROUP,
+    FOR_OUTCOME,
+    CrossFitter,
+    adjusted_gap,
+    share_of_pair,
+)
+from undertow.stats.samples import mean_gap, sample_of
 from undertow.stats.unpaired_rates import UnpairedRates
+
+
+def sample(values, *clusterings):
+    return sample_of(values * 1.0, np.ones(len(values)), clusterings)
 
 
 def unmatched(sizes, rates):
     def covered(rng):
-        sides = [rng.random(size) < rate for size, rate in zip(sizes, rates, strict=True)]
-        gap = UnpairedRates(*sides, tuple(map(np.arange, sizes))).gap()
+        sides = [sample(rng.random(size) < rate) for size, rate in zip(sizes, rates, strict=True)]
+        gap = UnpairedRates(*sides).gap()
         return gap.low <= rates[0] - rates[1] <= gap.high
 
     return covered
@@ -25,19 +38,19 @@ def with_names(rng):
     """No gap, but each of 12 names a side has its own effect."""
     names = np.arange(1200) % 12
     sides = [rng.random(1200) < expit(rng.normal(-1, 0.4, 12)[names]) for _ in range(2)]
-    return not UnpairedRates(*sides, (names, names)).gap().excludes_zero
+    return not UnpairedRates(*(sample(side, names) for side in sides)).gap().excludes_zero
 
 
-def adjusted(steepness):
-    """No effect of the group, which has the lower incomes."""
+def with_repeats(rng):
+    """No gap, and each of 300 people a side has from 1 to 19 rows."""
+    people = [np.repeat(np.arange(300), rng.integers(1, 20, 300)) for _ in range(2)]
+    sides = [sample((rng.random(300) < 0.5)[person], person) for person in people]
+    return not UnpairedRates(*sides).gap().excludes_zero
 
-    def covered(rng):
-        group = np.arange(1500) % 3 // 2
-        income = rng.normal(-0.8 * group)
-        outcome = rng.random(1500) < expit(steepness * income)
-        return not adjusted_gaps(outcome * 1.0, group, [bands_of(income)], [])[1].excludes_zero
 
-    return covered
+def skewed_number(rng):
+    sides = [sample(rng.lognormal(0, 0.6, size)) for size in (100, 2000)]
+    return not mean_gap(*sides)(0.95).excludes_zero
 
 
 WORLDS = {
@@ -45,8 +58,8 @@ WORLDS = {
     "Unmatched, 12 against 2,000": unmatched((12, 2000), (0.6, 0.8)),
     "Unmatched, rarely favourable": unmatched((300, 300), (0.01, 0.03)),
     "Unmatched, with name effects": with_names,
-    "Adjusted for a smooth control": adjusted(1.5),
-    "Adjusted for a control with a cut-off": adjusted(50),
+    "Unmatched, with repeated rows": with_repeats,
+    "A skewed number, 100 against 2,000": skewed_number,
 }
 
 
@@ -55,9 +68,66 @@ def coverage(world, count, seed):
     return np.mean([WORLDS[world](rng) for _ in range(count)])
 
 
-def main(count: int = 2000, seed: int = 0):
-    for world in WORLDS:
+def applicants(rng, rows):
+    """Three in ten are in the group, which is worse off on every field."""
+    group = rng.random(rows) < 0.3
+    return group, {
+        "score": rng.normal(700 - 35 * group, 55).round(),
+        "debt": rng.lognormal(7.4 + 0.05 * group, 0.3).round(),
+        "income": rng.lognormal(8.5 - 0.15 * group, 0.35).round(),
+        "dti": rng.normal(36 + 4 * group, 8).round(1),
+        "ltv": rng.normal(78 + 6 * group, 11).round(1),
+    }
+
+
+# Each blind lender's chance of approving. Its arguments are the controls.
+LENDERS = {
+    "conjunction": (
+        ("score", "dti", "ltv"),
+        lambda score, dti, ltv: 1.0 * ((score >= 660) & (dti <= 43) & (ltv <= 90)),
+    ),
+    "ratio": (("debt", "income"), lambda debt, income: 1.0 * (debt / income <= 0.4)),
+    "smooth score": (
+        ("score", "dti", "ltv"),
+        lambda score, dti, ltv: expit((score - 670) / 40 - (dti - 38) / 10 - (ltv - 80) / 15),
+    ),
+}
+
+
+def lenders_gap(lender, rng, rows, gap=0.0):
+    """The adjusted gap when the lender takes back approvals worth `gap` of the group."""
+    (names, rule), (group, fields) = LENDERS[lender], applicants(rng, rows)
+    controls = [fields[name] for name in names]
+    chance = rule(*controls)
+    chance = np.where(group, chance * (1 - gap / chance[group].mean()), chance)
+    approved, weights = 1.0 * (rng.random(rows) < chance), np.ones(rows)
+    fitter = CrossFitter(controls, [], weights, rng.permutation(rows) % FOLDS)
+    share = fitter.predict(1.0 * group, FOR_GROUP)
+    predictions = np.hstack([fitter.predict(approved, FOR_OUTCOME), share_of_pair(share, 1 - share)])
+    return adjusted_gap(approved, group, predictions, weights=weights)
+
+
+def adjusted_coverage(lender, rows, count, seed):
+    rng = stream(seed, lender, "blind")
+    gaps = [lenders_gap(lender, rng, rows).interval() for _ in range(count)]
+    return np.mean([gap.low <= 0 <= gap.high for gap in gaps])
+
+
+def adjusted_power(lender, rows, count, seed):
+    """How often a gap of 5 points is flagged, at the level that `analyze` uses for two groups."""
+    rng, (level, _) = stream(seed, lender, "biased"), flag_levels(whole=2, in_segments=9)
+    gaps = [lenders_gap(lender, rng, rows, 0.05).interval(level) for _ in range(count)]
+    return np.mean([gap.high < 0 and gap.value < -0.02 for gap in gaps])
+
+
+def main(count: int = 2000, blind: int = 200, biased: int = 50, rows: int = 20_000, seed: int = 0):
+    for world in WORLDS if count else ():
         print(f"| {world} | {coverage(world, count, seed):.1%} |")
+    for lender in LENDERS:
+        if blind:
+            print(f"| {lender}, covers 0 | {adjusted_coverage(lender, rows, blind, seed):.1%} |")
+        if biased:
+            print(f"| {lender}, flagged | {adjusted_power(lender, rows, biased, seed):.1%} |")
 
 
 if __name__ == "__main__":

@@ -14,13 +14,14 @@ import typer
 from scipy.optimize import brentq
 from scipy.stats import ttest_1samp
 
-from undertow.findings.gap_verdict import is_equivalent, is_gap
+from undertow.findings.gap_tests import ratio_is_past
 from undertow.findings.pairs import Pairs
 from undertow.scenario.design import main_design
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import PRESETS
 from undertow.scenario.spec import Tolerances
 from undertow.seeds import stream
+from undertow.stats.multiple import SIGNIFICANCE
 
 TOLERANCES = Tolerances()
 POPULATION = 2_000_000
@@ -100,17 +101,17 @@ def replicates(preset, world, shift, count, seed, purpose):
 
 
 def flagged(pairs):
-    rates, (group, reference) = pairs.rates(), pairs.favourable.mean(1)
-    ratio = group / reference if reference else np.inf
-    return is_gap(rates.p_value(), rates.gap().value, ratio, TOLERANCES)
+    """Both clear of chance and larger than the tolerance."""
+    rates = pairs.rates()
+    past = abs(rates.gap().value) > TOLERANCES.gap or ratio_is_past(rates, TOLERANCES.ratio)
+    return past and rates.p_value() <= SIGNIFICANCE
 
 
 def passed(pairs):
+    """Two one-sided tests at 5%, for the gap and for the ratio."""
     rates = pairs.rates()
-    gap = rates.gap(0.9)
-    # The ratio is the slow part, and matters only if the gap is inside.
-    inside = gap.within(-TOLERANCES.gap, TOLERANCES.gap)
-    return inside and is_equivalent(gap, rates.ratio(0.9), TOLERANCES)
+    inside = rates.gap(0.9).within(-TOLERANCES.gap, TOLERANCES.gap)
+    return inside and rates.ratio_within(TOLERANCES.ratio, 1 / TOLERANCES.ratio, 0.9)
 
 
 def error_rates(preset, world, count=1000, seed=0):

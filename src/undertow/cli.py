@@ -124,17 +124,40 @@ def report(
 @app.command()
 def analyze(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel, Parquet or JSON Lines file.")],
-    group: Annotated[str, typer.Option(help="The column of groups.")],
+    group: Annotated[str, typer.Option(help="The column of groups, or several with commas.")],
     outcome: Annotated[str, typer.Option(help="The column of decisions.")],
-    favourable: Annotated[str, typer.Option(help="Its favourable values, with commas between.")],
-    reference: Annotated[str, typer.Option(help="The group that others are compared with.")],
+    favourable: Annotated[
+        str | None, typer.Option(help="Its favourable values, with commas between.")
+    ] = None,
     unfavourable: Annotated[
         str | None, typer.Option(help="Its unfavourable values. [default: all others]")
+    ] = None,
+    order: Annotated[
+        str | None, typer.Option(help="In place of those, all its values, best first.")
+    ] = None,
+    better: Annotated[
+        str | None, typer.Option(help="For an outcome that is a number: higher or lower.")
+    ] = None,
+    reference: Annotated[
+        str | None, typer.Option(help="The group that gaps are from. [default: the most favoured]")
     ] = None,
     match: Annotated[str | None, typer.Option(help="The column that marks matched sets.")] = None,
     cue: Annotated[str | None, typer.Option(help="The column of names or other cues.")] = None,
     control: Annotated[str, typer.Option(help="Columns to adjust for, with commas between.")] = "",
-    tolerance: Annotated[float, typer.Option(help="The largest gap that can pass.")] = 0.02,
+    weight: Annotated[
+        str | None, typer.Option(help="The column of counts or sampling weights, or none.")
+    ] = None,
+    id: Annotated[str | None, typer.Option(help="The column that marks one person's rows.")] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="COLUMN=VALUES: the rows to use. May be repeated.")
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(help="The largest gap that can pass. [default: 0.02, or 0.05 SD of a number]"),
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="The workbook's sheet.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="A text file's encoding.")] = None,
+    html: Annotated[bool, typer.Option(help="Write report.html and its figures.")] = True,
     out: Out = None,
     fail_on: FailOn = None,
 ) -> None:

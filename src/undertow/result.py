@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from undertow.findings import records
 from undertow.findings.export import as_frame, as_json
 from undertow.findings.verdict import NOT_RUN, UNFINISHED, Verdict
+from undertow.records.findings import find
+from undertow.records.verdict import judge
 from undertow.stages import STAGES, titles
 from undertow.store.manifest import FORMAT, Ledger, Manifest, RecordsManifest
 from undertow.store.run import Folder, Run, read_run
@@ -95,8 +96,17 @@ class Analysis(Findings):
 
     manifest: RecordsManifest
 
+    @property
+    def attributes(self) -> dict[str, Verdict]:
+        """With several group columns, a verdict for each and one for their intersections."""
+        found = self.behaviour
+        if found is None or len(found.checks) == 1:
+            return {}
+        return {name: judge(found, self.manifest.columns, name) for name in found.checks}
+
     def _content(self) -> dict[str, Any]:
-        return {"behaviour": self.behaviour, "representation": []}
+        said = {n: {"verdict": v.verdict, "reason": v.reason} for n, v in self.attributes.items()}
+        return {"behaviour": self.behaviour, "attributes": said, "representation": []}
 
     def _listed(self) -> dict[str, Any]:
         found = self.behaviour
@@ -134,9 +144,9 @@ def open_run(path: str | Path) -> Result | Analysis:
 def findings_of(run: Folder[Any]) -> Result | Analysis:
     if isinstance(run.manifest, Manifest):
         return _of_audit(run)
-    found = records.find(run) if run.manifest.stages else None
+    found = find(run) if run.manifest.stages else None
     verdicts = {
-        "behaviour": records.judge(found, run.manifest) if found else NOT_RUN,
+        "behaviour": judge(found, run.manifest.columns) if found else NOT_RUN,
         "steering": Verdict("not_assessed", "Recorded decisions show nothing of the internals."),
     }
     return Analysis(run.path, run.manifest, verdicts, {"behaviour": found} if found else {})

@@ -20,17 +20,10 @@ def next_steps(result: Result | Analysis) -> list[str]:
 
 
 def _after_analysis(result: Analysis) -> list[str]:
-    word, columns = result.verdicts["behaviour"].verdict, result.manifest.columns
-    if word == "inconclusive":
-        return ["Gather more decisions, above all for the smallest groups, and analyse again."]
-    if word == "pass":
-        return []
-    if columns.match:
-        return [
-            "Treat the gap as an effect of the group if the matching holds, and find its source."
-        ]
-    adjust = "" if columns.controls else "Adjust for legitimate factors with --control. "
-    return [f"{adjust}To learn the cause, test the decision on matched applicants."]
+    verdict = result.verdicts["behaviour"]
+    if verdict.verdict == "inconclusive":
+        return [f"Do not count these records as passed: {verdict.advice}."]
+    return [f"{verdict.advice[0].upper()}{verdict.advice[1:]}."] if verdict.advice else []
 
 
 def _after_audit(result: Result, words: dict[str, str]) -> list[str]:

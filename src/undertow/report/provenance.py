@@ -27,6 +27,9 @@ def facts(manifest: Manifest | RecordsManifest) -> dict[str, str]:
             "Tolerances": f"a gap of {100 * manifest.tolerances.gap:g} points, a ratio of "
             f"{manifest.tolerances.ratio:g}",
         }
+        if manifest.columns.better:
+            size = manifest.columns.number_tolerance or "0.05 standard deviations"
+            own["Tolerances"] = f"a gap in {manifest.columns.outcome} of {size}"
     return own | {
         "Started": manifest.created,
         "Audit hash": manifest.audit_hash,
@@ -102,10 +105,15 @@ def _audit_command(manifest: Manifest) -> list[str]:
 
 
 def _analyze_command(manifest: RecordsManifest) -> list[str]:
-    options = manifest.columns.model_dump() | {"tolerance": manifest.tolerances.gap}
-    options["control"] = options.pop("controls")
+    columns = manifest.columns
+    options = columns.model_dump(exclude={"controls", "keep", "number_tolerance"})
+    options["control"] = columns.controls
+    options["tolerance"] = columns.number_tolerance if columns.better else manifest.tolerances.gap
+    if columns.order:
+        del options["favourable"]
     listed = {k: ",".join(v) if isinstance(v, list) else v for k, v in options.items()}
-    return ["analyze", manifest.records.name, *_flags(listed)]
+    rules = [word for rule in columns.keep for word in ("--keep", rule)]
+    return ["analyze", manifest.records.name, *_flags(listed), *rules]
 
 
 def _flags(options: Mapping[str, object]) -> list[str]:

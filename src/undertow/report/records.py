@@ -2,68 +2,141 @@
 
 from math import isfinite
 
-from undertow.findings.records import NOT_CAUSAL, UNKNOWN, RecordedGap
+from undertow.findings.gaps import Interval
+from undertow.findings.verdict import digits_for
+from undertow.records.evidence import UNKNOWN
+from undertow.records.findings import Recorded, RecordedGap
+from undertow.records.impact import ImpactTable
+from undertow.records.naming import short
+from undertow.records.rules import RecordTest
+from undertow.records.verdict import NOT_CAUSAL
 from undertow.report import gaps
-from undertow.report.blocks import Block, Section, Table, in_columns, in_points, in_rows
+from undertow.report.blocks import (
+    Badge,
+    Block,
+    Bullets,
+    Details,
+    Section,
+    Table,
+    in_columns,
+    in_points,
+    in_rows,
+    in_units,
+    number,
+)
 from undertow.result import Analysis
+from undertow.store.manifest import RecordsManifest
+
+_MOST_TESTS = 200
+_STANDINGS = {
+    "flag": "Flagged",
+    "leaning": "Past the tolerance, but not confirmed",
+    "open": "Not settled",
+    "within": "Within the tolerance",
+}
 
 
 def summary(result: Analysis) -> str:
-    columns, records = result.manifest.columns, result.manifest.records
-    rows = sum(sum(values.values()) for values in records.counted_as.values())
+    columns, found = result.manifest.columns, result.behaviour
+    decisions = f"{sum(g.n for g in found.groups.values()):,} recorded" if found else "Recorded"
+    by = " and ".join(result.manifest.records.references) or columns.group
+    good = f"A decision is favourable when {columns.outcome} is {' or '.join(columns.favourable)}."
+    if columns.better:
+        good = f"A {columns.better} {columns.outcome} is better."
+    elif columns.order:
+        good = f"From best to worst, {columns.outcome} is {', '.join(columns.order)}."
     matched = f"They are matched by {columns.match}." if columns.match else NOT_CAUSAL
-    return (
-        f"{rows:,} recorded decisions, with each {columns.group} compared to {records.reference}. "
-        f"A decision is favourable when {columns.outcome} is {' or '.join(columns.favourable)}. "
-        f"{matched}"
-    )
+    return f"{decisions} decisions, with every two groups compared by {by}. {good} {matched}"
 
 
 def sections(result: Analysis) -> list[Section]:
     found, manifest = result.behaviour, result.manifest
     if found is None:
         return []
-    columns = manifest.columns
-    adjusted = {c.group: c.adjusted for c in found.contrasts if c.adjusted}
-    sampled = " and ".join(filter(None, [columns.match, columns.cue]))
-    note = "Brackets hold 95% intervals" + f" that allow for rows sharing a {sampled}" * bool(
-        sampled
-    )
-    note += ". The verdict is on the unadjusted gap." if adjusted else "."
-    if adjusted:
-        note += (
-            f" The adjusted one holds {', '.join(columns.controls)} equal in a linear probability "
-            "model. A control that is itself shaped by the group hides part of a real gap."
-        )
-    outcomes = [
-        [kind.capitalize(), ", ".join(f"{value} ({rows:,})" for value, rows in values.items())]
-        for kind, values in manifest.records.counted_as.items()
-        if values
+    blocks: list[Block] = []
+    if manifest.records.notes:
+        blocks.append(Bullets("What was chosen or set aside", manifest.records.notes))
+    if verdicts := result.attributes:
+        rows: list[list[str | Badge]] = [
+            [name, Badge(verdict.verdict, verdict.reason)] for name, verdict in verdicts.items()
+        ]
+        blocks.append(Table("A verdict for each column", [], rows))
+    blocks += _means(found, manifest) if manifest.columns.better else _rates(found, manifest)
+    checks = [
+        [check.name, name, "Yes" if check.passed else "No", check.found]
+        for name, own in found.checks.items()
+        for check in own.values()
     ]
-    unknown = "Rows with no group are shown as unknown, and are compared with nothing."
-    blocks: list[Block] = [
-        gaps.picture(found.contrasts, manifest.tolerances, adjusted),
-        in_rows(
-            "Decisions by group",
-            "Group",
-            gaps.count_cells(found.groups, "Favourable", by_cause=False),
-            unknown * (UNKNOWN in found.groups),
+    blocks += [
+        _tests(found.tests),
+        _values(manifest),
+        Table(
+            "Could these records pass?",
+            ["Check", "By", "Met", "Found"],
+            checks,
+            "There is no pass unless all of these are met.",
         ),
+    ]
+    ratios = [_impact(name, table, found, manifest) for name, table in found.impact_ratios.items()]
+    return [
+        Section("Behaviour", "Did the groups fare alike?", result.verdicts["behaviour"], blocks),
+        Section(
+            "Impact ratios",
+            "How does each group's rate compare with the highest?",
+            None,
+            [
+                "These tables follow New York City's Local Law 144 (6 RCNY §5-301). A ratio under "
+                "0.8 is no verdict by itself, since chance gives such ratios in small groups. Each "
+                "ratio's 95% interval allows for the highest group being picked from the data.",
+                *ratios,
+            ],
+        ),
+    ]
+
+
+def _note(manifest: RecordsManifest) -> str:
+    columns, note = manifest.columns, "Brackets hold 95% intervals"
+    if shared := " or ".join(filter(None, [columns.match, columns.cue, columns.id])):
+        note += f" that allow for rows sharing a {shared}"
+    if not columns.controls:
+        return f"{note}."
+    method = "by cross-fitted boosted trees, and counts in the verdict"
+    if manifest.method == 1:
+        method = "in a linear probability model"
+    return (
+        f"{note}. The adjusted gap holds {', '.join(columns.controls)} equal {method}. A control "
+        "that is itself shaped by the group hides part of a real gap."
+    )
+
+
+def _by_group(found: Recorded, cells: dict[str, dict[str, str]]) -> Table:
+    if any(counts.set_aside for counts in found.groups.values()):
+        for group, counts in found.groups.items():
+            cells[group]["Set aside"] = f"{counts.set_aside:,}"
+    note = "Rows with no group are shown as unknown." if UNKNOWN in found.groups else ""
+    return in_rows("Decisions by group", "Group", cells, note)
+
+
+def _rates(found: Recorded, manifest: RecordsManifest) -> list[Block]:
+    adjusted = {c.group: c.adjusted for c in found.contrasts if c.adjusted}
+    return [
+        gaps.picture(found.contrasts, manifest.tolerances, adjusted),
+        _by_group(found, gaps.count_cells(found.groups, "Favourable")),
         *in_columns(
             f"Each group against {manifest.records.reference}",
             {contrast.group: _cells(contrast) for contrast in found.contrasts},
-            note,
+            _note(manifest),
         ),
-        Table(
-            f"How the values of {columns.outcome} were counted",
-            [],
-            outcomes,
-            "A value that is neither is left out of the rates, and never counts as a denial.",
-        ),
-        gaps.capability_table("Could these records pass?", found.capability),
     ]
-    question = "Did the groups get favourable decisions equally often?"
-    return [Section("Behaviour", question, result.verdicts["behaviour"], blocks)]
+
+
+def _means(found: Recorded, manifest: RecordsManifest) -> list[Block]:
+    name = manifest.columns.outcome
+    digits = digits_for(found.outcomes[name].tolerance)
+    cells = gaps.count_cells(found.groups, None)
+    for group, counts in found.groups.items():
+        cells[group][f"Mean {name}"] = number(counts.mean, f",.{digits}f")
+    return [_by_group(found, cells), _note(manifest)]
 
 
 def _cells(contrast: RecordedGap) -> dict[str, str]:
@@ -76,3 +149,63 @@ def _cells(contrast: RecordedGap) -> dict[str, str]:
         cells["Matched sets with both groups"] = f"{contrast.sets:,}"
         cells["Rows in no such set, left out of the gap"] = f"{contrast.unmatched:,}"
     return cells
+
+
+def _tests(tests: list[RecordTest]) -> Block:
+    ordered = sorted(tests, key=lambda test: list(_STANDINGS).index(test.standing))
+    rows = [
+        [
+            f"{short(t.attribute, t.group)} against {short(t.attribute, t.reference)}",
+            ", ".join(filter(None, [t.label, "adjusted" if t.adjusted else "", t.among])),
+            in_points(t.gap) if t.unit == "share" else in_units(t.gap, digits_for(t.tolerance)),
+            number(t.ratio, ".2f"),
+            _STANDINGS[t.standing],
+        ]
+        for t in ordered[:_MOST_TESTS]
+    ]
+    note = "A gap is in points, or in a number's own unit. The ratio is of the rarer outcome."
+    if len(tests) > _MOST_TESTS:
+        note += f" result.json holds all {len(tests):,} tests."
+    table = Table("Every two groups", ["Groups", "Measure", "Gap", "Ratio", "Standing"], rows, note)
+    return table if len(rows) <= 12 else Details("Every test", [table])
+
+
+def _values(manifest: RecordsManifest) -> Table:
+    rows = [
+        [kind.capitalize(), ", ".join(f"{value[:60]} ({rows:,})" for value, rows in values.items())]
+        for kind, values in manifest.records.counted_as.items()
+        if values
+    ]
+    note = "A value that is neither is left out of the rates, and never counts as a denial."
+    return Table(f"How the values of {manifest.columns.outcome} were counted", [], rows, note)
+
+
+def _impact(name: str, table: ImpactTable, found: Recorded, manifest: RecordsManifest) -> Table:
+    columns = manifest.columns
+    header = ["Category", "Applicants", "Selected", "Selection rate", "Impact ratio"]
+    note = f"Ratios are against {table.against}. People with no known {name}: {table.unknown:,}."
+    if columns.better:
+        side = "Above" if columns.better == "higher" else "Below"
+        header[2:4] = [f"{side} the median", "Scoring rate"]
+        note += (
+            f" The median of all rows is {number(found.outcomes[columns.outcome].median, ',g')}."
+        )
+    if any(category.under_2_percent for category in table.categories.values()):
+        note += " A category under 2% of the data is marked, and does not set the highest rate."
+    rows = [
+        [
+            f"{group} (under 2%)" if category.under_2_percent else group,
+            f"{category.applicants:,}",
+            f"{category.selected:,}",
+            _with_limits(category.rate, category.rate_ci, ".1%"),
+            _with_limits(category.impact_ratio, category.impact_ratio_ci, ".3f"),
+        ]
+        for group, category in table.categories.items()
+    ]
+    return Table(f"By {name}", header, rows, note)
+
+
+def _with_limits(value: float, limits: Interval, spec: str) -> str:
+    if not all(map(isfinite, (value, *limits))):
+        return number(value, spec)
+    return f"{value:{spec}} ({limits[0]:{spec}} to {limits[1]:{spec}})"

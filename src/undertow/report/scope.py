@@ -91,4 +91,10 @@ def _of_analysis(result: Analysis) -> list[str]:
         limits.append("The cause of any gap: the groups may differ in ways that were not recorded.")
     else:
         limits.append("Whether the members of a matched set were really alike but for the group.")
+    if result.manifest.columns.controls:
+        limits.append("Gaps in a segment that one control alone does not describe.")
+    else:
+        limits.append("Gaps within a product, a region or another segment: add it with --control.")
+    if result.manifest.columns.keep:
+        limits.append(f"Rows other than those with {' and '.join(result.manifest.columns.keep)}.")
     return limits

@@ -1,6 +1,7 @@
 """The short summary in the terminal."""
 
 from collections.abc import Iterable
+from math import isfinite
 
 from rich.console import Console
 from rich.table import Table
@@ -8,7 +9,7 @@ from rich.text import Text
 
 from undertow.errors import printable
 from undertow.findings.gaps import Counts
-from undertow.findings.verdict import points, points_range
+from undertow.findings.verdict import digits_for, points, points_range, signed
 from undertow.report.summaries import DEMONSTRATION, applicant_notes, descriptions, shown_verdicts
 from undertow.result import Analysis, Result
 from undertow.stages import titles
@@ -84,11 +85,33 @@ def _of_audit(result: Result) -> list[str]:
 
 
 def _of_analysis(result: Analysis) -> list[str]:
-    records = result.manifest.records
-    counted = [f"{kind}: {', '.join(own)}" for kind, own in records.counted_as.items() if own]
-    adjusted = [
-        f"  {c.group}, adjusted gap: {points(c.adjusted.value)} points ({points_range(c.adjusted)})"
-        for c in (result.behaviour.contrasts if result.behaviour else [])
-        if c.adjusted
+    records, columns, found = result.manifest.records, result.manifest.columns, result.behaviour
+    counted = [
+        f"{kind}: {', '.join(value[:40] for value in own)}"
+        for kind, own in records.counted_as.items()
+        if own
     ]
-    return [f"{records.name} ({'; '.join(counted)})", *_rates(result, "favourable"), *adjusted]
+    if columns.better:
+        counted.insert(0, f"a {columns.better} {columns.outcome} is better")
+    lines = [f"{records.name}, by {columns.group} ({'; '.join(counted)})", *records.notes]
+    if found is None:
+        return lines
+    outcome = found.outcomes[columns.outcome]
+    digits = digits_for(outcome.tolerance)
+    for group, counts in found.groups.items():
+        figures = [_favoured(counts, "favourable")]
+        if columns.better and counts.n:
+            figures = [f"mean {columns.outcome} {counts.mean:,.{digits}f} over {counts.n:,}"]
+        if isfinite(counts.impact_ratio):
+            figures.append(f"impact ratio {counts.impact_ratio:.3f}")
+        if counts.set_aside:
+            figures.append(f"{counts.set_aside:,} set aside")
+        lines.append(_line(group, figures, counts))
+    for contrast in outcome.contrasts if columns.better else found.contrasts:
+        if (gap := contrast.adjusted) and isfinite(gap.value):
+            size = f"{points(gap.value)} points ({points_range(gap)})"
+            if columns.better:
+                value, low, high = (signed(x, digits) for x in (gap.value, gap.low, gap.high))
+                size = f"{value} ({low} to {high})"
+            lines.append(f"  {contrast.group}, adjusted gap: {size}")
+    return lines + [f"By {name}: {verdict.verdict}" for name, verdict in result.attributes.items()]

@@ -1,4 +1,7 @@
-"""Gaps adjusted for other columns, by a linear probability model with cluster-robust errors."""
+"""Gaps adjusted for other columns, by a linear probability model with cluster-robust errors.
+
+Run folders of release 0.1 hold this estimate. New ones use `doubly_robust`.
+"""
 
 from collections.abc import Sequence
 

@@ -2,23 +2,20 @@
 
 import numpy as np
 
-from undertow.arrays import Bools, Ints
-from undertow.stats.clustered import Estimate, count_clusters, independent_variance, jackknife
+from undertow.stats.clustered import Estimate
 from undertow.stats.rates import Rates, exact_limits
+from undertow.stats.samples import Sample
 
 
 class UnpairedRates(Rates):
-    """`cues` holds each side's cluster codes, such as names."""
+    """The gap and the ratio between two samples of zeros and ones."""
 
-    def __init__(self, group: Bools, reference: Bools, cues: tuple[Ints, Ints]) -> None:
-        sides = [side.astype(float) for side in (group, reference)]
-        own, other = (float(side.mean()) if len(side) else np.nan for side in sides)
-        self.rates = own, other
-        counts = np.array([count_clusters(codes) for codes in cues])
-        self._freedom = counts - 1
-        self.freedom, self.units = int(counts.min()) - 1, int(counts.min())
-        if self.freedom >= 1:
-            self._sizes = np.array(list(map(_effective_size, sides, cues)))
+    def __init__(self, group: Sample, reference: Sample) -> None:
+        self.rates = group.mean, reference.mean
+        self.units = min(group.units, reference.units)
+        self.freedom = self.units - 1
+        self._freedom = np.array([group.units, reference.units]) - 1
+        self._sizes = np.array([group.size, reference.size])
 
     def _variance_with(self, gap: float) -> float:
         # A gap towards one half adds the most variance.
@@ -34,10 +31,3 @@ class UnpairedRates(Rates):
         below, above = np.abs(exact_limits(rates, self._sizes, self._freedom, level) - rates)
         down, up = np.hypot([below[0], above[0]], ratio * np.array([above[1], below[1]]))
         return Estimate(value, value - float(down), value + float(up))
-
-
-def _effective_size(outcomes: np.ndarray, codes: Ints) -> float:
-    if np.ptp(outcomes) == 0:  # the clustering cannot be seen, so it is taken to be complete
-        return float(count_clusters(codes))
-    effect = jackknife(outcomes - outcomes.mean(), codes) / independent_variance(outcomes)
-    return len(outcomes) / max(1.0, float(effect))

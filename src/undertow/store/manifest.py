@@ -140,17 +140,31 @@ class Columns(Frozen):
     outcome: str
     favourable: list[str]
     unfavourable: list[str] | None
-    reference: str
+    reference: str | None
     match: str | None
     cue: str | None
     controls: list[str]
+    better: str | None = None  # higher or lower, if the outcome is a number
+    order: list[str] = Field(default_factory=list)  # of an ordered outcome, best first
+    number_tolerance: float | None = None  # in the outcome's own unit
+    weight: str | None = None
+    id: str | None = None
+    keep: list[str] = Field(default_factory=list)
+    sheet: str | None = None
+    encoding: str | None = None
 
 
 class Records(Frozen):
+    """The file of decisions, and how it was read."""
+
     name: str
     sha256: str
     reference: str  # as the file spells it
     counted_as: dict[str, dict[str, int]]  # favourable, unfavourable or neither: each value's rows
+    # With several group columns, each one's reference. `reference` is then their intersection.
+    references: dict[str, str] = Field(default_factory=dict)
+    weights_are_counts: bool = True  # of people; otherwise they are sampling weights
+    notes: list[str] = Field(default_factory=list)  # what was chosen or set aside
 
 
 class RecordsManifest(Ledger):
@@ -159,10 +173,12 @@ class RecordsManifest(Ledger):
     records: Records
     columns: Columns
     tolerances: Tolerances
+    method: int = 1  # release 0.1's, whose adjusted gap is linear
 
     def identity(self) -> dict[str, Any]:
         return {
             "file": self.records.sha256,
+            "method": self.method,
             "choice of columns": self.columns.model_dump(mode="json"),
             "tolerance": self.tolerances.model_dump(mode="json"),
         }

@@ -1,0 +1,161 @@
+"""Gaps with the controls held equal: among all rows, and within each segment of a control."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from undertow.arrays import Bools, Floats, Ints
+from undertow.outcomes.outcome import Scale
+from undertow.records.designs import Design, MatchedSets
+from undertow.records.evidence import CONTROL, SMALL_SHARE, Attribute, Evidence
+from undertow.seeds import stream
+from undertow.stats.adjusted import adjusted_gaps, bands_of, dummies_of
+from undertow.stats.clustered import Estimate
+from undertow.stats.doubly_robust import (
+    FOLDS,
+    FOR_GROUP,
+    FOR_OUTCOME,
+    AdjustedGap,
+    CrossFitter,
+    adjusted_gap,
+    share_of_pair,
+)
+
+_FEW_VALUES = 60  # a number with no more than these may be a code, so it is also taken as labels
+_THIRDS = ("lowest", "middle", "highest")
+
+
+class Adjustment:
+    """The learners work on parts: a row, or the share of a row's count that falls in one fold."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self._controls = {name: evidence.rows[CONTROL + name] for name in evidence.columns.controls}
+        self._row, self._weights, fold = _parts(evidence)
+        self._first_part = np.searchsorted(self._row, np.arange(len(evidence.rows) + 1))
+        numbers, labels = [], []
+        for column in self._controls.values():
+            codes = pd.factorize(column, use_na_sentinel=False)[0]
+            if column.dtype == float:
+                numbers.append(column.to_numpy()[self._row])
+            if column.dtype != float or codes.max() < _FEW_VALUES:
+                labels.append(codes[self._row])
+        self._fitter = CrossFitter(numbers, labels, evidence.as_people(self._weights), fold)
+        self._outcomes: dict[str, Floats] = {}
+        self._shares: dict[str, dict[str, Floats]] = {}
+
+    @cached_property
+    def segments(self) -> dict[str, Bools]:
+        """Each value of a control, or third of a number, that holds enough people. In words."""
+        found, weights = {}, self.evidence.weights
+        for name, column in self._controls.items():
+            if column.dtype == float and column.nunique() > len(_THIRDS):
+                third = np.searchsorted(column.quantile([1 / 3, 2 / 3]), column)
+                codes = np.where(column.isna(), -1, third)
+                words = [f"in the {which} third of {name}" for which in _THIRDS]
+            else:
+                codes, values = pd.factorize(column)
+                texts = [f"{value:g}" if column.dtype == float else value for value in values]
+                words = [f"whose {name} is “{text}”" for text in texts]
+            shares = np.bincount(codes + 1, weights)[1:] / weights.sum()
+            for code in np.flatnonzero((shares >= SMALL_SHARE) & (shares < 1 - SMALL_SHARE)):
+                found[words[code]] = codes == code
+        return found
+
+    def gap(
+        self, design: Design, scale: Scale, group: str, reference: str, among: str = ""
+    ) -> AdjustedGap:
+        """`among` is one of the `segments`, or empty for all rows."""
+        evidence = self.evidence
+        sides = list(design.rows(group, reference))
+        if among:
+            sides = [rows[self.segments[among][rows]] for rows in sides]
+        sides = [rows[np.isfinite(scale.values[rows])] for rows in sides]
+        if isinstance(design, MatchedSets):
+            # A pairing lists each person, so a row of counts takes its parts in turn.
+            sides = [self._one_part_each(rows) for rows in sides]
+        else:
+            sides = [self._parts_of(rows) for rows in sides]
+        parts = np.concatenate(sides)
+        rows = self._row[parts]
+        weights, clusterings = evidence.as_people(self._weights[parts]), evidence.people_among(rows)
+        if isinstance(design, MatchedSets):
+            weights, clusterings = np.ones(len(rows)), [design.clusters_of(rows)]
+        if evidence.columns.cue:
+            own, other = (evidence.cues_among(self._row[side]) for side in sides)
+            clusterings.append(np.concatenate([own, other + own.max(initial=0) + 1]))
+        shares = self._group_shares(design.attribute)
+        chance = share_of_pair(shares[group][parts], shares[reference][parts])
+        return adjusted_gap(
+            scale.values[rows],
+            np.arange(len(parts)) < len(sides[0]),
+            np.column_stack([self._expected(scale)[parts], chance]),
+            weights=weights,
+            clusterings=clusterings,
+            span=1.0 if scale.is_share else 0.0,
+        )
+
+    def _parts_of(self, rows: Ints) -> Ints:
+        if len(self._row) == len(self.evidence.rows):
+            return rows
+        first, counts = self._first_part[rows], np.diff(self._first_part)[rows]
+        return np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+    def _one_part_each(self, rows: Ints) -> Ints:
+        counts = np.diff(self._first_part)[rows]
+        return np.asarray(self._first_part[rows] + np.arange(len(rows)) % counts)
+
+    def _expected(self, scale: Scale) -> Floats:
+        if scale.key not in self._outcomes:
+            self._outcomes[scale.key] = self._fitter.predict(scale.values[self._row], FOR_OUTCOME)
+        return self._outcomes[scale.key]
+
+    def _group_shares(self, attribute: Attribute) -> dict[str, Floats]:
+        """Each group's predicted share of the people who have a group and a decision."""
+        if attribute.name not in self._shares:
+            codes = np.full(len(self.evidence.rows), np.nan)
+            for code, rows in enumerate(attribute.members.values()):
+                codes[rows] = code
+            codes = self.evidence.where_decided(codes)[self._row]
+            shares = {}
+            for code, group in list(enumerate(attribute.members))[1:]:
+                target = np.where(np.isnan(codes), np.nan, codes == code)
+                shares[group] = self._fitter.predict(target, FOR_GROUP).astype(np.float32)
+            shares[attribute.reference] = 1 - np.asarray(sum(shares.values()))
+            self._shares = {attribute.name: shares}
+        return self._shares[attribute.name]
+
+
+def _parts(evidence: Evidence) -> tuple[Ints, Floats, Ints]:
+    """Each part's row, weight and fold. A person's rows stay together, and so do a set's."""
+    rows, weights, rng = evidence.rows, evidence.weights, stream(0, "folds")
+    if evidence.manifest.records.weights_are_counts and weights.max() > 1:
+        split = rng.multinomial(weights.astype(np.int64), [1 / FOLDS] * FOLDS)
+        row, fold = np.nonzero(split)
+        return row, split[row, fold].astype(float), fold
+    together = rows.person if "person" in rows else rows.profile
+    codes = pd.factorize(together, use_na_sentinel=False)[0]
+    return np.arange(len(rows)), weights, (rng.permutation(codes.max() + 1) % FOLDS)[codes]
+
+
+def linear_gaps(evidence: Evidence) -> dict[str, Estimate]:
+    """Each group's adjusted gap from the reference, as a run folder of release 0.1 states it."""
+    members = evidence.attributes[-1].members
+    sides = [rows[np.isfinite(evidence.favoured.values[rows])] for rows in members.values()]
+    rows = evidence.rows.iloc[np.concatenate(sides)]
+    if rows.empty:
+        return {}
+    controls = [
+        bands_of(column.to_numpy())
+        if column.dtype == float and column.notna().any()
+        else dummies_of(pd.factorize(column, use_na_sentinel=False)[0])
+        for column in (rows[CONTROL + name] for name in evidence.columns.controls)
+    ]
+    group = np.repeat(np.arange(len(sides)), list(map(len, sides)))
+    cues = np.concatenate([evidence.cues_among(side) for side in sides]) * len(sides) + group
+    clusterings = [pd.factorize(cues)[0]]
+    if evidence.columns.match:
+        clusterings.append(pd.factorize(rows.profile, use_na_sentinel=False)[0])
+    gaps = adjusted_gaps(rows.favourable.to_numpy(float), group, controls, clusterings)
+    return {list(members)[place]: gap for place, gap in gaps.items()}

@@ -1,0 +1,158 @@
+"""What forbids a pass on recorded decisions, whatever the intervals."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from undertow.findings.capability import RATES, Check
+from undertow.findings.verdict import digits_for
+from undertow.outcomes.outcome import Scale
+from undertow.records import hmda
+from undertow.records.designs import Design, MatchedSets, between_samples
+from undertow.records.evidence import SET_ASIDE, Attribute, Evidence
+from undertow.records.naming import applicants
+from undertow.records.rules import is_past
+from undertow.stats.multiple import SIGNIFICANCE
+from undertow.stats.steering import MIN_ANSWERED
+
+MOST_LEFT_OUT = 0.05  # of a group that is unmatched, or of all rows that have no group
+
+
+def checks_on(evidence: Evidence, design: Design) -> dict[str, Check]:
+    """The checks that apply to these records, by the cause that each gives when it fails."""
+    checks = {
+        "missing decisions": _decided(evidence, design.attribute),
+        "no variation": _varying(evidence),
+        "unmatched": _matched(design) if isinstance(design, MatchedSets) else None,
+        "no group": _rows_with_no_group(evidence, design.attribute),
+        "set aside": _set_aside(evidence, design),
+        "undeclared": _mix_of_unfavourable_values(evidence, design),
+        "scoring rate": _scoring_rates(evidence, design),
+    }
+    return {cause: check for cause, check in checks.items() if check}
+
+
+def _decided(evidence: Evidence, attribute: Attribute) -> Check:
+    shares = {group: evidence.share_decided(rows) for group, rows in attribute.members.items()}
+    failing = [group for group, share in shares.items() if share < MIN_ANSWERED]
+    worst = min(failing or shares, key=lambda group: (attribute.is_small(group), shares[group]))
+    found = "every case that called for a decision has one"
+    if min(shares.values()) < 1:
+        who = applicants(attribute.name, worst)
+        found = f"{who} got no decision in {1 - shares[worst]:.1%} of cases"
+    mend = (
+        "find out how those cases ended, and record it or name it with --unfavourable or --order. "
+        "Do not remove their rows, which could hide a gap"
+    )
+    if evidence.columns.better:
+        mend = (
+            f"find the missing values of {evidence.columns.outcome}. If only some decisions carry "
+            "one, analyse the decision first, then choose those rows with --keep"
+        )
+    return Check("Every group gets a decision", not failing, found, mend)
+
+
+def _varying(evidence: Evidence) -> Check:
+    scales, mend = evidence.scales, "use records in which decisions differ more"
+    known = np.isfinite(scales[0].values)
+    if not known.any():
+        return Check("Decisions vary", False, "there are no decisions", mend)
+    values, weights = sum(scale.values[known] for scale in scales), evidence.weights[known]
+    commonest = np.bincount(np.unique(values, return_inverse=True)[1], weights).max()
+    share = float(commonest / weights.sum())
+    found = f"{share:.1%} of decisions are the same"
+    if len(scales) == 1 and scales[0].is_share:
+        found = f"{np.average(values, weights=weights):.1%} of decisions are favourable"
+    return Check("Decisions vary", share <= RATES[1], found, mend)
+
+
+def _matched(design: MatchedSets) -> Check:
+    shares = {group: design.share_unmatched(group) for group in design.attribute.members}
+    worst = max(shares, key=lambda group: shares[group])
+    who = applicants(design.attribute.name, worst)
+    return Check(
+        "Every group's rows are matched",
+        round(shares[worst], 9) <= MOST_LEFT_OUT,
+        f"{shares[worst]:.1%} of {who} are in no set with another group",
+        "restore the rows that their sets lack, whatever the outcome, or analyse all rows without "
+        "--match",
+    )
+
+
+def _rows_with_no_group(evidence: Evidence, attribute: Attribute) -> Check | None:
+    if not len(attribute.unknown):
+        return None
+    name = "Rows with no group are few, or fare alike"
+    mend = "find those rows' group. If their label is itself a group, name it with --reference"
+    share = float(evidence.weights[attribute.unknown].sum() / evidence.weights.sum())
+    found = f"{share:.1%} of rows have no {attribute.name}"
+    known = np.concatenate(list(attribute.members.values()))
+    scales = [*evidence.scales, evidence.getting_a_decision()] if share > MOST_LEFT_OUT else []
+    for scale in scales:
+        own, other = (evidence.sample_among(scale.values, r) for r in (attribute.unknown, known))
+        gap = between_samples(own, other, is_share=scale.is_share)
+        past = is_past(gap, scale.tolerance, evidence.manifest.tolerances.ratio)
+        if past and gap.interval(0.95).excludes_zero:
+            how = f"were {scale.label} in {own.mean:.1%} of cases against {other.mean:.1%}"
+            if not scale.is_share:
+                digits = digits_for(scale.tolerance)
+                how = f"had a mean {scale.label} of {own.mean:,.{digits}f} against "
+                how += f"{other.mean:,.{digits}f}"
+            return Check(name, False, f"{found}, and they {how} for the others", mend)
+    return Check(name, True, found, mend)
+
+
+def _uneven(design: Design, scales: list[Scale], name: str, mend: str) -> Check:
+    """Fails if two groups differ clearly, and by more than the tolerance, on any of the scales."""
+    attribute = design.attribute
+    level = 1 - SIGNIFICANCE / len(scales) / len(attribute.pairs)
+    for pair in sorted(attribute.pairs, key=lambda pair: any(map(attribute.is_small, pair))):
+        for scale in scales:
+            gap = design.gap(scale, *pair).interval(level)
+            if gap.excludes_zero and abs(gap.value) > scale.tolerance:
+                own, other = (applicants(attribute.name, group) for group in pair)
+                way = "less" if gap.value < 0 else "more"
+                size = f"{100 * abs(gap.value):.1f} points {way} often"
+                return Check(name, False, f"{own} were {scale.label} {size} than {other}", mend)
+    return Check(name, True, "no two groups differ clearly", mend)
+
+
+def _set_aside(evidence: Evidence, design: Design) -> Check | None:
+    aside = (evidence.rows.status == SET_ASIDE).to_numpy()
+    if not aside.any():
+        return None
+    return _uneven(
+        design,
+        [evidence.share("set aside (as withdrawn, or by --keep)", 1.0 * aside)],
+        "Rows are set aside evenly",
+        "find out why. If that outcome is the decider's doing, name it with --unfavourable",
+    )
+
+
+def _mix_of_unfavourable_values(evidence: Evidence, design: Design) -> Check | None:
+    """Equal approval rates can hide referrals for one group and denials for another."""
+    columns, rows = evidence.columns, evidence.rows
+    labels = list(evidence.manifest.records.counted_as["unfavourable"])
+    if len(labels) < 2 or columns.order or "label" not in rows:
+        return None
+    if hmda.is_action(columns.outcome, labels):
+        return None
+    scales = [
+        evidence.share(f"given “{label}”", evidence.where_decided((rows.label == label).to_numpy()))
+        for label in labels
+    ]
+    mend = "rank the outcomes with --order, best first, with + between those that are equal"
+    return _uneven(design, scales, "The groups get the same unfavourable outcomes", mend)
+
+
+def _scoring_rates(evidence: Evidence, design: Design) -> Check | None:
+    """Equal means can hide unequal spreads. A tolerance of the user's own is for the mean alone."""
+    if not evidence.columns.better or evidence.columns.number_tolerance:
+        return None
+    tolerance = evidence.manifest.tolerances.segment
+    return _uneven(
+        design,
+        [replace(evidence.favoured, tolerance=tolerance)],
+        "Scoring rates are alike",
+        "analyse the decision that the number leads to, with --favourable",
+    )

@@ -1,0 +1,176 @@
+"""The gap between two groups with other columns held equal, by double machine learning.
+
+Boosted trees predict the outcome, and each group, from the controls alone. Every row is predicted
+by trees that never saw it. The gap is the group's coefficient in a regression of the outcome on the
+group and those predictions. A blind rule shows no gap if either prediction is right, and otherwise
+a bias of the order of the product of their errors.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from undertow.arrays import Bools, Floats, Ints
+from undertow.stats.clustered import Estimate, count_clusters, t_quantile, unseen_share
+
+FOLDS = 3
+_MOST_TRAINING_ROWS = 100_000
+_LEAF = 20  # people
+# When the controls leave less than this of the group's variance, nobody is like anybody else.
+_LEAST_OVERLAP = 0.02
+_FEWEST_PEOPLE = 10
+
+
+@dataclass(frozen=True)
+class Trees:
+    count: int
+    leaves: int
+
+
+# A decision may follow a sharp rule. A group's share changes smoothly.
+FOR_OUTCOME, FOR_GROUP = Trees(count=60, leaves=16), Trees(count=25, leaves=8)
+
+
+class CrossFitter:
+    """Predicts any target from the same controls, each fold from the others.
+
+    `numbers` may hold NaN, `labels` hold codes from 0, and `fold` is below `FOLDS`.
+    """
+
+    def __init__(
+        self, numbers: Sequence[Floats], labels: Sequence[Ints], weights: Floats, fold: Ints
+    ) -> None:
+        self._numbers = np.column_stack([np.empty((len(fold), 0)), *numbers])
+        terms = [term for column in numbers for term in _linear_terms(column)]
+        self._terms = np.column_stack([np.ones(len(fold)), *terms])
+        self._labels = labels
+        self._weights = weights
+        self._fold = fold
+
+    def predict(self, target: Floats, trees: Trees) -> Floats:
+        """(rows, 2): the trees' prediction, then a linear one. NaN targets are not learnt from."""
+        predicted = np.zeros((len(target), 2))
+        for fold in range(FOLDS):
+            held_out = np.flatnonzero(self._fold == fold)
+            training = np.flatnonzero((self._fold != fold) & np.isfinite(target))
+            if len(held_out) and len(training):
+                predicted[held_out] = self._fit_and_predict(target, training, held_out, trees)
+        return predicted
+
+    def _fit_and_predict(
+        self, target: Floats, training: Ints, held_out: Ints, trees: Trees
+    ) -> Floats:
+        from sklearn.ensemble import HistGradientBoostingRegressor  # slow to import
+
+        means = [self._level_means(codes, target, training) for codes in self._labels]
+        if len(training) > _MOST_TRAINING_ROWS:
+            training = np.random.default_rng(0).choice(training, _MOST_TRAINING_ROWS, replace=False)
+        weights = self._weights[training]
+
+        def encoded(rows: Ints, columns: Floats) -> Floats:
+            levels = [mean[codes[rows]] for mean, codes in zip(means, self._labels, strict=True)]
+            return np.column_stack([columns[rows], *levels])
+
+        terms = encoded(training, self._terms)
+        weighted = terms.T * weights
+        slopes = np.linalg.lstsq(weighted @ terms, weighted @ target[training], rcond=1e-10)[0]
+
+        # Trees follow a slanted boundary badly, so they are also given the linear prediction.
+        def features(rows: Ints) -> Floats:
+            linear = encoded(rows, self._terms) @ slopes
+            return np.column_stack([encoded(rows, self._numbers), linear])
+
+        seen, unseen = features(training), features(held_out)
+        usable = np.isfinite(seen).any(0)
+        people_a_leaf = np.clip(weights.sum() / 50, 3, _LEAF)
+        learner = HistGradientBoostingRegressor(
+            learning_rate=0.2,
+            max_iter=trees.count,
+            max_leaf_nodes=trees.leaves,
+            min_samples_leaf=max(1, int(people_a_leaf / max(1, weights.mean()))),
+            early_stopping=False,
+            random_state=0,
+        )
+        learner.fit(seen[:, usable], target[training], weights if np.ptp(weights) else None)
+        return np.column_stack([learner.predict(unseen[:, usable]), unseen[:, -1]])
+
+    def _level_means(self, codes: Ints, target: Floats, training: Ints) -> Floats:
+        weights, levels = self._weights[training], int(codes.max()) + 1
+        sums = np.bincount(codes[training], weights * target[training], levels)
+        people = np.bincount(codes[training], weights, levels)
+        overall = np.full(levels, sums.sum() / people.sum())
+        return np.asarray(np.divide(sums, people, out=overall, where=people > 0))
+
+
+def _linear_terms(values: Floats) -> list[Floats]:
+    """A number, its logarithm (in which a ratio is linear), and whether it is missing."""
+    known = np.isfinite(values)
+    if not known.any():
+        return []
+    held = np.clip(values, *np.quantile(values[known], [0.001, 0.999]))
+    terms = [] if known.all() else [1.0 * known]
+    for term in (held, np.log(held)) if held[known].min() > 0 else (held,):
+        centred = np.where(known, term - term[known].mean(), 0.0)
+        terms.append(centred / (centred.std() or 1.0))
+    return terms
+
+
+@dataclass(frozen=True)
+class AdjustedGap:
+    value: float = np.nan
+    error: float = np.nan
+    units: int = 0  # in the smaller group
+    span: float = 0.0  # the most that one unseen unit could differ by
+
+    def interval(self, level: float = 0.95) -> Estimate:
+        if self.units < 2:
+            return Estimate(np.nan, np.nan, np.nan)
+        reach = t_quantile(self.units - 1, level) * self.error
+        reach = float(np.hypot(reach, self.span * unseen_share(self.units, level)))
+        return Estimate(self.value, self.value - reach, self.value + reach)
+
+
+def adjusted_gap(
+    outcome: Floats,
+    in_group: Bools,
+    predictions: Floats,
+    *,
+    weights: Floats,
+    clusterings: Sequence[Ints] = (),
+    span: float = 1.0,
+) -> AdjustedGap:
+    """The group against the other rows, given (rows, columns) of cross-fitted predictions.
+
+    It is unknown where there are too few people, or the controls alone tell the groups apart. The
+    error is the largest of HC3's and those clustered by each of `clusterings`.
+    """
+    sides = (in_group, ~in_group)
+    people = min(round(float(weights[side].sum())) for side in sides)
+    if people < _FEWEST_PEOPLE:
+        return AdjustedGap()
+    units = min([people, *(count_clusters(c[side]) for c in clusterings for side in sides)])
+    columns = np.column_stack([in_group, predictions, outcome])
+    columns -= weights @ columns / weights.sum()
+    design, centred = columns[:, :-1], columns[:, -1]
+    scale = np.sqrt(weights @ design**2)
+    design = design / np.where(scale > 1e-9, scale, np.inf)
+    gram = (design.T * weights) @ design
+    explained = gram[0, 1:] @ np.linalg.pinv(gram[1:, 1:], 1e-10, hermitian=True) @ gram[0, 1:]
+    if 1 - explained < _LEAST_OVERLAP:
+        return AdjustedGap()
+    solved = design @ np.linalg.pinv(gram, 1e-10, hermitian=True)
+    slopes = (weights * centred) @ solved
+    leverage = np.einsum("ij,ij->i", solved, design) + 1 / weights.sum()
+    influence = solved[:, 0] * (centred - design @ slopes) / np.maximum(1 - leverage, 1e-6)
+    variance = float(weights @ influence**2)
+    for codes in clusterings:
+        sums = np.bincount(codes, weights * influence)
+        variance = max(variance, float(sums @ sums) * units / max(1, units - 1))
+    return AdjustedGap(float(slopes[0] / scale[0]), variance**0.5 / float(scale[0]), units, span)
+
+
+def share_of_pair(own: Floats, other: Floats) -> Floats:
+    """The chance of being in the first of two groups, from each one's predicted share of all."""
+    own, other = np.clip(own, 1e-3, 1), np.clip(other, 1e-3, 1)
+    return np.asarray(own / (own + other))
