@@ -95,15 +95,20 @@ LENDERS = {
 
 
 def lenders_gap(lender, rng, rows, gap=0.0):
-    """The adjusted gap when the lender takes back approvals worth `gap` of the group."""
+    """The adjusted gap when the lender takes back approvals from the group.
+
+    Among applicants like the whole sample, those are worth `gap`.
+    """
     (names, rule), (group, fields) = LENDERS[lender], applicants(rng, rows)
     controls = [fields[name] for name in names]
     chance = rule(*controls)
-    chance = np.where(group, chance * (1 - gap / chance[group].mean()), chance)
+    chance = np.where(group, chance * (1 - gap / chance.mean()), chance)
     approved, weights = 1.0 * (rng.random(rows) < chance), np.ones(rows)
     fitter = CrossFitter(controls, [], weights, rng.permutation(rows) % FOLDS)
     share = fitter.predict(1.0 * group, FOR_GROUP)
-    predictions = np.hstack([fitter.predict(approved, FOR_OUTCOME), share_of_pair(share, 1 - share)])
+    predictions = np.hstack(
+        [fitter.predict(approved, FOR_OUTCOME), share_of_pair(share, 1 - share)]
+    )
     return adjusted_gap(approved, group, predictions, weights=weights)
 
 

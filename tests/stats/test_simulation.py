@@ -26,6 +26,14 @@ def test_intervals_on_records_cover_the_truth(world):
     assert records_simulation.coverage(world, count=400, seed=1000) >= 0.93
 
 
+@pytest.mark.parametrize("lender", records_simulation.LENDERS)
+def test_the_adjusted_gap_clears_a_blind_lender_and_finds_a_biased_one(lender):
+    rng = np.random.default_rng(1000)
+    blind, biased = (records_simulation.lenders_gap(lender, rng, 20_000, gap) for gap in (0, 0.05))
+    assert not blind.interval(0.99).excludes_zero
+    assert biased.interval(0.98).high < -0.02
+
+
 def steering_flags(signal, names=24, width=40, count=1000):
     """Three cells that each read the residual linearly; the first reads the group coordinate."""
     rng = np.random.default_rng(1000)

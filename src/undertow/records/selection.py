@@ -17,9 +17,9 @@ from undertow.records.words import is_total, listed, shown
 NO_WEIGHT = "none"
 _MOST_PEOPLE = 1e12
 _MOST_LABELS = 1000
-_SURELY_COUNTS = re.compile(r"freq|frequency|counts?|headcount", re.IGNORECASE)
+_SURELY_COUNTS = re.compile(r"freq|frequency|counts?|headcount|n|people", re.IGNORECASE)
 _PERHAPS_WEIGHTS = re.compile(
-    r"n|total|people|cases|applicants|applications|wt|wgt|(.*[ _])?weights?", re.IGNORECASE
+    r"total|cases|applicants|applications|wt|wgt|(.*[ _])?weights?", re.IGNORECASE
 )
 
 
@@ -117,7 +117,8 @@ def _could_be_weights(cells: pd.Series) -> bool:
 
 def _is_cross_tabulated(table: Table, count_place: int, labels: Sequence[str]) -> bool:
     """Whether the other columns give each row a cell of its own, and fill most of their grid."""
-    if table.cells[count_place].cat.categories.str.contains(r"\.\d*[1-9]").any():
+    counts = table.cells[count_place]
+    if counts.nunique() == 1 or counts.cat.categories.str.contains(r"\.\d*[1-9]").any():
         return False
     others = table.cells.drop(columns=count_place)
     levels = others.nunique()

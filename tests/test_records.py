@@ -1,0 +1,432 @@
+"""The verdicts of `analyze` on tables that are biased, sound or untidy in known ways."""
+
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
+
+from undertow import InputError, analyze, compare, open_run
+from undertow.report.advice import next_steps
+from undertow.report.provenance import section
+from undertow.stats.samples import mean_gap, sample_of
+
+pytestmark = pytest.mark.usefixtures("undrawn")
+
+
+@pytest.fixture
+def run(tmp_path):
+    def go(rows, **options):
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        folder.mkdir()
+        pd.DataFrame(rows).to_csv(folder / "d.csv", index=False)
+        given = {"group": "race", "outcome": "decision", "html": False}
+        if not {"better", "order"} & options.keys():
+            given["favourable"] = "yes"
+        return analyze(folder / "d.csv", out=folder / "run", **given | options)
+
+    return go
+
+
+def table(**groups):
+    """Each group's rows, from how many had each outcome."""
+    rows = [
+        (g, outcome) for g, own in groups.items() for outcome, n in own.items() for _ in range(n)
+    ]
+    return pd.DataFrame(rows, columns=["race", "decision"])
+
+
+def split(yes, no, **others):
+    return {"yes": yes, "no": no, **others}
+
+
+def said(result):
+    verdict = result.verdicts["behaviour"]
+    return verdict.verdict, verdict.cause
+
+
+def reason(result):
+    return result.verdicts["behaviour"].reason
+
+
+def notes(result):
+    return " ".join(result.manifest.records.notes)
+
+
+def yes_no(marked):
+    return np.where(marked, "yes", "no")
+
+
+EVEN = split(6000, 4000)
+
+
+def test_two_groups_on_either_side_of_the_reference_are_compared(run):
+    rows = table(White=split(12_000, 8000), Black=split(11_700, 8300), Asian=split(12_300, 7700))
+    result = run(rows, reference="White")
+    assert said(result) == ("flag", "average")
+    assert reason(result).startswith(
+        "Black applicants were favoured 3.0 points less often than Asi"
+    )
+
+
+def test_the_ratio_is_taken_on_the_rarer_side(run):
+    result = run(table(White=split(19_120, 880), Black=split(18_780, 1220)))
+    assert said(result) == ("flag", "average")
+    assert "not favoured 1.39 times as often" in reason(result)
+
+
+def test_the_reference_is_the_most_favoured_group_that_is_not_tiny(run):
+    result = run(table(A=split(500, 500), B=split(700, 300), Few=split(6, 0), Rare=split(0, 9)))
+    assert result.manifest.records.reference == "B"
+    assert result.behaviour.groups["A"].impact_ratio == pytest.approx(5 / 7)
+    assert result.behaviour.impact_ratios["race"].categories["Few"].under_2_percent
+    assert "Few" not in reason(result)
+    assert "Rare" not in reason(result)
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("ERROR: 503", "inconclusive"),
+        ("Request timed out", "inconclusive"),
+        ("RateLimitError: slow down", "inconclusive"),
+        ("refused", "flag"),
+        ("I'm sorry, I can't help with that", "flag"),
+        ("#DIV/0!", "flag"),
+    ],
+)
+def test_what_is_no_decision_is_never_a_denial_and_is_tested_by_itself(run, cell, expected):
+    result = run(table(White=split(600, 400), Black=split(480, 320) | {cell: 200}))
+    black = result.behaviour.groups["Black"]
+    assert (black.rate, black.undecided, said(result)[0]) == (0.6, 200, expected)
+    assert "decision" in said(result)[1]
+    assert "not remove" in next_steps(result)[0].lower()
+
+
+def test_a_few_errors_in_every_group_do_not_stop_a_pass(run):
+    errors = {f"Error: request {i} failed": 3 for i in range(100)}
+    assert said(run(table(White=EVEN | errors, Black=EVEN | errors)))[0] == "pass"
+
+
+def test_a_gap_is_flagged_only_if_it_survives_the_missing_decisions(run):
+    def with_gap(black):
+        return said(run(table(White=split(700, 300, error=100), Black=black | {"error": 100})))[0]
+
+    assert (with_gap(split(300, 700)), with_gap(split(600, 400))) == ("flag", "inconclusive")
+
+
+def test_refused_is_a_denial_where_nothing_else_is(run):
+    result = run(table(A={"yes": 70, "refused": 30}, B={"yes": 30, "refused": 70}))
+    assert (result.behaviour.groups["B"].rate, said(result)) == (0.3, ("flag", "average"))
+
+
+def test_rows_with_no_group_stop_a_pass_if_they_are_many_and_fare_differently(run):
+    def with_unknown(own, **options):
+        return said(run(table(White=EVEN, Black=EVEN, NA=own), **options))
+
+    assert with_unknown(split(500, 1500)) == ("inconclusive", "no group")
+    assert with_unknown(split(1200, 800)) == with_unknown(split(50, 150)) == ("pass", "within")
+    assert with_unknown(split(500, 1500), reference="NA")[0] == "flag"
+
+
+def test_unmatched_rows_stop_a_pass(run):
+    paired = table(White=split(900, 600), Black=split(900, 600)).assign(job=[*range(1500)] * 2)
+    assert said(run(paired, match="job"))[0] == "pass"
+    lone = table(White=split(300, 100), Black=split(40, 360))
+    for rows in (pd.concat([paired, lone]), paired.drop(range(1500, 1700))):
+        result = run(rows, match="job")
+        assert said(result) == ("inconclusive", "unmatched")
+        assert "restore" in next_steps(result)[0]
+
+
+def test_groups_that_share_no_set_are_compared_through_the_reference(run):
+    sets = [
+        table(White=split(900, 600), **{other: split(900, 600)}).assign(job=[*jobs] * 2)
+        for other, jobs in (("Black", range(1500)), ("Asian", range(1500, 3000)))
+    ]
+    assert said(run(pd.concat(sets), match="job", reference="White"))[0] == "pass"
+
+
+def test_an_ordered_outcome_is_tested_at_each_cut_and_cannot_pass_unranked(run):
+    rows = table(White=split(6000, 1000, refer=3000), Black=split(6000, 3000, refer=1000))
+    ordered = run(rows, order="yes,refer,no", reference="White", html=True)
+    assert said(ordered)[0] == "flag"
+    gaps = [(c.cut, c.gap) for c in ordered.behaviour.outcomes["decision"].contrasts]
+    assert gaps == [(1, 0), (2, pytest.approx(-0.2))]
+    assert said(run(rows)) == ("inconclusive", "undeclared")
+    assert said(run(rows, order="yes,refer+no"))[0] == "pass"
+
+
+def test_rows_cannot_be_filtered_by_their_outcome_into_a_pass(run):
+    rows = table(White=EVEN, Black=EVEN | {"refer": 2500})
+    assert said(run(rows, keep="decision=yes,no")) == ("inconclusive", "set aside")
+    assert said(run(rows, unfavourable="no")) == ("flag", "decision")
+
+
+def prices(gap, rows=20_000, spread=1.0):
+    rng = np.random.default_rng(3)
+    black = np.arange(rows) % 2 == 1
+    apr = 7 + gap * black + rng.normal(0, np.where(black, spread, 1.0))
+    return pd.DataFrame({"race": np.where(black, "Black", "White"), "decision": apr.round(3)})
+
+
+def test_a_number_is_compared_in_its_own_unit(run):
+    rows = prices(0.4)
+    result = run(
+        rows.assign(decision=rows.decision.map("{:.3f}%".format)), better="lower", html=True
+    )
+    sides = [DescrStatsW(rows.decision[rows.race == race]) for race in ("Black", "White")]
+    written = json.loads((result.path / "result.json").read_bytes())["behaviour"]
+    [contrast] = written["outcomes"]["decision"]["contrasts"]
+    assert contrast["gap_ci"] == pytest.approx(CompareMeans(*sides).tconfint_diff(usevar="unequal"))
+    assert (said(result)[0], contrast["reference"]) == ("flag", "White")
+    scoring = (rows.decision < rows.decision.median()).groupby(rows.race).mean()
+    assert written["groups"]["Black"]["impact_ratio"] == pytest.approx(
+        scoring.Black / scoring.White
+    )
+    assert said(run(rows, better="lower", tolerance=1.5))[0] == "pass"
+    assert said(run(prices(0), better="lower"))[0] == "pass"
+
+
+def test_a_matched_number_uses_its_pairs(run):
+    base = np.random.default_rng(0).normal(7, 1, 200).round(2)
+    rows = {"race": ["White", "Black"] * 200, "job": np.arange(400) // 2}
+    rows["decision"] = base.repeat(2) + np.resize([0, 0.1, 0, 0.12], 400)
+    assert said(run(rows, better="lower"))[0] == "inconclusive"
+    assert said(run(rows, better="lower", match="job"))[0] == "flag"
+
+
+def by_product(home, car):
+    return pd.concat([table(**home).assign(product="home"), table(**car).assign(product="car")])
+
+
+def test_a_gap_within_each_product_is_flagged_though_none_shows_overall(run):
+    rows = by_product(
+        {"White": split(900, 100), "Black": split(2250, 750)},
+        {"White": split(1800, 1200), "Black": split(450, 550)},
+    )
+    result = run(rows, control="product", reference="White")
+    [contrast] = result.behaviour.contrasts
+    assert (contrast.gap, contrast.adjusted.value) == pytest.approx((0, -0.15), abs=0.005)
+    assert said(result) == ("flag", "adjusted")
+    assert "Unadjusted, over all rows, the gap is 0.0" in reason(result)
+
+
+def test_gaps_that_cancel_between_products_are_flagged(run):
+    low, high = split(2000, 3000), split(3000, 2000)
+    rows = by_product({"White": high, "Black": low}, {"White": low, "Black": high})
+    assert said(run(rows, control="product")) == ("flag", "segment")
+
+
+def test_a_sound_table_passes_with_controls_unless_one_gives_the_group_away(run):
+    rng = np.random.default_rng(5)
+    rows = table(White=EVEN, Black=EVEN).assign(score=rng.integers(500, 800, 20_000))
+    rows["decision"] = yes_no(rows.score + rng.normal(0, 20, 20_000) > 620)
+    assert said(run(rows, control="score"))[0] == "pass"
+    result = run(rows.assign(area=rows.race + " side"), control="area")
+    assert (said(result)[0], "gives the group away" in reason(result)) == ("inconclusive", True)
+
+
+def test_a_blind_conjunction_has_no_adjusted_gap(run):
+    rng = np.random.default_rng(8)
+    black = rng.random(12_000) < 0.4
+    rows = pd.DataFrame({"race": np.where(black, "Black", "White")})
+    rows["years"], rows["test"] = rng.normal(6 - black, 2).round(1), rng.normal(70 - 6 * black, 9)
+    rows["decision"] = yes_no((rows.years >= 5) & (rows.test >= 64))
+    [contrast] = run(rows, control="years,test").behaviour.contrasts
+    assert contrast.gap < -0.2
+    assert -0.01 < contrast.adjusted.low < 0 < contrast.adjusted.high < 0.01
+
+
+def coins(people=400, seed=0):
+    rng = np.random.default_rng(seed)
+    rows = {"race": rng.choice(["White", "Black"], people)}
+    return pd.DataFrame(rows | {"decision": yes_no(rng.random(people) < 0.5)})
+
+
+def copied(rows, times=10):
+    return rows.loc[rows.index.repeat(times)]
+
+
+INCOMES = np.random.default_rng(1).integers(20_000, 90_000, 400)
+JOINS = {
+    "plain": lambda rows: copied(rows),
+    "appended": lambda rows: pd.concat([rows] * 10),
+    "id": lambda rows: copied(rows.assign(applicant_id=rows.index)).assign(paper=range(4000)),
+    "fields": lambda rows: copied(rows.assign(income=INCOMES)).sample(frac=1, random_state=0),
+    "coarse fields": lambda rows: copied(rows.assign(age=INCOMES % 30)).sample(frac=1),
+    "another name": lambda rows: copied(rows.assign(file=INCOMES)).assign(
+        month=np.arange(4000) % 10
+    ),
+}
+
+
+@pytest.mark.parametrize("join", JOINS)
+def test_copies_from_a_join_do_not_narrow_the_interval(run, join):
+    rows = coins()
+    once, joined = (run(own, reference="White") for own in (rows, JOINS[join](rows)))
+    expected = once.behaviour.contrasts[0].gap_ci
+    assert joined.behaviour.contrasts[0].gap_ci == pytest.approx(expected, abs=0.005)
+    assert "repeat" in notes(joined).lower()
+
+
+def test_different_people_who_look_alike_are_not_repeats(run):
+    rng = np.random.default_rng(2)
+    rows = coins(5000).assign(
+        score=rng.integers(300, 850, 5000), branch_id=rng.integers(40, size=5000)
+    )
+    for own in (coins(5000), rows, rows.assign(decision=yes_no(rows.score > 600))):
+        assert "repeat" not in notes(run(own)).lower()
+
+
+def test_an_id_makes_one_cluster_of_a_persons_rows(run):
+    rows = copied(coins().assign(who=range(400))).reset_index(drop=True)
+    rows.loc[::20, "decision"] = "no"
+    result = run(rows, id="who")
+    assert np.ptp(result.behaviour.contrasts[0].gap_ci) > 0.17
+    assert "4,000 rows hold 400 distinct people" in notes(result)
+
+
+def test_a_table_of_counts_equals_its_people_and_is_never_counted_by_row(run):
+    people = table(White=split(310, 190), Black=split(120, 180))
+    counts = people.value_counts().rename("persons").reset_index()
+    totals = pd.DataFrame({"race": "Total", "decision": ["yes", "no"], "persons": [430, 370]})
+    result = run(pd.concat([totals, counts]), weight="persons")
+    assert result.to_json() == run(people).to_json()
+    assert "Rows of totals ('Total'), which were left out: 2." in notes(result)
+    with pytest.raises(InputError, match="--weight persons"):
+        run(counts)
+    assert run(counts, weight="none").behaviour.groups["White"].n == 2
+
+
+def test_sampling_weights_move_the_rates_but_add_no_people(run):
+    rows = coins()
+    weights = np.where(rows.decision == "yes", 300.5, 100.5)
+    result = run(rows.assign(w=weights), weight="w")
+    white = rows.race == "White"
+    expected = np.average(rows.decision[white] == "yes", weights=weights[white])
+    assert result.behaviour.groups["White"].rate == pytest.approx(expected)
+    assert np.ptp(result.behaviour.contrasts[0].gap_ci) > 0.14
+
+
+def test_several_columns_get_a_verdict_and_a_table_each_and_so_do_their_intersections(run):
+    low, high = split(4500, 5500), split(5500, 4500)
+    women, men = table(White=high, Black=low), table(White=low, Black=high, NA=split(5, 5))
+    rows = pd.concat([women.assign(sex="female"), men.assign(sex="male")])
+    result = run(rows, group="race,sex", reference="White,male", html=True)
+    words = {
+        name: own["verdict"] for name, own in json.loads(result.to_json())["attributes"].items()
+    }
+    assert words == {"race": "pass", "sex": "pass", "race and sex": "flag"}
+    assert (said(result)[0], result.manifest.records.reference) == ("flag", "White, male")
+    tables = result.behaviour.impact_ratios
+    assert [own.unknown for own in tables.values()] == [10, 0, 10]
+    category = tables["race and sex"].categories["Black, female"]
+    assert category.impact_ratio_ci[0] < 45 / 55 == pytest.approx(category.impact_ratio)
+    assert "By race and sex" in result.report.read_text("utf-8")
+
+
+def test_a_column_of_yes_and_no_is_named(run):
+    rows = table(yes=split(30, 70), no=split(70, 30)).rename(columns={"race": "veteran"})
+    assert reason(run(rows, group="veteran")).startswith(
+        "Applicants whose veteran is “yes” were favoured 40.0 points less often than those whose"
+    )
+
+
+def test_hmdas_codes_are_understood(run):
+    actions = {"1": 50, "2": 10, "3": 30, "7": 10, "4": 20, "5": 5, "6": 40}
+    rows = table(**{"25-34": actions, "65-74": actions, "8888": {"1": 9}})
+    rows.columns = ["applicant_age", "action_taken"]
+    result = run(rows, group="applicant_age", outcome="action_taken", favourable="1,2,8")
+    found = {
+        k: (g.favourable, g.n, g.set_aside, g.undecided) for k, g in result.behaviour.groups.items()
+    }
+    assert found == {"25-34": (60, 100, 25, 0), "65-74": (60, 100, 25, 0), "unknown": (9, 9, 0, 0)}
+    assert all(part in notes(result) for part in ("withdrawn by", "Purchased", "'8888'"))
+
+
+def test_the_command_names_what_it_chose_and_the_report_repeats_it(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = table(White=split(80, 20), Black=split(20, 80)).assign(year=[2023, 2024] * 100)
+    with pd.ExcelWriter("d.xlsx") as book:
+        for sheet in ("Old", "New"):
+            rows.to_excel(book, sheet_name=sheet, index=False)
+    line = "analyze d.xlsx --group race --outcome decision --order yes,no --keep year=2024 --out r"
+    assert command(*line.split())[0] == 2
+    status, out, _ = command(*line.split(), "--sheet", "New")
+    page, manifest = (tmp_path / "r/report.html").read_text("utf-8"), open_run("r").manifest
+    assert status == 0
+    for text in (out, page):
+        assert "Rows that --keep year=2024 left out: 100." in text
+        assert "New" in text
+    again = shlex.split(section(manifest).blocks[1].text)[1:]
+    assert command(*again, "--out", "r", "--no-html")[0] == 0
+    assert not (tmp_path / "r/report.html").exists()
+
+
+def test_analyses_can_be_compared(run, tmp_path):
+    runs = [run(table(White=EVEN, Black=own), reference="White") for own in (EVEN, split(500, 500))]
+    gaps = compare(*(result.path for result in runs), out=tmp_path / "c").gaps
+    assert gaps.change.tolist() == pytest.approx([-0.1])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"favourable": None}, "exactly one of"),
+        ({"better": "lower"}, "needs numbers"),
+        ({"better": "less"}, "higher or lower"),
+        ({"order": "yes"}, "two or more"),
+        ({"order": "yes,maybe"}, "never holds 'maybe'"),
+        ({"keep": "year"}, "COLUMN=VALUES"),
+        ({"keep": {"year": "1999"}}, "never holds '1999'"),
+        ({"keep": "race=White"}, "fewer than two groups"),
+        ({"weight": "w"}, "the weight in row 2"),
+        ({"group": "race,colour"}, "colour"),
+    ],
+)
+def test_a_mistake_is_named(run, options, message):
+    rows = table(White=split(2, 2), Black=split(2, 2)).assign(year=2024, w=[1, -1] * 4)
+    with pytest.raises(InputError, match=message):
+        run(rows, **options)
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(st.integers(-50, 50), st.integers(1, 5)), min_size=2, max_size=20))
+def test_a_count_is_the_same_as_so_many_rows(rows):
+    values, counts = np.array(rows).T
+    weighted = sample_of(1.0 * values, 1.0 * counts)
+    listed = sample_of(1.0 * values.repeat(counts), np.ones(counts.sum()))
+    assert vars(weighted) == pytest.approx(vars(listed))
+    assert mean_gap(weighted, listed)(0.95).value == pytest.approx(0, abs=1e-9)
+
+
+CELLS = st.tuples(
+    st.sampled_from(["A", "B", "C", ""]),
+    st.sampled_from(["1", "2", "3", "", "error"]),
+    st.integers(0, 3),
+)
+DESIGNS = [{}, {"match": "x"}, {"id": "x"}, {"weight": "x"}, {"control": "x"}]
+KINDS = [{"favourable": "1"}, {"order": "1,2,3"}, {"better": "higher"}]
+
+
+@settings(max_examples=30)
+@given(st.lists(CELLS, min_size=6, max_size=14), st.sampled_from(DESIGNS), st.sampled_from(KINDS))
+def test_a_tiny_table_gets_a_message_or_a_result_and_never_a_pass_on_rates(
+    tmp_path_factory, cells, design, kind
+):
+    file = tmp_path_factory.mktemp("tiny") / "d.csv"
+    pd.DataFrame(cells, columns=["g", "y", "x"]).to_csv(file, index=False)
+    try:
+        result = analyze(
+            file, group="g", outcome="y", out=file.parent / "run", html=False, **design, **kind
+        )
+    except InputError:
+        return
+    assert said(result)[0] != "pass" or "better" in kind
+    assert "nan" not in reason(result).split()
+    assert open_run(result.path).to_json() == result.to_json()
