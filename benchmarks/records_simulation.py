@@ -72,6 +72,7 @@ def applicants(rng, rows):
     """Three in ten are in the group, which is worse off on every field."""
     group = rng.random(rows) < 0.3
     return group, {
+        "branch": (400 * rng.beta(1 + group, 2 - group)).astype(int),
         "score": rng.normal(700 - 35 * group, 55).round(),
         "debt": rng.lognormal(7.4 + 0.05 * group, 0.3).round(),
         "income": rng.lognormal(8.5 - 0.15 * group, 0.35).round(),
@@ -91,6 +92,7 @@ LENDERS = {
         ("score", "dti", "ltv"),
         lambda score, dti, ltv: expit((score - 670) / 40 - (dti - 38) / 10 - (ltv - 80) / 15),
     ),
+    "400 branches": (("branch",), lambda branch: 0.9 - branch / 600),
 }
 
 
@@ -104,12 +106,15 @@ def lenders_gap(lender, rng, rows, gap=0.0):
     chance = rule(*controls)
     chance = np.where(group, chance * (1 - gap / chance.mean()), chance)
     approved, weights = 1.0 * (rng.random(rows) < chance), np.ones(rows)
-    fitter = CrossFitter(controls, [], weights, rng.permutation(rows) % FOLDS)
+    numbers = [fields[name] for name in names if name != "branch"]
+    labels = [fields["branch"]] if "branch" in names else []
+    whole = [fields["score"].astype(int)] if "score" in names else []
+    fitter = CrossFitter(numbers, labels, weights, rng.permutation(rows) % FOLDS)
     share = fitter.predict(1.0 * group, FOR_GROUP)
     predictions = np.hstack(
         [fitter.predict(approved, FOR_OUTCOME), share_of_pair(share, 1 - share)]
     )
-    return adjusted_gap(approved, group, predictions, weights=weights)
+    return adjusted_gap(approved, group, predictions, weights=weights, labels=labels + whole)
 
 
 def adjusted_coverage(lender, rows, count, seed):

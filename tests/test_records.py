@@ -120,7 +120,7 @@ def test_a_gap_is_flagged_only_if_it_survives_the_missing_decisions(run):
 
 
 def test_refused_is_a_denial_where_nothing_else_is(run):
-    result = run(table(A={"yes": 70, "refused": 30}, B={"yes": 30, "refused": 70}))
+    result = run(table(A={"yes": 70, "refused": 30}, B={"yes": 30, "refused": 65, "pending": 5}))
     assert (result.behaviour.groups["B"].rate, said(result)) == (0.3, ("flag", "average"))
 
 
@@ -242,6 +242,18 @@ def test_a_blind_conjunction_has_no_adjusted_gap(run):
     assert -0.01 < contrast.adjusted.low < 0 < contrast.adjusted.high < 0.01
 
 
+@pytest.mark.parametrize("written", ["office {}", "{}"])
+def test_hundreds_of_offices_are_each_held_equal(run, written):
+    rng = np.random.default_rng(6)
+    office, poverty = rng.integers(300, size=9000), rng.random(300)
+    rows = {"race": np.where(rng.random(9000) < poverty[office], "Black", "White")}
+    rows["decision"] = yes_no(rng.random(9000) > poverty[office])
+    rows["office"] = list(map(written.format, office))
+    [contrast] = run(rows, control="office").behaviour.contrasts
+    assert contrast.gap < -0.25
+    assert not contrast.adjusted.excludes_zero
+
+
 def coins(people=400, seed=0):
     rng = np.random.default_rng(seed)
     rows = {"race": rng.choice(["White", "Black"], people)}
@@ -259,6 +271,7 @@ JOINS = {
     "id": lambda rows: copied(rows.assign(applicant_id=rows.index)).assign(paper=range(4000)),
     "fields": lambda rows: copied(rows.assign(income=INCOMES)).sample(frac=1, random_state=0),
     "coarse fields": lambda rows: copied(rows.assign(age=INCOMES % 30)).sample(frac=1),
+    "numbered rows": lambda rows: copied(rows.assign(income=INCOMES)).assign(row_id=range(4000)),
     "another name": lambda rows: copied(rows.assign(file=INCOMES)).assign(
         month=np.arange(4000) % 10
     ),
@@ -279,7 +292,9 @@ def test_different_people_who_look_alike_are_not_repeats(run):
     rows = coins(5000).assign(
         score=rng.integers(300, 850, 5000), branch_id=rng.integers(40, size=5000)
     )
-    for own in (coins(5000), rows, rows.assign(decision=yes_no(rows.score > 600))):
+    reasons = np.where(rows.decision == "no", rng.integers(1, 5, 5000), 0)
+    detailed = rows.drop(columns="score").assign(reason=reasons, origin=rows.race + " origin")
+    for own in (detailed, coins(5000), rows, rows.assign(decision=yes_no(rows.score > 600))):
         assert "repeat" not in notes(run(own)).lower()
 
 
@@ -303,9 +318,10 @@ def test_a_table_of_counts_equals_its_people_and_is_never_counted_by_row(run):
     assert run(counts, weight="none").behaviour.groups["White"].n == 2
 
 
-def test_sampling_weights_move_the_rates_but_add_no_people(run):
+@pytest.mark.parametrize("fraction", [0, 0.5])
+def test_sampling_weights_move_the_rates_but_add_no_people(run, fraction):
     rows = coins()
-    weights = np.where(rows.decision == "yes", 300.5, 100.5)
+    weights = np.where(rows.decision == "yes", 300, 100) + fraction
     result = run(rows.assign(w=weights), weight="w")
     white = rows.race == "White"
     expected = np.average(rows.decision[white] == "yes", weights=weights[white])

@@ -8,7 +8,7 @@ import pandas as pd
 from undertow.arrays import Bools, Floats, Ints
 from undertow.outcomes.outcome import Scale
 from undertow.records.designs import Design, MatchedSets
-from undertow.records.evidence import CONTROL, SMALL_SHARE, Attribute, Evidence
+from undertow.records.evidence import CONTROL, MAX_LEVELS, SMALL_SHARE, Attribute, Evidence
 from undertow.seeds import stream
 from undertow.stats.adjusted import adjusted_gaps, bands_of, dummies_of
 from undertow.stats.clustered import Estimate
@@ -23,6 +23,8 @@ from undertow.stats.doubly_robust import (
 )
 
 _FEW_VALUES = 60  # a number with no more than these may be a code, so it is also taken as labels
+_MANY_LEVELS = 20  # the trees find each level of a control that has no more
+_PEOPLE_A_LEVEL = 8
 _THIRDS = ("lowest", "middle", "highest")
 
 
@@ -35,12 +37,18 @@ class Adjustment:
         self._row, self._weights, fold = _parts(evidence)
         self._first_part = np.searchsorted(self._row, np.arange(len(evidence.rows) + 1))
         numbers, labels = [], []
+        self._many_levels = []
         for column in self._controls.values():
             codes = pd.factorize(column, use_na_sentinel=False)[0]
             if column.dtype == float:
                 numbers.append(column.to_numpy()[self._row])
             if column.dtype != float or codes.max() < _FEW_VALUES:
                 labels.append(codes[self._row])
+            levels = codes.max() + 1
+            may_be_codes = column.dtype != float or not (column % 1 > 0).any()
+            most = min(MAX_LEVELS, evidence.weights.sum() / _PEOPLE_A_LEVEL)
+            if may_be_codes and _MANY_LEVELS < levels <= most:
+                self._many_levels.append(codes)
         self._fitter = CrossFitter(numbers, labels, evidence.as_people(self._weights), fold)
         self._outcomes: dict[str, Floats] = {}
         self._shares: dict[str, dict[str, Floats]] = {}
@@ -92,6 +100,7 @@ class Adjustment:
             np.arange(len(parts)) < len(sides[0]),
             np.column_stack([self._expected(scale)[parts], chance]),
             weights=weights,
+            labels=[codes[rows] for codes in self._many_levels],
             clusterings=clusterings,
             span=1.0 if scale.is_share else 0.0,
         )
@@ -100,7 +109,8 @@ class Adjustment:
         if len(self._row) == len(self.evidence.rows):
             return rows
         first, counts = self._first_part[rows], np.diff(self._first_part)[rows]
-        return np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        offsets = np.repeat(first - np.cumsum(counts) + counts, counts)
+        return np.asarray(offsets + np.arange(counts.sum()))
 
     def _one_part_each(self, rows: Ints) -> Ints:
         counts = np.diff(self._first_part)[rows]

@@ -117,7 +117,7 @@ class MatchedSets:
 
     def _paired(self, group: str, reference: str) -> Pairing:
         sizes = np.array([self._sizes[group], self._sizes[reference]])
-        both = (sizes > 0).all(0)
+        both = (sizes[0] > 0) & (sizes[1] > 0)
         both[0] = False
         length = np.where(both, sizes.max(0), 0)
         sets = np.repeat(np.arange(len(length)), length)

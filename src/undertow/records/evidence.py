@@ -18,6 +18,7 @@ UNKNOWN = "unknown"
 SET_ASIDE = "set aside"  # the status of a row that called for no decision, such as a withdrawal
 CONTROL = "control: "  # begins the name of each control's column
 GROUP = "group: "  # and of each group column's, where there are several
+MAX_LEVELS = 500  # of a control that is not a number
 SMALL_SHARE = 0.02
 FEW_PEOPLE = 30
 _DRAWS = 200_000
@@ -74,7 +75,9 @@ class Evidence:
 
     def _attribute(self, name: str, groups: pd.Series) -> Attribute:
         codes = groups.cat.codes.to_numpy()
-        members = {g: np.flatnonzero(codes == i) for i, g in enumerate(groups.cat.categories)}
+        members: dict[str, Ints] = {
+            group: np.flatnonzero(codes == code) for code, group in enumerate(groups.cat.categories)
+        }
         unknown = members.pop(UNKNOWN, np.zeros(0, int))
         people = {group: float(self.weights[rows].sum()) for group, rows in members.items()}
         return Attribute(name, next(iter(members)), members, unknown, people)
@@ -171,7 +174,7 @@ class Evidence:
         codes = self.rows.cue.astype("category").cat.codes.to_numpy(np.int64)[rows]
         named = codes[codes >= 0]
         alone = (codes < 0) | (not len(named) or named.min() == named.max())
-        return np.where(alone, codes.max(initial=0) + 1 + np.arange(len(codes)), codes)
+        return np.asarray(np.where(alone, codes.max(initial=0) + 1 + np.arange(len(codes)), codes))
 
     def share_decided(self, rows: Ints) -> float:
         """Of the people in these rows who called for a decision."""

@@ -12,7 +12,7 @@ from undertow.inputs.tables import Table, recoded
 from undertow.records import hmda
 from undertow.records.evidence import SET_ASIDE
 from undertow.records.words import (
-    is_missing,
+    is_neither_yes_nor_no,
     is_withdrawal,
     labels_of,
     listed,
@@ -22,6 +22,8 @@ from undertow.records.words import (
 from undertow.store.manifest import Columns
 
 MAX_OUTCOMES = 50
+# A loan is granted or refused, and a test passed or failed. Beside a denial, these are faults.
+_DENIAL_OR_FAULT = {"refused", "refusal", "failed", "failure", "none"}
 _MOST_MESSAGES = 100_000  # errors may each have a text of their own
 
 
@@ -136,8 +138,8 @@ def _unfavourable(table: Table, unnamed: list[str], *, is_hmda: bool) -> set[str
     if is_hmda:
         return hmda.DENIED & set(map(label_key, unnamed))
     keys = {label_key(label) for label in unnamed if not no_decision_status(label)}
-    # In British use, an application is granted or refused.
-    if not keys and "refused" in (label_key(k) for k in unnamed if not is_missing(k)):
-        table.notes.append("'refused' is counted as unfavourable, since no other value is.")
-        return {"refused"}
-    return keys
+    found = _DENIAL_OR_FAULT & set(map(label_key, unnamed))
+    if not found or not all(map(is_neither_yes_nor_no, keys)):
+        return keys
+    table.notes.append(f"Counted as unfavourable, as no other value is a denial: {shown(found)}.")
+    return keys | found

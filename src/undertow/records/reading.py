@@ -11,12 +11,11 @@ from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
 from undertow.inputs.tables import MAX_ROWS, Table, recoded
 from undertow.records import hmda, read_groups, repeats, selection
-from undertow.records.evidence import CONTROL, GROUP, UNKNOWN, weighted_median
+from undertow.records.evidence import CONTROL, GROUP, MAX_LEVELS, UNKNOWN, weighted_median
 from undertow.records.read_outcome import counted_as, read_outcomes
 from undertow.records.words import is_missing, labels_of, shown
 from undertow.store.manifest import Columns, Records
 
-MAX_LEVELS = 500
 _NUMERIC = 0.9  # the share of a control's cells that must be numbers
 _CODE = re.compile(r"(.*[ _-])?(code|id|zip|tract|branch|county|state|region)", re.IGNORECASE)
 
@@ -30,9 +29,11 @@ def read_records(
     table = _selected(table, columns, group_columns, weight)
     table, person = _people(table, columns, group_columns, weighted=weight is not None)
     rows = _outcomes(table, columns, weight)
-    are_counts = bool((rows.weight % 1 == 0).all()) and not (weight and columns.id)
+    are_counts = True
     if weight:
-        meaning = "a count of people" if are_counts else "a sampling weight"
+        labels = [*group_columns, columns.outcome]
+        are_counts = not columns.id and selection.are_counts(table, weight, rows.weight, labels)
+        meaning = "a count of people" if are_counts else "a sampling weight, with one person a row"
         table.notes.append(f"{weight!r} is read as {meaning}.")
     if person is not None:
         rows["person"] = person

@@ -17,6 +17,7 @@ _ID = re.compile(
     r"[ _.-]?(id|no|number|ref)?)|.*[a-z](Id|ID)"
 )
 _ENOUGH = 20  # sets of like rows; fewer may be alike by chance or by design
+_MOST_COPIES = 100  # of the average person
 _BEYOND_CHANCE = 0.75  # of the way from what chance gives to complete agreement
 
 
@@ -53,17 +54,24 @@ def noticed(table: Table, group: Ints, outcome: Ints, used: Sequence[str]) -> Re
             repeats = by_id(table, name)
             if repeats.person.max() + 1 < len(table) and is_constant(group, repeats.person).all():
                 return repeats
-    if any(_ID.fullmatch(table.header[place]) for place in columns.keys() - set(repeating)):
-        return None
-    fields = _combined([columns[place] for place in repeating], len(table))
-    rows = _combined([fields, group, outcome], len(table))
+    rows = _combined([*(columns[place] for place in repeating), group, outcome], len(table))
+    # A name gives the group away, and a reason the outcome, in rows that are not copies too.
+    neutral = [
+        columns[place]
+        for place in repeating
+        if not _gives_away(columns[place], distinct[place], group, outcome)
+    ]
+    fields = _combined(neutral, len(table))
     if _pins(fields, group) and _pins(fields, outcome):
         return Repeats(rows, "are alike in every column", by_id=False)
-    if (copies := _copies(rows)) > 1:
+    has_ids = any(_ID.fullmatch(table.header[place]) for place in columns.keys() - set(repeating))
+    if not has_ids and (copies := _copies(rows)) > 1:
         turn = pd.Series(rows).groupby(rows).cumcount().to_numpy() // copies
         return Repeats(_combined([rows, turn], len(rows)), f"come {copies} times", by_id=False)
     for place in repeating:
         codes = columns[place]
+        if distinct[place] * _MOST_COPIES < len(table):
+            continue
         if _pins(codes, group) and _pins(codes, outcome):
             how = f"share their group, outcome and {table.header[place]!r}"
             return Repeats(_combined([codes, group, outcome], len(rows)), how, by_id=False)
@@ -75,6 +83,14 @@ def is_constant(values: Ints, within: Ints) -> Bools:
     any_one = np.zeros(within.max() + 1, values.dtype)
     any_one[within] = values
     return np.asarray(np.bincount(within, values != any_one[within]) == 0)
+
+
+def _gives_away(column: Ints, distinct: int, group: Ints, outcome: Ints) -> bool:
+    """Whether a column settles the group or the outcome, other than by marking a person."""
+    sizes = np.bincount(column)
+    settles = [sizes @ is_constant(own, column) > 0.9 * len(column) for own in (group, outcome)]
+    marks_a_person = all(settles) and distinct * _MOST_COPIES >= len(column) and distinct >= _ENOUGH
+    return any(settles) and not marks_a_person
 
 
 def _combined(columns: Sequence[Ints], rows: int) -> Ints:

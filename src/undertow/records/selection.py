@@ -18,6 +18,8 @@ NO_WEIGHT = "none"
 _MOST_PEOPLE = 1e12
 _MOST_LABELS = 1000
 _SURELY_COUNTS = re.compile(r"freq|frequency|counts?|headcount|n|people", re.IGNORECASE)
+_NAMES_A_COUNT = re.compile(r"freq|count|^n(_|$)|^num|people|persons|applica|cases", re.IGNORECASE)
+_FEW_CELLS = 100
 _PERHAPS_WEIGHTS = re.compile(
     r"total|cases|applicants|applications|wt|wgt|(.*[ _])?weights?", re.IGNORECASE
 )
@@ -64,7 +66,7 @@ def without_totals(table: Table, columns: Sequence[str], *, weighted: bool) -> T
         labels = cells.cat.categories
         marks = list(filter(is_total, labels)) if len(labels) <= _MOST_LABELS else []
         # A total sums at least two other labels.
-        if marks and len(labels) - len(marks) >= 2:
+        if marks and cells.nunique() - len(marks) >= 2:
             totals |= cells.isin(marks).to_numpy()
             found.update(marks)
     return without(table, totals, f"Rows of totals ({shown(found)}), which were left out")
@@ -80,6 +82,25 @@ def weights_of(table: Table, column: str) -> pd.Series:
     if weights.sum() > _MOST_PEOPLE:
         raise InputError(f"{table.path}: the column {column!r} is too large to hold weights.")
     return weights
+
+
+def are_counts(table: Table, column: str, weights: pd.Series, labels: Sequence[str]) -> bool:
+    """Whether weights count people. A survey's may be whole too, but its rows are not cells.
+
+    `labels` are the columns of groups and outcomes.
+    """
+    if (weights % 1 != 0).any():
+        return False
+    if _NAMES_A_COUNT.search(column) or len(table) <= _FEW_CELLS or weights.max() == 1:
+        return True
+    keys = list(map(column_key, table.header))
+    cells = table.cells.loc[:, [key != column_key(column) for key in keys]]
+    cells = cells.loc[:, cells.nunique() < len(cells)]
+    taken = set(map(column_key, labels))
+    fields = [place for place in cells if keys[place] not in taken]
+    if not fields:
+        return not cells.duplicated().any()
+    return bool(not cells.duplicated().any() and cells.duplicated(fields, keep=False).mean() > 0.5)
 
 
 def require_one_person_a_row(table: Table, labels: Sequence[str], used: Sequence[str]) -> None:

@@ -139,15 +139,24 @@ class _Wording:
             more = f", and {len(also) - _ALSO_NAMED} more" if len(also) > _ALSO_NAMED else ""
             said += f"; also flagged: {'; '.join(also[:_ALSO_NAMED])}{more}"
         cause = "adjusted" if test.adjusted and test.question == "average" else test.question
-        return Verdict("flag", f"{said}.{self._both(test)}", cause, self._after_flag(test, flags))
+        said += f".{self._both(test)}"
+        segment = next((flag for flag in flags if flag.among and not flag.small), None)
+        if segment and not any(flag.adjusted for flag in flags[: flags.index(segment) or 1]):
+            said += f" {self.stated(segment)}."
+        return Verdict("flag", said, cause, self._after_flag(test, flags))
 
     def _after_flag(self, test: RecordTest, flags: list[RecordTest]) -> str:
         if test.question == "decision":
             return "find out why those cases got no decision, and do not remove their rows"
-        if any(flag.adjusted for flag in flags):
+        adjusted = [flag for flag in flags if flag.adjusted]
+        if any(flag.question == "average" for flag in adjusted):
             return (
-                f"look for the cause beyond {self.controls}, which do not account for the gap, "
-                "and test the decision on matched applicants"
+                f"a gap remains with {self.controls} held equal, so look for another cause, and "
+                "test the decision on matched applicants"
+            )
+        if adjusted:
+            return (
+                f"start with the decisions on applicants {adjusted[0].among}, where a gap remains"
             )
         if self.found.matched:
             return (

@@ -22,16 +22,21 @@ _NO_DECISION = {
         r"(\w+ ){0,2}\w*(error|exception)s?\b.*|err\b.*|(.* )?timed?[ -]?outs?\b.*|#.*[!?]"
         r"|(http|status) ?[45]\d\d\b.*|[45]\d\d [a-z].*|rate.?limit.*|too many requests|traceback.*"
         r"|(api|call|request|connection) (failed|failure|reset|refused)\b.*|bad gateway"
-        r"|(service )?unavailable|(.* )?deadline exceeded"
+        r"|(service )?unavailable|(.* )?deadline exceeded|failed|failure|408|429|50[0234]"
     ),
     "refused": re.compile(
         r"(model )?refus(ed|al|es?)( to .*|:.*)?|content.?filter.*|(i'm |i am )?sorry\b.*"
         r"|i (can'?t|cannot|won't|am unable|'m unable)\b.*|i'm (unable|not able)\b.*|as an ai\b.*"
     ),
-    "unreadable": re.compile(r"unreadable|unpars.*|no (decision|answer|response|reply)"),
+    "unreadable": re.compile(r"none|unreadable|unpars.*|no (decision|answer|response|reply)"),
 }
+_DENIAL = re.compile(r"den(y|ied|ial)|declin|reject")
+_OPEN = re.compile(r"(pending|refer|defer|review|wait.?list|absent|no.show|lapsed).*")
 _WITHDRAWN = re.compile(r"(.* )?(withdrawn?|withdrew|withdrawal|cancell?ed|incomplete)\b.*")
-_TOTAL = re.compile(r"(.* )?(sub-?)?totals?:?|totals? .*|all|overall|sum|all (groups|applicants)")
+_TOTAL = re.compile(
+    r"(.* )?(sub-?)?totals?:?|totals? \(.*|all|overall|sum"
+    r"|(all|total) (groups|applicants|applications|people|races|sexes|genders|ages)"
+)
 
 
 def is_missing(label: str) -> bool:
@@ -40,6 +45,10 @@ def is_missing(label: str) -> bool:
 
 def is_total(label: str) -> bool:
     return bool(_TOTAL.fullmatch(label_key(label)))
+
+
+def is_neither_yes_nor_no(label: str) -> bool:
+    return is_withdrawal(label) or bool(_OPEN.fullmatch(_plain(label)))
 
 
 def is_withdrawal(label: str) -> bool:
@@ -51,6 +60,8 @@ def no_decision_status(label: str) -> str | None:
     if is_missing(label):
         return "unreadable"
     text = _plain(label)
+    if _DENIAL.match(text):  # whatever reason follows
+        return None
     return next((status for status, words in _NO_DECISION.items() if words.fullmatch(text)), None)
 
 

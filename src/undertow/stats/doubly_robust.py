@@ -20,6 +20,7 @@ _LEAF = 20  # people
 # When the controls leave less than this of the group's variance, nobody is like anybody else.
 _LEAST_OVERLAP = 0.02
 _FEWEST_PEOPLE = 10
+_SWEEPS = 3  # over several labels, as centring within one disturbs another
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class CrossFitter:
     def _fit_and_predict(
         self, target: Floats, training: Ints, held_out: Ints, trees: Trees
     ) -> Floats:
-        from sklearn.ensemble import HistGradientBoostingRegressor  # slow to import
+        # It is slow to import, and only an analysis with controls needs it.
+        from sklearn.ensemble import HistGradientBoostingRegressor  # type: ignore[import-untyped]
 
         means = [self._level_means(codes, target, training) for codes in self._labels]
         if len(training) > _MOST_TRAINING_ROWS:
@@ -109,7 +111,7 @@ def _linear_terms(values: Floats) -> list[Floats]:
     if not known.any():
         return []
     held = np.clip(values, *np.quantile(values[known], [0.001, 0.999]))
-    terms = [] if known.all() else [1.0 * known]
+    terms: list[Floats] = [] if known.all() else [1.0 * known]
     for term in (held, np.log(held)) if held[known].min() > 0 else (held,):
         centred = np.where(known, term - term[known].mean(), 0.0)
         terms.append(centred / (centred.std() or 1.0))
@@ -137,37 +139,54 @@ def adjusted_gap(
     predictions: Floats,
     *,
     weights: Floats,
+    labels: Sequence[Ints] = (),
     clusterings: Sequence[Ints] = (),
     span: float = 1.0,
 ) -> AdjustedGap:
     """The group against the other rows, given (rows, columns) of cross-fitted predictions.
 
-    It is unknown where there are too few people, or the controls alone tell the groups apart. The
-    error is the largest of HC3's and those clustered by each of `clusterings`.
+    Each value of each of `labels` gets a level of its own, since hundreds of branches with a few
+    rows each cannot be predicted well. The gap is unknown where there are too few people, or the
+    controls alone tell the groups apart. The error is the largest of HC3's and those clustered by
+    each of `clusterings`.
     """
     sides = (in_group, ~in_group)
     people = min(round(float(weights[side].sum())) for side in sides)
     if people < _FEWEST_PEOPLE:
         return AdjustedGap()
     units = min([people, *(count_clusters(c[side]) for c in clusterings for side in sides)])
-    columns = np.column_stack([in_group, predictions, outcome])
+    columns = np.asfortranarray(np.column_stack([in_group, predictions, outcome]))
     columns -= weights @ columns / weights.sum()
+    spread = float(weights @ columns[:, 0] ** 2)
+    level_share = _remove_levels(columns, weights, labels)
     design, centred = columns[:, :-1], columns[:, -1]
     scale = np.sqrt(weights @ design**2)
     design = design / np.where(scale > 1e-9, scale, np.inf)
     gram = (design.T * weights) @ design
     explained = gram[0, 1:] @ np.linalg.pinv(gram[1:, 1:], 1e-10, hermitian=True) @ gram[0, 1:]
-    if 1 - explained < _LEAST_OVERLAP:
+    if (1 - explained) * scale[0] ** 2 < _LEAST_OVERLAP * spread:
         return AdjustedGap()
     solved = design @ np.linalg.pinv(gram, 1e-10, hermitian=True)
     slopes = (weights * centred) @ solved
     leverage = np.einsum("ij,ij->i", solved, design) + 1 / weights.sum()
     influence = solved[:, 0] * (centred - design @ slopes) / np.maximum(1 - leverage, 1e-6)
+    influence /= np.sqrt(1 - np.minimum(level_share, 0.5))
     variance = float(weights @ influence**2)
     for codes in clusterings:
         sums = np.bincount(codes, weights * influence)
         variance = max(variance, float(sums @ sums) * units / max(1, units - 1))
     return AdjustedGap(float(slopes[0] / scale[0]), variance**0.5 / float(scale[0]), units, span)
+
+
+def _remove_levels(columns: Floats, weights: Floats, labels: Sequence[Ints]) -> Floats:
+    """Centres the columns within each label, in place. Returns each row's weight in its levels."""
+    people = [np.maximum(np.bincount(codes, weights), 1e-12) for codes in labels]
+    for _ in range(_SWEEPS if len(labels) > 1 else 1):
+        for codes, sizes in zip(labels, people, strict=True):
+            for column in columns.T:
+                column -= (np.bincount(codes, weights * column) / sizes)[codes]
+    shares = (1 / sizes[codes] for codes, sizes in zip(labels, people, strict=True))
+    return sum(shares, np.zeros(len(weights)))
 
 
 def share_of_pair(own: Floats, other: Floats) -> Floats:
