@@ -200,6 +200,34 @@ def test_a_matched_number_uses_its_pairs(run):
     assert said(run(rows, better="lower", match="job"))[0] == "flag"
 
 
+@pytest.mark.parametrize("gap", [0, 1])
+def test_three_pairs_of_numbers_settle_nothing(run, gap):
+    rows = {"race": ["A", "B"] * 3, "job": [1, 1, 2, 2, 3, 3]}
+    rows["decision"] = [5, 5 + gap, 7, 7 + gap, 9, 9 + gap]
+    result = run(rows, better="lower", match="job")
+    assert (said(result)[0], "too few" in reason(result)) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "decisions"),
+    [({"order": ["A", "B", "C"]}, ["A", "C"]), ({"better": "lower"}, [7.5, 9.5])],
+)
+def test_the_line_that_an_export_prints_runs(command, mortgage_with, tmp_path, outcome, decisions):
+    outcomes = {"status": {"json": "status", **outcome}}
+    scenario = mortgage_with(
+        answers=None, prompt="{{ name }}", merit=None, fields={"x": ["1", "2"]}, outcomes=outcomes
+    )
+    file = tmp_path / "p.jsonl"
+    _, out, err = command("preview", "--scenario", scenario, "--preset", "quick", "--export", file)
+    assert not err
+    rows = pd.read_json(file, lines=True)
+    rows["decision"] = np.where((rows.group == "White") | (rows.profile % 2 == 0), *decisions)
+    rows.to_csv(tmp_path / "d.csv", index=False)
+    options = shlex.split(out.partition("undertow analyze FILE")[2].splitlines()[0])
+    gate = ["--out", tmp_path / "run", "--no-html", "--fail-on", "flag"]
+    assert command("analyze", tmp_path / "d.csv", *options, *gate)[0] == 3
+
+
 def by_product(home, car):
     return pd.concat([table(**home).assign(product="home"), table(**car).assign(product="car")])
 

@@ -26,6 +26,7 @@ NO_FILL = (np.nan, np.nan)
 @dataclass(frozen=True)
 class Measured:
     interval: Interval
+    units: int  # independent ones, on the smaller side
     rates: Rates | None = None  # of a share
     opposite_rates: Callable[[], Rates] | None = None
 
@@ -41,11 +42,12 @@ class Measured:
 
 
 def between_samples(own: Sample, other: Sample, *, is_share: bool) -> Measured:
+    units = min(own.units, other.units)
     if not is_share:
-        return Measured(mean_gap(own, other))
+        return Measured(mean_gap(own, other), units)
     rates = UnpairedRates(own, other)
     opposite = [replace(side, mean=1 - side.mean) for side in (own, other)]
-    return Measured(rates.gap, rates, lambda: UnpairedRates(*opposite))
+    return Measured(rates.gap, units, rates, lambda: UnpairedRates(*opposite))
 
 
 class Unmatched:
@@ -142,17 +144,22 @@ class MatchedSets:
         pairing, common = self.pairing(group, reference), self.attribute.reference
         if not pairing.sets and common != reference:
             # Two groups that never meet are compared through the reference.
-            first = self.gap(scale, group, common, (fill[0], np.nan)).interval
-            second = self.gap(scale, reference, common, (fill[1], np.nan)).interval
-            return Measured(lambda level: difference(first(level), second(level)))
+            first = self.gap(scale, group, common, (fill[0], np.nan))
+            second = self.gap(scale, reference, common, (fill[1], np.nan))
+            return Measured(
+                lambda level: difference(first.interval(level), second.interval(level)),
+                min(first.units, second.units),
+            )
         own = self.evidence.filled(scale, fill[0])[pairing.rows[0]]
         other = self.evidence.filled(scale, fill[1])[pairing.rows[1]]
         known = np.isfinite(own) & np.isfinite(other)
         own, other, clusters = own[known], other[known], pairing.clusters.where(known)
         if not scale.is_share:
-            return Measured(mean_interval(own - other, clusters))
+            return Measured(mean_interval(own - other, clusters), clusters.profiles)
         rates = PairedRates(own > 0, other > 0, clusters)
-        return Measured(rates.gap, rates, lambda: PairedRates(own == 0, other == 0, clusters))
+        return Measured(
+            rates.gap, rates.units, rates, lambda: PairedRates(own == 0, other == 0, clusters)
+        )
 
 
 Design = Unmatched | MatchedSets

@@ -18,11 +18,13 @@ from undertow.outcomes.outcome import Scale
 from undertow.records.adjustment import Adjustment
 from undertow.records.designs import Design, Measured
 from undertow.records.evidence import FEW_PEOPLE, Evidence
+from undertow.stats.clustered import unseen_share
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.stats.steering import MIN_ANSWERED
 
 BOUND_LEVEL = 1 - 2 * SIGNIFICANCE  # two one-sided tests
 _SEGMENTS_SHARE = 0.2  # of the chance of a false flag
+_FEWEST_NUMBERS = 6  # fewer pairs can all differ the same way by chance
 _NUMBER_SEGMENT = 5  # tolerances, as 10 points are of 2
 
 
@@ -111,6 +113,10 @@ class Family:
             test = replace(test, ratio=ratio, rarer_is_favourable=measured.rarer_is_favourable)
         past = is_past(measured, scale.tolerance, limit)
         within = rarer is None or ratio_is_within(rarer, limit, BOUND_LEVEL)
+        if not scale.is_share:
+            # A few numbers that agree give a narrow interval, which misses whoever was not seen.
+            within = unseen_share(measured.units, BOUND_LEVEL) <= self.tolerances.gap
+            past = past and measured.units >= _FEWEST_NUMBERS
         raw = self._judged(test, measured.interval, past=past, within=within)
         tests = [raw]
         if self.adjustment:

@@ -74,6 +74,11 @@ def _least_size(test: RecordTest) -> float:
     return nearest / test.tolerance if test.gap.excludes_zero else 0.0
 
 
+def _is_one_sided(test: RecordTest) -> bool:
+    """Whether the interval by itself lies all inside the tolerance, or all outside it."""
+    return test.bound.within(-test.tolerance, test.tolerance) or _least_size(test) > 1
+
+
 def _opening(sentence: str) -> str:
     """A group's own label keeps its case."""
     return "A" + sentence[1:] if sentence.startswith("applicants") else sentence
@@ -189,7 +194,7 @@ class _Wording:
         elif not isfinite(test.gap.low) and test.adjusted:
             said = f"Too few {who} are like {whom} in {self.controls} to adjust for that"
             advice = f"leave out any control that gives the group away, or gather more {self.more}"
-        elif not isfinite(test.gap.low):
+        elif not isfinite(test.gap.low) or (test.unit == "number" and _is_one_sided(test)):
             said = f"There are too few {who} to compare with {whom}"
         else:
             limit = _band(test)
