@@ -215,7 +215,11 @@ def test_three_pairs_of_numbers_settle_nothing(run, gap):
 def test_the_line_that_an_export_prints_runs(command, mortgage_with, tmp_path, outcome, decisions):
     outcomes = {"status": {"json": "status", **outcome}}
     scenario = mortgage_with(
-        answers=None, prompt="{{ name }}", merit=None, fields={"x": ["1", "2"]}, outcomes=outcomes
+        answers=None,
+        prompt="{{ name }}, {{ x }}",
+        merit=None,
+        fields={"x": ["1", "2"]},
+        outcomes=outcomes,
     )
     file = tmp_path / "p.jsonl"
     _, out, err = command("preview", "--scenario", scenario, "--preset", "quick", "--export", file)
