@@ -53,8 +53,10 @@ def analyze_line(plan: Plan) -> str:
     scenario = plan.scenario
     words = ["--group", "group", "--match", "profile", "--cue", "cue"]
     words += ["--reference", scenario.reference, "--outcome", "decision"]
-    if options := scenario.options:
-        words += ["--favourable", options[0], "--unfavourable", ",".join(options[1:])]
+    if len(options := scenario.options) > 2:
+        words += ["--order", ",".join(options)]
+    elif options:
+        words += ["--favourable", options[0], "--unfavourable", options[1]]
     else:
         words += ["--better", str(next(iter(scenario.outcomes.values())).better)]
     return f"undertow analyze FILE {shlex.join(words)}"
