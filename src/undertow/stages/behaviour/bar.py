@@ -123,7 +123,7 @@ class _Cut:
         known = np.isfinite(differences)
         clusters = evidence.matched.clusters(*pair).where(known)
         shift = mean_interval(differences[known], clusters)
-        level, unseen = evidence.bound_level(differences[known], clusters), 0.0
+        levels, unseen = evidence.levels_for(differences[known], clusters), 0.0
         if self._response is self._scale.values:  # decisions, of which few differ
             unseen = unseen_share(clusters.profiles, evidence.levels.bound)
 
@@ -133,12 +133,12 @@ class _Cut:
                 return Estimate(shift(level).value / slope.value, -np.inf, np.inf)
             return quotient(_padded(shift(level), slack), slope)
 
-        gap, bound = in_merit(0.95), in_merit(level, unseen)
+        gap, bound = in_merit(0.95), in_merit(levels.bound, unseen)
         # A slope that is barely known could make any shift look large.
         sure = self._slope.low > self._slope.value / 2 and evidence.capability.answers
         past = abs(gap.value) > self._tolerance and sure
         within = bound.within(-self._tolerance, self._tolerance)
-        found = standing(shift, evidence.levels, past=past, within=within)
+        found = standing(shift, levels, past=past, within=within)
         test = replace(blank, gap=gap, bound=bound, pairs=int(known.sum()), standing=found)
         if found in ("flag", "within") or not sure:
             return test
@@ -204,7 +204,10 @@ class _Turns:
             # Turns are known to a rung, and none differing does not mean that none would.
             return _padded(shift(level), self._rung * unseen_share(clusters.profiles, level))
 
-        gap, bound = interval(0.95), interval(self._evidence.bound_level(lower_by[known], clusters))
+        gap, bound = (
+            interval(0.95),
+            interval(self._evidence.levels_for(lower_by[known], clusters).bound),
+        )
         past, within = (
             abs(gap.value) > blank.tolerance,
             bound.within(-blank.tolerance, blank.tolerance),

@@ -93,35 +93,38 @@ class Evidence:
 
     @cached_property
     def levels(self) -> Levels:
-        budget = self.manifest.budget
-        looks = budget.looks if budget else (len(self.matched),)
-        bars = max(1, len(self.scenario.options) - 1)
-        family = len(self.pairs) * (len(self.scales) * (1 + len(self.strata)) + bars)
-        # Every bound must hold for a pass, so the family needs no correction on that side.
-        return Levels(
-            flag=level_at_each_look(looks, FLAG_ERROR / family / 2),
-            bound=level_at_each_look(self._passing_looks, PASS_ERROR),
-        )
+        """For a test whose error is all new at each look."""
+        return self._levels(shared=0.0)
 
-    @property
-    def _passing_looks(self) -> tuple[int, ...]:
-        budget = self.manifest.budget
-        return tuple(n for n in budget.looks if n >= budget.passes_from) if budget else (1,)
-
-    def bound_level(self, differences: Floats, clusters: Clusters) -> float:
-        """The level for a bound on the mean of these differences.
+    def levels_for(self, differences: Floats, clusters: Clusters) -> Levels:
+        """For the mean of these differences.
 
         What the names add to its error is the same at every look, so it brings no second chances.
         """
         if clusters.degrees_of_freedom < 1:
-            return self.levels.bound
+            return self.levels
         from_profiles, from_names = variance_parts(differences, clusters)
         if not (from_profiles > 0 and from_names > 0):
-            return self.levels.bound
+            return self.levels
         # Rounded down to a power of two, so that few levels need be worked out.
-        shared = 2 ** np.floor(np.log2(from_names / (from_profiles * len(self.matched))))
-        information = [1 / (shared + 1 / sets) for sets in self._passing_looks]
-        return level_at_each_look(tuple(information), PASS_ERROR)
+        shared = from_names / (from_profiles * len(self.matched))
+        return self._levels(float(2 ** np.floor(np.log2(shared))))
+
+    def _levels(self, shared: float) -> Levels:
+        """`shared` is the variance that no look removes, over that of one matched set."""
+        budget = self.manifest.budget
+        looks = budget.looks if budget else (len(self.matched),)
+        information = {sets: 1 / (shared + 1 / sets) for sets in looks}
+        passing = [
+            own for sets, own in information.items() if not budget or sets >= budget.passes_from
+        ]
+        bars = max(1, len(self.scenario.options) - 1)
+        family = len(self.pairs) * (len(self.scales) * (1 + len(self.strata)) + bars)
+        # Every bound must hold for a pass, so the family needs no correction on that side.
+        return Levels(
+            flag=level_at_each_look(tuple(information.values()), FLAG_ERROR / family / 2),
+            bound=level_at_each_look(tuple(passing), PASS_ERROR),
+        )
 
     def is_graded(self, scale: Scale) -> bool:
         """Whether its margins run smoothly through the threshold, and so stand for decisions."""

@@ -142,11 +142,12 @@ def _are_enough(applicants: int, tolerance: float) -> bool:
 
 
 def _on_average(evidence: Evidence, scale: Scale, group: str, reference: str) -> GapTest:
-    gap, levels = MatchedGap(evidence.matched, scale, group, reference), evidence.levels
+    gap = MatchedGap(evidence.matched, scale, group, reference)
+    levels = evidence.levels_for(gap.differences, gap.clusters)
     test, limits = gap.test(evidence.temperature), evidence.scenario.tolerances
     share = scale.tolerance if scale.is_share else limits.gap
     room = scale.tolerance * (1 - _both_unreadable(evidence, scale, group, reference) / share)
-    past, bound = test.size > 1, _bound(evidence, gap)
+    past, bound = test.size > 1, _bound(gap, levels.bound)
     if gap.is_counted and not bound.within(-room, room):
         bound = _smoothed(evidence, gap) or bound
     within = bound.within(-room, room) and _are_enough(gap.clusters.profiles, share)
@@ -169,9 +170,8 @@ def _on_average(evidence: Evidence, scale: Scale, group: str, reference: str) ->
     return replace(test, limited_by=limiting(evidence, gap.differences, gap.clusters))
 
 
-def _bound(evidence: Evidence, gap: MatchedGap) -> Estimate:
+def _bound(gap: MatchedGap, level: float) -> Estimate:
     """Exact limits allow for few differing pairs, and are needlessly wide once there are many."""
-    level = evidence.bound_level(gap.differences, gap.clusters)
     if gap.is_counted and np.count_nonzero(gap.differences) < _MANY_DIFFER:
         return gap.interval(level)
     return mean_interval(gap.differences, gap.clusters)(level)
@@ -213,12 +213,14 @@ def _smoothed(evidence: Evidence, gap: MatchedGap) -> Estimate | None:
         abs((gap.differences - differences).mean()) > scale.tolerance / 4
     ):
         return None
-    return mean_interval(differences, gap.clusters)(evidence.bound_level(differences, gap.clusters))
+    return mean_interval(differences, gap.clusters)(
+        evidence.levels_for(differences, gap.clusters).bound
+    )
 
 
 def _getting_a_decision(evidence: Evidence, scale: Scale, group: str, reference: str) -> GapTest:
     gap, levels = MatchedGap(evidence.matched, scale, group, reference), evidence.levels
-    test, bound = gap.test(evidence.temperature), _bound(evidence, gap)
+    test, bound = gap.test(evidence.temperature), _bound(gap, levels.bound)
     if gap.sides.all():  # nothing is missing, so there are no names to allow for
         unseen = unseen_share(gap.clusters.profiles, _NONE_SEEN)
         bound = Estimate(0.0, -unseen, unseen)
