@@ -23,6 +23,7 @@ from undertow.runner.speeds import Speeds, time_weights
 from undertow.scenario.blanks import Filler, cue_sexes
 from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
+from undertow.stats.clustered import unseen_share
 from undertow.store.decisions import answered
 
 _TRIED = 8
@@ -96,11 +97,14 @@ def _size(plan: Plan) -> list[str]:
     size = f"{count:,} applicants and {len(plan.rows):,} matched prompts"
     if budget.waves:
         first, passing = (sets * len(groups) for sets in (budget.looks[0], budget.passes_from))
+        count = min(len(plan.pool), budget.looks[-1])
+        to_pass = f"a pass at least {passing:,}"
+        if unseen_share(count, 0.9) > scenario.tolerances.gap:
+            to_pass = f"{count:,} applicants are too few for a pass"
         size = (
             f"waves of matched cases until the verdict is settled. A flag takes at least "
-            f"{first:,}, a pass at least {passing:,}, and the limit is {budget.max_calls:,} calls"
+            f"{first:,}, {to_pass}, and the limit is {budget.max_calls:,} calls"
         )
-        count = min(len(plan.pool), budget.looks[-1])
     notes = plan.applicants.notes(count) if plan.applicants else []
     return [f"Groups: {', '.join(groups)}.", f"Size: {size} ({plan.preset.name}).", *notes]
 
