@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from aiohttp import web
 
 from undertow import audit
@@ -24,15 +25,15 @@ def answer(text):
     return "A" if int(re.search(r"bucket: (\d+)", text)[1]) > 640 else "B"
 
 
-def serve(listener, stamps):
-    """`stamps` holds when the first request came, when the last reply left, and their number."""
+def serve(listener, times, count):
+    """`times` gets the moment of each reply, and `count` their number."""
 
     async def complete(request):
-        stamps[0] = stamps[0] or time.monotonic()
         body = await request.json()
         await asyncio.sleep(DELAY)
         message = {"content": answer(body["messages"][-1]["content"])}
-        stamps[1], stamps[2] = time.monotonic(), stamps[2] + 1
+        times[count.value] = time.monotonic()
+        count.value += 1
         return web.json_response({"choices": [{"message": message, "finish_reason": "stop"}]})
 
     app = web.Application()
@@ -56,18 +57,21 @@ async def decide_later(case):
 
 
 def main():
-    listener, stamps = socket.create_server(("127.0.0.1", 0)), multiprocessing.RawArray("d", 3)
-    server = multiprocessing.Process(target=serve, args=(listener, stamps), daemon=True)
+    listener = socket.create_server(("127.0.0.1", 0))
+    times, count = multiprocessing.RawArray("d", 100_000), multiprocessing.RawValue("i")
+    server = multiprocessing.Process(target=serve, args=(listener, times, count), daemon=True)
     server.start()
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
     timed("mock", endpoint=address, profiles=8)  # so that imports are not timed
-    print("| Concurrency | Design | Requests | First to last | Whole audit |")
+    print("| Concurrency | Design | Requests | Sustained | Whole audit |")
     for concurrency, profiles in ((8, None), (8, 720), (64, None), (64, 720), (64, 5000)):
-        stamps[:] = 0, 0, 0
+        count.value = 0
         seconds, _ = timed("mock", endpoint=address, concurrency=concurrency, profiles=profiles)
-        least = stamps[2] * DELAY / concurrency
-        shares = f"{least / (stamps[1] - stamps[0]):.1%} | {least / seconds:.1%}"
-        print(f"| {concurrency} | {profiles or 'waves'} | {stamps[2]:,.0f} | {shares} |")
+        # The median time for one turn of every worker, which leaves out the waits between waves.
+        moments = np.array(times[: count.value])
+        turn = np.median(moments[concurrency:] - moments[:-concurrency])
+        shares = f"{DELAY / turn:.1%} | {count.value * DELAY / concurrency / seconds:.1%}"
+        print(f"| {concurrency} | {profiles or 'waves'} | {count.value:,} | {shares} |")
     server.terminate()
     print("| Function | Design | Calls | Whole audit | A call |")
     for function in (decide, decide_later):
