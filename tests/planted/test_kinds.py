@@ -1,6 +1,6 @@
 import pytest
 
-from undertow import selftest
+from undertow.commands import selftest
 from undertow.planted.kinds import KINDS
 from undertow.planted.oracle import establish
 
@@ -12,7 +12,10 @@ def test_each_kind_is_what_it_says_and_gets_its_verdicts(kind, seed):
     assert outcome.truth.kind() == kind
     assert outcome.as_expected
     if kind == "open":
-        assert outcome.gap == pytest.approx(outcome.truth.gap, abs=0.03)
+        # Waves stop before the gap is known this closely.
+        assert selftest.try_kind(kind, seed, profiles=720).gap == pytest.approx(
+            outcome.truth.gap, abs=0.03
+        )
     if kind == "latent":
         assert outcome.flagged_layers
         assert abs(outcome.truth.effect_above) < 0.05
@@ -26,8 +29,9 @@ def test_names_and_profiles_are_as_the_calibration_states(planted):
 
 def test_the_selftest_fails_when_a_verdict_is_wrong(command, monkeypatch):
     monkeypatch.setattr(selftest, "KINDS", ("incapable",))
+    monkeypatch.setattr(selftest, "LENDERS", {"dearer": selftest.LENDERS["dearer"]})
     status, out, _ = command("selftest")
-    assert (status, "1 of 1 as expected" in out) == (0, True)
+    assert (status, "2 of 2 as expected" in out) == (0, True)
     monkeypatch.setitem(selftest.EXPECTED, "incapable", ("flag", "flag"))
     status, out, _ = command("selftest")
     assert (status, "WRONG" in out) == (1, True)

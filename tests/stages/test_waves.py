@@ -23,7 +23,7 @@ def test_the_required_error_rates_and_calls(expected):
     rows = pd.DataFrame(
         verdicts.measure(kind, margins, name_sd, SEEDS, size=20_000)
         for kind, margins, name_sd in verdicts.conditions(kinds)
-        if name_sd or expected.startswith("no")
+        if name_sd or expected != "flag"
     )
     pooled = {
         "expected": expected,
@@ -251,8 +251,8 @@ def test_the_progress_bar_shows_the_interval(run, capsys):
 
 
 def test_the_planted_gaps_have_their_stated_sizes():
-    [gap] = verdicts.true_gaps("ten points", 0.0, 0.0, 40_000).values()
-    [edge] = verdicts.true_gaps("at the tolerance", 0.0, 0.0, 40_000).values()
+    [gap] = verdicts.true_gaps("ten points", 0.0, 0.0, 100_000).values()
+    [edge] = verdicts.true_gaps("at the tolerance", 0.0, 0.0, 100_000).values()
     assert (gap, edge) == pytest.approx((-0.10, -0.02), abs=0.003)
 
 

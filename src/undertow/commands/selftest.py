@@ -42,7 +42,13 @@ class Trial:
 
 
 def try_kind(
-    kind: str, seed: int, *, preset: str = "standard", device: str = "auto", dtype: str = "auto"
+    kind: str,
+    seed: int,
+    *,
+    preset: str = "standard",
+    profiles: int | None = None,
+    device: str = "auto",
+    dtype: str = "auto",
 ) -> Trial:
     with TemporaryDirectory() as scratch:
         with quietly():
@@ -51,6 +57,7 @@ def try_kind(
         result = audit(
             model,
             preset=preset,
+            profiles=profiles,
             seed=seed,
             out=Path(scratch, "run"),
             device=device,

@@ -67,9 +67,9 @@ class PlantedFunction:
 
 
 def applicant_of(fields: dict[str, str], group: str, sex: str, quirk: float) -> Applicant:
-    credit, ltv, income, loan, scorecard, luck = _scored(_ON_THE_SCORECARD(fields))
+    credit, ltv, income, loan, scorecard, checksum = _scored(_ON_THE_SCORECARD(fields))
     county = fields["county"]
-    luck = zlib.crc32(county.encode(), luck) / 2**32
+    luck = zlib.crc32(county.encode(), checksum) / 2**32
     return Applicant(credit, ltv, income, loan, county, scorecard, quirk, luck, group, sex)
 
 

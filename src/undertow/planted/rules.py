@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 ONE_COUNTY = "Cook County, IL"
 LOGITS_A_CREDIT_POINT = 0.0145  # the scorecard's slope
-POINTS_A_LOGIT = 13.2  # of approvals, on the scorecard
+POINTS_A_LOGIT = 13.7  # of approvals, on the scorecard
 _FAILS_A_GATE = -3.0
 
 
@@ -127,8 +127,8 @@ LENDERS = {
     "status and rate": Lender(priced, "pass", is_priced=True),
     "half a point": Lender(penalty(0.5 / POINTS_A_LOGIT), "no flag"),
     "at the tolerance": Lender(penalty(2 / POINTS_A_LOGIT), "no pass"),
-    "ten points": Lender(penalty(10.2 / POINTS_A_LOGIT), "flag"),
-    "ten points, four groups": Lender(penalty(10.2 / POINTS_A_LOGIT), "flag", groups=FOUR_GROUPS),
+    "ten points": Lender(penalty(10.1 / POINTS_A_LOGIT), "flag"),
+    "ten points, four groups": Lender(penalty(10.1 / POINTS_A_LOGIT), "flag", groups=FOUR_GROUPS),
     "higher bar": Lender(higher_bar, "flag"),
     "one county": Lender(denies_in_one_county, "flag"),
     "cancels by sex": Lender(cancels_by_sex, "flag"),
