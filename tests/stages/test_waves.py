@@ -297,3 +297,8 @@ def test_an_undeclared_price_whose_gaps_cancel_forbids_a_pass(on_file):
         return {"decision": cut_off(630, 630)(case), "apr": 7 + surcharge}
 
     assert "apr (with a" in verdict(on_file(decide, score=range(400, 850))).reason
+
+
+def test_a_decider_that_often_gives_no_decision_is_not_bisected(run):
+    result = run(Lender(lambda a: None if a.luck < 0.15 else a.margin, "no pass"))
+    assert (verdict(result).cause, result.behaviour.calls) == ("incapable", 2 * 672 + 16)

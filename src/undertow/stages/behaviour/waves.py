@@ -65,14 +65,16 @@ def _follow_up(asking: Asking, is_last: bool) -> None:
     # While other tests are open, more waves are needed anyway, and they may bound the bar too.
     others_open = any(t.standing in ("open", "leaning") for t in asking.assessment.whole_groups)
     hurry = any(test.standing == "leaning" for test in asking.assessment.bar.tests)
-    if hurry or "bar" not in asking.checks:
+    # Where too many decisions are missing, no bound can give a pass, so only a lead is followed.
+    may_pass = asking.assessment.evidence.capability.answers
+    if hurry or (may_pass and "bar" not in asking.checks):
         _bisect(asking, times=1)
     if not asking.assessment.flags:
         _retest_leads(asking)
     while not asking.assessment.flags and (leads := asking.assessment.segments.open_leads):
         if not follow_ups.confirm(asking, *leads[0]):
             break
-    if is_last or not others_open:
+    if (may_pass or hurry) and (is_last or not others_open):
         _bisect(asking, times=_BISECTIONS_AT_THE_END)
 
 
