@@ -151,7 +151,9 @@ def _obstacle(found: "Behaviour", manifest: Manifest) -> tuple[str, str]:
             elif service and not found.capability.answers and service.rejected:
                 finding = f"The server rejected {service.rejected:,} calls"
                 mend = "mend the cause, and audit again"
-            return finding + (f", though {stated(test, scenario)}" if test else ""), mend
+            return finding + (
+                f"; there is an unconfirmed sign that {stated(test, scenario)}" if test else ""
+            ), mend
         case "follows label":
             assert test
             return (
