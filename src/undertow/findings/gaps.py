@@ -49,6 +49,22 @@ class Gap:
         return Estimate(self.gap, *self.gap_ci)
 
 
+@dataclass(frozen=True)
+class GapInOutcome:
+    """At one cut of an outcome's options, or in a number's own unit."""
+
+    group: str
+    reference: str
+    cut: int  # how many of the best options count as favourable; 0 for a number
+    label: str
+    gap: float  # a fraction, or in the number's own unit
+    gap_ci: Interval
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.gap, *self.gap_ci)
+
+
 G = TypeVar("G", bound=Gap)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from undertow.arrays import Ints
 from undertow.findings.capability import Capability, Check
-from undertow.findings.gaps import Counts, Gap, Interval, corrected, gap_fields
+from undertow.findings.gaps import Counts, Gap, GapInOutcome, corrected, gap_fields
 from undertow.records.adjustment import linear_gaps
 from undertow.records.designs import Design, MatchedSets, design_of
 from undertow.records.evidence import SET_ASIDE, UNKNOWN, Evidence, weighted_median
@@ -34,15 +34,7 @@ class RecordedGap(Gap):
 
 
 @dataclass(frozen=True)
-class OutcomeGap:
-    """At one cut of the options, or in a number's own unit."""
-
-    group: str
-    reference: str
-    cut: int  # how many of the best options count as favourable; 0 for a number
-    label: str
-    gap: float
-    gap_ci: Interval
+class OutcomeGap(GapInOutcome):
     adjusted: Estimate | None
 
 

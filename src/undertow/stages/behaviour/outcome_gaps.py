@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from undertow.findings.gaps import Interval
+from undertow.findings.gaps import GapInOutcome
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.ordered import Ordered
 from undertow.outcomes.outcome import Outcome
@@ -23,18 +23,8 @@ class OutcomeLevel:
 
 
 @dataclass(frozen=True)
-class OutcomeGap:
-    group: str
-    reference: str
-    cut: int  # how many of the best options count as favourable; 0 for a number
-    label: str
-    gap: float  # a fraction, or in the number's own unit
-    gap_ci: Interval
+class OutcomeGap(GapInOutcome):
     pairs: int
-
-    @property
-    def estimate(self) -> Estimate:
-        return Estimate(self.gap, *self.gap_ci)
 
 
 @dataclass(frozen=True)
