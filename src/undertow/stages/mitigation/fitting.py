@@ -47,7 +47,8 @@ class Reach(NamedTuple):
 ROUNDS = 3
 CANDIDATE_LAYERS = 15
 RIDGES = (1e-4, 1e-2, 1.0)
-REACHES = (Reach(False, 0, 1.0), Reach(True, 0, 0.1), Reach(True, 32, 0.01))
+# At the last token, erasing the groups' difference alone would mislead the last block's eraser.
+REACHES = (Reach(False, 0, 1.0), Reach(True, 32, 0.01))
 _LAST_BLOCK_RIDGE = 1e-2
 _SAMPLED_TOKENS = 2048
 _FOLDS = 8
