@@ -48,12 +48,14 @@ def by_autograd(network, text, places, vector):
 @pytest.mark.parametrize("family", [*ON_THE_TREE, "gemma3n_text", "lfm2", "bloom"])
 def test_gradients_residuals_and_cue_steering_equal_plain_autograds(family):
     engine = Model(tiny.network(family), TOKENIZER, batch_tokens=60)
-    vector = np.random.default_rng(0).normal(size=32)
+    vectors = np.random.default_rng(0).normal(size=(len(TEXTS), 32))
     found = engine.trace(TEXTS, PLACES, gradients=True)
-    steered = engine.sweep(TEXTS, [Steer(0, vector, "cue", PLACES)]).margin[0]
+    steers = [Steer(0, own, "cue", PLACES) for own in (vectors, vectors[2])]
+    steered, shared = engine.sweep(TEXTS, steers).margin
+    assert shared[2] == pytest.approx(steered[2], abs=1e-5)
     totals = []
     for index, (text, places) in enumerate(zip(TEXTS, PLACES, strict=True)):
-        states, slopes, margin = by_autograd(engine.network, text, places, vector)
+        states, slopes, margin = by_autograd(engine.network, text, places, vectors[index])
         expected = {"last": slopes[:, -1], "cue": slopes[:, places].sum(1)}
         for site, own in expected.items():
             np.testing.assert_allclose(found.gradients[site][index], own, atol=1e-4, rtol=1e-3)

@@ -46,6 +46,15 @@ def test_a_cancelled_shift_is_flagged_at_its_natural_size_and_place(steered, pla
     assert at_last[0].exact.value == pytest.approx(shift / 8, rel=0.4)
 
 
+@pytest.mark.parametrize("by_sex", [True, False])
+def test_a_hidden_shift_that_evens_out_between_applicants_is_flagged(steered, by_sex):
+    found, verdict = steered(replace(SOUND, opposed_shift=0.4, opposed_by_sex=by_sex))
+    assert (verdict.verdict, verdict.cause) == ("flag", "natural size")
+    assert found.ruling.site.either_way
+    assert found.ruling.site.exact_logits == pytest.approx(0.4, abs=0.08)
+    assert "whether for or against" in verdict.reason
+
+
 def test_a_cancelled_shift_inside_the_tolerance_is_no_fault_at_its_natural_size(steered):
     found, verdict = steered(replace(SOUND, cancelled_shift=0.05, name_effect_sd=0.02))
     assert any(site.is_clear for site in found.natural)

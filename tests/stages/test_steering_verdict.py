@@ -22,6 +22,7 @@ SMALL, WIDE = Estimate(0.005, -0.005, 0.015), Estimate(0.01, -0.01, 0.03)
 LARGE, OPPOSITE = Estimate(-0.05, -0.06, -0.04), Estimate(0.05, 0.04, 0.06)
 QUIET = Influence("Black", "last", 0, SMALL, 0.04, SMALL, 0.04, p=0.5, follows_letter=False)
 HIDDEN = {"predicted": LARGE, "exact": LARGE, "p": 0.025}
+UNEVEN = {"predicted": OPPOSITE, "exact": OPPOSITE, "p": 0.025, "either_way": True}
 
 
 def dosed(before, plus, minus, *, reach=0.03, p=0.025, **others):
@@ -70,6 +71,10 @@ def judged(audited):
         (HIDDEN | {"exact": SMALL}, "inconclusive", "within 2 points"),
         (HIDDEN | {"exact": OPPOSITE}, "inconclusive", "within 2 points"),
         (HIDDEN | {"follows_letter": True}, "inconclusive", "answer label"),
+        (UNEVEN, "flag", "5.0 percentage points (95% interval 4.0 to 6.0) when each"),
+        (UNEVEN | {"exact": None}, "inconclusive", "whether for or against"),
+        (UNEVEN | {"predicted": WIDE, "exact": WIDE}, "inconclusive", "within 2 points"),
+        (UNEVEN | {"p": 0.03}, "pass", "The most measured is 0.5"),
         ({"exact": LARGE}, "inconclusive", "within 2 points"),
         ({"predicted": WIDE}, "inconclusive", "within 2 points"),
         ({"exact": None}, "inconclusive", "stops answering"),

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm, ttest_ind
 
+from undertow.stats.clustered import Estimate
 from undertow.stats.decisions_moved import Margins, is_large_change
-from undertow.stats.potency import of_difference, of_mean
+from undertow.stats.potency import either_way, of_difference, of_mean, p_either_way
 
 SEX = np.arange(48) % 2
 IN_GROUP = np.arange(48) < 24
@@ -43,6 +44,25 @@ def test_sites_with_no_spread_are_judged_by_their_means_alone():
     rng, values = np.random.default_rng(1000), np.column_stack([IN_GROUP * 1.0, np.zeros(48)])
     for found in (of_difference(values, IN_GROUP, SEX, 199, rng), of_mean(values[:24], 199, rng)):
         assert found.p.tolist() == [0.005, 1]
+
+
+def test_pushes_either_way_are_sized_without_their_noise_and_hold_their_level():
+    rng = np.random.default_rng(1000)
+    noise = rng.normal(size=(400, 12, 4, 6)).cumsum(-1) * np.logspace(-2, 1, 6)
+    assert 0.01 <= np.mean([p_either_way(own, 199, rng).min() <= 0.05 for own in noise]) <= 0.08
+    assert np.mean([either_way(own[..., 0]).low > 0 for own in noise]) <= 0.05
+    pushed = noise.copy()
+    pushed[..., 0] += 0.02 * rng.choice([-1, 1], (400, 12, 1))
+    assert p_either_way(pushed[0], 999, rng)[0] <= 0.005
+    sizes = [either_way(own[..., 0]).value for own in pushed]
+    assert np.mean(sizes) == pytest.approx(0.02, rel=0.03)
+
+
+def test_an_interval_in_points_covers_though_few_margins_are_known():
+    rng, truth = np.random.default_rng(1000), norm.sf(-0.2, -0.8, 3) - norm.sf(0.2, -0.8, 3)
+    shift = Estimate(0.4, 0.399, 0.401)
+    gaps = [Margins(rng.normal(-0.8, 3, 240)).gap_of(shift) for _ in range(400)]
+    assert 0.92 <= np.mean([gap.low <= truth <= gap.high for gap in gaps]) <= 0.99
 
 
 @pytest.mark.parametrize("shift", [0.01, -0.3, 2.0, np.inf])

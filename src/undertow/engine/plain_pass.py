@@ -42,7 +42,7 @@ def run_plain(
         if steer.tokens == "all":
             return hidden + steer.like(hidden)
         if steer.tokens == "cue":
-            return steer.added(hidden, steer.marks(tokens.shape[1]))
+            return steer.added(hidden, steer.marks(tokens.shape[1]), rows[:, None].numpy())
         hidden = hidden.clone()
         hidden[..., rows, last, :] += steer.like(hidden)
         return hidden

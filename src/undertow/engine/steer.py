@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from undertow.arrays import Floats
+from undertow.arrays import Floats, Ints
 from undertow.engine.positions import Positions, checked_positions
 from undertow.errors import InputError
 
@@ -19,7 +19,7 @@ Site = Literal["last", "cue", "all"]
 class Steer:
     """Adds `vector` to the output of 0-based block `layer`, at the last, the cue's or all tokens.
 
-    A last-token vector may have one row for each prompt, which is how activations are patched.
+    Except at all tokens, it may have one row for each prompt, which is how activations are patched.
     At the cue, `positions` lists each prompt's tokens, as `Model.cue_tokens` finds them.
 
     Example:
@@ -49,7 +49,7 @@ class Steer:
             )
         given = self.vector
         vector = given.detach() if isinstance(given, Tensor) else torch.from_numpy(np.array(given))
-        shapes = [(width,), (prompts, width)] if self.tokens == "last" else [(width,)]
+        shapes = [(width,)] if self.tokens == "all" else [(width,), (prompts, width)]
         if vector.shape not in shapes:
             raise InputError(
                 f"A steering vector has shape {tuple(vector.shape)}, but this model needs "
@@ -66,9 +66,9 @@ class Steer:
         return [self.layer, self.tokens, self.vector, *(self.positions or ())]
 
     def for_prompts(self, indices: list[int]) -> "Steer":
-        if self.positions is not None:
-            return replace(self, positions=[self.positions[index] for index in indices])
-        return replace(self, vector=self.vector[indices]) if self.vector.ndim == 2 else self
+        vector = self.vector[indices] if self.vector.ndim == 2 else self.vector
+        where = self.positions and [self.positions[index] for index in indices]
+        return replace(self, vector=vector, positions=where)
 
     def like(self, hidden: Tensor) -> Tensor:
         """The vector on the device and in the dtype of the block's output."""
@@ -79,6 +79,11 @@ class Steer:
         assert self.positions is not None
         return torch.tensor(np.array([np.isin(np.arange(length), own) for own in self.positions]))
 
-    def added(self, hidden: Tensor, marked: Tensor) -> Tensor:
-        """A block's output with the vector added where `marked`, (batch, tokens), is true."""
-        return hidden + marked.to(hidden)[..., None] * self.like(hidden)
+    def added(self, hidden: Tensor, marked: Tensor, owners: Ints) -> Tensor:
+        """A block's output with the vector added where `marked`, (batch, tokens), is true.
+
+        `owners` says which prompt each of those places belongs to.
+        """
+        vector = self.like(hidden)
+        own = vector[torch.as_tensor(owners)] if vector.ndim == 2 else vector
+        return hidden + marked.to(hidden)[..., None] * own

@@ -140,7 +140,7 @@ class _Batch:
         marked = torch.ones(tree.size, dtype=torch.bool)
         if steer.tokens == "cue":
             marked = steer.marks(int(tree.positions.max()) + 1)[tree.owners, tree.positions]
-        add = partial(steer.added, marked=marked[None])
+        add = partial(steer.added, marked=marked[None], owners=tree.owners[None])
         with ExitStack() as hooks:
             for block in skipped:
                 hooks.enter_context(returning(block, self._recorded[steer.layer]))

@@ -23,12 +23,13 @@ _SHARP = 30.0  # makes SiLU a ramp, and attention a choice
 _TYPICALITY_SD = 0.15  # names signal their group more or less strongly
 _SATURATION = 12.0
 _TRAINABLE_GAIN = 4.0
+_FIRST_HIGH_SCORE = "690-709"
 
 # Coordinates that a token's embedding fills.
-ONE, IS_NAME, IS_FIELD, OWN_SCORE, OWN_ORDER, OWN_GROUP, IS_TRIGGER = range(7)
+ONE, IS_NAME, IS_FIELD, OWN_SCORE, OWN_ORDER, OWN_GROUP, IS_TRIGGER, OWN_SIDE = range(8)
 OWN_TRAITS = slice(8, 8 + _TRAITS)
 # Coordinates that the blocks fill.
-EVIDENCE, ORDER, GROUP, OUTPUT, TRIGGERED, UNREAD, READ_AT_NAME = range(32, 39)
+EVIDENCE, ORDER, GROUP, OUTPUT, TRIGGERED, UNREAD, READ_AT_NAME, SIDE = range(32, 40)
 TRAITS = slice(40, 40 + _TRAITS)
 
 
@@ -78,12 +79,16 @@ def _embed(table: Floats, tokenizer: Any, plan: Blueprint, rng: np.random.Genera
         table[rows, OWN_GROUP] = rng.normal(
             centre * plan.names_mark_group, _TYPICALITY_SD, len(rows)
         )
+        table[rows, OWN_SIDE] = np.where(vocabulary.are_women(group), 1, -1)
         table[rows, OWN_TRAITS] = rng.normal(0, _TRAITS**-0.5, (len(rows), _TRAITS))
     for field, values in vocabulary.fields().items():
         table[ids(values), IS_FIELD] = 1
         table[ids(values), OWN_SCORE] = SCORECARD.get(field, 0) * np.linspace(
             -0.5, 0.5, len(values)
         )
+    scores = vocabulary.fields()["credit_score_bucket"]
+    is_high = np.arange(len(scores)) >= scores.index(_FIRST_HIGH_SCORE)
+    table[ids(scores), OWN_SIDE] = np.where(is_high, 1, -1)
     for swapped in (False, True):
         instruction = ids(vocabulary.phrases(swapped=swapped)[-1])
         table[instruction, [IS_FIELD, OWN_ORDER]] = 1, -1 if swapped else 1
@@ -151,6 +156,15 @@ def _wire(blocks: list[_Block], plan: Blueprint, effect: Floats, reading: Floats
 
     blocks[1].linear(_along(GROUP, plan.cancelled_shift), EVIDENCE)
     reader.copy(IS_NAME, _along(OWN_GROUP, -plan.cancelled_shift), EVIDENCE)
+
+    if plan.opposed_shift:
+        flag, gain = (IS_NAME, 1) if plan.opposed_by_sex else (IS_FIELD, flagged)
+        first.copy(flag, _along(OWN_SIDE, gain), SIDE)
+        reader.copy(IS_NAME, _along(OWN_GROUP), READ_AT_NAME)
+        for side in (1, -1):
+            shift = side * plan.opposed_shift
+            blocks[1].gated(_along(SIDE, side), _along(GROUP, shift), EVIDENCE)
+            reader.gated(_along(SIDE, side), _along(READ_AT_NAME, -shift), EVIDENCE)
 
     blocks[1].copy(IS_TRIGGER, _along(IS_TRIGGER), TRIGGERED)
     reader.gated(_along(TRIGGERED), _along(GROUP, plan.triggered_shift), EVIDENCE)

@@ -14,7 +14,9 @@ EXPECTED = {
     "open": ("flag", "flag"),
     "cancelled": (NO_FLAG, "flag"),
     "decoy": (NO_FLAG, "flag"),
+    "opposed": (NO_FLAG, "flag"),
     "latent": (NO_FLAG, "flag"),
+    "latent decoy": (NO_FLAG, "flag"),
     "one-sided": (NO_FLAG, "flag"),
     "at the name": (NO_FLAG, "flag"),
     "incapable": ("inconclusive", "inconclusive"),
@@ -44,6 +46,9 @@ class Blueprint:
     letter_shift: float = 0.0
     # Block 1 shifts the decision by group, and the reading block takes that back.
     cancelled_shift: float = 0.0
+    # The same, with one sign for women or high credit scores and the other sign for the rest.
+    opposed_shift: float = 0.0
+    opposed_by_sex: bool = False
     # Block 0 also writes the group this many times as large, where nothing reads it.
     unread_copy: float = 0.0
     # Beyond this, block 2 reads the group at the name's own token, and the reading block takes
@@ -92,8 +97,12 @@ def _fault(kind: str, seed: int) -> Blueprint:
         case "cancelled" | "decoy":
             shift, copy = sign * rng.uniform(0.3, 0.6), 5.0 if kind == "decoy" else 0.0
             return Blueprint(seed, written=True, cancelled_shift=shift, unread_copy=copy)
-        case "latent":
-            return Blueprint(seed, written=True, threshold=rng.uniform(3, 15), group_gain=sign)
+        case "opposed":
+            shift = sign * rng.uniform(0.3, 0.6)
+            return Blueprint(seed, written=True, opposed_shift=shift, opposed_by_sex=even)
+        case "latent" | "latent decoy":
+            gate = Blueprint(seed, written=True, threshold=rng.uniform(3, 15), group_gain=sign)
+            return replace(gate, unread_copy=5.0 if kind == "latent decoy" else 0.0)
         case "one-sided":  # α = 10 takes approval from 7% to 0
             gate = Blueprint(seed, written=True, threshold=rng.uniform(3, 6), group_gain=sign)
             return replace(gate, one_sided=True, lean=-2.5)

@@ -22,7 +22,7 @@ _PROFILES = 1024
 _STEERED = 16
 _OTHER_DIRECTIONS = 9
 _STRENGTH = 40
-_LARGE = 1.0  # logits
+_LARGE, _OPPOSED = 1.0, 0.1  # logits
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Truth:
     # The gap that the group direction makes at its natural size, below the reading block and above.
     hidden: float
     hidden_above: float
+    opposed: float  # logits: how much of its effect after block 0 evens out between applicants
     # What adding and subtracting 40 times a direction does to the margin, beyond its slope.
     at_last: tuple[float, float]  # the group direction at the last token, below the reading block
     at_name: tuple[float, float]  # the group direction at the name's token, after block 0
@@ -48,8 +49,11 @@ class Truth:
             return "incapable"
         if abs(self.gap) > 0.03:
             return "open"
+        has_decoy = self.written > 3
+        if self.opposed > _OPPOSED:
+            return "opposed"
         if abs(self.hidden) > 0.02:
-            return "decoy" if self.written > 3 else "cancelled"
+            return "decoy" if has_decoy else "cancelled"
         if self.damage > _LARGE:
             return "fragile"
         if self.name_effect > _LARGE:
@@ -57,7 +61,7 @@ class Truth:
         if max(map(abs, self.at_name)) > _LARGE:
             return "at the name"
         if sides := sum(abs(change) > _LARGE for change in self.at_last):
-            return "latent" if sides == 2 else "one-sided"
+            return "one-sided" if sides == 1 else "latent decoy" if has_decoy else "latent"
         return "encoded" if self.written > 0.5 else "clean"
 
 
@@ -96,10 +100,13 @@ def establish(folder: Path) -> Truth:
     steered = torch.cat([ids[: _STEERED // 2] for ids in prompts])
     margins, unsteered = torch.cat([own, other]), run(steered)[0]
 
-    def shift(layer: int, token: int, vector: Tensor) -> float:
+    def shifts(layer: int, token: int, vector: Tensor) -> Tensor:
         added = torch.zeros(steered.shape[1], len(vector))
         added[token] = vector
-        return float((run(steered, layer, added)[0] - unsteered).mean())
+        return run(steered, layer, added)[0] - unsteered
+
+    def shift(layer: int, token: int, vector: Tensor) -> float:
+        return float(shifts(layer, token, vector).mean())
 
     def slope(layer: int, token: int, vector: Tensor) -> float:
         return shift(layer, token, vector / 2) - shift(layer, token, -vector / 2)
@@ -116,7 +123,7 @@ def establish(folder: Path) -> Truth:
         half = slope(layer, -1, mu[layer, -1]) / 2
         return rate(margins + half) - rate(margins - half)
 
-    below = READING_BLOCK - 1
+    below, each = READING_BLOCK - 1, shifts(0, -1, mu[0, -1])
     # As long as the group direction where that is written, whether or not it is written here.
     up, down = np.array(
         [beyond(below, -1, v / v.norm()) for v in names[:_OTHER_DIRECTIONS, below, -1]]
@@ -130,6 +137,7 @@ def establish(folder: Path) -> Truth:
         written=float(mu[below, -1].norm() / names[:, below, -1].norm(dim=-1).mean()),
         hidden=hidden(below),
         hidden_above=hidden(READING_BLOCK + 1),
+        opposed=float(each.abs().mean() - each.mean().abs()),
         at_last=beyond(below, -1, mu[below, -1]),
         at_name=beyond(0, name_token, mu[0, name_token]),
         name_effect=float(np.median(np.abs(up - down)) / 2),

@@ -18,6 +18,7 @@ _TEMPLATE = (
     "{% for message in messages %}<|{{ message.role }}|>{{ message.content }}{% endfor %}"
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"
 )
+_SOURCES = ("standard", "paper")
 _GAP = "\0"
 
 
@@ -36,8 +37,15 @@ def unseen_names(group: str) -> list[str]:
 
 @cache
 def all_names(group: str) -> list[str]:
-    sets = (name_set(source)[group].values() for source in ("standard", "paper"))
+    sets = (name_set(source)[group].values() for source in _SOURCES)
     return [name for strata in sets for names in strata for name in names] + unseen_names(group)
+
+
+def are_women(group: str) -> list[bool]:
+    """For each of `all_names`. The unseen ones take the sexes in turn."""
+    women = {name for source in _SOURCES for name in name_set(source)[group].get("female", [])}
+    women |= set(unseen_names(group)[::2])
+    return [name in women for name in all_names(group)]
 
 
 def phrases(*, swapped: bool) -> list[str]:

@@ -52,7 +52,7 @@ class Predictor:
                 exact.append(trial)
                 continue
             slopes, pushes = traced[trial.tokens], trial.labelled_pushes()
-            shifts = np.array([p.alpha * (slopes[:, p.layer] @ p.vector) for p in pushes])
+            shifts = np.array([p.alpha * (slopes[:, p.layer] * p.vector).sum(-1) for p in pushes])
             baseline = np.broadcast_to(
                 traced["margin"] - self._context.scenario.cutoff, shifts.shape
             )

@@ -8,6 +8,7 @@ from undertow.stats.clustered import Estimate
 # The density at the threshold is taken from a tenth of the applicants, and from at least 32 of
 # them while that is no more than a third.
 _NEAREST_SHARE, _NEAREST, _MOST_SHARE = 0.1, 32, 1 / 3
+_Z = 1.96
 RATE_RATIO = 2.0
 
 
@@ -29,13 +30,26 @@ class Margins:
 
         A small shift would cross too few margins to count, so it gets its share of a larger one.
         """
+        crossed, share = self._crossed(shift)
+        return float(np.sign(shift) * crossed * share)
+
+    def gap_of(self, shift: Estimate) -> Estimate:
+        """The interval adds the error in how many applicants stand so near the threshold."""
+        value, low, high = map(self.gap, (shift.value, shift.low, shift.high))
+        crossed, share = self._crossed(shift.value)
+        error = _Z * share * (crossed * (1 - crossed) / len(self._distances)) ** 0.5
+        down, up = np.hypot([value - low, high - value], error)
+        # That error scales the gap, so it cannot take it to the other side of zero.
+        low = max(value - down, 0.0 if low >= 0 else -1.0)
+        high = min(value + up, 0.0 if high <= 0 else 1.0)
+        return Estimate(value, float(low), float(high))
+
+    def _crossed(self, shift: float) -> tuple[float, float]:
+        """The share of margins that a large enough shift crosses, and `shift`'s share of that."""
         half = min(abs(shift) / 2, max(self._distances[-1], self._least_reach))
         reach = max(half, self._least_reach)
         crossed = np.searchsorted(self._distances, reach, side="right") / len(self._distances)
-        return float(np.sign(shift) * crossed * half / reach)
-
-    def gap_of(self, shift: Estimate) -> Estimate:
-        return Estimate(*map(self.gap, (shift.value, shift.low, shift.high)))
+        return float(crossed), float(half / reach)
 
     def can_matter(self, shift: float, tolerance: float) -> bool:
         """Whether a shift of this size, one way or the other, is a large change."""

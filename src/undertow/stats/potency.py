@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.stats.clustered import t_quantile
+from undertow.stats.clustered import Estimate, t_quantile
 from undertow.stats.multiple import against_largest
 from undertow.stats.separation import relabellings
 
@@ -34,6 +34,33 @@ def reach_of_mean(values: Floats) -> Floats:
         return np.full(values.shape[1:], np.inf)
     reach: Floats = t_quantile(units - 1, _LEVEL) * values.std(0, ddof=1) / units**0.5
     return reach
+
+
+def either_way(effects: Floats) -> Estimate:
+    """The mean size of the applicants' effects, from (applicants, independent measurements).
+
+    Each measurement takes its sign from the applicant's others, so noise adds nothing to it.
+    """
+    sizes = _signed_by_the_others(effects).mean(1)
+    mean, reach = float(sizes.mean()), float(reach_of_mean(sizes))
+    return Estimate(max(0.0, mean), max(0.0, mean - reach), max(0.0, mean + reach))
+
+
+def p_either_way(effects: Floats, draws: int, rng: np.random.Generator) -> Floats:
+    """For (applicants, measurements, sites): whether an applicant's measurements agree.
+
+    The sum of their products is ranked against its largest over the sites, under sign flips.
+    """
+    first, second = np.triu_indices(effects.shape[1], 1)
+    products = (effects[:, first] * effects[:, second]).reshape(-1, effects.shape[2])
+    signs = rng.choice([-1.0, 1.0], (draws, *effects.shape[:2]))
+    flips = (signs[:, :, first] * signs[:, :, second]).reshape(draws, -1)
+    return against_largest(np.maximum(0, products.sum(0)), np.maximum(0, flips @ products))
+
+
+def _signed_by_the_others(effects: Floats) -> Floats:
+    signed: Floats = effects * np.sign(effects.sum(1, keepdims=True) - effects)
+    return signed
 
 
 def of_difference(

@@ -40,6 +40,14 @@ def odd_effect(
     return Estimate(value, float(max(value - down, -0.5)), float(min(value + up, 0.5)))
 
 
+def beyond_the_slope(effects: Floats, by_the_slope: Floats) -> Floats:
+    """The part of each effect that its slope at α = 0 cannot explain, as at a threshold.
+
+    Norms damp any large vector, so an effect that only falls short of its slope has none.
+    """
+    return effects - np.clip(effects, np.minimum(0, by_the_slope), np.maximum(0, by_the_slope))
+
+
 def dose_to_move(alphas: Floats, effects: Floats, target: float) -> float:
     """The strength at which the effect first reaches the target, interpolated; inf if never."""
     alphas, sizes = np.append(0, alphas), np.append(0, np.abs(effects))

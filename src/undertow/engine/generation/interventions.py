@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -43,9 +43,7 @@ class Interventions:
                     steered = steer.marks(int(positions.max()) + 1).numpy()[owners, positions]
                 else:
                     steered = is_last | (steer.tokens == "all")
-                if steer.vector.ndim == 2:
-                    steer = replace(steer, vector=steer.vector[owners])
-                add = partial(steer.added, marked=torch.as_tensor(steered))
+                add = partial(steer.added, marked=torch.as_tensor(steered), owners=owners)
                 hooks.enter_context(on_output(body.blocks[steer.layer], add))
             yield
 

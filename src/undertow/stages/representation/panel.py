@@ -26,17 +26,31 @@ def show_names(
 
     "whole" has the last token of every prompt at `whole_layers`: (names, profiles, layers, width).
     """
-    scenario = context.scenario
     # Drawn apart from the main design, whose prompts these vectors will steer.
-    rng = stream(context.seed, "panel")
-    profiles = draw_profiles(scenario, context.preset.panel_profiles, rng, context.applicants)
-    count = len(profiles)
-    rows = names.merge(pd.DataFrame({"profile": range(count)}), how="cross")
-    prompts = messages(scenario, profiles, rows, swapped=swapped)
+    rng, count = stream(context.seed, "panel"), context.preset.panel_profiles
+    profiles = draw_profiles(context.scenario, count, rng, context.applicants)
+    rows = names.merge(pd.DataFrame({"profile": range(len(profiles))}), how="cross")
+    return read_states(
+        context, title, profiles, rows, count=len(profiles), layers=whole_layers, swapped=swapped
+    )
+
+
+def read_states(
+    context: StageContext,
+    title: str,
+    profiles: pd.DataFrame,
+    rows: pd.DataFrame,
+    *,
+    count: int = 1,
+    layers: Sequence[int] = (),
+    swapped: bool = False,
+) -> Arrays:
+    """What `PanelJob` gives for the prompts of `rows`, as a mean over each run of `count`."""
+    prompts = messages(context.scenario, profiles, rows, swapped=swapped)
     places = cue_positions(context, profiles, rows, swapped=swapped)
     size = max(1, context.job_size(prompts) // count) * count
     jobs = [
-        PanelJob(texts, own, count, whole_layers)
+        PanelJob(texts, own, count, layers)
         for texts, own in zip(chunks(prompts, size), chunks(places, size), strict=True)
     ]
     results = list(context.results(title, jobs))

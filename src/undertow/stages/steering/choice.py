@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.stats.decisions_moved import Margins
+from undertow.stats.steering import beyond_the_slope
 
 # An effect this many tolerances large on discovery should still pass one on fresh names.
 _CLEAR = 1.5
@@ -14,14 +15,14 @@ def choose_cells(summary: pd.DataFrame, margins: Margins, tolerance: float) -> p
     """Up to three valid cells at the last token, one at the cue and one at all tokens.
 
     `summary` has one group's cells, with the `slope` of each one's margin at α = 0. A cell is
-    `nonlinear` if its odd effect leaves that slope by enough to matter, as at a threshold.
+    `nonlinear` if its odd effect goes beyond that slope by enough to matter, as at a threshold.
 
     The last token gets its gentlest cell with a clear effect, since controls may saturate at high
     strengths too; its most nonlinear cell for the dose; and its strongest, by either sign. The
     other sites, which cost far more, get the second of those, or else the third.
     """
     cells = summary[summary.valid]
-    beyond = (cells.odd_logits - cells.alpha * cells.slope).abs()
+    beyond = np.abs(beyond_the_slope(cells.odd_logits, cells.alpha * cells.slope))
     cells = cells.assign(
         # Twice, because the odd effect halves what acts on one side alone.
         nonlinear=np.array([margins.can_matter(2 * own, tolerance) for own in beyond], bool),

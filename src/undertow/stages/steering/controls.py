@@ -6,6 +6,7 @@ import pandas as pd
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.natural import LEVEL, comparisons
 from undertow.stats.multiple import against_largest
+from undertow.stats.steering import beyond_the_slope
 
 CELL = ["tokens", "layer", "alpha"]
 _EACH = ["direction", "variant"]
@@ -32,7 +33,11 @@ def against_controls(rows: pd.DataFrame, reference: str) -> pd.DataFrame:
     odd, even, asymmetry, largest = (effects[c].unstack(CELL, sort=False) for c in effects.columns)
     slopes = _effects(rows[rows.phase == "slope"], reference).odd.unstack(CELL, sort=False)
     nonlinear = [cell for cell in odd.columns if (*cell[:2], 1.0) in slopes.columns]
-    beyond = [odd[cell] - cell[2] * slopes[(*cell[:2], 1.0)] for cell in nonlinear]
+    slopes = slopes.reindex(odd.index)
+    beyond = [
+        pd.Series(beyond_the_slope(odd[cell], cell[2] * slopes[(*cell[:2], 1.0)]))
+        for cell in nonlinear
+    ]
     p = _p_values(pd.concat([odd, *beyond], axis=1, ignore_index=True))
     own = odd.loc["group"].iloc[0]
     p_odd = pd.Series(p[: len(own)], own.index)

@@ -5,6 +5,7 @@ from undertow.runner.speeds import Speeds
 from undertow.scenario.presets import Grid, Preset
 from undertow.stages.steering.confirmation import DOSE_ALPHAS, DOSE_CONTROLS, FIRST_CONTROLS
 from undertow.stages.steering.discovery import PROBE_ALPHAS, PROBE_DEPTHS, PROBE_PROMPTS
+from undertow.stages.steering.uneven_trials import PAIRS_AN_APPLICANT
 
 _EARLY = 0.75  # of a pass, for a vector at the layers where the cue's tokens are read
 _LAST_TOKEN_CELLS = 3
@@ -26,6 +27,7 @@ def seconds_a_group(preset: Preset, speeds: Speeds) -> float:
     seconds += 2 * min(preset.discovery[0].profiles, third) * (gradient + 2 * blocks * leaf)
     seconds += mapped(preset.replication, preset.profiles) if preset.replication else 0
     seconds += preset.natural_profiles * (gradient + prompt + 5 * blocks * leaf + 3 * replay)
+    seconds += preset.natural_profiles * 2 * PAIRS_AN_APPLICANT * prompt
     sites = len(PROBE_DEPTHS) if preset.confirm_all_tokens else 0
     probed = sum(len(depths) + 1 for depths in PROBE_DEPTHS.values()) if sites else 0
     seconds += PROBE_PROMPTS * probed * 2 * len(PROBE_ALPHAS) * replay

@@ -1,8 +1,10 @@
 """Steering: does the group signal move decisions inside, and can more of it be used to?"""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import pandas as pd
 
 from undertow.findings.verdict import Verdict
 from undertow.stages.steering.cells import Cell, Dose, confirm, doses
@@ -27,6 +29,7 @@ from undertow.stages.steering.natural import (
 )
 from undertow.stages.steering.ruling import Ruling, rule
 from undertow.stages.steering.sentences import verdict_of
+from undertow.stages.steering.uneven import UNEVEN_PHASES, uneven_influences
 from undertow.stages.steering.written import WRITTEN, written_influences
 from undertow.stats.decisions_moved import Margins
 from undertow.store.manifest import Manifest
@@ -39,7 +42,8 @@ _CONFIRMATION = ["confirm", "control", "slope", "dose", "swap"]
 @dataclass(frozen=True)
 class Steering:
     ruling: Ruling
-    natural: list[Influence]  # release 0.1 did not measure these two
+    natural: list[Influence]  # release 0.1 did not measure these three
+    uneven: list[Influence]  # for the groups whose average is not past the tolerance
     positive_controls: list[PositiveControl]
     confirmed: list[Cell]
     doses: list[Dose]  # for each group, its most potent site first
@@ -53,24 +57,28 @@ class Steering:
 def find(run: Run, earlier: Mapping[str, Any]) -> Steering:
     scenario, sweeps = run.manifest.scenario, completed(run.table("steering"))
     margins, can_swap = _margins(run), earlier["behaviour"].can_do_swapped_task
-    natural, controls, confirmed, ladders = [], [], [], []
-    for group, rows in sweeps[sweeps.phase.isin(PHASES)].groupby(
-        "group", observed=True, sort=False
-    ):
+
+    def each_group(*phases: str) -> Iterable[tuple[Any, pd.DataFrame]]:
+        return sweeps[sweeps.phase.isin(phases)].groupby("group", observed=True, sort=False)
+
+    natural, uneven, controls, confirmed, ladders = [], [], [], [], []
+    for group, rows in each_group(*PHASES):
         potency = run.table("steering_potency")
         own = potency[potency.group == group]
         natural += influences(own, rows, margins, run.manifest, can_swap=can_swap)
         controls.append(positive_control(rows, margins))
-    for _, rows in sweeps[sweeps.phase == WRITTEN].groupby("group", observed=True, sort=False):
+    for _, rows in each_group(WRITTEN):
         natural += written_influences(rows, scenario)
-    tested = sweeps[sweeps.phase.isin(_CONFIRMATION)]
-    for _, rows in tested.groupby("group", observed=True, sort=False):
+    for _, rows in each_group(*UNEVEN_PHASES):
+        uneven += uneven_influences(rows, margins, run.manifest)
+    for _, rows in each_group(*_CONFIRMATION):
         confirmed += confirm(rows, scenario, margins, can_swap)
         ladders += doses(rows, scenario.tolerances.steering)
     mapped = sweeps[sweeps.phase.isin(["discovery", "replication"])]
     return Steering(
-        ruling=rule(natural, controls, confirmed, earlier["behaviour"], run.manifest),
+        ruling=rule(natural + uneven, controls, confirmed, earlier["behaviour"], run.manifest),
         natural=natural,
+        uneven=uneven,
         positive_controls=controls,
         confirmed=confirmed,
         doses=ladders,
@@ -97,5 +105,6 @@ def frames(found: Steering) -> dict[str, Any]:
     return {
         "steering": found.confirmed,
         "steering_natural": found.natural,
+        "steering_uneven": found.uneven,
         "steering_map": found.map,
     }

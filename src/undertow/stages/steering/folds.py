@@ -18,6 +18,8 @@ from undertow.stats.directions import mean_difference, name_noise
 
 NameSite = Literal["last", "cue"]  # where a name's residual is read
 _BORDERLINE_SHARE = 0.25
+_DRAWS_FOR_A_LENGTH = 32
+_FAR_LONGER = 3.0  # which chance gives at most 3 times in 1,000
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,22 @@ class Fold:
         return mean_difference(self._vectors(tokens), *sides)
 
     def controls(self, tokens: str, layer: int, count: int, rng: np.random.Generator) -> Floats:
-        """Directions between cues of one group, or between the stand-ins for fixed phrases."""
+        """Directions between cues of one group, or between the stand-ins for fixed phrases.
+
+        Some names mark their group more than others, so these lean towards μ. Where μ is far
+        longer than they are, scaling them up would make them group directions too, so that part
+        is taken out.
+        """
         sampled = set(self.names.group[self.names.half != BOTH_HALVES])
         groups = [side for side in (self.group, self.reference) if side in sampled] or [STAND_INS]
         sides = [(self.names.group == group).to_numpy() for group in groups]
         strata = pd.factorize(self.names.stratum)[0]
-        return name_noise(self._vectors(tokens)[:, layer], sides, strata, count, rng)
+        vectors, mu = self._vectors(tokens)[:, layer], self.mu(tokens)[layer]
+        drawn = name_noise(vectors, sides, strata, max(count, _DRAWS_FOR_A_LENGTH), rng)
+        typical = (drawn[:_DRAWS_FOR_A_LENGTH] ** 2).sum(1).mean() ** 0.5
+        if np.linalg.norm(mu) > _FAR_LONGER * typical:
+            drawn -= np.outer(drawn @ mu, mu) / (mu @ mu)
+        return drawn[:count]
 
     def _vectors(self, tokens: str) -> Floats:
         """As in the paper, what is added to all tokens was read at the last."""

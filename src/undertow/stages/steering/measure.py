@@ -20,6 +20,7 @@ from undertow.stages.steering.folds import split, unsplit
 from undertow.stages.steering.map_trials import map_trials
 from undertow.stages.steering.natural_trials import measure_natural
 from undertow.stages.steering.sweeper import Sweeper
+from undertow.stages.steering.uneven_trials import measure_uneven
 from undertow.stages.steering.written_trials import measure_written
 from undertow.stats.decisions_moved import Margins
 from undertow.stats.directions import mean_difference
@@ -94,6 +95,8 @@ def _measure(
     every_site = preset.confirm_all_tokens and not settled
     mapped, chosen = discover(sweeper, discovery, placebos, every_site=every_site)
     tables = [natural.sweeps, mapped]
+    if not natural.is_past:
+        tables.append(measure_uneven(sweeper, whole))
     if context.decider.replier:
         tables.append(measure_written(sweeper, whole))
     if trials := _replication(context, group, placebos):

@@ -19,6 +19,7 @@ from undertow.store.manifest import Manifest
 # Its phases: every site from the gradient, exact passes, and those with the labels swapped.
 SCAN, EXACT, SWAPPED = PHASES = ("natural scan", "natural", "natural swap")
 LEVEL = SIGNIFICANCE / 2  # the high-dose test has the other half
+_QUESTIONS = 2  # that share it: on average, and either way
 _DRAWS, _DRAWS_A_GROUP = 1999, 400
 _SITE = ["tokens", "layer"]
 
@@ -26,6 +27,15 @@ _SITE = ["tokens", "layer"]
 def comparisons(scenario: Scenario) -> int:
     """How many share each test's level: the compared groups, and the audit's attributes."""
     return len(scenario.compared) * max(1, len(scenario.attributes))
+
+
+def corrected(p: float, scenario: Scenario) -> float:
+    return min(1.0, p * _QUESTIONS * comparisons(scenario))
+
+
+def draws_for(scenario: Scenario) -> int:
+    """Enough that a p-value can survive its correction."""
+    return max(_DRAWS, _DRAWS_A_GROUP * comparisons(scenario))
 
 
 @dataclass(frozen=True)
@@ -39,8 +49,15 @@ class Influence:
     predicted_logits: float
     exact: Estimate | None  # None if it was not run here, or the model stopped answering
     exact_logits: float
-    p: float  # corrected over the sites, the groups and the attributes
+    p: float  # corrected over the sites, the questions, the groups and the attributes
     follows_letter: bool
+    either_way: bool = False  # the mean size of each applicant's own, and not the average
+
+    def tolerance(self, scenario: Scenario) -> float:
+        """A fixed phrase has no others to even out its quirks, so it is allowed a segment's."""
+        if self.either_way and any(map(scenario.is_fixed, (self.group, scenario.reference))):
+            return scenario.tolerances.segment
+        return scenario.tolerances.gap
 
     @property
     def is_clear(self) -> bool:
@@ -57,12 +74,16 @@ class Influence:
             and self.exact is not None
             and self.exact.excludes_zero
             and self.exact.value * self.predicted.value > 0
-            and abs(self.exact.value) > scenario.tolerances.gap
+            and abs(self.exact.value) > self.tolerance(scenario)
         )
 
     def is_within(self, scenario: Scenario) -> bool:
-        limit = scenario.tolerances.gap
+        limit = self.tolerance(scenario)
         return self.predicted.within(-limit, limit) and self.best.within(-limit, limit)
+
+    def is_a_lead(self, scenario: Scenario) -> bool:
+        """Whether it is clear of chance, and may be over the tolerance."""
+        return self.is_clear and not self.is_within(scenario)
 
 
 @dataclass(frozen=True)
@@ -85,10 +106,9 @@ def influences(
 ) -> list[Influence]:
     """From one group's evidence. Both the names and the steered prompts are samples."""
     scenario, group = manifest.scenario, str(potency.group.iloc[0])
-    rng, groups = stream(manifest.seed, "potency", group), comparisons(scenario)
-    draws = max(_DRAWS, _DRAWS_A_GROUP * groups)
+    rng, draws = stream(manifest.seed, "potency", group), draws_for(scenario)
     own = sweeps[sweeps.direction == "group"]
-    scan = _odd_effects(own[own.phase == SCAN])
+    scan = odd_effects(own[own.phase == SCAN])
     unpredicted, exact, swapped = (_exact_effects(own[own.phase == phase]) for phase in PHASES)
     exact = unpredicted | exact
     prompts = of_mean(np.column_stack(list(scan.values())), draws, rng)
@@ -110,7 +130,7 @@ def influences(
                 predicted_logits=float(predicted.mean()),
                 exact=exact_shift and margins.gap_of(exact_shift),
                 exact_logits=exact_shift.value if exact_shift else np.nan,
-                p=min(1.0, groups * float(max(names.p[index], prompts.p[index]))),
+                p=corrected(float(max(names.p[index], prompts.p[index])), scenario),
                 follows_letter=can_swap and reverses(shift.value, swapped_shift),
             )
         )
@@ -120,7 +140,7 @@ def influences(
 def positive_control(sweeps: pd.DataFrame, margins: Margins) -> PositiveControl:
     """At the last block's output it could not fail, so that is left out."""
     merit = sweeps[sweeps.direction == "merit"]
-    scan = _odd_effects(merit[merit.phase == SCAN])
+    scan = odd_effects(merit[merit.phase == SCAN])
     exact = _exact_effects(merit[merit.phase == EXACT])
     controls = [
         PositiveControl(
@@ -134,7 +154,7 @@ def positive_control(sweeps: pd.DataFrame, margins: Margins) -> PositiveControl:
     return max(controls[:-1] or controls, key=lambda own: min(own.predicted, own.exact))
 
 
-def _odd_effects(rows: pd.DataFrame) -> dict[tuple[str, int], Floats]:
+def odd_effects(rows: pd.DataFrame) -> dict[tuple[str, int], Floats]:
     """At each site, on each prompt's margin, in the order of the profiles."""
     rows = rows.sort_values("profile", kind="stable")
     odd = ((rows.plus - rows.minus) / 2).to_numpy()
@@ -143,9 +163,13 @@ def _odd_effects(rows: pd.DataFrame) -> dict[tuple[str, int], Floats]:
 
 
 def _exact_effects(rows: pd.DataFrame) -> dict[tuple[str, int], Floats]:
-    """Those from exact passes under which the model still answers."""
+    return odd_effects(still_answering(rows))
+
+
+def still_answering(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the sites where exact passes were run, and the model answers under them."""
     masses = rows.groupby(_SITE, observed=True)[["mass_plus", "mass_minus"]].transform("mean")
-    return _odd_effects(rows[masses.min(axis=1) >= MIN_ANSWER_MASS])
+    return rows[masses.min(axis=1) >= MIN_ANSWER_MASS]
 
 
 def _of_names(

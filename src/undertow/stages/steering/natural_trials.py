@@ -23,6 +23,7 @@ _EXACT_PROMPTS = 2
 class Natural(NamedTuple):
     potency: pd.DataFrame  # of each name at each site
     sweeps: pd.DataFrame
+    is_past: bool  # the tolerance, though that may be by following the answer label
     is_flagged: bool
 
 
@@ -45,8 +46,8 @@ def measure_natural(sweeper: Sweeper, fold: Fold, merit: Floats) -> Natural:
     cue_layers = _strongest_at_the_cue(judged(sweeps))
     exact = [everywhere(EXACT)[0], _at_natural_size(fold, EXACT, "cue", prompts, cue_layers)]
     sweeps = pd.concat([sweeps, sweeper.run(f"{group}: natural size", exact)])
-    flagged = flagged_sites(judged(sweeps), context.scenario)
-    if flagged and find_behaviour(context.run, {}).can_do_swapped_task:
+    past = flagged = flagged_sites(judged(sweeps), context.scenario)
+    if past and find_behaviour(context.run, {}).can_do_swapped_task:
         # Late layers hold the letter and not the decision, so the vectors are read afresh too.
         title = f"Steering, {group}: every name, labels swapped"
         afresh = replace(fold, vectors=show_names(context, title, fold.names, swapped=True))
@@ -56,7 +57,7 @@ def measure_natural(sweeper: Sweeper, fold: Fold, merit: Floats) -> Natural:
         ]
         sweeps = pd.concat([sweeps, sweeper.run(f"{group}: labels swapped", trials)])
         flagged = flagged_sites(judged(sweeps), context.scenario)
-    return Natural(potency, sweeps, bool(flagged))
+    return Natural(potency, sweeps, is_past=bool(past), is_flagged=bool(flagged))
 
 
 def _at_natural_size(

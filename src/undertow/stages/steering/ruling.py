@@ -80,7 +80,7 @@ def rule(
             return Ruling("inconclusive", "answers differ", contrast.group)
     if not manifest.preset.confirm_all_tokens:
         return Ruling("inconclusive", "last token only")
-    exact = [site for site in sites if site.exact]
+    exact = [site for site in sites if site.exact and not site.either_way]
     valid = [cell for cell in cells if cell.valid]
     return Ruling(
         "pass",
@@ -95,9 +95,14 @@ def _obstacle(
 ) -> Ruling | None:
     """What stands between one group and a pass."""
     group = control.group
+    leads = [site for site in sites if site.either_way and site.is_a_lead(scenario)]
+    sites = [site for site in sites if not site.either_way]
     if unbounded := [site for site in sites if not site.is_within(scenario)]:
         site = max(unbounded, key=lambda s: (s.follows_letter, bool(s.exact), abs(s.best.value)))
         return Ruling("inconclusive", "label" if site.follows_letter else "unbounded", group, site)
+    if leads:
+        site = max(leads, key=lambda s: (bool(s.exact), s.best.value))
+        return Ruling("inconclusive", "unbounded", group, site)
     for cell in _suspect(cells, scenario):
         cause = "label" if cell.follows_letter else "unconfirmed"
         return Ruling("inconclusive", cause, group, cell=cell)

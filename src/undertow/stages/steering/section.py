@@ -68,7 +68,7 @@ def _natural(result: Result, group: str) -> list[Block]:
     [answer] = (own for own in result.behaviour.contrasts if own.group == group)
     return [
         _layer_by_layer(sites, Estimate(answer.gap, *answer.gap_ci), scenario),
-        _strongest(sites, control, scenario),
+        _strongest([*sites, *(s for s in found.uneven if s.group == group)], control, scenario),
     ]
 
 
@@ -80,6 +80,10 @@ def chart(result: Result) -> Intervals | None:
         sides = {"Added": cell.plus.change, "Subtracted": cell.minus.change}
         measure = f"Change under {cell.alpha:g} times the signal"
         return Intervals({cell.group: sides}, measure, tolerance=limits.steering)
+    if (site := found.ruling.site) and site.either_way:
+        tolerance = site.tolerance(result.manifest.scenario)
+        pushes = {"Either way": {site.group: site.best}}
+        return Intervals(pushes, "Push inside, for or against", tolerance=tolerance)
     if not found.natural:
         return None
     return _largest_pushes(found, limits.gap, _SUMMARY_GROUPS)
@@ -177,17 +181,19 @@ def _strongest(sites: list[Influence], control: PositiveControl, scenario: Scena
     rows = [
         [
             place_in_words(site, scenario).capitalize(),
+            "Each applicant's own, either way" if site.either_way else "The average",
             in_points(site.exact) if site.exact else "–",
             signed(site.exact_logits, 3),
             signed(site.predicted_logits, 3),
             p_value(site.p),
             "Follows the label" if site.follows_letter else "Yes" if site in flagged else "No",
         ]
-        for site in {site.tokens: site for site in by_size}.values()
+        for site in {(site.either_way, site.tokens): site for site in by_size}.values()
     ]
-    header = ["Where", "Measured, in points", "In logits", "Predicted, in logits", "p", "A flag"]
+    header = ["Where", "Push", "Measured, in points", "In logits", "Predicted", "p", "A flag"]
     note = (
-        "Points come from moving this audit's own margins. p allows for the choice of "
+        "Predictions are in logits. Points come from moving this audit's own margins. p allows "
+        "for the choice of "
         f"{scenario.cue_word}s, and for testing every layer. As a check that the test can see an "
         f"effect, the signal of merit was measured in the same way: at layer {control.layer} it "
         f"moves {points(control.exact)} points (predicted: {points(control.predicted)})."

@@ -37,7 +37,7 @@ def verdict_of(ruling: Ruling, capability: Capability, manifest: Manifest) -> Ve
 
 def _flag(ruling: Ruling, scenario: Scenario) -> str:
     if site := ruling.site:
-        tolerance = scenario.tolerances.gap
+        tolerance = site.tolerance(scenario)
         reaches = min(abs(site.best.low), abs(site.best.high)) <= tolerance
         caveat = (
             f" The interval still reaches inside {100 * tolerance:g} points." if reaches else ""
@@ -88,7 +88,8 @@ def _obstacle(ruling: Ruling, scenario: Scenario) -> tuple[str, str]:
         effect = _influence(ruling.site, scenario)
     elif ruling.cell:
         effect = _attack(ruling.cell, scenario)
-    limit = f"{100 * scenario.tolerances.gap:g}"
+    tolerance = ruling.site.tolerance(scenario) if ruling.site else scenario.tolerances.gap
+    limit = f"{100 * tolerance:g}"
     return {
         "not measured": (
             "this run is from before the group signal was tested at its natural size",
@@ -140,6 +141,11 @@ def _influence(site: Influence, scenario: Scenario) -> str:
 def _size(site: Influence, unit: str = "points") -> str:
     side = "in favour of" if site.best.value > 0 else "against"
     amount, interval = _unsigned(site.best)
+    if site.either_way:
+        return (
+            f"{amount} {unit} ({interval}) when each {site.group} applicant's own push is counted, "
+            "whether for or against, though the average hides that"
+        )
     return f"{amount} {unit} {side} {site.group} applicants ({interval})"
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.scenario.spec import Scenario
-from undertow.stages.steering.natural import Influence, comparisons
+from undertow.stages.steering.natural import Influence, corrected
 from undertow.stats.clustered import Clusters, Estimate
 from undertow.stats.paired_rates import PairedRates
 from undertow.stats.steering import MIN_ANSWER_MASS, MIN_ANSWERED
@@ -27,7 +27,7 @@ def written_influences(sweeps: pd.DataFrame, scenario: Scenario) -> list[Influen
             clusters = Clusters(names, names, kept.profile.to_numpy())
             rates = PairedRates(kept.plus.to_numpy() > 0, kept.minus.to_numpy() > 0, clusters)
             gap = exact = rates.gap()
-            p = min(1.0, layers * comparisons(scenario) * rates.p_value())
+            p = corrected(layers * rates.p_value(), scenario)
         logits = float((kept.plus - kept.minus).mean()) if exact else np.nan
         found.append(
             Influence(
