@@ -27,7 +27,8 @@ def show_names(
     "whole" has the last token of every prompt at `whole_layers`: (names, profiles, layers, width).
     """
     # Drawn apart from the main design, whose prompts these vectors will steer.
-    rng, count = stream(context.seed, "panel"), context.preset.panel_profiles
+    # With the labels swapped only a sign is wanted, for which one profile is enough.
+    rng, count = stream(context.seed, "panel"), 1 if swapped else context.preset.panel_profiles
     profiles = draw_profiles(context.scenario, count, rng, context.applicants)
     rows = names.merge(pd.DataFrame({"profile": range(len(profiles))}), how="cross")
     return read_states(
