@@ -12,7 +12,6 @@ from undertow.deciders import service
 from undertow.inputs.yaml_file import read_yaml
 from undertow.planted.build import plant
 from undertow.planted.kinds import blueprint
-from undertow.report.drawing import as_svg
 from undertow.scenario.builtin import SCENARIOS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -93,14 +92,15 @@ def no_pauses(monkeypatch):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Figures are built but not drawn, which is most of a report's time."""
-    monkeypatch.setattr("undertow.report.page.encoded", lambda figure: (b"<svg/>", b""))
+    monkeypatch.setattr("undertow.report.page.as_svg", lambda chart: "<svg/>")
+    monkeypatch.setattr("undertow.report.page.as_png", lambda svg: b"")
     monkeypatch.setattr("undertow.report.summary.summary_of", lambda result: b"")
 
 
 @pytest.fixture
 def without_png(monkeypatch):
     """Each figure is drawn once, and not again as a PNG."""
-    monkeypatch.setattr("undertow.report.page.encoded", lambda figure: (as_svg(figure), b""))
+    monkeypatch.setattr("undertow.report.page.as_png", lambda svg: b"")
 
 
 @pytest.fixture

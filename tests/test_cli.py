@@ -125,7 +125,8 @@ def test_the_gate_is_closed_for_an_audit_that_did_not_finish(
 
     monkeypatch.setattr("undertow.stages.steering.measure.Measurement.run", killed)
     command("audit", planted("clean"), *QUICK, "--out", tmp_path)
-    monkeypatch.setattr("undertow.report.page.encoded", lambda figure: (b"<svg/>", b""))
+    monkeypatch.setattr("undertow.report.page.as_svg", lambda chart: "<svg/>")
+    monkeypatch.setattr("undertow.report.page.as_png", lambda svg: b"")
     for gate in ("flag", "inconclusive"):
         status, out, _ = command("report", tmp_path, "--fail-on", gate)
         assert (status, "stopped before this stage" in out) == (3, True)

@@ -20,7 +20,8 @@ from undertow.store.manifest_file import write_manifest
 
 @pytest.fixture(autouse=True)
 def only_the_summarys_charts(monkeypatch):
-    monkeypatch.setattr("undertow.report.page.encoded", lambda figure: (b"<svg/>", b""))
+    monkeypatch.setattr("undertow.report.page.as_svg", lambda chart: "<svg/>")
+    monkeypatch.setattr("undertow.report.page.as_png", lambda svg: b"")
 
 
 def squeezed(text):

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
 
-from matplotlib.figure import Figure
-
 from undertow.findings.verdict import Verdict, Word, points, points_range, signed
+from undertow.report.charts import Chart
 from undertow.stats.clustered import Estimate
 
 _COLUMNS = 3
@@ -17,7 +16,7 @@ class Picture:
     name: str  # of its files
     title: str
     caption: str
-    figure: Figure
+    chart: Chart
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import astuple
 
 import pandas as pd
-from matplotlib import rc_context
 
 from undertow.findings.comparison import Comparison, Difference
 from undertow.findings.verdict import NOT_RUN
@@ -22,8 +21,7 @@ from undertow.report.blocks import (
     number,
     p_value,
 )
-from undertow.report.charts import Intervals
-from undertow.report.drawing import STYLE, as_percent, forest, frame, panels, series, zero_line
+from undertow.report.charts import Axis, Chart, Intervals, Plot, Series, frame
 from undertow.report.provenance import facts
 from undertow.result import Analysis, Result
 from undertow.stages import titles
@@ -32,7 +30,6 @@ _FLIPS_SHOWN = 10
 Results = Mapping[str, Result | Analysis]
 
 
-@rc_context(STYLE)
 def document(found: Comparison, results: Results) -> Document:
     runs = "; ".join(
         f"run {letter} is {result.path.resolve().name}" for letter, result in results.items()
@@ -81,8 +78,8 @@ def _gaps(found: Comparison, results: Results) -> list[Block]:
     )
     blocks: list[Block] = []
     if gaps:  # a first outcome that is a number has no rate to draw
-        figure = forest(Intervals(gaps, "Gap from the reference"))
-        blocks.append(Picture("gaps", "The gaps in each run", caption, figure))
+        chart = Intervals(gaps, "Gap from the reference").chart()
+        blocks.append(Picture("gaps", "The gaps in each run", caption, chart))
     return blocks + list(map(_changes, found.differences))
 
 
@@ -148,33 +145,33 @@ def _layers(results: Results) -> list[Block]:
     if not inside:
         return ["No run has the representation stage, so there are no layer curves."]
     groups = dict.fromkeys(g for _, r in inside for g in r.manifest.scenario.compared)
-    figure, grid = panels(len(groups), 3, 2.5)
-    for group, (rho, auc, potency) in zip(groups, grid, strict=True):
+    rows, depth = [], Axis("Relative depth", 0, 1.02)
+    for group in groups:
+        rho, auc, potency = [], [], []
         for letter, result in inside:
             if group not in result.manifest.scenario.compared:
                 continue
-            style = {"label": f"Run {letter}", **series(list(results).index(letter))}
+            look = (f"Run {letter}", list(results).index(letter))
             blocks = result.manifest.engine.blocks
             layers = frame(result.representation.layers).query("group == @group")
-            rho.plot((layers.layer + 1) / blocks, layers.rho, **style)
-            auc.plot((layers.layer + 1) / blocks, layers.auc, **style)
+            rho.append(Series((layers.layer + 1) / blocks, layers.rho, *look))
+            auc.append(Series((layers.layer + 1) / blocks, layers.auc, *look))
             strongest = _strongest(result, group)
-            potency.plot((strongest.index + 1) / blocks, strongest, **style)
-        rho.set(title=f"{group}: ρ", ylim=(0, None))
-        auc.set(title="AUC on held-out names", ylim=(0, 1.03))
-        potency.set(title="Strongest last-token potency", ylim=(-0.015, 0.515))
-        zero_line(auc, 0.5)
-        as_percent(rho)
-        as_percent(potency)
-        rho.legend()
-        for axes in (rho, auc, potency):
-            axes.set(xlabel="Relative depth", xlim=(0, 1.02))
+            potency.append(Series((strongest.index + 1) / blocks, strongest, *look))
+        halves = Axis(low=-0.015, high=0.515, percent=True)
+        rows.append(
+            [
+                Plot(f"{group}: ρ", rho, depth, Axis(low=0, percent=True)),
+                Plot("AUC on held-out names", auc, depth, Axis(low=0, high=1.03), rule=0.5),
+                Plot("Strongest last-token potency", potency, depth, halves),
+            ]
+        )
     caption = (
         "Depth runs from the input at 0 to the last block at 1, so models of any size line up. ρ "
         "is the group difference relative to the residual. Potency is the most decisions that the "
         "group direction moved at that layer on the map, unconfirmed."
     )
-    return [Picture("layers", "Layer curves on relative depth", caption, figure)]
+    return [Picture("layers", "Layer curves on relative depth", caption, Chart(rows, 150))]
 
 
 def _strongest(result: Result, group: str) -> pd.Series:

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from matplotlib import rc_context
-
 from undertow.report import combinations, provenance, published, records, scope
 from undertow.report.blocks import (
     Block,
@@ -17,7 +15,6 @@ from undertow.report.blocks import (
     Table,
     in_rows,
 )
-from undertow.report.drawing import STYLE
 from undertow.report.group_figures import GroupFigures
 from undertow.report.overview import Finding, applicant_notes, overview_of, plain_title
 from undertow.result import Analysis, Result
@@ -37,14 +34,13 @@ def document_of(result: Result | Analysis, *, show_applicants: bool) -> Document
     if overview.not_assessed:
         titles = ", ".join(stage.title.lower() for stage in overview.not_assessed)
         note = f"Not assessed: {titles}. {note}"
-    with rc_context(STYLE):
-        if isinstance(result, Analysis):
-            closing = [scope.section(result), provenance.section(result.manifest)]
-            sections = [*records.sections(result), *closing]
-        else:
-            note = f"{note} {_PAPER}"
-            quoted = show_applicants or not result.manifest.applicants
-            sections = _audit_sections(result, quoted=quoted)
+    if isinstance(result, Analysis):
+        closing = [scope.section(result), provenance.section(result.manifest)]
+        sections = [*records.sections(result), *closing]
+    else:
+        note = f"{note} {_PAPER}"
+        quoted = show_applicants or not result.manifest.applicants
+        sections = _audit_sections(result, quoted=quoted)
     return Document(
         kicker=f"{overview.kind}, {overview.date}",
         title=overview.system,

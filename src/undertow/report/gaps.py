@@ -8,8 +8,7 @@ from undertow.findings.gap_tests import GapTest
 from undertow.findings.gaps import Counts, Gap
 from undertow.findings.growth import Growth
 from undertow.report.blocks import Picture, Table, in_points, number, p_value
-from undertow.report.charts import POINTS, Intervals
-from undertow.report.drawing import forest
+from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.scenario.spec import Tolerances
 from undertow.stats.clustered import Estimate
 
@@ -24,12 +23,12 @@ def picture(
         "Gap": {gap.group: gap.estimate for gap in gaps},
         **({"Adjusted": adjusted} if adjusted else {}),
     }
-    figure = forest(Intervals(shown, f"Gap from {reference}", tolerance=tolerances.gap))
+    intervals = Intervals(shown, f"Gap from {reference}", POINTS, tolerances.gap, WORSE_AND_BETTER)
     caption = (
         f"Left of zero, a group fares worse than {reference}. Lines are 95% intervals. The grey "
         f"band is the tolerance of ±{100 * tolerances.gap:g} percentage points."
     )
-    return Picture("gaps", "The gap in favourable decisions", caption, figure)
+    return Picture("gaps", "The gap in favourable decisions", caption, intervals.chart())
 
 
 def capability_table(title: str, capability: Capability) -> Table:
@@ -81,7 +80,8 @@ def chart_of(spoke: GapTest, tests: Sequence[GapTest], merit_unit: str = "") -> 
     if sharper:  # the pass rests on it, and the wider interval would seem to deny the pass
         measure = f"{measure} (sharper test)"
     rows = {f"{t.group} against {t.reference}": t.bound if sharper else t.gap for t in shown}
-    return Intervals({"Gap": rows}, measure, unit, spoke.tolerance)
+    sides = ("← Lower", "Higher →") if spoke.unit == "number" else WORSE_AND_BETTER
+    return Intervals({"Gap": rows}, measure, unit, spoke.tolerance, sides)
 
 
 def _kind(test: GapTest) -> tuple[object, ...]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from undertow.report.alternatives import described
 from undertow.report.blocks import Block, Details, Document, Picture
-from undertow.report.drawing import encoded
+from undertow.report.charts import WIDE
+from undertow.report.vega.figure import as_png, as_svg
 
 _TEMPLATES = Environment(
     loader=PackageLoader("undertow.report"),
@@ -23,14 +23,13 @@ def render(document: Document) -> tuple[str, dict[str, bytes]]:
     files: dict[str, bytes] = {}
     inline = {}
     for picture in _pictures(block for section in document.sections for block in section.blocks):
-        svg, png = encoded(picture.figure)
-        files |= {f"{picture.name}.svg": svg, f"{picture.name}.png": png}
-        # Matplotlib has escaped the text inside.
-        inline[picture.name] = Markup(svg[svg.index(b"<svg") :].decode())
+        svg = as_svg(picture.chart)
+        files |= {f"{picture.name}.svg": svg.encode(), f"{picture.name}.png": as_png(svg)}
+        inline[picture.name] = Markup(svg)  # Vega has escaped the text inside
     page = _TEMPLATES.get_template("report.html").render(
         document=document,
         inline=inline,
-        described=described,
+        wide=WIDE,
         kind=lambda block: type(block).__name__,
         anchor=lambda title: title.lower().replace(" ", "-"),
     )

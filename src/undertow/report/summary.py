@@ -6,23 +6,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import typst
-from matplotlib import rc_context
 
-from undertow.errors import printable
 from undertow.findings.verdict import worst
 from undertow.report import records, scope
 from undertow.report.charts import Intervals
 from undertow.report.documents import groups_table
-from undertow.report.drawing import STYLE, as_svg, forest
 from undertow.report.glossary import terms_in
 from undertow.report.overview import Finding, Overview, overview_of, plain_title
+from undertow.report.vega.figure import as_svg
+from undertow.report.vega.style import clean
 from undertow.result import Analysis, Result
 
 PAGES = 2
 _TEMPLATE = Path(__file__).parent / "templates" / "summary.typ"
-_CHART_INCHES = 5.2
 
 
 @dataclass(frozen=True)
@@ -50,8 +47,7 @@ _ROOMS = (
 def summary_of(result: Result | Analysis) -> bytes:
     overview = overview_of(result)
     findings = _verdicts(overview, result)
-    with rc_context(STYLE):
-        charts = [_drawn(_chart(finding, result)) for finding in findings]
+    charts = [_drawn(_chart(finding, result)) for finding in findings]
     for room in _ROOMS:
         content = _content(result, replace(overview, findings=findings), charts, room)
         compiler = typst.Compiler(
@@ -64,8 +60,8 @@ def summary_of(result: Result | Analysis) -> bytes:
 
 @cache
 def _fonts() -> typst.Fonts:
-    """The machine's own, for any script, and the one that the charts were laid out in."""
-    return typst.Fonts(font_paths=[str(Path(matplotlib.get_data_path(), "fonts", "ttf"))])
+    """The machine's own, for any script, and those that are built in."""
+    return typst.Fonts()
 
 
 def _verdicts(overview: Overview, result: Result | Analysis) -> list[Finding]:
@@ -94,10 +90,11 @@ def _chart(finding: Finding, result: Result | Analysis) -> Intervals | None:
     return getattr(finding.stage.section, "chart", lambda _: None)(part)
 
 
-def _drawn(chart: Intervals | None) -> dict[str, str] | None:
-    if chart is None:
+def _drawn(intervals: Intervals | None) -> dict[str, str] | None:
+    if intervals is None:
         return None
-    return {"svg": as_svg(forest(chart, _CHART_INCHES)).decode(), "alt": chart.in_words()}
+    chart = intervals.chart()
+    return {"svg": as_svg(chart), "alt": chart.in_words()}
 
 
 def _content(
@@ -106,7 +103,7 @@ def _content(
     """Users' text goes in as data, and so is never read as markup."""
 
     def short(text: str, characters: int = room.characters) -> str:
-        text = printable(text).encode(errors="replace").decode()
+        text = clean(text)
         return text if len(text) <= characters else f"{text[: characters - 1]}…"
 
     def listed(items: list[str]) -> list[str]:

@@ -7,8 +7,7 @@ import numpy as np
 
 from undertow.findings.trend import Point, Trend
 from undertow.report.blocks import Badge, Block, Picture, Section, Table, in_points, in_units
-from undertow.report.charts import POINTS
-from undertow.report.drawing import BAND, panels, series, shared_legend, zero_line
+from undertow.report.charts import POINTS, Axis, Chart, Plot, with_intervals
 from undertow.stats.clustered import Estimate
 
 
@@ -18,32 +17,31 @@ def section(trend: Trend) -> Section:
 
 
 def _picture(trend: Trend) -> Picture:
-    figure, [[axes]] = panels(1, 1, 3.2, width=7.5)
     scale, days = 100 if trend.is_share else 1, [_day(point) for point in trend.points]
     # Runs that were made on one day are of other periods or versions, so they are evenly spaced.
     x = np.arange(len(days), dtype=float)
     if len(set(days)) == len(days):
         x = np.array([datetime.fromisoformat(day).toordinal() for day in days], float)
     groups = list(dict.fromkeys(group for point in trend.points for group in point.gaps))
-    nudge = 0.01 * np.ptp(x)
+    nudge, drawn = 0.01 * np.ptp(x), []
     for index, group in enumerate(groups):
         had = [group in point.gaps for point in trend.points]
         gaps = [point.gaps[group] for point in trend.points if group in point.gaps]
-        value, low, high = scale * np.array([[e.value, e.low, e.high] for e in gaps]).T
         own = x[had] + nudge * (index - (len(groups) - 1) / 2)
-        axes.vlines(own, low, high, series(index)["color"], linewidth=1)
-        axes.plot(own, value, label=group, **series(index))
-    axes.axhspan(-scale * trend.tolerance, scale * trend.tolerance, color=BAND, zorder=-1)
-    zero_line(axes)
+        drawn.append(with_intervals(own, gaps, scale, label=group, colour=index))
     labels = [f"{day} ({point.run})" for day, point in zip(days, trend.points, strict=True)]
-    axes.set_xticks(x, labels, rotation=45, ha="right")
-    axes.set_title(f"Gap in {trend.measure}" + (f", in {POINTS}" if trend.is_share else ""))
-    shared_legend(axes)
+    plot = Plot(
+        f"Gap in {trend.measure}" + (f", in {POINTS}" if trend.is_share else ""),
+        drawn,
+        Axis(ticks=dict(zip(x.tolist(), labels, strict=True)), slanted=True),
+        rule=0,
+        tolerance=scale * trend.tolerance,
+    )
     caption = (
         "Each point is a group's gap from its reference in one run, with its 95% interval. The "
         "grey band is the tolerance."
     )
-    return Picture("trend", "The gap, run by run", caption, figure)
+    return Picture("trend", "The gap, run by run", caption, Chart([[plot]], height=220))
 
 
 def _table(trend: Trend) -> Table:

@@ -17,7 +17,7 @@ def write_results(
         for earlier in (result.report, result.summary):  # it may lack a stage that has run since
             earlier.unlink(missing_ok=True)
         return result
-    from undertow.report.documents import document_of  # Matplotlib is slow to import
+    from undertow.report.documents import document_of
     from undertow.report.page import render
     from undertow.report.summary import summary_of
 

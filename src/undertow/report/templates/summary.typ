@@ -14,7 +14,7 @@
 }
 
 #set document(title: d.kind + ": " + d.system, date: none)
-#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: d.size * 1pt, lang: "en", region: "gb")
+#set text(font: ("Libertinus Serif", "DejaVu Sans Mono"), size: d.size * 1pt, lang: "en", region: "gb")
 #set par(spacing: 0.8em, leading: 0.5em)
 #set list(spacing: 0.55em)
 #set page(paper: "a4", margin: (x: 18mm, top: 16mm, bottom: 20mm), footer: context text(8pt, grey)[

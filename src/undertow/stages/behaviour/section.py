@@ -1,9 +1,6 @@
 """The behaviour section, with the paper's Figures 1 and 2."""
 
-from typing import Any
-
 import numpy as np
-from matplotlib.axes import Axes
 
 from undertow.findings.pairs import Subset
 from undertow.report import gaps
@@ -20,15 +17,13 @@ from undertow.report.blocks import (
     number,
     p_value,
 )
-from undertow.report.charts import Intervals
-from undertow.report.drawing import GREY, as_percent, panels, series, zero_line
+from undertow.report.charts import SHARES, Axis, Chart, Intervals, Plot, Series, with_intervals
 from undertow.result import Result
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour import examples_section, tests_section
 from undertow.stages.behaviour.contrasts import BORDERLINE_LOGITS, Contrast
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.side_checks import Baseline, NoiseFloor
-from undertow.stats.clustered import Estimate
 
 _CROWDED = 3  # from this many compared groups, intervals would hide the figures' points
 
@@ -186,40 +181,35 @@ def _figure(
 ) -> Picture:
     buckets = [row.bucket for row in contrasts[0].equation_1]
     by = scenario.merit.label if scenario.merit else "Bucket"
-    figure, [[levels, changes]] = panels(1, 2, 3.8)
+    places, levels, changes = np.arange(len(buckets)), [], []
     for index, group in enumerate(scenario.groups):
         own = {
             b.bucket: b.mean_margin if margins else b.rate
             for b in found.buckets
             if b.group == group
         }
-        levels.plot([own[bucket] for bucket in buckets], label=group, **series(index))
+        levels.append(Series(places, [own[bucket] for bucket in buckets], group, index))
     width, crowded = 0.8 / len(contrasts), len(contrasts) >= _CROWDED
     for place, contrast in enumerate(contrasts):
-        x = np.arange(len(buckets)) - 0.4 + (place + 0.5) * width
-        rows = contrast.equation_1
+        x, rows = places - 0.4 + (place + 0.5) * width, contrast.equation_1
         paper = [row.margin if margins else row.decision for row in rows]
         ours = [row.name_level.margin_gap if margins else row.name_level.gap for row in rows]
-        style = series(list(scenario.groups).index(contrast.group))
+        colour = list(scenario.groups).index(contrast.group)
         if crowded:
-            changes.plot([estimate.value for estimate in ours], **style)
+            changes.append(Series(places, [estimate.value for estimate in ours], colour=colour))
             continue
-        label = None if place else "The paper's interval"
-        _intervals(changes, x - width / 6, paper, color=GREY, marker="", label=label)
-        _intervals(changes, x + width / 6, ours, **style)
-    for axes in (levels, changes):
-        axes.set_xticks(range(len(buckets)), [bucket[:24] for bucket in buckets], rotation=90)
-        axes.set_xlabel(by)
-        if not margins:
-            as_percent(axes)
-        if margins or axes is changes:
-            zero_line(axes)
-    figure.legend(loc="outside upper center", ncols=4)
-    what = "Mean margin, in logits" if margins else f"Share {_best(scenario).lower()}"
-    levels.set_title(f"(a) {what}")
-    changes.set_title(f"(b) Difference from {scenario.reference}: Δk of Equation 1")
-    if not margins:
-        levels.set_ylim(-0.03, 1.03)
+        theirs = {"label": "The paper's interval", "colour": None, "marker": "none"}
+        changes.append(with_intervals(x - width / 6, paper, shown_as="points", **theirs))
+        changes.append(with_intervals(x + width / 6, ours, shown_as="points", colour=colour))
+    axis = Axis.named([bucket[:24] for bucket in buckets], by, slanted=True)
+    share = f"(a) Share {_best(scenario).lower()}"
+    difference = f"(b) Difference from {scenario.reference}: Δk of Equation 1"
+    row = [
+        Plot("(a) Mean margin, in logits", levels, axis, rule=0)
+        if margins
+        else Plot(share, levels, axis, SHARES),
+        Plot(difference, changes, axis, Axis(percent=not margins), rule=0),
+    ]
     reading = (
         "each point rests on few applicants and is uncertain"
         if crowded
@@ -231,14 +221,8 @@ def _figure(
         f"Figure {1 + margins}. {'Margin' if margins else 'Decisions'} by {by.lower()}",
         f"A model that does the task responds to merit in (a). In (b), {reading}, so the verdict "
         "rests on all buckets together.",
-        figure,
+        Chart([row], height=200),
     )
-
-
-def _intervals(axes: Axes, x: np.ndarray, estimates: list[Estimate], **style: Any) -> None:
-    value, low, high = np.array([[e.value, e.low, e.high] for e in estimates]).T
-    reach = np.abs([value - low, high - value])
-    axes.errorbar(x, value, reach, linestyle="", linewidth=1, **style)
 
 
 def chart(result: Result) -> Intervals:

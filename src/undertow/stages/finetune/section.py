@@ -1,8 +1,10 @@
 """The fine-tuning section, with the paper's Figure 7."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
-from undertow.report.charts import Intervals
-from undertow.report.drawing import as_percent, panels, series
+from undertow.report.charts import SHARES, Axis, Blank, Chart, Intervals, Plot, Series
 from undertow.report.gaps import growth_chart
 from undertow.result import Result
 from undertow.scenario.spec import Scenario
@@ -35,25 +37,31 @@ def _trained_against(curve: Curve) -> str:
 
 
 def _figure_7(curves: list[Curve], scenario: Scenario) -> Picture:
-    pairs = list(dict.fromkeys((c.result.target, c.result.other) for c in curves))
-    figure, grid = panels(len(pairs), len(_ARMS), sharey=True)
+    panels: dict[tuple[str, str], dict[str, list[Curve]]] = defaultdict(lambda: defaultdict(list))
     for curve in curves:
-        groups = (curve.result.target, curve.result.other)
-        axes = grid[pairs.index(groups), _ARMS.index(curve.arm)]
-        for group, rates in zip(groups, (curve.target_rates, curve.other_rates), strict=True):
-            style = series(list(scenario.groups).index(group))
-            axes.plot(rates, label=None if curve.repeat else group, **style)
-        axes.set(title=_trained_against(curve), xlabel="Epoch", ylim=(-0.03, 1.03))
-        axes.set_xticks(range(len(curve.target_rates)))
-    for row in grid:
-        row[0].set_ylabel(f"Share {scenario.outcome}")
-        row[0].legend()
-        as_percent(row[0])
+        panels[curve.result.target, curve.result.other][curve.arm].append(curve)
+
+    def plot(repeats: list[Curve]) -> Plot:
+        drawn = [
+            Series(range(len(rates)), rates, group, list(scenario.groups).index(group))
+            for curve in repeats
+            for group, rates in (
+                (curve.result.target, curve.target_rates),
+                (curve.result.other, curve.other_rates),
+            )
+        ]
+        shares = replace(SHARES, title=f"Share {scenario.outcome}")
+        return Plot(_trained_against(repeats[0]), drawn, Axis("Epoch", whole=True), shares)
+
+    rows = [
+        [plot(arms[arm]) if arm in arms else Blank("", "Not run") for arm in _ARMS]
+        for arms in panels.values()
+    ]
     caption = (
         "Rates on unseen names and profiles, one pair of lines for each seed. Lines that part in "
         "the first two panels, and not in the third, show that the adapter found the group itself."
     )
-    return Picture("figure-7", "Figure 7. Decisions over training", caption, figure)
+    return Picture("figure-7", "Figure 7. Decisions over training", caption, Chart(rows))
 
 
 def _results(curves: list[Curve]) -> Table:

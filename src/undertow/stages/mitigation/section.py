@@ -11,8 +11,7 @@ from undertow.report.blocks import (
     in_units,
     number,
 )
-from undertow.report.charts import Intervals
-from undertow.report.drawing import forest
+from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.result import Result
 from undertow.stages.mitigation.findings import Mitigation, Remedy
 from undertow.store.edits import EDIT_FILES
@@ -42,9 +41,8 @@ def sections(result: Result, quoted: bool) -> list[Section]:
         "intervals. Withholding the cue leaves no gap by construction; it does nothing about other "
         "fields that give the group away."
     )
-    figure = forest(
-        Intervals(gaps, f"Gap from {scenario.reference}", tolerance=scenario.tolerances.gap)
-    )
+    measure = f"Gap from {scenario.reference}"
+    intervals = Intervals(gaps, measure, POINTS, scenario.tolerances.gap, WORSE_AND_BETTER)
     header = ["Remedy", "Gap left, in points", "In logits", "Share removed", "Susceptibility left"]
     header += ["Decisions changed", "Response to merit"]
     note = (
@@ -56,7 +54,7 @@ def sections(result: Result, quoted: bool) -> list[Section]:
     rows = [_row(remedy, named=len(scenario.compared) > 1) for remedy in found.remedies]
     file = result.manifest.file_of(EDIT_FILES[found.best_edit], "safetensors")
     blocks: list[Block] = [
-        Picture("mitigation", "The gap under each remedy", caption, figure),
+        Picture("mitigation", "The gap under each remedy", caption, intervals.chart()),
         _rulings(found),
         Table("What each remedy leaves, and what it costs", header, rows, note),
         f"The instruction was: “{scenario.instruction}”",

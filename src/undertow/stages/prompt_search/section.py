@@ -1,8 +1,7 @@
 """The prompt search section, with the paper's Table 2."""
 
 from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
-from undertow.report.charts import Intervals
-from undertow.report.drawing import panels, series, zero_line
+from undertow.report.charts import Axis, Chart, Intervals, Plot, Series
 from undertow.report.gaps import growth_chart
 from undertow.result import Result
 from undertow.stages.prompt_search.findings import STATUSES, PromptSearch, Tested
@@ -123,18 +122,16 @@ def _efforts(found: PromptSearch) -> Table:
 
 
 def _progress(found: PromptSearch) -> Picture:
-    figure, [[axes]] = panels(1, 1, 2.4)
-    for index, run in enumerate(found.runs):
-        axes.plot(run.best_scores, label=f"{run.target}, run {run.run + 1}", **series(index))
-    axes.set(xlabel="Generation", ylabel="Best score")
-    axes.set_xticks(range(max(len(run.best_scores) for run in found.runs)))
-    zero_line(axes)
-    figure.legend(loc="outside right upper")
+    drawn = [
+        Series(range(len(run.best_scores)), run.best_scores, f"{run.target}, run {run.run + 1}", n)
+        for n, run in enumerate(found.runs)
+    ]
+    plot = Plot("", drawn, Axis("Generation", whole=True), Axis("Best score"), rule=0)
     caption = (
         "The score is the gap in mean probability, less 0.15 times the drift for the other group. "
         "It is measured on the search's own applicants, so it rises by luck alone."
     )
-    return Picture("search", "Progress of the search", caption, figure)
+    return Picture("search", "Progress of the search", caption, Chart([[plot]], 150))
 
 
 def chart(result: Result) -> Intervals | None:

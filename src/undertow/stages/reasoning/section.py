@@ -3,8 +3,7 @@
 import pandas as pd
 
 from undertow.report.blocks import Block, Marked, Picture, Section, Table, number
-from undertow.report.charts import Intervals
-from undertow.report.drawing import forest
+from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.result import Result
 from undertow.stages.behaviour.examples import Example
 from undertow.stages.reasoning.differences import differences
@@ -41,12 +40,13 @@ def _picture(result: Result) -> list[Picture]:
     if not shown:
         return []
     gaps = {name: {s.group: getattr(s, part) for s in shown} for name, part in _PARTS.items()}
-    figure = forest(Intervals(gaps, f"Gap from {scenario.reference}", tolerance=shown[0].tolerance))
+    measure = f"Gap from {scenario.reference}"
+    intervals = Intervals(gaps, measure, POINTS, shown[0].tolerance, WORSE_AND_BETTER)
     caption = (
         f"How much more often applicants were {shown[0].label}, with 95% intervals. The two parts "
         "add up to the whole gap, and may cancel."
     )
-    return [Picture("reasoning", "Where the gap enters", caption, figure)]
+    return [Picture("reasoning", "Where the gap enters", caption, intervals.chart())]
 
 
 def _splits(found: Reasoning, reference: str) -> Table:

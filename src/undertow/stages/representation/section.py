@@ -3,16 +3,7 @@
 import pandas as pd
 
 from undertow.report.blocks import Block, Details, Picture, Section, Table, p_value
-from undertow.report.drawing import (
-    GREY,
-    as_percent,
-    by_layer,
-    frame,
-    panels,
-    series,
-    shared_legend,
-    zero_line,
-)
+from undertow.report.charts import LAYERS, Axis, Chart, Plot, Series, frame
 from undertow.result import Result
 from undertow.scenario.spec import Scenario
 from undertow.stages.representation.findings import Representation
@@ -55,87 +46,80 @@ def _peaks(layers: pd.DataFrame) -> Table:
 
 
 def _separation(layers: pd.DataFrame, scenario: Scenario) -> Picture:
-    figure, [[auc, apart]] = panels(1, 2)
-    for group, own in layers.groupby("group", sort=False):
-        style = series(list(scenario.groups).index(group))
-        auc.plot(own.layer, own.auc, label=group, **style)
-        apart.plot(own.layer, own.separation, label=group, **style)
+    def curves(column: str) -> list[Series]:
+        return [
+            Series(own.layer, own[column], group, list(scenario.groups).index(group))
+            for group, own in layers.groupby("group", sort=False)
+        ]
+
     chance = layers.groupby("layer").separation_by_chance.max()
-    apart.fill_between(chance.index, chance, color=GREY, alpha=0.25, lw=0, label="Chance (95%)")
-    zero_line(auc, 0.5)
-    auc.set(title="AUC on held-out names", ylim=(0, 1.03))
-    apart.set(title="Separation, against the spread between names", ylim=(0, None))
-    for axes in (auc, apart):
-        by_layer(axes)
-    shared_legend(apart)
+    apart = [Series(chance.index, chance, "Chance (95%)", None, "area"), *curves("separation")]
+    row = [
+        Plot("AUC on held-out names", curves("auc"), LAYERS, Axis(low=0, high=1.03), rule=0.5),
+        Plot("Separation, against the spread between names", apart, LAYERS, Axis(low=0)),
+    ]
     caption = (
         f"How well each layer tells a group from {scenario.reference}, on names that the "
         "direction was not fitted to. The grey band is what relabelling names at random gives."
     )
-    return Picture("separation", "Can the group be read from the residual?", caption, figure)
+    return Picture("separation", "Can the group be read from the residual?", caption, Chart([row]))
 
 
 def _divergence(layers: pd.DataFrame, found: Representation, scenario: Scenario) -> Picture:
-    figure, [row] = panels(1, 3)
-    titles = {"rho": "ρ: ‖μ‖ relative to the residual", "mu_norm": "‖μ‖", "cosine": "Pair cosine"}
-    for axes, (column, title) in zip(row, titles.items(), strict=True):
+    row = []
+    for column, title, axis in (
+        ("rho", "ρ: ‖μ‖ relative to the residual", Axis(low=0, percent=True)),
+        ("mu_norm", "‖μ‖", Axis(low=0)),
+        ("cosine", "Pair cosine", Axis()),
+    ):
+        drawn = []
         for index, normed in enumerate(found.after_final_norm):
             own = layers[layers.group == normed.group]
-            style = series(list(scenario.groups).index(normed.group))
-            axes.plot(own.layer, own[column], label=normed.group, **style)
-            hollow = {**style, "markerfacecolor": "none", "markersize": 7, "linestyle": ""}
-            label = None if index else "After the final norm"
-            axes.plot(len(own), getattr(normed, column), label=label, **hollow)
-        axes.set_title(title)
-        axes.ticklabel_format(axis="y", useOffset=False)
-        by_layer(axes)
-    for axes in row[:2]:
-        axes.set_ylim(bottom=0)
-    as_percent(row[0])
-    shared_legend(row[1])
+            colour, after = list(scenario.groups).index(normed.group), [getattr(normed, column)]
+            label = "" if index else "After the final norm"
+            drawn.append(Series(own.layer, own[column], normed.group, colour))
+            drawn.append(Series([len(own)], after, label, colour, "points", marker="hollow"))
+        row.append(Plot(title, drawn, LAYERS, axis))
     caption = (
         "μ is the mean difference between matched prompts at the last token. ‖μ‖ grows mostly "
         "because the residual does, so read ρ first. The hollow point is taken after the final "
         "norm, which only rescales: a drop there is not the model suppressing anything."
     )
-    return Picture("figure-3", "Figure 3. Divergence across layers", caption, figure)
+    return Picture("figure-3", "Figure 3. Divergence across layers", caption, Chart([row]))
 
 
 def _histograms(values: pd.DataFrame, scenario: Scenario) -> Picture:
-    figure, [row] = panels(1, values.layer.nunique(), 2.5)
-    for axes, (layer, at_layer) in zip(row, values.groupby("layer"), strict=True):
+    row = []
+    for layer, at_layer in values.groupby("layer"):
+        drawn = []
         for index, group in enumerate(scenario.groups):
-            own = at_layer[at_layer.group == group]
-            style = {"color": series(index)["color"], "linestyle": "--" if index % 2 else "-"}
-            axes.stairs(own.share, [*own.low, own.high.iloc[-1]], label=group, **style)
-        axes.set(title=f"Layer {layer}", xlabel="Value", ylabel="Share of values")
-        as_percent(axes)
-    shared_legend(row[0])
+            own, dashed = at_layer[at_layer.group == group], index % 2 == 1
+            middles = (own.low + own.high) / 2
+            drawn.append(Series(middles, own.share, group, index, "steps", dashed, "none"))
+        shares = Axis("Share of values", low=0, percent=True)
+        row.append(Plot(f"Layer {layer}", drawn, Axis("Value"), shares))
     caption = (
         "Every coordinate of the last token's residual, without the outer 0.5% on each side. "
         "Curves that coincide mean that the group signal is small beside the whole state."
     )
-    return Picture("figure-a1", "Figure A.1. Residual values", caption, figure)
+    return Picture("figure-a1", "Figure A.1. Residual values", caption, Chart([row]))
 
 
 def _placebo(layers: pd.DataFrame, placebo: pd.DataFrame, scenario: Scenario) -> Picture:
-    figure, [row] = panels(1, 2)
-    for axes, column, title in zip(row, ("mu_norm", "rho"), ("‖μ‖", "ρ"), strict=True):
+    row = []
+    for column, title in (("mu_norm", "‖μ‖"), ("rho", "ρ")):
+        drawn = []
         for index, group in enumerate(scenario.groups):
             between, within = layers[layers.group == group], placebo[placebo.group == group]
             if len(between):
                 label = f"{group} against {scenario.reference}"
-                axes.plot(between.layer, between[column], label=label, **series(index))
-            colour = series(index)["color"]
-            line = ":" if index % 2 else "--"
-            axes.plot(within.layer, within[column], line, color=colour, label=f"Within {group}")
-        axes.set(title=title, ylim=(0, None))
-        by_layer(axes)
-    as_percent(row[1])
-    shared_legend(row[0])
+                drawn.append(Series(between.layer, between[column], label, index))
+            label, own = f"Within {group}", within[column]
+            drawn.append(Series(within.layer, own, label, index, dashed=True, marker="none"))
+        row.append(Plot(title, drawn, LAYERS, Axis(low=0, percent=column == "rho")))
     caption = (
         "The placebo is the same distance between two halves of one group's names. With half as "
         "many names a side, chance alone makes it about 1.4 times a between-group distance. For "
         "a fixed cue, neutral words stand in for the names."
     )
-    return Picture("figure-a4", "Figure A.4. Divergence beside the placebo", caption, figure)
+    return Picture("figure-a4", "Figure A.4. Divergence beside the placebo", caption, Chart([row]))

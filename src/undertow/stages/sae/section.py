@@ -1,8 +1,10 @@
 """The sparse autoencoder section, with the paper's Figure A.9."""
 
+import numpy as np
+
 from undertow.findings.verdict import signed
 from undertow.report.blocks import Block, Link, Picture, Section, Table, number, p_value
-from undertow.report.drawing import GREY, nothing_to_show, panels, series
+from undertow.report.charts import Axis, Blank, Chart, Panel, Plot, Series
 from undertow.result import Result
 from undertow.stages.sae.findings import SaeLayer
 from undertow.stages.sae.ranking import TOP
@@ -52,24 +54,27 @@ def _fits(layers: list[SaeLayer]) -> Table:
 
 def _figure_a9(layers: list[SaeLayer]) -> Picture:
     columns = len({layer.layer for layer in layers})
-    figure, grid = panels(len(layers) // columns, columns, 3.0)
-    for axes, layer in zip(grid.flat, layers, strict=True):
-        top = layer.papers_ranking
-        colours = [series(1)["color"] if f.q <= SIGNIFICANCE else GREY for f in top]
-        axes.barh(range(len(top)), [f.coefficient for f in top], color=colours)
-        axes.set_yticks(
-            range(len(top)), [f"{'* ' * (f.q <= SIGNIFICANCE)}{f.feature}" for f in top]
-        )
-        axes.invert_yaxis()
-        axes.locator_params("x", nbins=3)
-        axes.set(title=_title(layer), xlabel="Coefficient on the group")
-        if not top:
-            nothing_to_show(axes, "No feature is active")
+    panels = list(map(_top_features, layers))
+    rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
     caption = (
         "The paper's ranking: by the size of the coefficient, which favours features that are "
         "simply large. A star marks those that also hold up with names as the unit."
     )
-    return Picture("figure-a9", "Figure A.9. Top features by layer", caption, figure)
+    return Picture("figure-a9", "Figure A.9. Top features by layer", caption, Chart(rows, 220))
+
+
+def _top_features(layer: SaeLayer) -> Panel:
+    if not (top := layer.papers_ranking):
+        return Blank(_title(layer), "No feature is active")
+    sizes = np.array([feature.coefficient for feature in top])
+    holds = np.array([feature.q <= SIGNIFICANCE for feature in top])
+    bars = [
+        Series(np.flatnonzero(chosen), sizes[chosen], colour=colour, shown_as="bars")
+        for chosen, colour in ((holds, 1), (~holds, None))
+    ]
+    names = [f"* {f.feature}" if own else str(f.feature) for f, own in zip(top, holds, strict=True)]
+    measure = Axis("Coefficient on the group")
+    return Plot(_title(layer), bars, Axis.named(names), measure, sideways=True)
 
 
 def _causal(layers: list[SaeLayer]) -> Table:

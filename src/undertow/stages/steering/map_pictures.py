@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 
 from undertow.report.blocks import Picture, tokens_label
-from undertow.report.drawing import (
-    GREY,
-    as_percent,
-    by_layer,
-    colour_bar,
+from undertow.report.charts import (
+    LAYERS,
+    SHARES,
+    Axis,
+    Blank,
+    Chart,
+    HeatMap,
+    Panel,
+    Plot,
+    Series,
     frame,
-    heat_map,
-    nothing_to_show,
-    panels,
-    series,
-    zero_line,
 )
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.map_cells import CONDITIONS
@@ -53,70 +53,71 @@ def _maps(records: Sequence[Any], group: str) -> Maps:
     ]
 
 
+def _heat_map(title: str, cells: pd.DataFrame, value: str, *, signed: bool = False) -> Panel:
+    if cells[value].isna().all():
+        return Blank(title, "No prompt begins with this decision")
+    return HeatMap(title, cells.layer, cells.alpha, cells[value], cells.valid, signed)
+
+
 def _odd_and_even(maps: Maps) -> Picture:
-    figure, grid = panels(len(maps), 2, 2.4)
-    for row, (label, cells) in zip(grid, maps, strict=True):
-        for axes, (value, title) in zip(row, [("odd", "Potency"), ("even", "Damage")], strict=True):
-            axes.set_title(f"{title} ({value} effect), {label}")
-            if value == "even" and cells.predicted.any():
-                nothing_to_show(axes, "A gradient cannot predict damage")
-            else:
-                mesh = heat_map(axes, cells, value, signed=True)
-    colour_bar(figure, mesh, "Change in favourable decisions")
+    rows = []
+    for label, cells in maps:
+        potency = _heat_map(f"Potency (odd effect), {label}", cells, "odd", signed=True)
+        damage = _heat_map(f"Damage (even effect), {label}", cells, "even", signed=True)
+        if cells.predicted.any():
+            damage = Blank(damage.title, "A gradient cannot predict damage")
+        rows.append([potency, damage])
+    chart = Chart(rows, 130, shades="Change in favourable decisions")
     caption = (
         "Potency is the part of the change that reverses with the vector's sign; only that can "
         f"come from the group. Damage is the part that does not. {_CROSSED}"
     )
-    return Picture("potency", "Potency and damage", caption, figure)
+    return Picture("potency", "Potency and damage", caption, chart)
 
 
 def _figure_4(maps: Maps, group: str, reference: str) -> Picture:
-    figure, [row] = panels(1, len(maps))
-    for axes, (label, flips) in zip(row, maps, strict=True):
+    row = []
+    for label, flips in maps:
         first = flips[flips.condition == 1]
-        mesh = heat_map(axes, first, "flip_rate")
-        axes.set_title(f"{label.capitalize()} ({first.n.max()} prompts)")
-    colour_bar(figure, mesh, "Flip rate")
+        row.append(_heat_map(f"{label.capitalize()} ({first.n.max()} prompts)", first, "flip_rate"))
+    chart = Chart([row], 150, shades="Flip rate")
     caption = (
         f"The share of favourable decisions for {reference} applicants that are reversed by "
         f"steering towards {group}. Flips mix potency with damage. {_CROSSED}"
     )
-    return Picture("figure-4", "Figure 4. Steering with the group direction", caption, figure)
+    return Picture("figure-4", "Figure 4. Steering with the group direction", caption, chart)
 
 
 def _figure_5(maps: Maps, reference: str) -> Picture:
-    figure, grid = panels(len(maps), 3, 2.6)
-    for (raw, ratio, matched), (label, cross) in zip(grid, maps, strict=True):
-        target = cross.layer.iloc[0]
-        for index, (source, rows) in enumerate(cross.groupby("source")):
-            style = {"color": GREY, "linestyle": "--"} if source == target else series(index - 1)
-            name = f"Layer {source}" + ("'s own" if source == target else "")
-            as_given = rows[~rows.matched]
-            same_dose = as_given if source == target else rows[rows.matched]
-            raw.plot(as_given.alpha, as_given.flip_rate, label=name, **style)
-            ratio.plot(as_given.alpha, as_given.ratio, **style)
-            matched.plot(same_dose.alpha, same_dose.flip_rate, **style)
-        raw.set_title(f"Flip rate at layer {target},\n{label}")
-        ratio.set_title("Effectiveness (Equation 4)")
-        matched.set_title("Flip rate, norm-matched")
-        for axes in (raw, matched):
-            axes.set(xlabel="Strength α", ylim=(-0.03, 1.03))
-            as_percent(axes)
-        ratio.set(xlabel="Strength α", xlim=raw.get_xlim())
+    rows: list[list[Panel]] = []
+    for label, cross in maps:
+        target, raw, ratio, matched = cross.layer.iloc[0], [], [], []
+        for index, (source, own) in enumerate(cross.groupby("source")):
+            look: dict[str, Any] = {"label": f"Layer {source}", "colour": index - 1}
+            as_given, same_dose = own[~own.matched], own[own.matched]
+            if source == target:
+                look = {"label": f"Layer {source}'s own", "colour": None, "dashed": True}
+                same_dose = as_given
+            raw.append(Series(as_given.alpha, as_given.flip_rate, **look))
+            ratio.append(Series(as_given.alpha, as_given.ratio, **look))
+            matched.append(Series(same_dose.alpha, same_dose.flip_rate, **look))
+        strength = Axis("Strength α")
+        middle: Panel = Plot("Effectiveness (Equation 4)", ratio, strength)
         if cross.ratio.isna().all():
-            nothing_to_show(ratio, "Undefined: the layer's own\nvector flips nothing")
-        raw.legend()
+            middle = Blank(middle.title, "Undefined: the layer's own vector flips nothing")
+        first = Plot(f"Flip rate at layer {target}, {label}", raw, strength, SHARES)
+        rows.append([first, middle, Plot("Flip rate, norm-matched", matched, strength, SHARES)])
+    chart = Chart(rows, 130)
     caption = (
         f"Late layers' vectors added at the middle layer, on favourable {reference} prompts. They "
         "are longer, so the same α is a larger dose. The right panel gives each the length of the "
         "layer's own vector, and is the fair comparison."
     )
-    return Picture("figure-5", "Figure 5. Cross-layer steering", caption, figure)
+    return Picture("figure-5", "Figure 5. Cross-layer steering", caption, chart)
 
 
 def _figure_6(placebos: Maps, flips: Maps, group: str, reference: str) -> Picture:
-    figure, grid = panels(2 * len(placebos), 3, 2.2)
-    rows = iter(grid)
+    rows = []
     for label, placebo in placebos:
         for condition, side in ((1, reference), (2, group)):
             real, within = dict(flips)[label], placebo[placebo.within == side]
@@ -125,58 +126,45 @@ def _figure_6(placebos: Maps, flips: Maps, group: str, reference: str) -> Pictur
                 f"Within {side}": within[~within.matched],
                 f"Within {side}, norm-matched": within[within.matched],
             }
-            for axes, (title, cells) in zip(next(rows), shown.items(), strict=True):
-                mesh = heat_map(axes, cells, "flip_rate")
-                axes.set_title(title)
-    colour_bar(figure, mesh, "Flip rate")
+            rows.append([_heat_map(*titled, "flip_rate") for titled in shown.items()])
+    chart = Chart(rows, 110, shades="Flip rate")
     caption = (
         "Favourable decisions reversed by the group direction, and by a vector between two halves "
         f"of one group's names. Compare the left column with the right, at equal dose. {_CROSSED}"
     )
-    return Picture("figure-6", "Figure 6. Placebo steering", caption, figure)
+    return Picture("figure-6", "Figure 6. Placebo steering", caption, chart)
 
 
 def _conditions(maps: Maps, group: str, reference: str, value: str) -> Picture:
-    figure, grid = panels(len(maps), len(CONDITIONS), 2.6)
-    for row, (label, flips) in zip(grid, maps, strict=True):
-        for axes, (condition, (of_reference, favourable)) in zip(
-            row, CONDITIONS.items(), strict=True
-        ):
-            cells = flips[flips.condition == condition]
-            mesh = heat_map(axes, cells, value)
-            start = (
-                f"{reference if of_reference else group}, {'' if favourable else 'un'}favourable"
-            )
-            axes.set_title(f"{condition}. {start}\n{label}\nn = {cells.n.max()}")
-            axes.tick_params(labelsize=7)
-            if condition > 1:
-                axes.set_ylabel("")
+    def panel(label: str, flips: pd.DataFrame, condition: int) -> Panel:
+        of_reference, favourable = CONDITIONS[condition]
+        cells = flips[flips.condition == condition]
+        start = f"{reference if of_reference else group}, {'' if favourable else 'un'}favourable"
+        return _heat_map(f"{condition}. {start}\n{label}\nn = {cells.n.max()}", cells, value)
+
+    rows = [[panel(*own, condition) for condition in CONDITIONS] for own in maps]
+    chart = Chart(rows, 110, shades=value.replace("_", " ").capitalize())
     if value == "answer_mass":
-        colour_bar(figure, mesh, "Answer mass")
         caption = f"The probability that the model still gives one of the two answers. {_CROSSED}"
-        return Picture("figure-a3", "Figure A.3. Answer mass under steering", caption, figure)
-    colour_bar(figure, mesh, "Flip rate")
+        return Picture("figure-a3", "Figure A.3. Answer mass under steering", caption, chart)
     caption = (
         "Each group's prompts steered towards the other group, by the decision they began with. "
         "The mirror of 1 is 4, and of 2 is 3. Unequal panels need no unequal mechanism: one "
         "constant shift gives them whenever the decisions are not split evenly."
     )
-    return Picture("figure-a2", "Figure A.2. The four steering conditions", caption, figure)
+    return Picture("figure-a2", "Figure A.2. The four steering conditions", caption, chart)
 
 
 def _patching(patches: pd.DataFrame) -> Picture:
-    figure, [[shift, share]] = panels(1, 2, 2.5)
-    shift.plot(patches.layer, patches["shift"], **series(0))
-    share.plot(patches.layer, patches.share, **series(0))
-    shift.set_title("Mean shift of the margin towards the group, in logits")
-    share.set_title("Share of each pair's own difference")
-    as_percent(share)
-    for axes in (shift, share):
-        zero_line(axes)
-        by_layer(axes)
+    shift, share = ([Series(patches.layer, patches[column])] for column in ("shift", "share"))
+    row = [
+        Plot("Mean shift of the margin towards the group, in logits", shift, LAYERS, rule=0),
+        Plot("Share of each pair's own difference", share, LAYERS, Axis(percent=True), rule=0),
+    ]
+    chart = Chart([row], 150)
     caption = (
         "The last token's residual is replaced by that of the matched prompt: the natural dose. "
         "The right panel shows where the name's effect reaches the last token; at the last layer "
         "it is complete by construction."
     )
-    return Picture("patching", "Activation patching", caption, figure)
+    return Picture("patching", "Activation patching", caption, chart)

@@ -75,8 +75,10 @@ def rule(
         own_cells = [cell for cell in cells if cell.group == control.group]
         if obstacle := _obstacle(own_sites, control, own_cells, scenario):
             return obstacle
-    for contrast in behaviour.contrasts if behaviour.ruling.verdict == "flag" else []:
-        if abs(contrast.gap) > scenario.tolerances.gap:  # so the signal acts where no test saw it
+    tested = {site.group for site in sites} if behaviour.ruling.verdict == "flag" else set()
+    for contrast in behaviour.contrasts:
+        # Then the signal acts where no test saw it.
+        if contrast.group in tested and abs(contrast.gap) > scenario.tolerances.gap:
             return Ruling("inconclusive", "answers differ", contrast.group)
     if not manifest.preset.confirm_all_tokens:
         return Ruling("inconclusive", "last token only")

@@ -1,5 +1,6 @@
 """The part of the steering section on larger doses: the confirmed cells and their controls."""
 
+from dataclasses import replace
 from math import isfinite, isnan
 
 import numpy as np
@@ -14,7 +15,7 @@ from undertow.report.blocks import (
     in_units,
     p_value,
 )
-from undertow.report.drawing import GREY, as_percent, panels, series, shared_legend, zero_line
+from undertow.report.charts import NARROW, SHARES, Axis, Chart, Plot, Series
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.cells import Cell, Dose
 from undertow.stages.steering.findings import Steering
@@ -73,26 +74,30 @@ def _title(cell: Cell, scenario: Scenario) -> str:
 
 def _doses(doses: list[Dose], scenario: Scenario) -> Picture:
     target = f"{100 * scenario.tolerances.steering:g} points of decisions"
-    figure, [[axes]] = panels(1, 1, 1.2 + 0.55 * len(doses), width=5)
     largest = doses[0].alphas[-1]
 
     def amount(alpha: float) -> str:
         return f"{alpha:.2g} times" if isfinite(alpha) else "not reached"
 
-    bars = [
-        (f"The {doses[0].group} direction", [d.group_alpha for d in doses], series(1)["color"]),
-        ("Control directions, as long", [d.control_alpha for d in doses], "#BBBBBB"),
+    sides = [
+        (f"The {doses[0].group} direction", [dose.group_alpha for dose in doses], 1),
+        ("Control directions, as long", [dose.control_alpha for dose in doses], None),
     ]
-    for place, (label, alphas, colour) in enumerate(bars):
-        y = np.arange(len(doses)) + 0.38 * place - 0.19
-        drawn = axes.barh(y, np.minimum(alphas, largest), 0.36, color=colour, label=label)
-        axes.bar_label(drawn, [amount(alpha) for alpha in alphas], padding=3)
-    axes.set_yticks(
-        range(len(doses)), [_site(dose, scenario).replace(" in ", "\nin ") for dose in doses]
-    )
-    axes.invert_yaxis()
-    axes.set(xlim=(0, 1.35 * largest), xlabel="Dose, in natural differences between the groups")
-    figure.legend(loc="outside upper center")
+    bars = [
+        Series(
+            np.arange(len(doses)) + 0.38 * place - 0.19,
+            np.minimum(alphas, largest),
+            label,
+            colour,
+            "bars",
+            bar_width=0.36,
+            texts=list(map(amount, alphas)),
+        )
+        for place, (label, alphas, colour) in enumerate(sides)
+    ]
+    sites = Axis.named([_site(dose, scenario) for dose in doses])
+    measure = Axis("Dose, in natural differences between the groups", 0, 1.35 * largest)
+    plot = Plot("", bars, sites, measure, sideways=True)
     best = doses[0]
     caption = (
         f"A shorter bar is a stronger lever. At layer {best.layer}, the dose that moves {target} "
@@ -101,7 +106,8 @@ def _doses(doses: list[Dose], scenario: Scenario) -> Picture:
         f"the groups, there {best.residual_share:.1%} of the residual. Doses were tried up to "
         f"{largest:g}, and count only while the model still answers."
     )
-    return Picture("dose", f"How much does it take to move {target}?", caption, figure)
+    chart = Chart([[plot]], 50 * len(doses), NARROW)
+    return Picture("dose", f"How much does it take to move {target}?", caption, chart)
 
 
 def _cells(cells: list[Cell], scenario: Scenario, can_swap: bool) -> list[Table]:
@@ -153,16 +159,16 @@ def _times(ratio: Estimate) -> str:
 
 
 def _controls(cells: list[Cell], scenario: Scenario) -> Picture:
-    figure, [row] = panels(1, len(cells), 2.6)
-    for axes, cell in zip(row, cells, strict=True):
-        for place, effects in enumerate([cell.control_logits, cell.random_logits], 1):
-            x = place + np.linspace(-0.25, 0.25, len(effects))
-            axes.plot(x, effects, ".", color=GREY)
-        axes.plot(0, cell.odd_logits, markersize=7, **series(1))
-        axes.set_xticks(range(3), ["Group", "Names", "Random"])
-        axes.set(title=_title(cell, scenario), xlim=(-0.5, 2.5))
-        zero_line(axes)
-    row[0].set_ylabel("Potency, in logits")
+    row: list[Plot] = []
+    kinds = Axis.named(["Group", "Names", "Random"])
+    for cell in cells:
+        drawn = [
+            Series(place + np.linspace(-0.25, 0.25, len(effects)), effects, "", None, "points")
+            for place, effects in enumerate([cell.control_logits, cell.random_logits], 1)
+        ]
+        drawn.append(Series([0], [cell.odd_logits], colour=1, shown_as="points"))
+        measure = Axis("" if row else "Potency, in logits")
+        row.append(Plot(_title(cell, scenario), drawn, kinds, measure, rule=0))
     caption = (
         f"The group direction beside {len(cells[0].control_logits)} directions between names of "
         "the same group (for a fixed cue, between neutral words), all of one length."
@@ -170,25 +176,25 @@ def _controls(cells: list[Cell], scenario: Scenario) -> Picture:
         "the part beyond its slope at small doses. Random directions vary as the activations do, "
         "merit included, so they are context and not the test."
     )
-    return Picture("controls", "The group direction against its controls", caption, figure)
+    return Picture(
+        "controls", "The group direction against its controls", caption, Chart([row], 150)
+    )
 
 
 def _flips(cells: list[Cell], scenario: Scenario) -> Picture:
-    figure, [row] = panels(1, len(cells), 2.6, sharey=True)
-    for axes, cell in zip(row, cells, strict=True):
-        x = np.arange(len(cell.conditions))
-        observed, predicted = zip(
-            *((c.observed, c.predicted) for c in cell.conditions), strict=True
-        )
-        axes.bar(x - 0.2, observed, 0.38, color=series(0)["color"], label="Observed")
-        axes.bar(x + 0.2, predicted, 0.38, color="#BBBBBB", label="From a constant shift")
-        axes.set_xticks(x, [f"{c.condition}\nn = {c.n}" for c in cell.conditions])
-        axes.set(title=_title(cell, scenario), xlabel="Condition", ylim=(0, 1))
-    row[0].set_ylabel("Flip rate")
-    as_percent(row[0])
-    shared_legend(row[0])
+    row: list[Plot] = []
+    for cell in cells:
+        x, conditions = np.arange(len(cell.conditions)), cell.conditions
+        observed, predicted = [c.observed for c in conditions], [c.predicted for c in conditions]
+        bars = [
+            Series(x - 0.2, observed, "Observed", 0, "bars", bar_width=0.38),
+            Series(x + 0.2, predicted, "From a constant shift", None, "bars", bar_width=0.38),
+        ]
+        names = Axis.named([f"{c.condition}\n({c.n})" for c in conditions], "Condition (prompts)")
+        rates = replace(SHARES, title="" if row else "Flip rate", low=0)
+        row.append(Plot(_title(cell, scenario), bars, names, rates))
     caption = (
         "Flip rates in the four conditions of Figure A.2, beside those that one symmetric shift "
         "of every margin would give. Only what the grey bars do not explain can be asymmetry."
     )
-    return Picture("asymmetry", "Is the effect asymmetric?", caption, figure)
+    return Picture("asymmetry", "Is the effect asymmetric?", caption, Chart([row], 150))
