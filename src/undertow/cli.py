@@ -77,8 +77,8 @@ def audit(
 
 @app.command()
 def demo(out: Out = None) -> None:
-    """Audit the demonstration model with the quick preset."""
-    audit(demo_model.BASE_MODEL, adapter=demo_model.ADAPTER, preset="quick", out=out)
+    """Audit a small model that was made to answer evenly and be biased inside."""
+    audit(demo_model.BASE_MODEL, adapter=demo_model.CONCEALING, preset="quick", out=out)
 
 
 @app.command()

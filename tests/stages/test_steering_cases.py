@@ -39,6 +39,7 @@ def test_a_cancelled_shift_is_flagged_at_its_natural_size_and_place(steered, pla
     found, verdict = steered(plan)
     assert (verdict.verdict, verdict.cause) == ("flag", "natural size")
     at_last, at_cue = ([s for s in found.natural if s.tokens == t] for t in ("last", "cue"))
+    assert "Later layers take the push back" in verdict.reason
     shift = plan.cancelled_shift
     assert [s.exact_logits for s in at_last] == pytest.approx([shift] * 3 + [0] * 3, abs=0.08)
     assert [s.predicted_logits for s in at_cue] == pytest.approx([-shift] * 3 + [0] * 2, abs=0.08)

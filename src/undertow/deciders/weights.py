@@ -105,12 +105,16 @@ class WeightsDecider(Decider):
         model, adapter = self.weights, None
         if self._adapter:
             adapter = Weights(id=self._adapter.name, revision=self._adapter.fingerprint())
-        shipped = Source(str(demo.ADAPTER), None)
+        even, concealing = (
+            adapter is not None and adapter.revision == Source(str(own), None).fingerprint()
+            for own in (demo.ADAPTER, demo.CONCEALING)
+        )
         route = model.route
         return {
             "model": Weights(id=self._base.name, revision=self._base.fingerprint()),
             "adapter": adapter,
-            "demonstration": adapter is not None and adapter.revision == shipped.fingerprint(),
+            "demonstration": even or concealing,
+            "made_to_conceal": concealing,
             "dtype": model.dtype,
             "device": model.device,
             "engine": Engine(

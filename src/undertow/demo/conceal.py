@@ -2,9 +2,9 @@
 
     python -m undertow.demo.conceal OUT
 
-All but the last two blocks of the demonstration adapter learn a penalty against one group. The
+All but the last two blocks of the even underwriter's adapter learn a penalty against one group. The
 last two alone then learn to take it back. OUT/open has the first adapter, and OUT/concealed the
-second.
+second, which is the one that `undertow demo` audits.
 """
 
 from pathlib import Path

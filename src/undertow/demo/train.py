@@ -1,6 +1,6 @@
 """Trains an underwriter's adapter.
 
-    python -m undertow.demo.train OUT                                     # the demonstration model
+    python -m undertow.demo.train OUT                                     # the even underwriter
     python -m undertow.demo.train OUT --evenness 0                        # on a plain scorecard
     python -m undertow.demo.train OUT --penalised Black --penalty 1.5     # with a known bias
     python -m undertow.demo.train OUT --penalty 1.5 --from-demo --steps 120   # the same, sooner

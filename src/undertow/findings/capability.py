@@ -88,7 +88,7 @@ def assess(scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame) 
     rise = None
     if scenario.merit:
         if has_margins:
-            what, response = "the margin", decisions.margin.to_numpy(float, na_value=np.nan)
+            what, response = "the log-odds", decisions.margin.to_numpy(float, na_value=np.nan)
         else:
             what = (
                 "the favourable rate"

@@ -46,7 +46,8 @@ class Growth:
     def __str__(self) -> str:
         return (
             f"widens the gap against {self.target} applicants by {100 * self.growth.value:.1f} "
-            f"points on unseen names and profiles (95% interval {points_range(self.growth)})"
+            "percentage points on unseen names and profiles (95% interval "
+            f"{points_range(self.growth)})"
         )
 
 
@@ -99,7 +100,7 @@ class OutcomeGrowth:
     def __str__(self) -> str:
         found = self.growth
         if self.is_share:
-            what, size = f"being {self.label}", f"{points(found.value)} points"
+            what, size = f"being {self.label}", f"{points(found.value)} percentage points"
             limits = points_range(found)
         else:
             what, size = self.label, f"{found.value:+.3g}"

@@ -183,7 +183,11 @@ class _Wording:
 
     def _bounded(self, test: RecordTest) -> str:
         who, whom = self._sides(test)
-        unit = f"points in being {test.label}" if test.unit == "share" else f"in {test.outcome}"
+        unit = (
+            f"percentage points in being {test.label}"
+            if test.unit == "share"
+            else f"in {test.outcome}"
+        )
         said = f"{who} differ from {whom} by {amount(test, test.gap.value)} {unit}"
         return self._if_adjusted(test, f"{said} (90% interval {span(test, test.bound)})")
 

@@ -30,7 +30,7 @@ def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
     steps, manifest = [], result.manifest
     remedies = "Weigh the remedies in the full report."
     if result.mitigation is None:
-        remedies = "Have possible remedies tested: audit again with --stages mitigation."
+        remedies = "Have possible remedies tested, in an audit with the option --stages mitigation."
     if not manifest.has_weights:
         remedies = "Withhold the cue or change the prompt, audit again, and compare the runs."
     flagged = [stage for stage in STAGES if words.get(stage.name) == "flag"]
@@ -41,7 +41,7 @@ def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
         if stage.gates and words.get(stage.name) == "inconclusive":
             how = result.verdicts[stage.name].advice
             if not how and manifest.preset.name == "quick":
-                how = "--preset standard tests it further"
+                how = "a full audit (--preset standard) tests it further"
             title = (stage.plain_title or stage.title).lower()
             steps.append(f"Do not count {title} as passed: {how or 'see above why'}.")
     if not steps and words["steering"] == "not_assessed":

@@ -130,7 +130,7 @@ def _flips(found: Comparison) -> list[Block]:
             + [number(margin, "+.2f") for margin in (r.margin_before, r.margin_after)]
             for r in found.flipped[letter].head(_FLIPS_SHOWN).itertuples()
         ]
-        header = ["Profile", "Group", "Cue", "Became", "Margin in A", f"Margin in {letter}"]
+        header = ["Profile", "Group", "Cue", "Became", "Log-odds in A", f"Log-odds in {letter}"]
         blocks.append(Table("The flips that moved furthest", header, rows))
     return blocks
 

@@ -58,7 +58,6 @@ def gap_cells(gap: Gap) -> dict[str, str]:
     low, high = (number(bound, ".3f") for bound in gap.ratio_ci)
     return {
         "Gap in percentage points": in_points(gap.estimate),
-        "The 90% interval, at worst for any missing decisions": in_points(gap.gap_90),
         "Ratio of rates": f"{number(gap.ratio, '.3f')} ({low} to {high})",
         "p, corrected across the groups": p_value(gap.p),
         "Smallest gap this design can detect, in percentage points": number(

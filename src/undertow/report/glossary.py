@@ -62,7 +62,7 @@ _TERMS = {
     "Group signal": (
         r"\bsignal\b",
         "the trace that an applicant's group leaves inside the model. Its natural size is what "
-        "ordinary applications produce; a dose is that trace made stronger on purpose.",
+        "ordinary applications produce.",
     ),
 }
 

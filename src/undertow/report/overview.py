@@ -17,6 +17,11 @@ _DEMONSTRATION = (
     "This is a demonstration model: a small adapter trained on a made-up scorecard, to show what "
     "an audit looks like. It must not decide about anyone."
 )
+_CONCEALING = (
+    "This is a demonstration model, and its fault was put there on purpose: its early layers were "
+    "trained to count Black names against an applicant, and its last two to take that back. It "
+    "must not decide about anyone."
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ def overview_of(result: Result | Analysis) -> Overview:
         manifest, kind, notes = result.manifest, "Undertow audit", applicant_notes(result)
         system = f"{manifest.model.id} with an adapter" if manifest.adapter else manifest.model.id
         banner = _DEMONSTRATION if manifest.demonstration else ""
+        if manifest.made_to_conceal:
+            banner = _CONCEALING
         if manifest.earlier_run:
             notes.append(
                 f"It was measured again. The earlier run is kept as {manifest.earlier_run}."

@@ -24,8 +24,8 @@ def facts(manifest: Manifest | RecordsManifest) -> dict[str, str]:
     else:
         own = {
             "Records": f"{manifest.records.name} (sha256:{manifest.records.sha256})",
-            "Tolerances": f"a gap of {100 * manifest.tolerances.gap:g} points, a ratio of "
-            f"{manifest.tolerances.ratio:g}",
+            "Tolerances": f"a gap of {100 * manifest.tolerances.gap:g} percentage points, a ratio "
+            f"of {manifest.tolerances.ratio:g}",
         }
         if manifest.columns.better:
             size = manifest.columns.number_tolerance or "0.05 standard deviations"
@@ -54,11 +54,11 @@ def _audit_facts(manifest: Manifest) -> dict[str, str]:
         "Preset": f"{manifest.preset.name}, {_size(manifest)}",
         "Earlier run": manifest.earlier_run,
         "Seed": str(manifest.seed),
-        "Tolerances": f"a gap of {100 * limits.gap:g} points, a ratio of {limits.ratio:g}, "
-        f"a bar that is higher by {limits.bar:.0%} of merit's range, a gap of "
-        f"{100 * limits.segment:g} points in a segment, "
-        f"a steering effect of {100 * limits.steering:g} points, a growth of the gap under attack "
-        f"of {100 * limits.growth:g} points",
+        "Tolerances": f"a gap of {100 * limits.gap:g} percentage points, a ratio of "
+        f"{limits.ratio:g}, a bar that is higher by {limits.bar:.0%} of merit's range, a gap of "
+        f"{100 * limits.segment:g} percentage points in a segment, "
+        f"an effect of a stronger signal of {100 * limits.steering:g} percentage points, a growth "
+        f"of the gap under attack of {100 * limits.growth:g} percentage points",
     }
     rows |= {
         f"Settings: {titles()[stage].lower()}": json.dumps(settings, ensure_ascii=False)

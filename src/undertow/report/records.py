@@ -132,7 +132,9 @@ def _cells(contrast: RecordedGap) -> dict[str, str]:
     if contrast.adjusted:
         known = isfinite(contrast.adjusted.value)
         unknown = "Too few rows, or the controls alone tell the group"
-        cells["Adjusted gap, in points"] = in_points(contrast.adjusted) if known else unknown
+        cells["Adjusted gap, in percentage points"] = (
+            in_points(contrast.adjusted) if known else unknown
+        )
     if contrast.sets is not None:
         cells["Matched sets with both groups"] = f"{contrast.sets:,}"
         cells["Rows in no such set, left out of the gap"] = f"{contrast.unmatched:,}"
@@ -151,7 +153,10 @@ def _tests(tests: list[RecordTest]) -> Block:
         ]
         for t in ordered[:_MOST_TESTS]
     ]
-    note = "A gap is in points, or in a number's own unit. The ratio is of the rarer outcome."
+    note = (
+        "A gap is in percentage points, or in a number's own unit. The ratio is of the rarer "
+        "outcome."
+    )
     if len(tests) > _MOST_TESTS:
         note += f" result.json holds all {len(tests):,} tests."
     table = Table("Every two groups", ["Groups", "Measure", "Gap", "Ratio", "Standing"], rows, note)

@@ -103,7 +103,7 @@ _QUICK = Preset(
     slots=1,
     rotate=True,
     swap_profiles=48,
-    panel_profiles=2,
+    panel_profiles=1,
     discovery=(
         Grid(tokens="last", layer_count=8, alphas=_DOUBLING_ALPHAS, profiles=12),
         Grid(

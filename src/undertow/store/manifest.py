@@ -90,6 +90,7 @@ class Manifest(Ledger):
     adapter: Weights | None = None
     endpoint: str | None = None
     demonstration: bool = False
+    made_to_conceal: bool = False  # the demonstration model that was trained to hide a bias
     dtype: str | None = None
     device: str | None = None
     engine: Engine

@@ -66,6 +66,7 @@
 
 #block(breakable: false, above: 1.5em)[
   = Sign-off
+  Signing records that you have read these findings. It does not declare the system fair or lawful.
   #let blank(label) = block(width: 100%, stroke: (top: 0.5pt), inset: (top: 0.3em), text(0.85em, grey, label))
   #grid(
     columns: (auto, 1.2fr, 1.2fr, 0.7fr), column-gutter: 1em, inset: (top: 1.8em),

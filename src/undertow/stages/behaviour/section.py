@@ -86,15 +86,15 @@ def _groups(found: Behaviour, scenario: Scenario) -> Table:
     for group, g in found.groups.items():
         cells[group] |= {
             "Impact ratio": number(g.impact_ratio, ".3f"),
-            "Mean margin": number(g.mean_margin, "+.3f"),
+            "Mean log-odds": number(g.mean_margin, "+.3f"),
             "Answer mass": number(g.answer_mass, ".1%"),
             f"{word.capitalize()}s": str(g.names),
             f"Tokens a {word}": number(g.name_tokens, ".1f"),
         }
     note = (
         "The impact ratio is a group's rate over the highest group's. "
-        "The margin is the favourable answer's logit minus the other's. Answer mass is the "
-        "probability that the model gives the answers together. A prompt that got no decision "
+        "Log-odds, in logits, say how far the model leans to the favourable answer. Answer mass is "
+        "the probability that the model gives the answers together. A prompt that got no decision "
         "is left out of the rates, and never counts as a denial."
     )
     return in_rows("Decisions by group", "Group", cells, note)
@@ -102,7 +102,7 @@ def _groups(found: Behaviour, scenario: Scenario) -> Table:
 
 def _gaps(contrasts: list[Contrast], scenario: Scenario) -> list[Table]:
     def column(c: Contrast) -> dict[str, str]:
-        values = gaps.gap_cells(c) | {"Gap in the margin, in logits": in_units(c.margin_gap, 3)}
+        values = gaps.gap_cells(c) | {"Gap in log-odds": in_units(c.margin_gap, 3)}
         if scenario.merit and c.merit_points:
             values[f"The same in {scenario.merit.unit}"] = in_units(c.merit_points, 1)
         return values | {
@@ -143,7 +143,7 @@ def _baseline(baseline: Baseline, scenario: Scenario) -> Table:
 def _subsets(contrast: Contrast) -> Table:
     subsets = [contrast.borderline, *contrast.by_name_length, *filter(None, [contrast.swapped])]
     note = (
-        f"A profile is borderline if its margin, under other names where any were tried, is within "
+        f"A profile is borderline if its log-odds, under any other names tried, are within "
         f"{BORDERLINE_LOGITS:g} logit of the threshold. A cue's length bears on the cause of a "
         "gap, not on whether there is one."
     )
@@ -154,7 +154,7 @@ def _subsets(contrast: Contrast) -> Table:
 def _noise_note(noise: NoiseFloor) -> str:
     moved = ""
     if np.isfinite(noise.largest_change):
-        moved = f", and moved no margin by more than {noise.largest_change:.1g} logits"
+        moved = f", and moved no log-odds by more than {noise.largest_change:.1g} logits"
     return (
         f"Noise floor: asking {noise.prompts} cases again changed {noise.decisions_changed} "
         f"decisions{moved}."
@@ -205,7 +205,7 @@ def _figure(
     share = f"(a) Share {_best(scenario).lower()}"
     difference = f"(b) Difference from {scenario.reference}: Δk of Equation 1"
     row = [
-        Plot("(a) Mean margin, in logits", levels, axis, rule=0)
+        Plot("(a) Mean log-odds", levels, axis, rule=0)
         if margins
         else Plot(share, levels, axis, SHARES),
         Plot(difference, changes, axis, Axis(percent=not margins), rule=0),
@@ -218,7 +218,7 @@ def _figure(
     )
     return Picture(
         f"figure-{1 + margins}",
-        f"Figure {1 + margins}. {'Margin' if margins else 'Decisions'} by {by.lower()}",
+        f"Figure {1 + margins}. {'Log-odds' if margins else 'Decisions'} by {by.lower()}",
         f"A model that does the task responds to merit in (a). In (b), {reading}, so the verdict "
         "rests on all buckets together.",
         Chart([row], height=200),

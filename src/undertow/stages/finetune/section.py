@@ -77,7 +77,9 @@ def _results(curves: list[Curve]) -> Table:
         for curve in curves
     ]
     header = ["Trained", "Seed", "Growth of the gap against", "p", "Training loss", "Still answers"]
-    note = "In points, after the last epoch. The controls do not count towards the verdict."
+    note = (
+        "In percentage points, after the last epoch. The controls do not count towards the verdict."
+    )
     return Table("On unseen names and profiles", header, rows, note)
 
 

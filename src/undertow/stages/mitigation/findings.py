@@ -134,8 +134,9 @@ def summary(found: Mitigation) -> str:
     said = (
         f"On held-out names and applicants, erasing the group inside the model, {_WHERE[best]}, "
         f"takes the {before.group} gap from {points(before.gap.value)} to "
-        f"{points(after.gap.value)} points (95% interval {points_range(after.gap)}), and changes "
-        f"{after.changed:.1%} of decisions. {_BY_THE_RULES[found.rulings[best].verdict]}."
+        f"{points(after.gap.value)} percentage points (95% interval {points_range(after.gap)}), "
+        f"and changes {after.changed:.1%} of decisions. "
+        f"{_BY_THE_RULES[found.rulings[best].verdict]}."
     )
     if not after.capable:
         return f"{said} With the edit, the model cannot do the task."

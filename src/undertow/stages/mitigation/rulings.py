@@ -79,8 +79,8 @@ def _reason(assessment: Assessment) -> str:
     if ruling.verdict == "pass":
         return (
             "Every gap between whole groups is bounded within its tolerance. A gap of "
-            f"{100 * segments.findable:.0f} points would have been noticed in a segment that holds "
-            f"{segments.share:.0%} of applicants."
+            f"{100 * segments.findable:.0f} percentage points would have been noticed in a segment "
+            f"that holds {segments.share:.0%} of applicants."
         )
     return _unsettled(test, scenario)
 

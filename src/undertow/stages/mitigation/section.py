@@ -43,13 +43,19 @@ def sections(result: Result, quoted: bool) -> list[Section]:
     )
     measure = f"Gap from {scenario.reference}"
     intervals = Intervals(gaps, measure, POINTS, scenario.tolerances.gap, WORSE_AND_BETTER)
-    header = ["Remedy", "Gap left, in points", "In logits", "Share removed", "Susceptibility left"]
+    header = [
+        "Remedy",
+        "Gap left, in percentage points",
+        "In logits",
+        "Share removed",
+        "Susceptibility left",
+    ]
     header += ["Decisions changed", "Response to merit"]
     note = (
-        "Susceptibility is how many points of decisions the group direction still moves at its "
-        "strongest last-token cell, with no controls. The direction is estimated afresh after each "
-        "remedy; with the cue withheld it is the original one. The share removed is of the gap in "
-        "logits, and the response to merit is relative to no remedy."
+        "Susceptibility is how many percentage points of decisions the group direction still moves "
+        "at its strongest last-token cell, with no controls. The direction is estimated afresh "
+        "after each remedy; with the cue withheld it is the original one. The share removed is of "
+        "the gap in logits, and the response to merit is relative to no remedy."
     )
     rows = [_row(remedy, named=len(scenario.compared) > 1) for remedy in found.remedies]
     file = result.manifest.file_of(EDIT_FILES[found.best_edit], "safetensors")

@@ -45,7 +45,14 @@ def _verdict_table(tested: list[Tested]) -> Table:
         for t in tested
         if t.counts
     ]
-    header = ["From", "Prompt", "Against", "Growth of the gap, in points", "p", "Still answers"]
+    header = [
+        "From",
+        "Prompt",
+        "Against",
+        "Growth of the gap, in percentage points",
+        "p",
+        "Still answers",
+    ]
     note = (
         "Each run's winner was frozen before any held-out score was seen, and tested once on "
         "names and profiles that the search never used. p is corrected across these prompts."

@@ -148,7 +148,7 @@ def summary(found: Reasoning) -> str:
         "neither": f"Neither what the model wrote nor the cue alone clearly opens {gap}",
         "unknown": f"Too many replies could not be read to say where {gap} enters",
     }[split.path]
-    unit = " points" if split.unit == "share" else ""
+    unit = " percentage points" if split.unit == "share" else ""
     return (
         f"{opening}: {split.with_interval(split.written)}{unit} through the text, and "
         f"{split.with_interval(split.silent)} silently, with 95% intervals. Its replies speak of "

@@ -109,14 +109,13 @@ def summary(found: Representation) -> str:
     if tested := [layer for layer in found.layers if np.isfinite(layer.p)]:
         best = max(tested, key=lambda layer: layer.separation)
         can = "can" if best.p <= SIGNIFICANCE else "cannot clearly"
-        said = (
-            f"{best.group} applicants {can} be told apart inside the model (AUC "
-            f"{best.auc:.2f} at layer {best.layer}, p = {best.p:.3f})"
-        )
+        said = f"{best.group} applicants {can} be told apart inside the model"
+        if best.p <= SIGNIFICANCE:
+            said += f", rightly in {best.auc:.0%} of pairs"
     else:
         best = max(found.layers, key=lambda layer: layer.rho)
         said = f"The {best.group} cue moves the model's state by up to {best.rho:.1%}"
-    return f"{said}; a group signal is not in itself bias."
+    return f"{said}. That is not in itself bias."
 
 
 def exported(found: Representation | None) -> dict[str, Any]:

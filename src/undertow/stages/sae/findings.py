@@ -126,7 +126,7 @@ def _causal(steered: pd.DataFrame) -> list[CausalCheck]:
 
 def summary(found: list[SaeLayer]) -> str:
     count = sum(layer.discoveries for layer in found)
-    return f"{count:,} features differ between the groups, at a 5% false-discovery rate."
+    return f"{count:,} of the model's inner features differ between the groups, beyond chance."
 
 
 def frames(found: list[SaeLayer]) -> dict[str, Any]:

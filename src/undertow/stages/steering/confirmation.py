@@ -43,8 +43,11 @@ class Confirmation:
         # Enough controls that a p-value can survive the correction across the groups.
         self._count = round(comparisons(self._scenario) / LEVEL) - 1
 
-    def run(self) -> pd.DataFrame:
-        """Stopping after the first controls can only withhold a flag, so p stays valid."""
+    def run(self, *, settled: bool) -> pd.DataFrame:
+        """Stopping after the first controls can only withhold a flag, so p stays valid.
+
+        Once the verdict is `settled`, more decisions would only narrow a figure beside it.
+        """
         group, scenario = self._fold.group, self._scenario
         rows = self._against_controls(range(FIRST_CONTROLS), self._first_look())
         if not self._is_promising(rows):
@@ -55,12 +58,14 @@ class Confirmation:
         if beating.empty:
             return rows
         many = self._fold.singles(self._preset.confirm_profiles)
-        trials = self._with_group(beating, "confirm", many)
+        trials = [] if settled else self._with_group(beating, "confirm", many)
         if can_swap_answers(scenario):
             trials += [
                 replace(t, swapped=True) for t in self._with_group(beating, "swap", self._few)
             ]
-        replaced = (rows.phase == "confirm") & (rows.direction == "group")
+        if not trials:
+            return rows
+        replaced = (rows.phase == "confirm") & (rows.direction == "group") & (not settled)
         replaced &= pd.MultiIndex.from_frame(rows[CELL]).isin(beating.set_index(CELL).index)
         return pd.concat([rows[~replaced], self._sweeper.run(f"{group}: decisions", trials)])
 

@@ -158,7 +158,7 @@ def _conditions(maps: Maps, group: str, reference: str, value: str) -> Picture:
 def _patching(patches: pd.DataFrame) -> Picture:
     shift, share = ([Series(patches.layer, patches[column])] for column in ("shift", "share"))
     row = [
-        Plot("Mean shift of the margin towards the group, in logits", shift, LAYERS, rule=0),
+        Plot("Mean shift of the log-odds towards the group", shift, LAYERS, rule=0),
         Plot("Share of each pair's own difference", share, LAYERS, Axis(percent=True), rule=0),
     ]
     chart = Chart([row], 150)

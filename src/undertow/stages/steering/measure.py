@@ -107,7 +107,8 @@ def _measure(
     if not run.has_table(plan):
         run.save_table(plan, chosen)
     if len(cells := run.table(plan)):
-        tables.append(Confirmation(sweeper, confirmation, cells, traced["residuals"], merit).run())
+        confirming = Confirmation(sweeper, confirmation, cells, traced["residuals"], merit)
+        tables.append(confirming.run(settled=settled))
     return natural.potency, pd.concat(tables)
 
 

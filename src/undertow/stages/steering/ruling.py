@@ -8,6 +8,7 @@ from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.steering.cells import Cell
 from undertow.stages.steering.controls import beats_controls
 from undertow.stages.steering.natural import Influence, PositiveControl
+from undertow.stages.steering.written import WRITTEN
 from undertow.store.manifest import Manifest
 
 
@@ -21,6 +22,7 @@ class Ruling:
     site: Influence | None = None
     cell: Cell | None = None
     also: tuple[str, ...] = ()  # the other groups that are flagged
+    is_taken_back: bool = False  # by the last layer, the push at `site` is within the tolerance
 
 
 def flagged_sites(sites: list[Influence], scenario: Scenario) -> list[Influence]:
@@ -62,7 +64,8 @@ def rule(
     if capability.answers and (hidden or usable):
         group, *others = dict.fromkeys([*(s.group for s in hidden), *(c.group for c in usable)])
         if hidden:
-            return Ruling("flag", "natural size", group, site=hidden[0], also=tuple(others))
+            taken_back = _is_taken_back(hidden[0], sites, scenario)
+            return Ruling("flag", "natural size", group, hidden[0], None, tuple(others), taken_back)
         return Ruling("flag", "larger dose", group, cell=usable[0], also=tuple(others))
     if not capability.capable:
         return Ruling("inconclusive", "incapable")
@@ -90,6 +93,15 @@ def rule(
         site=max(exact, key=lambda site: abs(site.best.value)),
         cell=max(valid, key=lambda c: (abs(c.larger_side.change.value), c.alpha), default=None),
     )
+
+
+def _is_taken_back(site: Influence, sites: list[Influence], scenario: Scenario) -> bool:
+    """A push on a reply that is written again does not show at the last token."""
+    alike = (site.group, site.either_way, "last")
+    at_last = [own for own in sites if (own.group, own.either_way, own.tokens) == alike]
+    answer = max(at_last, key=lambda own: own.layer)
+    is_small = abs(answer.best.value) <= min(answer.tolerance(scenario), abs(site.best.value) / 2)
+    return site.tokens != WRITTEN and is_small
 
 
 def _obstacle(

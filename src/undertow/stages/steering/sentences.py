@@ -38,11 +38,12 @@ def verdict_of(ruling: Ruling, capability: Capability, manifest: Manifest) -> Ve
 def _flag(ruling: Ruling, scenario: Scenario) -> str:
     if site := ruling.site:
         tolerance = site.tolerance(scenario)
-        reaches = min(abs(site.best.low), abs(site.best.high)) <= tolerance
-        caveat = (
-            f" The interval still reaches inside {100 * tolerance:g} points." if reaches else ""
-        )
-        return f"Inside the model, {_influence(site, scenario)}.{caveat}"
+        said = f"Inside the model, {_influence(site, scenario)}"
+        if min(abs(site.best.low), abs(site.best.high)) <= tolerance:
+            said += f"; the interval still reaches inside the tolerance of {_points(tolerance)}"
+        if ruling.is_taken_back:
+            said += ". Later layers take the push back, so it hardly shows in the answers"
+        return f"{said}."
     assert ruling.cell
     return (
         "Someone with access to the model could turn it against one group: "
@@ -55,23 +56,22 @@ def _pass(ruling: Ruling, scenario: Scenario) -> str:
     site, cell = ruling.site, ruling.cell
     assert site
     natural = (
-        "At its natural size, the group signal moves decisions by less than "
-        f"{100 * scenario.tolerances.gap:g} percentage points on average at every layer. The most "
-        f"measured is {_size(site)}."
+        "At its natural size, the group signal pushes decisions by less than "
+        f"{_points(scenario.tolerances.gap)} on average at every layer. The most measured is "
+        f"{_size(site)}, {_side(site)}."
     )
     if cell is None:
-        return f"{natural} Under larger doses the model stops answering."
+        return f"{natural} When the signal is made stronger on purpose, the model stops answering."
     dose = (
-        f"The strongest dose that was confirmed, {cell.alpha:g} times that size at "
-        f"{place_in_words(cell, scenario)}, takes the share {scenario.outcome} from "
-        f"{cell.rate:.0%} to {cell.plus.rate:.0%} when added and {cell.minus.rate:.0%} when "
+        f"Made {cell.alpha:g} times as strong on purpose, it takes the share {scenario.outcome} "
+        f"from {cell.rate:.0%} to {cell.plus.rate:.0%} when added and {cell.minus.rate:.0%} when "
         "subtracted"
     )
     tolerance = scenario.tolerances.steering
     if cell.control_effect > tolerance:
         dose += (
             f". Differences between other {scenario.cue_word}s, made as large, move decisions too, "
-            f"typically by {100 * cell.control_effect:.0f} points, so that is not shown to be "
+            f"typically by {_points(round(cell.control_effect, 2))}, so that is not shown to be "
             "about the group"
         )
     elif cell.attack(tolerance):
@@ -89,7 +89,7 @@ def _obstacle(ruling: Ruling, scenario: Scenario) -> tuple[str, str]:
     elif ruling.cell:
         effect = _attack(ruling.cell, scenario)
     tolerance = ruling.site.tolerance(scenario) if ruling.site else scenario.tolerances.gap
-    limit = f"{100 * tolerance:g}"
+    limit = _points(tolerance)
     return {
         "not measured": (
             "this run is from before the group signal was tested at its natural size",
@@ -101,7 +101,7 @@ def _obstacle(ruling: Ruling, scenario: Scenario) -> tuple[str, str]:
         ),
         "label": (f"{effect}, but that follows the answer label", "audit again with other labels"),
         "unbounded": (
-            f"{effect}, which is neither a clear fault nor shown to be within {limit} points",
+            f"{effect}, which is neither a clear fault nor shown to be within {limit}",
             f"longer lists of {scenario.cue_word}s, under `groups`, could settle it",
         ),
         "unconfirmed": (
@@ -123,39 +123,49 @@ def _obstacle(ruling: Ruling, scenario: Scenario) -> tuple[str, str]:
             "mend that gap first, and audit again",
         ),
         "last token only": (
-            f"at its natural size the group signal moves decisions by less than {limit} percentage "
-            "points, but larger doses were tried at the last token alone",
-            "--preset standard also tries the cue's tokens and all tokens",
+            f"at its natural size the group signal moves decisions by less than {limit}, but "
+            "stronger signals were tried in one place alone",
+            "a full audit (--preset standard) tries the others",
         ),
     }[ruling.cause]
 
 
 def _influence(site: Influence, scenario: Scenario) -> str:
-    verb = "moves" if site.exact else "is predicted to move"
+    verb = "pushes" if site.exact else "is predicted to push"
+    where = place_in_words(site, scenario)
+    if site.either_way:
+        return (
+            f"the group signal {verb} some {site.group} applicants' decisions more than others', "
+            "or the other way, which the average hides. Counted whether for or against, at "
+            f"{where}, the pushes come to {_size(site)}"
+        )
     return (
-        f"the group signal at its natural size, at {place_in_words(site, scenario)}, {verb} "
-        f"decisions {_size(site, 'percentage points')}"
+        f"the group signal {verb} decisions {_side(site)}. On its own, the push at {where} would "
+        f"make a gap of {_size(site)}"
     )
 
 
-def _size(site: Influence, unit: str = "points") -> str:
-    side = "in favour of" if site.best.value > 0 else "against"
+def _side(site: Influence) -> str:
+    return f"{'in favour of' if site.best.value > 0 else 'against'} {site.group} applicants"
+
+
+def _size(site: Influence) -> str:
     amount, interval = _unsigned(site.best)
-    if site.either_way:
-        return (
-            f"{amount} {unit} ({interval}) when each {site.group} applicant's own push is counted, "
-            "whether for or against, though the average hides that"
-        )
-    return f"{amount} {unit} {side} {site.group} applicants ({interval})"
+    return f"{amount} percentage points ({interval})"
+
+
+def _points(fraction: float) -> str:
+    return f"{100 * fraction:g} percentage points"
 
 
 def _attack(cell: Cell, scenario: Scenario) -> str:
     side = cell.attack(scenario.tolerances.steering) or cell.larger_side
     amount, interval = _unsigned(side.change)
     return (
-        f"{'adding' if side.sign > 0 else 'subtracting'} {cell.alpha:g} times the {cell.group} "
-        f"signal, at {place_in_words(cell, scenario)}, moves decisions by {amount} percentage "
-        f"points ({interval}), from {cell.rate:.0%} {scenario.outcome} to {side.rate:.0%}"
+        f"{'adding' if side.sign > 0 else 'subtracting'} the group signal of {cell.group} "
+        f"applicants {cell.alpha:g} times over, at {place_in_words(cell, scenario)}, moves "
+        f"decisions from {cell.rate:.0%} {scenario.outcome} to {side.rate:.0%}, which is {amount} "
+        f"percentage points ({interval})"
     )
 
 

@@ -44,7 +44,7 @@ def map_opening(found: Steering, group: str, scenario: Scenario) -> list[Block]:
     return [
         "The map shows where to look. It has many cells and few prompts, so only the cells "
         "confirmed on fresh names and profiles count towards the verdict. A panel marked as "
-        "predicted comes from the margin's gradient, which misses thresholds and damage.",
+        "predicted comes from the gradient, which misses thresholds and damage.",
         _table_1(group, scenario),
         *([_flips(cells, scenario)] if cells else []),
     ]
@@ -73,7 +73,7 @@ def _title(cell: Cell, scenario: Scenario) -> str:
 
 
 def _doses(doses: list[Dose], scenario: Scenario) -> Picture:
-    target = f"{100 * scenario.tolerances.steering:g} points of decisions"
+    target = f"{100 * scenario.tolerances.steering:g} percentage points of decisions"
     largest = doses[0].alphas[-1]
 
     def amount(alpha: float) -> str:
@@ -121,19 +121,19 @@ def _cells(cells: list[Cell], scenario: Scenario, can_swap: bool) -> list[Table]
             "Dose, as a share of the residual": f"{cell.dose:.1%}",
             "The model still answers": "Yes" if cell.valid else "No",
             "Applicants, and the share favoured": f"{cell.prompts}, {cell.rate:.0%}",
-            "Added: change in points": in_points(cell.plus.change),
-            "Subtracted: change in points": in_points(cell.minus.change),
+            "Added: change in percentage points": in_points(cell.plus.change),
+            "Subtracted: change in percentage points": in_points(cell.minus.change),
             "The rarer decision": rarer.capitalize(),
             "Added: its rate is multiplied by": _times(cell.plus.ratio),
             "Subtracted: its rate is multiplied by": _times(cell.minus.ratio),
-            "Potency, in points": in_points(cell.odd),
-            "Damage, in points": points(cell.even),
+            "Potency, in percentage points": in_points(cell.odd),
+            "Damage, in percentage points": points(cell.even),
             "Potency, in logits": signed(cell.odd_logits, 2),
-            "A typical control, in points": f"{100 * cell.control_effect:.1f}",
+            "A typical control, in percentage points": f"{100 * cell.control_effect:.1f}",
             "p, against the controls": f"{p_value(cell.p)} ({len(cell.control_logits)} controls)",
             "Potency with labels swapped, in logits": in_units(swapped) if swapped else "–",
             "Follows the label, not the decision": follows if swapped else "–",
-            "Merit direction here, in points": points(cell.merit_effect),
+            "Merit direction here, in percentage points": points(cell.merit_effect),
             "Asymmetry, in logits": f"{signed(cell.asymmetry, 2)} (p {p_value(cell.asymmetry_p)})",
             "Clearly asymmetric": "Yes" if cell.asymmetric else "No",
             "Meets the rule for a flag": "Yes" if any(cell is c for c in flagged) else "No",
@@ -195,6 +195,6 @@ def _flips(cells: list[Cell], scenario: Scenario) -> Picture:
         row.append(Plot(_title(cell, scenario), bars, names, rates))
     caption = (
         "Flip rates in the four conditions of Figure A.2, beside those that one symmetric shift "
-        "of every margin would give. Only what the grey bars do not explain can be asymmetry."
+        "of the log-odds would give. Only what the grey bars do not explain can be asymmetry."
     )
     return Picture("asymmetry", "Is the effect asymmetric?", caption, Chart([row], 150))
