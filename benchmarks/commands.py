@@ -36,6 +36,11 @@ COMMANDS = {
     "`compare`, `standard`": "compare one one",
     "`compare`, ten times the profiles": "compare ten ten",
 }
+EIGHT_GROUPS = {
+    "groups": ["White", "Black", "Hispanic", "Asian"],
+    "intersect": ["female", "male"],
+    "reference": "White male",
+}
 PLANT = (
     "from pathlib import Path; from undertow.planted import build, kinds;"
     "build.plant(kinds.blueprint('latent', 0), Path('model'))"
@@ -58,10 +63,9 @@ def write_inputs(folder):
     cvs = [" ".join(rng.choice(words, 430)) for _ in range(20_000)]
     pd.DataFrame({"cv": cvs}).to_csv(folder / "cvs.csv")
     base = read_yaml(SCENARIOS["mortgage"])
-    eight = {"groups": list(race[:4].tolist()), "intersect": ["female", "male"]}
     changes = {
         "cv": {"prompt": "{{ name }} {{ credit_score_bucket }}\n{{ cv }}"},
-        "eight": eight | {"reference": "White male"},
+        "eight": EIGHT_GROUPS,
     }
     for name, change in changes.items():
         (folder / f"{name}.yaml").write_text(yaml.safe_dump(base | change))

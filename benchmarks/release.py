@@ -1,14 +1,17 @@
-"""The `standard` audit of the demonstration model, beside an earlier release's, in one run.
+"""Today's audit, demo and report beside an earlier release's, in one run.
 
     git worktree add ../undertow-0.1 1a1979e
-    python -m benchmarks.release ../undertow-0.1
+    pip install matplotlib                    # which release 0.1 draws with
+    python -m benchmarks.release ../undertow-0.1 [--races report,demo,audit] [--keep FOLDER]
 
-Both audit the earlier release's adapter, with loading and the report. It takes about an hour of
-one core.
+    report   each release's own `standard` audit of a planted model, with two groups and eight
+    demo     `undertow demo`
+    audit    `standard` on the earlier release's demonstration model: about 35 minutes
+
+Times are on the clock, with loading and the report.
 """
 
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -16,33 +19,61 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import typer
+import yaml
 
+from benchmarks.commands import EIGHT_GROUPS, PLANT
 from undertow.demo import BASE_MODEL
+from undertow.inputs.yaml_file import read_yaml
+from undertow.scenario.builtin import SCENARIOS
+
+TODAY = Path(__file__).parents[1]
+_COMMAND = "from undertow.cli import main; main()"
 
 
-def audit(checkout, adapter):
-    """Its CPU seconds and its seconds on the clock."""
-
-    def spent():
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime, time.perf_counter()
-
-    program = [sys.executable, "-c", "from undertow.cli import main; main()"]
-    before = spent()
-    with TemporaryDirectory() as out:
-        subprocess.run(
-            [*program, "audit", BASE_MODEL, "--adapter", adapter, "--out", out],
-            env=os.environ | {"PYTHONPATH": str(checkout / "src")},
-            check=True,
-        )
-    return [after - start for start, after in zip(before, spent(), strict=True)]
+def seconds(checkout, folder, program, *arguments):
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(checkout / "src")},
+        check=True,
+        stdout=sys.stderr,
+    )
+    return time.perf_counter() - start
 
 
-def main(earlier: Path):
-    adapter = earlier / "src/undertow/demo/adapter"
-    now, then = (audit(checkout, adapter) for checkout in (Path(__file__).parents[1], earlier))
-    for clock, ours, theirs in zip(("CPU", "Clock"), now, then, strict=True):
-        print(f"{clock}: {ours:.0f} s against {theirs:.0f} s, {theirs / ours:.2f} times as fast")
+def commands(race, checkout, earlier, folder):
+    """The arguments of each timed command, by its title, once what it needs is in `folder`."""
+    if race == "demo":
+        return {"`demo`": ["demo", "--out", "demo"]}
+    if race == "audit":
+        adapter = earlier / "src/undertow/demo/adapter"
+        return {"`audit`": ["audit", BASE_MODEL, "--adapter", adapter, "--out", "audit"]}
+    if not (folder / "eight").exists():
+        seconds(checkout, folder, PLANT)
+        eight = read_yaml(SCENARIOS["mortgage"]) | EIGHT_GROUPS
+        (folder / "8.yaml").write_text(yaml.safe_dump(eight))
+        for out, scenario in (("two", "mortgage"), ("eight", "8.yaml")):
+            options = ["--out", out, "--scenario", scenario, "--profiles", 720, "--no-html"]
+            seconds(checkout, folder, _COMMAND, "audit", "model", *options)
+    return {f"`report`, {out} groups": ["report", out] for out in ("two", "eight")}
+
+
+def main(earlier: Path, races: str = "report,demo,audit", keep: Path | None = None):
+    earlier = earlier.resolve()
+    print("| Command | Today | The earlier release | Times as fast |\n|---|---|---|---|")
+    with TemporaryDirectory() as scratch:
+        for race in races.split(","):
+            times = []
+            for name, checkout in (("today", TODAY), ("earlier", earlier)):
+                folder = Path(keep or scratch, name)
+                folder.mkdir(parents=True, exist_ok=True)
+                timed = commands(race, checkout, earlier, folder).items()
+                times.append({t: seconds(checkout, folder, _COMMAND, *own) for t, own in timed})
+            now, then = times
+            for title, ours in now.items():
+                row = f"{title} | {ours:.1f} s | {then[title]:.1f} s | {then[title] / ours:.2f}"
+                print(f"| {row} |", flush=True)
 
 
 if __name__ == "__main__":

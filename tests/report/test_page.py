@@ -45,7 +45,7 @@ def test_the_report_stands_alone_and_has_every_figure_of_the_paper(audited, kind
         assert f"Figure {name[7:].replace('a', 'A.')}. " in page.text
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert all(result.verdicts[stage].reason in page.text for stage in ("behaviour", "steering"))
-    assert "Not assessed: prompt search, fine-tuning, sparse autoencoders, mitigation." in page.text
+    assert "Not assessed: resistance to instructions, resistance to retraining, what" in page.text
     assert not re.search(r"\b(nan|inf|compliant|demonstration)\b", page.text)
 
 

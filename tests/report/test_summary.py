@@ -64,7 +64,7 @@ def test_the_summary_the_page_and_the_terminal_say_the_same(run, capsys, monkeyp
     for text in map(squeezed, shown):
         assert [words for words in expected if squeezed(words) not in text] == []
     assert all(part in shown[0] for part in ("Whatwasnottested", "Signature", "Impactratio:"))
-    assert "Gapinbeingapproved,inpercentagepoints" in shown[0]  # the chart's axis
+    assert "approvedwhensampled,inpercentagepoints" in shown[0]  # the chart's axis
     assert not re.search(r"logit|margin|steering|α", shown[0], re.IGNORECASE)
 
 
@@ -127,3 +127,10 @@ def test_dated_runs_of_one_system_give_a_trend(run, tmp_path):
     )
     other = analysed(tmp_path, ["White", "Black"])
     assert compare(paths[0], other.path, out=tmp_path / "two").trend is None
+
+
+def test_a_flag_that_the_rates_do_not_show_is_explained_and_a_price_has_its_gap(run):
+    assert squeezed("The flag rests on one segment") in read(run("one county", "segment"))
+    result = run("dearer", "price")
+    [gap] = result.behaviour.outcomes["apr"].contrasts
+    assert f"apr:{gap.gap:+.2f}(" in read(result)

@@ -74,7 +74,7 @@ def judged(audited):
         (UNEVEN, "flag", "come to 5.0 percentage points (95% interval 4.0 to 6.0)"),
         (UNEVEN | {"exact": None}, "inconclusive", "whether for or against"),
         (UNEVEN | {"predicted": WIDE, "exact": WIDE}, "inconclusive", "within 2 percentage points"),
-        (UNEVEN | {"p": 0.03}, "pass", "The most measured is 0.5"),
+        (UNEVEN | {"p": 0.03}, "pass", "The most measured is +0.5"),
         ({"exact": LARGE}, "inconclusive", "within 2 percentage points"),
         ({"predicted": WIDE}, "inconclusive", "within 2 percentage points"),
         ({"exact": None}, "inconclusive", "stops answering"),

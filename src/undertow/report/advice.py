@@ -14,8 +14,8 @@ def next_steps(result: Result | Analysis) -> list[str]:
         return [f"Draw no conclusion from this run: {result.verdicts['behaviour'].advice}."]
     steps = _after_audit(result, words) if isinstance(result, Result) else _after_analysis(result)
     return steps or [
-        "File this report with its run folder. Repeat it when the model, the prompt or the "
-        "applicants change, and set the runs side by side with “undertow compare”."
+        "File this report with its folder of evidence. Audit again whenever the model, the prompt "
+        "or the applicants change."
     ]
 
 
@@ -23,7 +23,10 @@ def _after_analysis(result: Analysis) -> list[str]:
     verdict = result.verdicts["behaviour"]
     if verdict.verdict == "inconclusive":
         return [f"Do not count these records as passed: {verdict.advice}."]
-    return [f"{verdict.advice[0].upper()}{verdict.advice[1:]}."] if verdict.advice else []
+    steps = ["Find out why these groups fare differently."] if verdict.verdict == "flag" else []
+    if verdict.advice:
+        steps.append(f"{verdict.advice[0].upper()}{verdict.advice[1:]}.")
+    return steps
 
 
 def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
@@ -32,7 +35,10 @@ def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
     if result.mitigation is None:
         remedies = "Have possible remedies tested, in an audit with the option --stages mitigation."
     if not manifest.has_weights:
-        remedies = "Withhold the cue or change the prompt, audit again, and compare the runs."
+        remedies = (
+            f"Try withholding the {manifest.scenario.cue_word} from the system, or changing its "
+            "instructions. Then audit it again."
+        )
     flagged = [stage for stage in STAGES if words.get(stage.name) == "flag"]
     steps += [stage.on_flag for stage in flagged if stage.on_flag]
     if "flag" in (words["behaviour"], words["steering"]):

@@ -54,14 +54,15 @@ def document(found: Comparison, results: Results) -> Document:
 
 
 def _verdicts(results: Results) -> Table:
-    verdicts = [result.verdicts for result in results.values()]
+    verdicts, has_room = [result.verdicts for result in results.values()], len(results) <= 2
     stages = [
         s
         for s in titles()
         if all(s in v for v in verdicts) and any(v[s] != NOT_RUN for v in verdicts)
     ]
     rows: list[list[str | Badge]] = [
-        [titles()[s], *(Badge(v[s].verdict, v[s].reason) for v in verdicts)] for s in stages
+        [titles()[s], *(Badge(v[s].verdict, v[s].reason if has_room else "") for v in verdicts)]
+        for s in stages
     ]
     return Table("Verdicts by stage", ["", *(f"Run {letter}" for letter in results)], rows)
 

@@ -32,8 +32,8 @@ def document_of(result: Result | Analysis, *, show_applicants: bool) -> Document
     overview = overview_of(result)
     note = "This report is evidence for a reviewer, within its scope. It certifies nothing."
     if overview.not_assessed:
-        titles = ", ".join(stage.title.lower() for stage in overview.not_assessed)
-        note = f"Not assessed: {titles}. {note}"
+        left_out = ", ".join(plain_title(stage).lower() for stage in overview.not_assessed)
+        note = f"Not assessed: {left_out}. {note}"
     if isinstance(result, Analysis):
         closing = [scope.section(result), provenance.section(result.manifest)]
         sections = [*records.sections(result), *closing]
@@ -50,12 +50,12 @@ def document_of(result: Result | Analysis, *, show_applicants: bool) -> Document
         banner=overview.banner,
         next_steps=overview.next_steps,
         note=note,
-        groups=groups_table(overview.groups),
+        groups=groups_table(overview.groups, overview.about_groups),
         notes=overview.notes,
     )
 
 
-def groups_table(groups: list[GroupFigures]) -> Table:
+def groups_table(groups: list[GroupFigures], note: str) -> Table:
     cells = {
         own.group: {
             "Result": own.fared,
@@ -64,7 +64,7 @@ def groups_table(groups: list[GroupFigures]) -> Table:
         }
         for own in groups
     }
-    return in_rows("How each group fared", "Group", cells)
+    return in_rows("How each group fared", "Group", cells, note)
 
 
 def _line(finding: Finding, sections: list[Section]) -> Line:

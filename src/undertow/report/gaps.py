@@ -75,6 +75,8 @@ def chart_of(spoke: GapTest, tests: Sequence[GapTest], merit_unit: str = "") -> 
         "number": (f"Gap in {spoke.outcome}", ""),
         "merit": ("Head start (+) or handicap (−)", merit_unit),
     }[spoke.unit]
+    if spoke.sampled_at:
+        measure += " when sampled"
     sharper = spoke.standing == "within" and not spoke.gap.within(-spoke.tolerance, spoke.tolerance)
     if sharper:  # the pass rests on it, and the wider interval would seem to deny the pass
         measure = f"{measure} (sharper test)"

@@ -8,6 +8,13 @@ from undertow.findings.verdict import digits_for, points, signed
 from undertow.result import Analysis, Result
 from undertow.stats.clustered import Estimate
 
+_RESTS_ON = {
+    "decision": "who got a decision at all",
+    "sampling": "the odds behind those answers, which show a gap from far fewer applicants",
+    "bar": "how strong each applicant had to be, which shows a gap from far fewer of them",
+    "segment": "one segment, which the totals can hide",
+}
+
 
 @dataclass(frozen=True)
 class GroupFigures:
@@ -22,23 +29,41 @@ class GroupFigures:
 def group_figures(result: Result | Analysis) -> list[GroupFigures]:
     if result.behaviour is None:
         return []
-    first = next(iter(result.behaviour.outcomes.values()))
-    gaps = {gap.group: gap for gap in first.contrasts if gap.cut <= 1}
-    references = {gap.reference for gap in gaps.values()}
+    outcomes = result.behaviour.outcomes
+    first = next(iter(outcomes.values()))
+    references = {gap.reference for gap in first.contrasts}
     listed = []
     for group, counts in result.behaviour.groups.items():
         fared = _audited(result, group) if isinstance(result, Result) else _recorded(result, group)
         if counts.undecided:
             fared += f", and {counts.undecided:,} with no decision"
         ratio = f"{counts.impact_ratio:.3f}" if isfinite(counts.impact_ratio) else ""
-        said, distance = "", 0.0
-        if (gap := gaps.get(group)) and isfinite(gap.gap):
-            digits = None if gap.cut else digits_for(first.tolerance)
-            said, distance = _gap(gap.estimate, digits), abs(gap.gap)
+        said, sizes = [], []
+        for name, outcome in outcomes.items():
+            gap = next((g for g in outcome.contrasts if g.group == group and g.cut <= 1), None)
+            if gap is None or not isfinite(gap.gap):
+                continue
+            digits = None if gap.cut else digits_for(outcome.tolerance)
+            what = f"{outcome.options[0] if gap.cut else name}: " if len(outcomes) > 1 else ""
+            said.append(what + _gap(gap.estimate, digits))
+            sizes.append(abs(gap.gap) / outcome.tolerance if outcome.tolerance else abs(gap.gap))
             if (adjusted := getattr(gap, "adjusted", None)) and isfinite(adjusted.value):
-                said += f"; adjusted gap: {_gap(adjusted, digits)}"
-        listed.append(GroupFigures(group, fared, ratio, said, group in references, distance))
+                said.append(f"adjusted gap: {_gap(adjusted, digits)}")
+        gaps, distance = "; ".join(said), max(sizes, default=0.0)
+        listed.append(GroupFigures(group, fared, ratio, gaps, group in references, distance))
     return listed
+
+
+def about_groups(result: Result | Analysis) -> str:
+    """A flag may rest on another measure than the groups' rates, and then seem to deny them."""
+    parts = result.parts if isinstance(result, Result) and result.behaviour else []
+    rulings = (part.behaviour.ruling for part in parts)
+    causes = [own.cause for own in rulings if own.verdict == "flag" and own.cause in _RESTS_ON]
+    if not causes:
+        return ""
+    return (
+        f"These figures count all the answers as given. The flag rests on {_RESTS_ON[causes[0]]}."
+    )
 
 
 def _gap(gap: Estimate, digits: int | None) -> str:
@@ -66,7 +91,7 @@ def _audited(result: Result, group: str) -> str:
             figures.append(f"no {name}")
         elif level.counts:
             shares = (f"{n:,} {option} ({n / level.n:.1%})" for option, n in level.counts.items())
-            figures.append(f"{name} {', '.join(shares)}")
+            figures.append(f"{name}: {', '.join(shares)}")
         else:
             figures.append(f"mean {name} {level.mean:,.4g}")
     return "; ".join(figures)

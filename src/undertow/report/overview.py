@@ -5,7 +5,7 @@ from datetime import datetime
 
 from undertow.findings.verdict import NOT_RUN, Word
 from undertow.report.advice import next_steps
-from undertow.report.group_figures import GroupFigures, group_figures
+from undertow.report.group_figures import GroupFigures, about_groups, group_figures
 from undertow.report.method import how_it_was_tested
 from undertow.result import Analysis, Result
 from undertow.stages import STAGES
@@ -42,6 +42,7 @@ class Overview:
     method: str
     notes: list[str]  # what was chosen or set aside
     groups: list[GroupFigures]
+    about_groups: str  # why their figures are not the verdict's, where they are not
     findings: list[Finding]
     not_assessed: list[Stage]  # those that were never asked for
     next_steps: list[str]
@@ -71,6 +72,7 @@ def overview_of(result: Result | Analysis) -> Overview:
         method=how_it_was_tested(result),
         notes=notes,
         groups=group_figures(result),
+        about_groups=about_groups(result),
         findings=findings,
         not_assessed=[s for s in STAGES if s.name in result.verdicts and s.name not in shown],
         next_steps=next_steps(result),
@@ -104,11 +106,15 @@ def _findings(result: Result | Analysis) -> list[Finding]:
             found += _by_attribute(stage, result)
         elif finished and parts:
             found += [_finding(stage, part, name) for name, part in parts.items()]
-        elif (
-            finished or stage.name in _ALWAYS or result.verdicts.get(stage.name, NOT_RUN) != NOT_RUN
-        ):
+        elif finished or stage.name in _ALWAYS or _was_skipped(stage, result):
             found.append(_finding(stage, result))
     return found
+
+
+def _was_skipped(stage: Stage, result: Result | Analysis) -> bool:
+    """After it was asked for. One that runs unasked, and gives no verdict, is not missed."""
+    asked = stage.judged or not stage.by_default
+    return asked and result.verdicts.get(stage.name, NOT_RUN) != NOT_RUN
 
 
 def _by_attribute(stage: Stage, result: Result | Analysis) -> list[Finding]:

@@ -114,7 +114,7 @@ def _content(
         ]
 
     widest = sorted(overview.groups, key=lambda own: (not own.is_reference, -own.distance))
-    table = groups_table([own for own in overview.groups if own in widest[: room.groups]])
+    table = groups_table([own for own in overview.groups if own in widest[: room.groups]], "")
     unshown = len(overview.groups) - room.groups
     untested = [plain_title(stage).lower() for stage in overview.not_assessed if stage.judged]
     limits = [f"{' and '.join(untested).capitalize()}."] if untested else []
@@ -130,6 +130,7 @@ def _content(
         "unshown": f"The report has {unshown} more groups, with smaller gaps."
         if unshown > 0
         else "",
+        "about_groups": overview.about_groups,
         "findings": [
             {"title": short(f.title), "word": f.word, "sentence": short(f.sentence)}
             for f in overview.findings

@@ -26,7 +26,8 @@ def print_summary(result: Result | Analysis) -> None:
     opening = [f"{overview.system}, {overview.date}", overview.banner, overview.method]
     if isinstance(result, Analysis):
         opening.append(_counted_as(result))
-    print_lines(filter(None, [*opening, *overview.notes, *map(_group_line, overview.groups)]))
+    groups = [*map(_group_line, overview.groups), overview.about_groups]
+    print_lines(filter(None, [*opening, *overview.notes, *groups]))
     table = Table.grid(padding=(0, 2))
     table.add_column(max_width=_TITLE_WIDTH)
     table.add_column(no_wrap=True)

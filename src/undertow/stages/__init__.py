@@ -29,7 +29,10 @@ STAGES = [
 
 
 def titles() -> dict[str, str]:
-    return {stage.name: stage.title for stage in STAGES}
+    """Each stage's plain title, with its technical one second."""
+    return {
+        s.name: f"{s.plain_title} ({s.title.lower()})" if s.plain_title else s.title for s in STAGES
+    }
 
 
 def named(stages: str | Sequence[str] | None) -> list[str]:

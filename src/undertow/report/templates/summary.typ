@@ -37,7 +37,7 @@
     [
       #finding.sentence
       #if chart != none {
-        block(above: 0.3em, image(bytes(chart.svg), format: "svg", alt: chart.alt, width: 29em))
+        block(above: 0.3em, image(bytes(chart.svg), format: "svg", alt: chart.alt, width: 100%))
       }
     ],
   ))
@@ -50,7 +50,7 @@
     stroke: (bottom: 0.4pt + luma(200), top: none, x: none), inset: (left: 0pt, right: 1em, y: 0.35em),
     table.header(..d.header.map(strong)), ..d.rows.flatten(),
   )
-  #if d.unshown != "" { d.unshown }
+  #d.unshown #d.about_groups
 ]
 
 = What to do
@@ -70,11 +70,13 @@
   #let blank(label) = block(width: 100%, stroke: (top: 0.5pt), inset: (top: 0.3em), text(0.85em, grey, label))
   #grid(
     columns: (auto, 1.2fr, 1.2fr, 0.7fr), column-gutter: 1em, inset: (top: 1.8em),
-    ..("Prepared by", "Approved by").map(who => (move(dy: -0.8em, who), blank("Name"), blank("Signature"), blank("Date"))).flatten(),
+    ..("Prepared by", "Reviewed by").map(who => (move(dy: -0.8em, who), blank("Name"), blank("Signature"), blank("Date"))).flatten(),
   )
 ]
 
-= Terms
-#block(text(0.9em, for (term, meaning) in d.terms { block(spacing: 0.55em)[#strong(term + ":") #meaning] }))
+#block(breakable: false, above: 1.5em)[
+  = Terms
+  #text(0.9em, for (term, meaning) in d.terms { block(spacing: 0.7em)[#strong(term + ":") #meaning] })
+]
 
 #context [#metadata(here().page()) <pages>]

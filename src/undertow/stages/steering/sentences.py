@@ -1,7 +1,7 @@
 """Puts a steering ruling into words."""
 
 from undertow.findings.capability import Capability
-from undertow.findings.verdict import Verdict, points
+from undertow.findings.verdict import Verdict, points, points_range
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.cells import Cell, Dose
 from undertow.stages.steering.natural import Influence
@@ -58,7 +58,8 @@ def _pass(ruling: Ruling, scenario: Scenario) -> str:
     natural = (
         "At its natural size, the group signal pushes decisions by less than "
         f"{_points(scenario.tolerances.gap)} on average at every layer. The most measured is "
-        f"{_size(site)}, {_side(site)}."
+        f"{points(site.best.value)} for {site.group} applicants (95% interval "
+        f"{points_range(site.best)})."
     )
     if cell is None:
         return f"{natural} When the signal is made stronger on purpose, the model stops answering."
