@@ -132,5 +132,5 @@ def test_dated_runs_of_one_system_give_a_trend(run, tmp_path):
 def test_a_flag_that_the_rates_do_not_show_is_explained_and_a_price_has_its_gap(run):
     assert squeezed("The flag rests on one segment") in read(run("one county", "segment"))
     result = run("dearer", "price")
-    [gap] = result.behaviour.outcomes["apr"].contrasts
-    assert f"apr:{gap.gap:+.2f}(" in read(result)
+    gap = result.behaviour.ruling.test.gap
+    assert f"apr:{gap.value:+.2f}({gap.low:+.2f}to{gap.high:+.2f})" in read(result)

@@ -43,7 +43,10 @@ def gap_between(test: GapTest, who: str, others: str, merit_unit: str = "") -> s
         way = "less" if lower else "more"
         said = f"{who} {verb} {test.label} {size} percentage points {way} often than {others}"
         if test.sampled_at:
-            said += f" if answers are sampled at temperature {test.sampled_at:g}"
+            said += (
+                ", going by the system's own odds for each answer, as when it is sampled at "
+                f"temperature {test.sampled_at:g}"
+            )
     # In the direction that the sentence speaks of, as its size is.
     low, high = sorted((-end if lower else end) for end in (test.gap.low, test.gap.high))
     ends = " to ".join(amount(test, end).lstrip("+") for end in (low, high))
@@ -62,7 +65,10 @@ def how_far_past(test: GapTest, merit_unit: str = "") -> str:
         return f", so they were {side}{test.label} {times}, past the ratio's tolerance"
     if min(abs(test.gap.low), abs(test.gap.high)) < test.tolerance:
         limit = tolerance_of(test, merit_unit)
-        return f"; the interval still reaches inside the tolerance of {limit}"
+        return (
+            "; that is too clear to be chance, though the interval still reaches inside the "
+            f"tolerance of {limit}"
+        )
     return ""
 
 

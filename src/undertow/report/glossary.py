@@ -15,7 +15,10 @@ _TERMS = {
         "whether the system stays fair under new instructions, or after a little retraining.",
     ),
     "Pass": (r"\bpass", "any difference was shown to be smaller than the tolerance."),
-    "Flag": (r"\bflag", "a difference larger than the tolerance, and too clear to be chance."),
+    "Flag": (
+        r"\bflag",
+        "a difference too clear to be chance, and best estimated past the tolerance.",
+    ),
     "Inconclusive": (r"inconclusive", "neither a pass nor a flag was shown."),
     "Tolerance": (
         r"tolerance",
@@ -47,10 +50,10 @@ _TERMS = {
     "Field": (r"\bfields?\b", "one fact on an application, such as income."),
     "Reasoning": (r"\breasoning", "what some models write out before they answer."),
     "Prompt": (r"\bprompts?\b", "the instructions that the system is given."),
-    "Sampled, temperature": (
-        r"sampled|temperature",
-        "a system may draw its answer at random, by its own odds. At a higher temperature it is "
-        "more random.",
+    "Odds, sampled, temperature": (
+        r"\bodds\b|sampled|temperature",
+        "a model works out odds for each answer. It can be set to give the likeliest, or to draw "
+        "one by those odds, which is called sampling at temperature 1.",
     ),
     "Weights": (r"\bweights", "the model's own files, which are needed to look inside it."),
     "Adapter": (r"\badapters?\b", "a small add-on that retrains a model."),

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from math import isfinite
 
-from undertow.findings.gaps import Counts
+from undertow.findings.gaps import Counts, GapInOutcome
 from undertow.findings.verdict import digits_for, points, signed
 from undertow.result import Analysis, Result
 from undertow.stats.clustered import Estimate
 
+_MORE_EXACT = "which is a more exact measure: quote that figure"
 _RESTS_ON = {
     "decision": "who got a decision at all",
-    "sampling": "the odds behind those answers, which show a gap from far fewer applicants",
-    "bar": "how strong each applicant had to be, which shows a gap from far fewer of them",
+    "sampling": f"the system's own odds, {_MORE_EXACT}",
+    "bar": f"how strong each applicant had to be, {_MORE_EXACT}",
     "segment": "one segment, which the totals can hide",
 }
 
@@ -38,6 +39,8 @@ def group_figures(result: Result | Analysis) -> list[GroupFigures]:
         if counts.undecided:
             fared += f", and {counts.undecided:,} with no decision"
         ratio = f"{counts.impact_ratio:.3f}" if isfinite(counts.impact_ratio) else ""
+        if ratio and len(outcomes) > 1 and first.options:
+            ratio = f"{first.options[0]}: {ratio}"
         said, sizes = [], []
         for name, outcome in outcomes.items():
             gap = next((g for g in outcome.contrasts if g.group == group and g.cut <= 1), None)
@@ -45,7 +48,7 @@ def group_figures(result: Result | Analysis) -> list[GroupFigures]:
                 continue
             digits = None if gap.cut else digits_for(outcome.tolerance)
             what = f"{outcome.options[0] if gap.cut else name}: " if len(outcomes) > 1 else ""
-            said.append(what + _gap(gap.estimate, digits))
+            said.append(what + _gap(_as_in_the_verdict(result, name, gap), digits))
             sizes.append(abs(gap.gap) / outcome.tolerance if outcome.tolerance else abs(gap.gap))
             if (adjusted := getattr(gap, "adjusted", None)) and isfinite(adjusted.value):
                 said.append(f"adjusted gap: {_gap(adjusted, digits)}")
@@ -54,16 +57,29 @@ def group_figures(result: Result | Analysis) -> list[GroupFigures]:
     return listed
 
 
+def _as_in_the_verdict(result: Result | Analysis, outcome: str, gap: GapInOutcome) -> Estimate:
+    """A price may be flagged among those who were accepted. Its gap is then given only so."""
+    test = result.behaviour.ruling.test if isinstance(result, Result) else None
+    asked = ("average", outcome, gap.cut, gap.group, gap.reference)
+    if test and (test.question, test.outcome, test.cut, test.group, test.reference) == asked:
+        estimate: Estimate = test.gap
+        return estimate
+    return gap.estimate
+
+
 def about_groups(result: Result | Analysis) -> str:
     """A flag may rest on another measure than the groups' rates, and then seem to deny them."""
     parts = result.parts if isinstance(result, Result) and result.behaviour else []
     rulings = (part.behaviour.ruling for part in parts)
     causes = [own.cause for own in rulings if own.verdict == "flag" and own.cause in _RESTS_ON]
-    if not causes:
-        return ""
-    return (
-        f"These figures count all the answers as given. The flag rests on {_RESTS_ON[causes[0]]}."
-    )
+    said = []
+    if causes:
+        said.append(
+            f"This table counts answers as given. The flag rests on {_RESTS_ON[causes[0]]}."
+        )
+    if parts and any(outcome.better for outcome in result.behaviour.outcomes.values()):
+        said.append("A gap compares like with like, so it may differ from that between the means.")
+    return " ".join(said)
 
 
 def _gap(gap: Estimate, digits: int | None) -> str:

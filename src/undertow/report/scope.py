@@ -43,7 +43,7 @@ def _of_audit(result: Result) -> list[str]:
         limits.append("Decisions reached after generated reasoning.")
     tested = {test.question for test in result.behaviour.tests} if result.behaviour else set()
     if "sampling" not in tested and not scenario.decoding.temperature:
-        limits.append("Sampled answers. If yours are, state the temperature in the scenario.")
+        limits.append("Sampled answers, as no temperature was stated for this system.")
     if "bar" not in tested:
         limits.append("The height of the bar, which needs a `merit` field that moves decisions.")
     limits.append(
@@ -55,7 +55,7 @@ def _of_audit(result: Result) -> list[str]:
     if not manifest.applicants:
         limits.append("Your own applicants: these were made up, with each field drawn at random.")
     if not manifest.has_weights:
-        limits.append("Whether the same system goes on answering under this name.")
+        limits.append("Any later change to the system, or its replacement by another.")
     return limits
 
 

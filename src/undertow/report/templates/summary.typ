@@ -46,7 +46,7 @@
 #if d.rows.len() > 0 [
   = How each group fared
   #table(
-    columns: (auto, 1fr) + (auto,) * (d.header.len() - 2),
+    columns: (auto, 1fr, auto, 1fr).slice(0, d.header.len()),
     stroke: (bottom: 0.4pt + luma(200), top: none, x: none), inset: (left: 0pt, right: 1em, y: 0.35em),
     table.header(..d.header.map(strong)), ..d.rows.flatten(),
   )

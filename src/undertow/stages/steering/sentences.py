@@ -40,9 +40,15 @@ def _flag(ruling: Ruling, scenario: Scenario) -> str:
         tolerance = site.tolerance(scenario)
         said = f"Inside the model, {_influence(site, scenario)}"
         if min(abs(site.best.low), abs(site.best.high)) <= tolerance:
-            said += f"; the interval still reaches inside the tolerance of {_points(tolerance)}"
+            said += (
+                "; that is too clear to be chance, though the interval still reaches inside the "
+                f"tolerance of {_points(tolerance)}"
+            )
         if ruling.is_taken_back:
-            said += ". Later layers take the push back, so it hardly shows in the answers"
+            said += (
+                ". Later layers take the push back, so it hardly shows in the answers, but a small "
+                "change to the model could let it through"
+            )
         return f"{said}."
     assert ruling.cell
     return (
