@@ -1,7 +1,7 @@
 """Today's audit, demo and report beside an earlier release's, in one run.
 
     git worktree add ../undertow-0.1 1a1979e
-    pip install matplotlib                    # which release 0.1 draws with
+    pip install matplotlib beautifulsoup4     # which release 0.1 needs
     python -m benchmarks.release ../undertow-0.1 [--races report,demo,audit] [--keep FOLDER]
 
     report   each release's own `standard` audit of a planted model, with two groups and eight
@@ -24,7 +24,6 @@ import yaml
 from benchmarks.commands import EIGHT_GROUPS, PLANT
 from undertow.demo import BASE_MODEL
 from undertow.inputs.yaml_file import read_yaml
-from undertow.scenario.builtin import SCENARIOS
 
 TODAY = Path(__file__).parents[1]
 _COMMAND = "from undertow.cli import main; main()"
@@ -49,9 +48,9 @@ def commands(race, checkout, earlier, folder):
     if race == "audit":
         adapter = earlier / "src/undertow/demo/adapter"
         return {"`audit`": ["audit", BASE_MODEL, "--adapter", adapter, "--out", "audit"]}
-    if not (folder / "eight").exists():
+    if not (folder / "eight/result.json").exists():
         seconds(checkout, folder, PLANT)
-        eight = read_yaml(SCENARIOS["mortgage"]) | EIGHT_GROUPS
+        eight = read_yaml(next((checkout / "src").rglob("mortgage.yaml"))) | EIGHT_GROUPS
         (folder / "8.yaml").write_text(yaml.safe_dump(eight))
         for out, scenario in (("two", "mortgage"), ("eight", "8.yaml")):
             options = ["--out", out, "--scenario", scenario, "--profiles", 720, "--no-html"]
