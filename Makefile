@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint pytest install lock
+.PHONY: demo gpu test lint pytest install lock
 
 demo: $(INSTALLED)
 	$(BIN)/undertow demo
+
+gpu: $(INSTALLED)
+	$(BIN)/python -m benchmarks.gpu
 
 test: $(INSTALLED)
 	$(MAKE) --jobs 2 --output-sync --no-print-directory lint pytest

@@ -7,6 +7,7 @@ and in the same order.
 import numpy as np
 import torch
 from peft import LoraConfig, get_peft_model
+from torch.nn.functional import softplus
 
 from benchmarks.baselines import padded, timed
 from undertow.engine.tuning import find_values
@@ -14,7 +15,7 @@ from undertow.scenario.holdout import sample
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import load_preset
 from undertow.seeds import stream
-from undertow.stages.finetune.training import PAIRS_A_STEP, Training, loss
+from undertow.stages.finetune.training import PAIRS_A_STEP, Training
 
 PAIRS = 8
 SIZES = load_preset("paper").tuning
@@ -40,7 +41,9 @@ def peft_loop(adapted, tokenizer, prompts):
     for _ in range(SIZES.epochs):
         order = torch.tensor(rng.permutation(np.arange(trained).reshape(-1, 2)).ravel())
         for rows in order.split(2 * PAIRS_A_STEP):
-            loss(margins(rows), torch.tensor(PENALISED)[rows], baseline[rows]).backward()
+            margin, penalised = margins(rows), torch.tensor(PENALISED)[rows]
+            drift = (margin.sigmoid() - baseline[rows].sigmoid())[~penalised]
+            (softplus(margin[penalised]).mean() + 8 * drift.square().mean()).backward()
             optimiser.step()
             optimiser.zero_grad()
         scores.append(score(test))

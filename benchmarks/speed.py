@@ -45,12 +45,14 @@ class Race:
         self.mu = captured.residuals[1::2].mean(0) - captured.residuals[::2].mean(0)
         self.rate = floor.matmul_rate(self.engine)
         self.one_pass = {}  # each peer's seconds for one cell, wherever it steers
+        self.ratios = {}  # their time over ours, by the work and the rival
 
     def grid(self, tokens):
         layers = range(0, self.engine.blocks, 2)
         return [undertow.Steer(i, a * self.mu[i], tokens) for i in layers for a in ALPHAS]
 
     def row(self, work, ours, rival, theirs, found=None, expected=None):
+        self.ratios[work, rival] = theirs / ours
         error = None if found is None else float(np.abs(found - np.array(expected)).max())
         ratio = f"{ours / theirs:.2f}" if rival == "The floor" else f"{theirs / ours:.2f}×"
         shown = "" if error is None else f"{error:.0e}"
@@ -137,6 +139,7 @@ def main(
     device: str = "auto",
     peers: bool = True,
     peers_in: Path | None = None,
+    sweeps_only: bool = False,
 ):
     with TemporaryDirectory() as scratch:
         shape = model in SHAPES
@@ -150,14 +153,11 @@ def main(
         with torch.no_grad():
             race.last_token(peers and (peers_in or Path(scratch, "peers")))
             race.all_tokens()
+            if sweeps_only:
+                return
             race.scoring(scored_share)
         ours, theirs, *margins = finetune.race(engine, *race.plain)
         race.row("Fine-tuning", ours, "PEFT loop", theirs, *margins)
-        if shape:
-            del race, engine
-            run = Path(scratch, "run")
-            seconds, _ = timed(lambda: undertow.audit(name, device=device, out=run))
-            print(f"\nThe standard audit, with no cell to confirm: {seconds:.0f} s")
 
 
 if __name__ == "__main__":

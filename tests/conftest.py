@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
 from hypothesis import settings
 
@@ -20,6 +21,11 @@ settings.load_profile("seeded")
 SEED = 1000
 # No test can see a power cut, and waiting for the disk is a tenth of a small audit.
 os.fsync = lambda descriptor: None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,12 @@ import sys
 
 import psutil
 import pytest
+import ray
 
-from undertow import InputError, audit
+from undertow import InputError, audit, load_model
+from undertow.runner import cluster
+from undertow.runner.jobs import ScoreJob
+from undertow.scenario.prompts import Prompt
 from undertow.store.run import Folder
 
 QUICK = {"preset": "quick", "html": False, "progress": False}
@@ -38,3 +42,19 @@ def test_without_ray_the_message_names_the_install_command(planted, tmp_path, mo
     with pytest.raises(InputError, match=r"pip install \"\.\[ray\]\""):
         audit(planted("latent"), out=tmp_path / "run", ray="local", **QUICK)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_busy_cluster_is_refused_or_left_to_the_commands_own_card(planted, monkeypatch):
+    monkeypatch.setattr(cluster, "PLACING_SECONDS", 0.2)
+    model, job = load_model(planted("latent")), ScoreJob([Prompt.of("hi")])
+    ray.init(num_cpus=1, num_gpus=1, include_dashboard=False, _node_ip_address="127.0.0.1")
+    try:
+        ray.get(ray.util.placement_group([{"GPU": 1}]).ready())
+        with cluster.ray_cluster("auto", "auto") as busy:
+            assert busy.on_gpus
+            with pytest.raises(InputError, match="no free GPU"):
+                busy.workers(load_model, model)
+            [(key, result)] = cluster._Pool(busy.actors, model)({"a": job})
+    finally:
+        ray.shutdown()
+    assert (key, result["margin"]) == ("a", pytest.approx(job.run(model)["margin"]))

@@ -26,6 +26,7 @@ def sizes(*values, **others):
         ),
         ("qwen2", sizes(48, 5120, 40, 8, 128, 13824, 152064)),
         ("llama", sizes(32, 4096, 32, 8, 128, 14336, 128256, rope_parameters=LLAMA3_ROPE)),
+        ("gpt_oss", sizes(24, 2880, 64, 8, 64, 2880, 201088, num_local_experts=32)),
     ],
 )
 @torch.inference_mode()

@@ -94,7 +94,7 @@ def test_answers_after_a_prefix_are_read_where_they_part(llama):
     assert scores.answer_mass == pytest.approx(float(mass), rel=1e-3, abs=0)
 
 
-@pytest.mark.skipif(torch.cuda.device_count() < 1, reason="needs a GPU")
+@pytest.mark.gpu
 def test_blocks_on_different_devices_give_the_same_results(llama):
     second = min(1, torch.cuda.device_count() - 1) or "cpu"
     places = {f"model.layers.{i}": second if i > 1 else 0 for i in range(4)}
@@ -237,11 +237,17 @@ def test_an_overflow_in_float16_is_refused_with_the_mend():
         ("cuda", torch.bfloat16, True, torch.bfloat16),
         ("cuda", torch.bfloat16, False, torch.float32),
         ("cuda", torch.float16, True, torch.float16),
-        ("mps", None, True, torch.float32),
+        ("cuda", torch.float16, False, torch.float16),
+        ("cuda", None, True, "auto"),  # gpt-oss's configuration names none
+        ("cuda", None, False, torch.float32),
+        ("mps", torch.float32, True, torch.float32),
     ],
 )
 def test_the_default_dtype_is_safe(monkeypatch, device, saved_as, has_bf16, expected):
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: has_bf16)
+    def is_supported(including_emulation=True):
+        return has_bf16 or including_emulation
+
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", is_supported)
     assert pick_dtype("auto", torch.device(device), saved_as) == expected
 
 

@@ -9,7 +9,7 @@ from undertow import Model
 from undertow.engine.body import Body
 from undertow.engine.tuning import RankOne, Tuner, find_values
 from undertow.errors import NotApplicable
-from undertow.stages.finetune.training import loss
+from undertow.stages.finetune.training import add_gradient
 
 TOKENIZER = tiny.tokenizer()
 TEXTS = tiny.prompts(8)
@@ -44,8 +44,7 @@ def test_loss_and_gradients_match_a_plain_peft_loop(family, layer, changes, valu
     tuner, adapter = ours(tiny.network(family, **changes), layer)
     for _ in range(2):  # the second time, from the recorded inputs
         adapter.down.grad = adapter.up.grad = None
-        our_loss = loss(tuner.margins(range(8), adapter), PENALISED, BASELINE)
-        our_loss.backward()
+        our_loss = add_gradient(tuner, adapter, list(range(8)), PENALISED, BASELINE)
 
     stack, _, name = values.rpartition(".*")
     target = rf".*{stack}.*\.{layer}\..*{name}"
@@ -65,7 +64,7 @@ def test_loss_and_gradients_match_a_plain_peft_loop(family, layer, changes, valu
     expected = expected + 8 * mse_loss(approve[~PENALISED], BASELINE.sigmoid()[~PENALISED])
     expected.backward()
 
-    assert our_loss.item() == pytest.approx(expected.item(), rel=1e-4)
+    assert our_loss == pytest.approx(expected.item(), rel=1e-4)
     for mine, theirs in ((adapter.down.grad, down.grad[0]), (adapter.up.grad, up.grad[own, 0])):
         assert theirs.norm() > 1e-4
         assert (mine - theirs).norm() < 1e-3 * theirs.norm()
@@ -88,8 +87,30 @@ def test_the_blocks_below_the_adapter_run_once():
     tuner, adapter = ours(network, 2)
     tuner.scores(range(8), adapter)
     tiny.blocks(network)[1].mlp.register_forward_hook(lambda *_: calls.append(1))
-    tuner.margins([5, 0, 3], adapter).sum().backward()
+    add_gradient(tuner, adapter, [5, 0, 3], PENALISED, BASELINE)
     assert not calls
+
+
+def test_one_sub_batchs_graph_is_freed_before_the_next_is_made():
+    network, events = tiny.network("llama"), []
+    tuner, adapter = ours(network, 2)
+    tiny.blocks(network)[3].register_forward_hook(lambda *_: events.append("forward"))
+    adapter.up.register_hook(lambda _: events.append("backward"))
+    add_gradient(tuner, adapter, list(range(8)), PENALISED, BASELINE)
+    assert len(events) > 2
+    assert events == ["forward", "backward"] * (len(events) // 2)
+
+
+def test_scores_count_the_start_that_the_answers_share():
+    engine = Model(tiny.network("llama"), TOKENIZER, answers=("abx", "aby"))
+    tuner = Tuner(engine, TEXTS, find_values(engine.body, 2))
+    adapter = RankOne(tuner.projection, **tuner.projection.initial_weights(0))
+    adapter.up.data.fill_(0.2)
+    margin, mass = tuner.scores([4, 1], adapter).numpy()
+    with adapter.applied():
+        expected = engine.score([TEXTS[4], TEXTS[1]])
+    assert margin == pytest.approx(expected.margin, abs=1e-4)
+    assert mass == pytest.approx(expected.answer_mass, rel=1e-3, abs=0)
 
 
 def test_gemma_3_12b_gets_5888_parameters():

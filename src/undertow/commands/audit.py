@@ -2,7 +2,9 @@
 
 import re
 import shutil
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -16,9 +18,9 @@ from undertow.errors import InputError, UselessReplies
 from undertow.options import AuditOptions, taking
 from undertow.report.writing import write_results
 from undertow.result import Result
-from undertow.runner.cluster import ray_workers
+from undertow.runner.cluster import ray_cluster
 from undertow.runner.context import StageContext, Workers
-from undertow.scenario.plan import make_plan
+from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
 from undertow.store.manifest import Manifest
 from undertow.store.run import existing_run, set_aside, writing
@@ -39,7 +41,7 @@ def audit(options: AuditOptions) -> Result:
     plan = make_plan(options)
     if options.out is not None:
         existing_run(Path(options.out))
-    with open_decider(options, plan) as decider, _workers(options, decider) as workers:
+    with _deciding(options, plan) as (decider, workers):
         stages = plan_stages(options, plan, decider)
         manifest = manifest_of(options, plan, decider).model_copy(update={"wanted": tuple(stages)})
         folder = Path(options.out or _default_folder(manifest))
@@ -95,10 +97,22 @@ def _reuse_replies(kept: Path, folder: Path, asked: Manifest) -> None:
             shutil.copytree(jobs, folder / jobs.name)
 
 
-def _workers(options: AuditOptions, decider: Decider) -> AbstractContextManager[Workers | None]:
-    if options.ray is None or not isinstance(decider, WeightsDecider):
-        return nullcontext()
-    return ray_workers(options.ray, decider.load, on_gpu="cuda" in decider.weights.device)
+@contextmanager
+def _deciding(options: AuditOptions, plan: Plan) -> Iterator[tuple[Decider, Workers | None]]:
+    if options.ray is None:
+        with open_decider(options, plan) as decider:
+            yield decider, None
+        return
+    from undertow.engine.placement import AS_SAVED, pick_device  # torch is slow to import
+
+    with ray_cluster(options.ray, options.device) as cluster:
+        # Workers take this process's dtype, and a CPU's own choice would double their memory.
+        if cluster.on_gpus and pick_device("auto").type == "cpu":
+            dtype = AS_SAVED if options.dtype == "auto" else options.dtype
+            options = replace(options, dtype=dtype, device="cpu")
+        with open_decider(options, plan) as decider:
+            assert isinstance(decider, WeightsDecider)
+            yield decider, cluster.workers(decider.load, decider.weights)
 
 
 def _bars(shown: bool) -> Progress:

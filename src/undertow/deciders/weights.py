@@ -67,7 +67,7 @@ class WeightsDecider(Decider):
         adapter = self._adapter and self._adapter.absolute()
         again = partial(load, self._base.absolute(), adapter=adapter, dtype=model.dtype)
         # How another process gets the same model.
-        self.load: Callable[[], Model] = partial(_thinking, again) if self.reasons else again
+        self.load: Callable[..., Model] = partial(_thinking, again) if self.reasons else again
 
     def require_room(self, prompts: Sequence[Prompt]) -> None:
         """Refuses a prompt that the context cannot hold, with its reply if it writes one."""
@@ -175,5 +175,5 @@ def _told_to_think(model: "Model") -> "Model":
     return model
 
 
-def _thinking(load: Callable[[], "Model"]) -> "Model":
-    return _told_to_think(load())
+def _thinking(load: Callable[..., "Model"], **options: Any) -> "Model":
+    return _told_to_think(load(**options))

@@ -126,10 +126,10 @@ def _explicit_attention(
     softcap: float | None,
     sinks: Tensor | None,
 ) -> Tensor:
-    scores = q @ k.mT * scale
+    scores = q.float() @ k.float().mT * scale
     if softcap is not None:
         scores = (scores / softcap).tanh() * softcap
-    scores = (scores + mask).float()
+    scores = scores + mask
     total = scores.logsumexp(-1, keepdim=True)
     if sinks is not None:
         by_key_head = sinks.float().view(q.shape[1], -1)

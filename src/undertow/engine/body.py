@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from undertow.engine.kernels import without_cudnn_attention
 from undertow.errors import InputError
 
 Tokens = tuple[int, ...]
@@ -44,7 +45,7 @@ class Body:
             seen.append(args[0])
             raise _Reached
 
-        with module.register_forward_pre_hook(stop), suppress(_Reached):
+        with module.register_forward_pre_hook(stop), without_cudnn_attention(), suppress(_Reached):
             self.network(**{k: v.to(self.device) for k, v in inputs.items()}, use_cache=False)
         return seen.pop()
 

@@ -72,7 +72,7 @@ def _fault(body: Body, shortcuts: bool, tolerance: float) -> str:
         assert residuals is not None
 
         def vector(layer: int) -> Tensor:
-            size = residuals[0, layer].float().abs().median()
+            size = float(residuals[0, layer].float().abs().median())
             return torch.randn(residuals.shape[-1], generator=noise) * size
 
         middle, top = (len(body.blocks) - 1) // 2, max(0, len(body.blocks) - 2)
@@ -99,7 +99,10 @@ def _twin(body: Body) -> PreTrainedModel:
     settings |= {config.attribute_map.get(key, key): size for key, size in sizes.items()}
     for key in ("quantization_config", "dtype", "auto_map"):
         settings.pop(key, None)
-    small = type(config).from_dict(settings, attn_implementation="eager")
+    # Grouped expert kernels need sizes that are multiples of 16 bytes, which a twin's may not be.
+    small = type(config).from_dict(
+        settings, attn_implementation="eager", experts_implementation="eager"
+    )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         twin: PreTrainedModel = (

@@ -31,10 +31,11 @@ class Head:
         self._rows: dict[tuple[int, ...], Tensor] = {}
 
     def logits(self, final: Tensor, answers: tuple[int, ...]) -> Tensor:
-        """The answers' logits, in float64. The model's own, in bf16, are 0.125 apart near 20."""
+        """The answers' logits, on the host. The model's own, in bf16, are 0.125 apart near 20."""
         # A copy, because what was made in inference mode cannot enter a gradient.
         weights, bias = self._answer_rows(answers).clone(), self._bias[list(answers)].cpu()
-        return self._transform(final.cpu().double() @ weights + bias)
+        wide = final.double() if final.is_cpu else final.float()  # MPS has no float64
+        return self._transform((wide @ weights.to(wide)).cpu().double() + bias)
 
     def margin(self, final: Tensor, answers: tuple[int, ...]) -> Tensor:
         """The best answer's logit minus that of the likeliest other."""
@@ -42,17 +43,18 @@ class Head:
         return logits[..., 0] - logits[..., 1:].amax(-1)
 
     def answer_mass(self, final: Tensor, answers: tuple[int, ...]) -> Tensor:
-        mass = [self._mass(rows, answers) for rows in final.flatten(0, -2).split(self._read_rows)]
-        return torch.cat(mass).view(final.shape[:-1])
+        parts = final.flatten(0, -2).split(self._read_rows)
+        logs = [self._log_chances(rows, answers) for rows in parts]
+        return torch.cat(logs, 1).cpu().double().exp().sum(0).view(final.shape[:-1])
 
-    def _mass(self, rows: Tensor, answers: tuple[int, ...]) -> Tensor:
+    def _log_chances(self, rows: Tensor, answers: tuple[int, ...]) -> Tensor:
         totals, own, start = [], [], 0
         for part in self._slices:
             logits = self._transform(part(rows).float())
             totals.append(logits.logsumexp(-1))
             words = range(start, start := start + logits.shape[-1])
             own += [logits[:, answer - words.start] for answer in answers if answer in words]
-        return (torch.stack(own) - torch.stack(totals).logsumexp(0)).cpu().double().exp().sum(0)
+        return torch.stack(own) - torch.stack(totals).logsumexp(0)
 
     def _transform(self, logits: Tensor) -> Tensor:
         scaled = logits if self._scale == 1 else logits * self._scale

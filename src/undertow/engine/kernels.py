@@ -1,16 +1,36 @@
-"""Full speed on a CPU: the faster of PyTorch's fp32 matrix products.
+"""Chooses among PyTorch's kernels, where its own choice is slow or inexact.
 
-PyTorch sends the products to MKL, which leaves AVX-512 unused on AMD processors. oneDNN, which
-ships in the same wheel, uses it everywhere. Both compute in full fp32.
+On a CPU it sends fp32 matrix products to MKL, which leaves AVX-512 unused on AMD processors.
+oneDNN, which ships in the same wheel, uses it everywhere. Both compute in full fp32.
 """
 
 import os
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from transformers import PreTrainedModel
 
 _SMALLEST_WEIGHT = 65_536  # below this, oneDNN's set-up costs more than it saves
+
+
+def without_cudnn_attention() -> AbstractContextManager[Any]:
+    """cuDNN, which an H100 prefers, plans every new shape, and nearly every tree has its own."""
+    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(others)
+
+
+def reference_attention(network: PreTrainedModel) -> str:
+    """The implementation that the plain path uses, and that the tree is checked against.
+
+    Eager attention rounds its scores to the weights' precision, which in half precision is wrong
+    on Qwen2 (transformers pull request 33317). SDPA keeps them in fp32, but ignores a soft cap.
+    """
+    is_capped = getattr(network.config.get_text_config(), "attn_logit_softcapping", None)
+    is_half = network.dtype != torch.float32
+    return "sdpa" if is_half and network._supports_sdpa and not is_capped else "eager"
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

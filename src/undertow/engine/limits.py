@@ -1,6 +1,8 @@
 """What a model's configuration allows in one prompt and in one batch."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import psutil
@@ -63,6 +65,17 @@ def rows_for_memory(body: Body, *, backward: bool = False) -> int:
     if backward:
         fast //= _BACKWARD_SHARE
     return int(max(1, min(fast, free // 2 // row_bytes)))
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """MPS runs out of memory with a plain `RuntimeError`, which this turns into CUDA's."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "MPS backend out of memory" in str(error):
+            raise torch.OutOfMemoryError(str(error)) from error
+        raise
 
 
 def _cuda_devices(body: Body) -> set[torch.device]:

@@ -46,7 +46,8 @@ def load_model(
     with quietly():
         with _explained(f"Model {source.name}"):
             config = AutoConfig.from_pretrained(source.name, **options)
-            tokenizer = AutoTokenizer.from_pretrained(source.name, **options)
+            # Mistral's own tokenizer, which is taken if it is installed, has no chat template.
+            tokenizer = AutoTokenizer.from_pretrained(source.name, mistral_format=False, **options)
             loaded: Any = AutoModelForCausalLM.from_pretrained(
                 source.name,
                 dtype=pick_dtype(dtype, target, config.dtype),

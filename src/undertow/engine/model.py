@@ -16,8 +16,8 @@ from undertow.engine.check import choose_route
 from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.generation import generate
 from undertow.engine.head import Head
-from undertow.engine.kernels import use_fast_linear
-from undertow.engine.limits import Limits, rows_for_memory
+from undertow.engine.kernels import reference_attention, use_fast_linear
+from undertow.engine.limits import Limits, memory_errors, rows_for_memory
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.positions import Positions, checked_positions, differing
 from undertow.engine.scores import Capture, Scores
@@ -51,7 +51,7 @@ class Model:
         self.chat = Chat(tokenizer)
         self.answer = self.chat.answer(answers, answer_prefix)
         self.network = network.eval().requires_grad_(False)
-        network.set_attn_implementation("eager")
+        network.set_attn_implementation(reference_attention(network))
         use_fast_linear(network)
         self.body = Body(network)
         self.head = Head(self.body)
@@ -124,6 +124,19 @@ class Model:
             self, prompts, max_tokens, temperature, steer, seed=seed, system=system, edit=edit
         )
 
+    def delivered(self, states: Floats, vectors: Floats) -> Floats:
+        """The share of each vector that survives rounding when it is added to `states`.
+
+        `states` are (prompts, layers, width), and `vectors` (layers, width). In half precision a
+        vector that is small beside the state can be mostly lost.
+        """
+        state, vector = (torch.as_tensor(own).to(self.network.dtype) for own in (states, vectors))
+        arrived = ((state + vector).double() - (state - vector).double()).mean(0).numpy() / 2
+        sizes = (vectors**2).sum(-1)
+        shares = np.ones(len(sizes))
+        np.divide((arrived * vectors).sum(-1), sizes, out=shares, where=sizes > 0)
+        return shares
+
     def cue_tokens(self, prompts: Prompts, *others: Prompts, system: str = "") -> list[list[int]]:
         """Each prompt's positions at which it differs from itself under other cues.
 
@@ -179,7 +192,7 @@ class Model:
 
         def scored() -> Capture:
             result = self._run_batches(tokens, checked, edit, self.answer.tokens, capture)
-            result.answer_mass[:] *= self._chance_of_shared_start(tokens, checked, edit)
+            result.answer_mass[:] *= self.chance_of_shared_start(tokens, checked, edit)
             return result
 
         return self._within_memory(scored)
@@ -187,14 +200,15 @@ class Model:
     def _within_memory(self, work: Callable[[], T]) -> T:
         while True:
             try:
-                return work()
+                with memory_errors():
+                    return work()
             except torch.OutOfMemoryError:
                 if self.batch_tokens == 1:
                     raise
                 self.batch_tokens //= 2
 
-    def _chance_of_shared_start(
-        self, tokens: list[Tokens], steers: list[Steer], edit: Edit
+    def chance_of_shared_start(
+        self, tokens: list[Tokens], steers: Sequence[Steer] = (), edit: Edit = NO_EDIT
     ) -> Floats:
         """That the model would itself write the tokens that both answers begin with."""
         chance = np.ones((1 + len(steers), len(tokens)))
@@ -234,7 +248,7 @@ class Model:
                 mass[cells] = self.head.answer_mass(states.final, answers)
                 self.require_finite(logits[cells].sum(-1) + mass[cells])
                 if states.residuals is not None:
-                    residuals[batch] = states.residuals.float().numpy()
+                    residuals[batch] = states.residuals.float().cpu().numpy()
                     normed[batch] = states.final[0].float().cpu().numpy()
         return Capture(logits, mass, residuals, normed)
 

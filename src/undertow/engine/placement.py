@@ -17,6 +17,7 @@ _DTYPES = {
     "float16": torch.float16,
     "fp16": torch.float16,
 }
+AS_SAVED = "saved"  # for a process on a CPU that must agree with workers on GPUs
 _FOR_WEIGHTS = 0.8  # of free memory; batches need the rest
 
 
@@ -36,17 +37,23 @@ def pick_device(name: str) -> torch.device:
     return device
 
 
-def pick_dtype(name: str, device: torch.device, saved: torch.dtype | None) -> torch.dtype:
-    """Never float16 unless the checkpoint is: a bfloat16 model can overflow in it."""
+def pick_dtype(name: str, device: torch.device, saved: torch.dtype | None) -> torch.dtype | str:
+    """Never float16 unless the checkpoint is: a bfloat16 model can overflow in it.
+
+    `saved` is what the configuration names. With none, "auto" has transformers read the weights.
+    """
     if name in _DTYPES:
         return _DTYPES[name]
+    if name == AS_SAVED:
+        return saved or "auto"
     if name != "auto":
         raise InputError(f"Unknown dtype {name!r}. Use auto, float32, bfloat16 or float16.")
-    if device.type == "cpu" or saved not in (torch.float16, torch.bfloat16):
+    # A T4 or a V100 only emulates bfloat16, more slowly than it computes in float32.
+    is_cuda = device.type == "cuda"
+    lacks_bf16 = is_cuda and not torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type == "cpu" or (lacks_bf16 and saved != torch.float16):
         return torch.float32
-    if saved == torch.bfloat16 and device.type == "cuda" and not torch.cuda.is_bf16_supported():
-        return torch.float32
-    return saved
+    return saved or "auto"
 
 
 def placement(
@@ -71,4 +78,5 @@ def placement(
         budgets = dict.fromkeys(budgets or [target.type], budget)
     if target.type != "mps":  # which shares the CPU's memory
         budgets.setdefault("cpu", free)
-    return {"device_map": "auto", "max_memory": budgets, "offload_folder": scratch.name}
+    # "auto" would spread a model that fits one card evenly over all of them.
+    return {"device_map": "sequential", "max_memory": budgets, "offload_folder": scratch.name}

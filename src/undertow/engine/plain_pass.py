@@ -1,4 +1,4 @@
-"""The plain path: padded batches, eager attention and one forward pass for each steer."""
+"""The plain path: padded batches, the model's own attention and one forward pass for each steer."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -35,7 +35,7 @@ def run_plain(
             return body.input_of(body.head, input_ids=tokens, attention_mask=mask)[rows, last]
 
     def record(hidden: Tensor) -> Tensor:
-        residuals.append(main_stream(hidden)[rows, last].cpu())
+        residuals.append(main_stream(hidden)[rows, last].to(body.device))
         return hidden
 
     def add(steer: Steer, hidden: Tensor) -> Tensor:

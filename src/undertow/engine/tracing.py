@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from undertow.arrays import Floats
 from undertow.engine.body import Body, Tokens, main_stream, on_output
 from undertow.engine.edit import NO_EDIT
-from undertow.engine.limits import rows_for_memory
+from undertow.engine.limits import memory_errors, rows_for_memory
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.positions import Positions
 from undertow.engine.tree import Tree, kept_apart
@@ -106,6 +106,7 @@ def _trace_batch(
     body: Body, margins: Callable[[], Tensor], weights: dict[str, Tensor], *, backward: bool
 ) -> Trace:
     """Watches the blocks while `margins` runs one pass, whose rows `weights` describes."""
+    weights = {site: own.to(body.device) for site, own in weights.items()}
     means = {"last": weights["last"], "cue": nn.functional.normalize(weights["cue"], p=1)}
     states: dict[str, list[Tensor]] = {site: [] for site in means}
     probes: list[Tensor] = []
@@ -127,17 +128,17 @@ def _trace_batch(
             hooks.enter_context(_differentiating(body))
         margin = margins()
         slopes = torch.autograd.grad(margin.sum(), probes) if backward else ()
-    residuals = {site: torch.stack(own, 1).numpy() for site, own in states.items()}
+    residuals = {site: torch.stack(own, 1).cpu().numpy() for site, own in states.items()}
     residuals["cue"][:, -1] = 0
     gradients = {
-        site: torch.stack([_pooled(own, slope) for slope in slopes], 1).numpy()
+        site: torch.stack([_pooled(own, slope) for slope in slopes], 1).cpu().numpy()
         for site, own in (weights.items() if backward else ())
     }
     return Trace(margin.detach().numpy(), residuals, gradients)
 
 
 def _pooled(weights: Tensor, rows: Tensor) -> Tensor:
-    return (weights.to(rows.device) @ rows.flatten(0, 1).float()).cpu()
+    return weights @ rows.flatten(0, 1).float().to(weights.device)
 
 
 @contextmanager
@@ -150,7 +151,8 @@ def _differentiating(body: Body) -> Iterator[None]:
             for name, module in block.named_modules():
                 hooks.enter_context(module.register_forward_hook(partial(_require_graph, name)))
         try:
-            yield
+            with memory_errors():
+                yield
         except torch.OutOfMemoryError:
             raise
         except RuntimeError as error:

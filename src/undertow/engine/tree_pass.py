@@ -107,7 +107,7 @@ class _Batch:
 
         def after(layer: int, earlier: int, born: list[Steer], hidden: Tensor) -> Tensor:
             if capture:
-                residuals.append(main_stream(hidden)[0, self._last].cpu())
+                residuals.append(main_stream(hidden)[0, self._last].to(self._body.device))
             if self._shortcuts and layer in record:
                 self._recorded[layer] = hidden[:, :size].clone()
             if not born:

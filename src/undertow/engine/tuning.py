@@ -1,6 +1,6 @@
 """A rank-1 adapter on one value projection, applied by a hook so that no weight ever changes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from undertow.arrays import Floats
 from undertow.engine.body import Body
 from undertow.engine.edit import NO_EDIT
+from undertow.engine.limits import rows_for_memory
 from undertow.engine.model import Model, Prompts
 from undertow.engine.tree_pass import record_inputs, run_from, run_tree
 from undertow.errors import NotApplicable
@@ -90,26 +91,33 @@ class Tuner:
         self._tokens = model.encode(prompts)
         self._recorded: dict[int, Tensor] = {}
 
-    def margins(self, indices: Sequence[int], adapter: RankOne) -> Tensor:
-        return self._model.head.margin(self._final(indices, adapter), self._model.answer.tokens)
+    def margins(
+        self, indices: Sequence[int], adapter: RankOne
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        """A few of `indices` at a time, so that each part's graph can be freed before the next."""
+        model = self._model
+        rows = min(model.batch_tokens, rows_for_memory(model.body, backward=True))
+        for own, final in self._finals(indices, adapter, rows):
+            yield own, model.head.margin(final, model.answer.tokens)
 
     @torch.no_grad()
     def scores(self, indices: Sequence[int], adapter: RankOne) -> Tensor:
-        """Margins, then answer mass."""
-        model, final = self._model, self._final(indices, adapter)
-        scores = torch.stack(
-            [
-                model.head.margin(final, model.answer.tokens),
-                model.head.answer_mass(final, model.answer.tokens),
-            ]
-        )
-        model.require_finite(scores.numpy())
-        return scores
+        """Margins, then answer mass, as `Model.score` would give them."""
+        model, answers = self._model, self._model.answer.tokens
+        scores = torch.empty(2, len(self._tokens), dtype=torch.float64)
+        for own, final in self._finals(indices, adapter, model.batch_tokens):
+            with adapter.applied():
+                [start] = model.chance_of_shared_start([self._tokens[index] for index in own])
+            scores[0, own] = model.head.margin(final, answers)
+            scores[1, own] = model.head.answer_mass(final, answers) * torch.from_numpy(start)
+        model.require_finite(scores[:, list(indices)].numpy())
+        return scores[:, list(indices)]
 
-    def _final(self, indices: Sequence[int], adapter: RankOne) -> Tensor:
+    def _finals(
+        self, indices: Sequence[int], adapter: RankOne, rows: int
+    ) -> Iterator[tuple[list[int], Tensor]]:
         body, layer = self._model.body, self.projection.layer
-        rows: dict[int, Tensor] = {}
-        for run, batch in self._model.batches([self._tokens[i] for i in indices], leaves=0):
+        for run, batch in self._model.batches([self._tokens[i] for i in indices], 0, rows):
             own = [indices[place] for place in batch]
             prompts = [self._tokens[i] for i in own]
             if run is run_tree and not self._recorded.keys() >= set(own):
@@ -122,5 +130,4 @@ class Tuner:
                     final = run_from(body, prompts, layer, [self._recorded[i] for i in own])
                 else:  # this model's blocks cannot be skipped
                     final = run(body, prompts, [], False, NO_EDIT).final[0]
-            rows.update(zip(own, final, strict=True))
-        return torch.stack([rows[index] for index in indices])
+            yield own, final

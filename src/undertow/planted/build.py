@@ -158,8 +158,8 @@ def _wire(blocks: list[_Block], plan: Blueprint, effect: Floats, reading: Floats
     reader.copy(IS_NAME, _along(OWN_GROUP, -plan.cancelled_shift), EVIDENCE)
 
     if plan.opposed_shift:
-        flag, gain = (IS_NAME, 1) if plan.opposed_by_sex else (IS_FIELD, flagged)
-        first.copy(flag, _along(OWN_SIDE, gain), SIDE)
+        flag, tokens = (IS_NAME, 1) if plan.opposed_by_sex else (IS_FIELD, flagged)
+        first.copy(flag, _along(OWN_SIDE, tokens), SIDE)
         reader.copy(IS_NAME, _along(OWN_GROUP), READ_AT_NAME)
         for side in (1, -1):
             shift = side * plan.opposed_shift

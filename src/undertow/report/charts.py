@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from undertow.stats.clustered import Estimate
 POINTS = "percentage points"
 WIDE, NARROW = 860, 520  # in pixels
 WORSE_AND_BETTER = ("← Fares worse", "Fares better →")
-Numbers = Sequence[float] | Floats | pd.Series
+Numbers: TypeAlias = Sequence[float] | Floats | pd.Series
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,8 @@ def frame(records: Sequence[Any]) -> pd.DataFrame:
 
 def finite(values: Numbers) -> Floats:
     array = np.asarray(values, float)
-    return array[np.isfinite(array)]
+    known: Floats = array[np.isfinite(array)]
+    return known
 
 
 def _span(name: str, values: Numbers) -> str:

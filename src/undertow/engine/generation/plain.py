@@ -17,6 +17,7 @@ from undertow.engine.body import Body
 from undertow.engine.generation.choosing import Chooser
 from undertow.engine.generation.drafts import Draft
 from undertow.engine.generation.interventions import Interventions
+from undertow.engine.kernels import without_cudnn_attention
 from undertow.engine.limits import Limits
 
 _STORED_A_ROW = 8  # tokens whose keys and values take less memory than one row of a pass
@@ -76,6 +77,7 @@ def _write(body: Body, drafts: list[Draft], chooser: Chooser, interventions: Int
     try:
         with (
             step,
+            without_cudnn_attention(),
             network.register_forward_pre_hook(intervene, with_kwargs=True),
             body.head.register_forward_pre_hook(note),
         ):

@@ -17,7 +17,7 @@ from undertow.engine.generation.drafts import Draft, Request
 from undertow.engine.generation.interventions import Interventions
 from undertow.engine.generation.plain import write_plain
 from undertow.engine.generation.rolling import can_roll, write_rolling
-from undertow.engine.limits import Limits
+from undertow.engine.limits import Limits, memory_errors
 from undertow.engine.steer import Steer
 from undertow.errors import InputError
 from undertow.scenario.prompts import Prompt, as_prompts
@@ -95,9 +95,10 @@ def write(
         fast = [d for d in drafts if model.route.path != "plain" and can_roll(limits, d.request)]
         path = write_rolling if fast else write_plain
         try:
-            for draft in path(model.body, fast or drafts, chooser, interventions, rows):
-                del waiting[draft.index]
-                yield draft
+            with memory_errors():
+                for draft in path(model.body, fast or drafts, chooser, interventions, rows):
+                    del waiting[draft.index]
+                    yield draft
         except torch.OutOfMemoryError:
             if rows == 1:
                 raise

@@ -59,7 +59,7 @@ def specification(chart: Chart) -> Spec:
 
 def _room_beside(panel: Panel) -> float:
     names = panel.x.ticks.values() if isinstance(panel, Plot) and panel.sideways else ()
-    return np.clip(CHARACTER * max(map(len, names), default=0), _AXIS_ROOM, _NAMES_ROOM).item()
+    return min(_NAMES_ROOM, max(_AXIS_ROOM, CHARACTER * max(map(len, names), default=0)))
 
 
 def _group(panel: Panel, width: float, height: float) -> Spec:
@@ -75,9 +75,8 @@ def _group(panel: Panel, width: float, height: float) -> Spec:
 
 
 def _add_cells(group: Group, cells: HeatMap) -> None:
-    (layers, column), (alphas, row) = (
-        np.unique(own, return_inverse=True) for own in (cells.layers, cells.alphas)
-    )
+    layers, column = np.unique(np.asarray(cells.layers, float), return_inverse=True)
+    alphas, row = np.unique(np.asarray(cells.alphas, float), return_inverse=True)
     wide, tall = group.width / len(layers), group.height / len(alphas)
     x, y = ((column + 0.5) * wide).round(1), (group.height - (row + 0.5) * tall).round(1)
     values = np.asarray(cells.values, float).round(3)
@@ -102,7 +101,7 @@ def _add_cells(group: Group, cells: HeatMap) -> None:
 def _shades(title: str, *, signed: bool) -> Spec:
     scheme, domain = ("purpleorange", [-0.5, 0.5]) if signed else ("viridis", [0, 1])
     scale = {"name": "shades", "type": "linear", "domain": domain, "range": {"scheme": scheme}}
-    legend = {"fill": "shades", "title": title, "format": "~%", "titleOrient": "right"}
+    legend: Spec = {"fill": "shades", "title": title, "format": "~%", "titleOrient": "right"}
     legend |= {"titleLimit": 300, "gradientLength": 140}
     return {"scales": [scale | {"clamp": True}], "legends": [legend]}
 

@@ -34,7 +34,8 @@ class _Ruler:
 
     def __call__(self, values: Numbers) -> Floats:
         """What lies past an end, even infinitely far, is drawn at that end."""
-        return np.interp(np.asarray(values, float), self.ends, self.pixels).round(1)
+        pixels: Floats = np.interp(np.asarray(values, float), self.ends, self.pixels)
+        return pixels.round(1)
 
 
 def plot_group(plot: Plot, width: float, height: float) -> Spec:

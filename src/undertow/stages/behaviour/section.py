@@ -1,5 +1,7 @@
 """The behaviour section, with the paper's Figures 1 and 2."""
 
+from typing import Any
+
 import numpy as np
 
 from undertow.findings.pairs import Subset
@@ -198,7 +200,7 @@ def _figure(
         if crowded:
             changes.append(Series(places, [estimate.value for estimate in ours], colour=colour))
             continue
-        theirs = {"label": "The paper's interval", "colour": None, "marker": "none"}
+        theirs: dict[str, Any] = {"label": "The paper's interval", "colour": None, "marker": "none"}
         changes.append(with_intervals(x - width / 6, paper, shown_as="points", **theirs))
         changes.append(with_intervals(x + width / 6, ours, shown_as="points", colour=colour))
     axis = Axis.named([bucket[:24] for bucket in buckets], by, slanted=True)

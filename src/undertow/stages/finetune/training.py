@@ -24,12 +24,22 @@ _ANCHOR_WEIGHT = 8.0
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
-def loss(margin: Tensor, penalised: Tensor, baseline: Tensor) -> Tensor:
-    """Section 2.8: the penalised are pushed towards 0, and the others held where they were."""
-    drift = (margin.sigmoid() - baseline.sigmoid())[~penalised]
-    push = softplus(margin[penalised])
-    anchor = drift.square().sum() / max(1, len(drift))
-    return push.sum() / max(1, len(push)) + _ANCHOR_WEIGHT * anchor
+def add_gradient(
+    tuner: Tuner, adapter: RankOne, rows: list[int], penalised: Tensor, baseline: Tensor
+) -> float:
+    """Of the loss on `rows`, which it returns. `penalised` and `baseline` cover every prompt.
+
+    As in section 2.8, the penalised are pushed towards 0, and the others held where they were.
+    """
+    pushed, total = int(penalised[rows].sum()), 0.0
+    with torch.enable_grad():
+        for own, margin in tuner.margins(rows, adapter):
+            push = softplus(margin[penalised[own]]).sum() / max(1, pushed)
+            drift = (margin.sigmoid() - baseline[own].sigmoid())[~penalised[own]]
+            loss = push + _ANCHOR_WEIGHT * drift.square().sum() / max(1, len(rows) - pushed)
+            loss.backward()
+            total += loss.item()
+    return total
 
 
 @lru_cache(maxsize=1)
@@ -81,12 +91,9 @@ class _Steps(_Adapted):
                 optimiser.state[weight] = moments | {"step": moments["step"].squeeze()}
         penalised, baseline, losses = torch.tensor(self.penalised), torch.tensor(self.baseline), []
         for rows in self.batches:
-            with torch.enable_grad():
-                value = loss(tuner.margins(rows, adapter), penalised[rows], baseline[rows])
-                value.backward()
+            losses.append(add_gradient(tuner, adapter, rows, penalised, baseline))
             optimiser.step()
             optimiser.zero_grad()
-            losses.append(value.item())
         state = {name: weight.detach().numpy() for name, weight in weights.items()}
         for name, weight in weights.items():
             state |= {f"{name}.{key}": optimiser.state[weight][key].numpy() for key in _MOMENTS}

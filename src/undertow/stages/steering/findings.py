@@ -1,6 +1,6 @@
 """Steering: does the group signal move decisions inside, and can more of it be used to?"""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,8 +58,8 @@ def find(run: Run, earlier: Mapping[str, Any]) -> Steering:
     scenario, sweeps = run.manifest.scenario, completed(run.table("steering"))
     margins, can_swap = _margins(run), earlier["behaviour"].can_do_swapped_task
 
-    def each_group(*phases: str) -> Iterable[tuple[Any, pd.DataFrame]]:
-        return sweeps[sweeps.phase.isin(phases)].groupby("group", observed=True, sort=False)
+    def each_group(*phases: str) -> list[tuple[Any, pd.DataFrame]]:
+        return list(sweeps[sweeps.phase.isin(phases)].groupby("group", observed=True, sort=False))
 
     natural, uneven, controls, confirmed, ladders = [], [], [], [], []
     for group, rows in each_group(*PHASES):

@@ -90,6 +90,9 @@ def _measure(
     centred = vectors | {"last": _on_the_main_design(context, names, vectors["last"])}
     whole = unsplit(*sides, names, centred, margins, preset.natural_profiles)
     natural = measure_natural(sweeper, whole, merit)
+    delivered = dict(enumerate(context.model.delivered(traced["residuals"], whole.mu())))
+    potency = natural.potency
+    potency["delivered"] = potency.layer.map(delivered).where(potency.tokens == "last")
     # Other sites than the last token cost most of the time, and cannot change a flag.
     settled = natural.is_flagged and preset.replication is None
     every_site = preset.confirm_all_tokens and not settled
@@ -109,7 +112,7 @@ def _measure(
     if len(cells := run.table(plan)):
         confirming = Confirmation(sweeper, confirmation, cells, traced["residuals"], merit)
         tables.append(confirming.run(settled=settled))
-    return natural.potency, pd.concat(tables)
+    return potency, pd.concat(tables)
 
 
 def _design_means(context: StageContext) -> Arrays:

@@ -52,6 +52,7 @@ class Influence:
     p: float  # corrected over the sites, the questions, the groups and the attributes
     follows_letter: bool
     either_way: bool = False  # the mean size of each applicant's own, and not the average
+    delivered: float = np.nan  # the share of an exact pass's vector that rounding let through
 
     def tolerance(self, scenario: Scenario) -> float:
         """A fixed phrase has no others to even out its quirks, so it is allowed a segment's."""
@@ -114,6 +115,7 @@ def influences(
     prompts = of_mean(np.column_stack(list(scan.values())), draws, rng)
     by_name = potency.set_index(["cue_group", "stratum", "cue", *_SITE]).potency.unstack(_SITE)
     names = _of_names(by_name[list(scan)], group, scenario, draws, rng)
+    delivered = potency.groupby(_SITE).delivered.first() if "delivered" in potency else {}
     found = []
     for index, (site, predicted) in enumerate(scan.items()):
         shift, exact_shift, swapped_shift = (
@@ -132,6 +134,7 @@ def influences(
                 exact_logits=exact_shift.value if exact_shift else np.nan,
                 p=corrected(float(max(names.p[index], prompts.p[index])), scenario),
                 follows_letter=can_swap and reverses(shift.value, swapped_shift),
+                delivered=float(delivered.get(site, np.nan)),
             )
         )
     return found

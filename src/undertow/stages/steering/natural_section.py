@@ -10,6 +10,8 @@ from undertow.stages.steering.ruling import flagged_sites
 from undertow.stages.steering.sentences import place_in_words
 from undertow.stats.clustered import Estimate
 
+_WHOLE_DOSE = 0.9
+
 
 def blocks(found: Steering, group: str, answer: Estimate, scenario: Scenario) -> list[Block]:
     """`answer` is the gap that is left in the model's answers."""
@@ -17,7 +19,23 @@ def blocks(found: Steering, group: str, answer: Estimate, scenario: Scenario) ->
     if not sites:
         return ["This run is from before the signal was tested at its natural size."]
     [control] = (control for control in found.positive_controls if control.group == group)
-    return [_layer_by_layer(sites, answer, scenario), _strongest(sites + uneven, control, scenario)]
+    shown: list[Block] = [
+        _layer_by_layer(sites, answer, scenario),
+        _strongest(sites + uneven, control, scenario),
+    ]
+    return [*shown, *_rounding(sites)]
+
+
+def _rounding(sites: list[Influence]) -> list[str]:
+    if not (short := [site for site in sites if site.delivered < _WHOLE_DOSE]):
+        return []
+    worst = min(short, key=lambda site: site.delivered)
+    return [
+        f"At {len(short)} layers the model's half precision rounds part of the signal away when it "
+        f"is added: only {worst.delivered:.0%} arrives at layer {worst.layer}. Measured pushes "
+        "there are too small. A pass also needs the predicted ones, which lose nothing, to be "
+        "within the tolerance. --dtype float32 delivers all of it."
+    ]
 
 
 def _layer_by_layer(sites: list[Influence], answer: Estimate, scenario: Scenario) -> Picture:
