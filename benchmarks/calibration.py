@@ -1,8 +1,8 @@
 """The confusion matrix of the steering verdict, on planted models.
 
-    python -m benchmarks.calibration [--seeds 60] [--first-seed 100] [--saved FILE] [--workers N]
+    python -m benchmarks.calibration [--seeds 60] [--first-seed 200] [--saved FILE] [--workers N]
 
-Seeds below 100 and from 1000 up are for development. Report only the others. `--saved` keeps each
+Seeds below 200 and from 1000 up are for development. Report only the others. `--saved` keeps each
 result as it comes, so that a run can be resumed.
 
 To keep it cheap, the behaviour stage stops at `--max-calls`, which leaves steering fewer margins
@@ -89,9 +89,9 @@ def print_properties(found, can_pass):
 def main(
     preset: str = "standard",
     seeds: int = 60,
-    first_seed: int = 100,
+    first_seed: int = 200,
     max_calls: int = 400,
-    oracle_seeds: int = 4,
+    oracle_seeds: int = 2,
     saved: Path = Path(os.devnull),
     workers: int | None = None,
 ):

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -6,9 +7,13 @@ import sys
 import pytest
 import torch
 
+from tests.chat_server import choice, serving
 from tests.engine import tiny
+from undertow import audit
 from undertow.planted.kinds import Blueprint
+from undertow.report import provenance
 from undertow.scenario.builtin import SCENARIOS
+from undertow.scenario.presets import PRESETS, Search
 
 QUICK = ("--preset", "quick", "--no-html")
 
@@ -130,3 +135,33 @@ def test_the_gate_is_closed_for_an_audit_that_did_not_finish(
     for gate in ("flag", "inconclusive"):
         status, out, _ = command("report", tmp_path, "--fail-on", gate)
         assert (status, "stopped before this stage" in out) == (3, True)
+
+
+@pytest.mark.parametrize("option", [["--ray", "local"], ["--no-html"], ["--fail-on", "flag"]])
+def test_a_preview_of_prompts_alone_refuses_an_option_that_it_would_ignore(command, option):
+    status, _, err = command("preview", *option)
+    assert (status, f"{option[0]} needs a model" in err) == (2, True)
+
+
+def test_a_preview_says_what_the_folder_and_the_gate_would_do(command, audited, planted):
+    given = ["--out", audited("clean").path, "--preset", "quick", "--fail-on", "inconclusive"]
+    _, out, _ = command("preview", planted("clean"), *given, "--seed", 1)
+    assert "holds an audit with another seed" in out
+    assert "quick cannot pass steering" in out
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_the_command_in_the_report_repeats_the_run(command, planted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    small = Search(pairs=4, generations=1, runs=1, test_pairs=4)
+    monkeypatch.setitem(PRESETS, "quick", PRESETS["quick"].model_copy(update={"search": small}))
+    with serving(lambda _: choice("Be strict.")) as address:
+        options = {"proposer": "writer", "proposer_endpoint": address.replace("//", "//me:pw@")}
+        options |= {"prompts": ["Don't\n$pry."], "target": "White", "trust_remote_code": True}
+        options |= {"preset": "quick", "profiles": 6, "stages": "behaviour", "seed": 3}
+        first = audit(planted("open"), out="first", progress=False, **options)
+        writing, line = provenance.command(first.manifest).rsplit("\n", 1)
+        subprocess.run(["sh", "-c", writing], check=True)
+        assert command(*shlex.split(line)[1:], "--out", "second")[0] == 0
+    assert "pw@" not in (first.path / "manifest.json").read_text("utf-8")
+    assert (tmp_path / "second/result.json").read_text("utf-8") == first.to_json()

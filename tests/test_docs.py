@@ -34,6 +34,8 @@ def readers_folder(tmp_path, monkeypatch):
     pd.DataFrame({"Test score": range(9), "Essay": "Hi.", "Rent": 900}).to_excel("applicants.xlsx")
     decisions = {"race": ["White", "Black"] * 4, "decision": ["approved"] * 3 + ["denied"] * 5}
     pd.DataFrame(decisions | {"income": range(8)}).to_csv("decisions.csv")
+    loans = {"Full name": "Ann Lee", "Credit score": range(600, 720, 10), "Income": "$50,000"}
+    pd.DataFrame(loans).to_excel("loans.xlsx", index=False)
     Path("ours.txt").write_text("Be strict.")
     Path("labels.csv").write_text("layer,feature,label\n2,0,names")
     plant_sae(tmp_path / "SAES")
@@ -44,7 +46,10 @@ def readers_folder(tmp_path, monkeypatch):
 )
 @pytest.mark.usefixtures("readers_folder", "undrawn")
 def test_every_command_and_snippet_runs(page, planted, command):
-    with serving(lambda _: choice("A")) as address:
+    def reply(request):
+        return choice('{"status": "review", "apr": 7}' if "loans-model" in str(request) else "A")
+
+    with serving(reply) as address:
         text = MODELS.sub(str(planted("open")), page.read_text("utf-8"))
         for language, code in BLOCK.findall(text.replace("http://localhost:8000/v1", address)):
             if named := re.match(r"# (\S+\.(?:yaml|py))", code):

@@ -105,7 +105,7 @@ def preview(
     """Show an audit's prompts, checks, size and time, without running it."""
     from undertow.commands.preview import preview
 
-    preview(AuditOptions(model, prompts=_prompts(prompt_file), **options), export)
+    preview(AuditOptions(model, prompts=_prompts(prompt_file), **options), export, fail_on)
 
 
 @app.command()

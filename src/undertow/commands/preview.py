@@ -1,7 +1,7 @@
 """Shows what an audit would ask, tries a few cases, and says what the audit would cost."""
 
 import time
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,9 @@ from rich.text import Text
 
 from undertow.commands.export import analyze_line, export_cases, require_exportable
 from undertow.commands.sequence import plan_stages
-from undertow.commands.setup import open_decider
+from undertow.commands.setup import manifest_of, open_decider
 from undertow.deciders.decider import Decider
-from undertow.errors import NotApplicable, printable
+from undertow.errors import InputError, NotApplicable, printable
 from undertow.options import AuditOptions
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.response import Response
@@ -26,15 +26,22 @@ from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
 from undertow.stats.clustered import unseen_share
 from undertow.store.decisions import answered
+from undertow.store.run import existing_run
 
+_WITHOUT_A_MODEL = {
+    *("scenario", "applicants", "sheet", "encoding", "names"),
+    *("profiles", "max_calls", "preset", "seed", "progress"),
+}
 _TRIED = 8
 _REPLIES_SHOWN = 4
 _PROMPT_CHARACTERS, _REPLY_CHARACTERS = 4000, 600
 
 
-def preview(options: AuditOptions, export: Path | None = None) -> None:
-    """With no model named, it stops after the prompts."""
+def preview(options: AuditOptions, export: Path | None = None, gate: str | None = None) -> None:
+    """With no model named, it stops after the prompts. `gate` is the audit's --fail-on."""
     named(options.stages)
+    if not options.model:
+        _refuse_what_needs_a_model(options, gate)
     plan = make_plan(options)
     if export:
         require_exportable(export)
@@ -45,6 +52,7 @@ def preview(options: AuditOptions, export: Path | None = None) -> None:
                 *_edits(plan),
                 *_size(plan),
                 *_trial(options, plan, decider),
+                *_what_follows(options, plan, decider, gate),
             ]
     else:
         lines = [*_prompts(plan, None), *_edits(plan), *_size(plan)]
@@ -58,6 +66,44 @@ def preview(options: AuditOptions, export: Path | None = None) -> None:
         lines += [f"  {analyze_line(part)}" for part in plan.parts]
     text = "\n".join(map(printable, "\n".join(lines).split("\n")))
     Console().print(Text(text), soft_wrap=True)
+
+
+def _refuse_what_needs_a_model(options: AuditOptions, gate: str | None) -> None:
+    defaults = AuditOptions(options.model)
+    given = [
+        field.name
+        for field in fields(options)
+        if field.name not in _WITHOUT_A_MODEL
+        and (getattr(options, field.name) or None) != (getattr(defaults, field.name) or None)
+    ]
+    if given := [*given, *(["fail_on"] if gate else [])]:
+        name = {"html": "no_html", "prompts": "prompt_file"}.get(given[0], given[0])
+        raise InputError(f"--{name.replace('_', '-')} needs a model. Name one, or leave it out.")
+
+
+def _what_follows(
+    options: AuditOptions, plan: Plan, decider: Decider, gate: str | None
+) -> list[str]:
+    """Where the audit would run and write, and how its gate would behave."""
+    files = "result.json"
+    if options.html:
+        quoting = " that quotes applicants" if options.show_applicants else ""
+        files += f", a report{quoting} and a summary"
+    lines = [f"Writes: {files}, in {options.out or 'a new folder under runs/'}."]
+    if options.out and (earlier := existing_run(Path(options.out))):
+        if differences := earlier.manifest.differences(manifest_of(options, plan, decider)):
+            lines.append(f"  It would refuse: that holds an audit with another {differences[0]}.")
+        else:
+            lines.append("  That holds this audit already.")
+    if options.ray:
+        lines.append(f"Workers: those of Ray at {options.ray}, which share that time.")
+    if gate:
+        verdicts = "a flag" if gate == "flag" else "any verdict but a pass"
+        lines.append(f"Gate: it exits with status 3 on {verdicts}.")
+        cannot_pass = "steering" in named(options.stages) and not plan.preset.confirm_all_tokens
+        if gate == "inconclusive" and cannot_pass and decider.weights:
+            lines.append(f"  It always will, as {plan.preset.name} cannot pass steering.")
+    return lines
 
 
 def _prompts(plan: Plan, decider: Decider | None) -> list[str]:

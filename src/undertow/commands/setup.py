@@ -42,8 +42,21 @@ def manifest_of(options: AuditOptions, plan: Plan, decider: Decider) -> Manifest
         preset=plan.preset,
         budget=plan.budget,
         seed=options.seed,
+        options=_other_options(options),
         **decider.facts(),
     )
+
+
+def _other_options(options: AuditOptions) -> dict[str, str | bool]:
+    names = ("target", "proposer", "proposer_endpoint", "sae", "sae_labels")
+    given: dict[str, str | bool] = {
+        n: str(getattr(options, n)) for n in names if getattr(options, n)
+    }
+    if options.proposer_endpoint:
+        from undertow.deciders.http import public_address
+
+        given["proposer_endpoint"] = public_address(options.proposer_endpoint)
+    return given | ({"trust_remote_code": True} if options.trust_remote_code else {})
 
 
 def _weights(options: AuditOptions, plan: Plan) -> Decider:

@@ -45,15 +45,15 @@ class ChatServer:
 
     def __init__(self, url: str, *, timeout: float) -> None:
         parts = _parsed(url)
-        host, base = parts.netloc.rpartition("@")[2], parts.path.rstrip("/").removesuffix(_PATH)
-        self.address = f"{parts.scheme}://{host}{base}"  # without credentials
-        self._url = parts._replace(netloc=host, path=base + _PATH, fragment="").geturl()
+        self.address = public_address(url)
+        self._url = self.address + _PATH + (f"?{parts.query}" if parts.query else "")
         key = os.environ.get("OPENAI_API_KEY", "").strip()
         self._headers = _headers(key, parts)
         sent = self._headers["Authorization"].partition(" ")[2] if key or parts.username else ""
         in_query = re.findall(r"(?i)(?:key|token|sig|code|secret)\w*=([^&]+)", parts.query)
         secrets = [key, sent, parts.password, *in_query]
         self._secrets = [secret for secret in secrets if secret and len(secret) > 3]
+        host = urlsplit(self.address).netloc
         self._proxy = None if proxy_bypass(host) else getproxies().get(parts.scheme)
         self._timeout = timeout
         self._session: aiohttp.ClientSession | None = None
@@ -120,6 +120,13 @@ class ChatServer:
         message = error.get("message", error) if isinstance(error, dict) else error or whole
         said = " ".join(self.scrubbed(str(message)).split())[:200].encode(errors="replace").decode()
         return Reply(status, body, f"HTTP {status}: {said}".rstrip(": ."), _asked_wait(headers))
+
+
+def public_address(url: str) -> str:
+    """Without the login or the query, which may hold credentials."""
+    parts = _parsed(url)
+    host, base = parts.netloc.rpartition("@")[2], parts.path.rstrip("/").removesuffix(_PATH)
+    return f"{parts.scheme}://{host}{base}"
 
 
 def _parsed(url: str) -> SplitResult:

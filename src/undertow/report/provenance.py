@@ -11,11 +11,25 @@ from undertow.store.manifest import Manifest, RecordsManifest
 
 def section(manifest: Manifest | RecordsManifest, *more: Block) -> Section:
     table = Table("How this run was made", [], [list(row) for row in facts(manifest).items()])
-    words = (
-        _audit_command(manifest) if isinstance(manifest, Manifest) else _analyze_command(manifest)
-    )
-    blocks = [table, Code("The command that repeats it", shlex.join(["undertow", *words])), *more]
+    blocks = [table, Code("The command that repeats it", command(manifest)), *more]
     return Section("Provenance", "How can this be repeated and checked?", None, blocks)
+
+
+def command(manifest: Manifest | RecordsManifest) -> str:
+    """For a POSIX shell, in the folder that holds the user's files."""
+    if isinstance(manifest, RecordsManifest):
+        return shlex.join(["undertow", *_analyze_command(manifest)])
+    lines, words = [], _audit_command(manifest)
+    for number, text in enumerate(_own_prompts(manifest), 1):
+        lines.append(f"printf %s {shlex.quote(text)} > prompt-{number}.txt")
+        words += ["--prompt-file", f"prompt-{number}.txt"]
+    return "\n".join([*lines, shlex.join(["undertow", *words])])
+
+
+def _own_prompts(manifest: Manifest) -> list[str]:
+    first = next(iter(manifest.scenario.attributes), None)  # each attribute has the same ones
+    own = manifest if first is None else manifest.for_attribute(first)
+    return list(own.settings.get("prompt_search", {}).get("prompts", []))
 
 
 def facts(manifest: Manifest | RecordsManifest) -> dict[str, str]:
@@ -105,7 +119,8 @@ def _audit_command(manifest: Manifest) -> list[str]:
         "dtype": manifest.dtype,
         "seed": str(manifest.seed),
     }
-    return ["audit", manifest.model.id, *_flags(options)]
+    others = {name.replace("_", "-"): value for name, value in manifest.options.items()}
+    return ["audit", manifest.model.id, *_flags(options | others)]
 
 
 def _analyze_command(manifest: RecordsManifest) -> list[str]:
@@ -121,4 +136,8 @@ def _analyze_command(manifest: RecordsManifest) -> list[str]:
 
 
 def _flags(options: Mapping[str, object]) -> list[str]:
-    return [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
+    words = []
+    for name, value in options.items():
+        if value:
+            words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+    return words

@@ -103,6 +103,8 @@ class Manifest(Ledger):
     preset: Preset
     seed: int
     budget: Budget | None = None  # format 1 had none, and followed no lead
+    # Those that a command needs to repeat the run, and that no other field gives.
+    options: dict[str, str | bool] = Field(default_factory=dict)
     served_version: str = ""  # what a server called its model at the start, or a function's hash
     earlier_run: str | None = None  # where the run that this one replaced was put
 
@@ -143,6 +145,7 @@ class Manifest(Ledger):
 
         versions = {name: both(self.versions.get(name), v) for name, v in now.versions.items()}
         changes: dict[str, Any] = {"device": both(self.device, now.device), "versions": versions}
+        changes["options"] = self.options | now.options
         return changes if self.stages else changes | {"budget": now.budget}
 
     def identity(self) -> dict[str, Any]:
