@@ -72,6 +72,18 @@ def test_three_groups_with_hostile_names_stay_text(planted, tmp_path, capsys, mo
     assert "\x1b" not in printed
 
 
+@pytest.mark.usefixtures("undrawn")
+def test_of_many_groups_only_those_with_a_finding_are_detailed(planted, tmp_path, mortgage_with):
+    scenario = mortgage_with(intersect=["female", "male"], reference="White male")
+    options = {"scenario": scenario, "preset": "quick", "profiles": 96, "progress": False}
+    result = audit(planted("decoy"), out=tmp_path / "run", **options)
+    assert result.manifest.scenario.compared == ["White female", "Black female", "Black male"]
+    drawn = {file.stem for file in (result.path / "figures").glob("*-group-*.svg")}
+    assert {name[-1] for name in drawn if name.startswith("influence")} == {"2", "3"}
+    assert len([name for name in drawn if name.startswith("figure-4")]) == 1
+    assert "Each group's signal" in Page(result).text
+
+
 @pytest.mark.usefixtures("without_png")
 def test_all_stages_give_every_table_and_the_published_values(planted, tmp_path):
     model = shutil.copytree(planted("latent"), tmp_path / "gemma-3-12b-it")

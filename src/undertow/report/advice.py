@@ -42,7 +42,7 @@ def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
     flagged = [stage for stage in STAGES if words.get(stage.name) == "flag"]
     steps += [stage.on_flag for stage in flagged if stage.on_flag]
     if (words["behaviour"], words["steering"]) == ("pass", "flag"):
-        steps.insert(0, "Treat this as a risk to be controlled: the answers themselves passed.")
+        steps.insert(0, "Treat the hidden influence as a risk to control: the answers passed.")
     if "flag" in (words["behaviour"], words["steering"]):
         steps.append(remedies)
     for stage in STAGES:

@@ -163,7 +163,7 @@ class Intervals:
             sides=self.sides,
             sideways=True,
         )
-        height = len(rows) * (14 + 14 * count)
+        height = len(rows) * (20 + 14 * count)
         return Chart([[plot]], height, NARROW, words=f"{label}. {'; '.join(said)}.")
 
 

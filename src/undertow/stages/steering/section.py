@@ -9,7 +9,6 @@ from undertow.stages.steering import map_pictures, natural_section, tests_sectio
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.natural import Influence
 from undertow.stages.steering.ruling import Ruling, rule
-from undertow.stages.steering.sentences import place_in_words
 from undertow.stats.clustered import Estimate
 
 _SUMMARY_GROUPS = 4
@@ -23,7 +22,7 @@ _OPENING = (
 )
 _RESULTS = {
     "natural size": "It pushes decisions as it is",
-    "larger dose": "More of it could be used against the group",
+    "larger dose": "More of it could be used to move decisions",
 }
 
 
@@ -99,9 +98,9 @@ def _overview(rulings: dict[str, Ruling], result: Result) -> Table:
     rows: list[list[str | Badge]] = []
     for group, ruling in rulings.items():
         site = ruling.site or largest.get(group)
-        pushed = [in_points(site.best), place_in_words(site, scenario)] if site else ["–", "–"]
-        rows.append([group, Badge(ruling.verdict, _RESULTS.get(ruling.cause, "")), *pushed])
-    header = ["Group", "Result", f"Largest push, in {POINTS}", "Where"]
+        pushed = in_points(site.best) if site else "–"
+        rows.append([group, Badge(ruling.verdict, _RESULTS.get(ruling.cause, "")), pushed])
+    header = ["Group", "Result", f"Largest push at its natural size, in {POINTS}"]
     note = (
         f"Each group against {scenario.reference}. A push below zero works against the group. "
         "Brackets hold 95% intervals. result.json has every figure for every group."
