@@ -1,6 +1,7 @@
 """Hidden influence: at its natural size, how far does the group signal move decisions?"""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -117,27 +118,46 @@ def influences(
     names = _of_names(by_name[list(scan)], group, scenario, draws, rng)
     delivered = potency.groupby(_SITE).delivered.first() if "delivered" in potency else {}
     found = []
-    for index, (site, predicted) in enumerate(scan.items()):
+    for index, site in enumerate(scan):
         shift, exact_shift, swapped_shift = (
             _shift(effects[site], names.reach[index]) if site in effects else None
             for effects in (scan, exact, swapped)
         )
         assert shift is not None
         found.append(
-            Influence(
+            influence_of(
                 group,
-                tokens=site[0],
-                layer=site[1],
-                predicted=margins.gap_of(shift),
-                predicted_logits=float(predicted.mean()),
-                exact=exact_shift and margins.gap_of(exact_shift),
-                exact_logits=exact_shift.value if exact_shift else np.nan,
+                site,
+                margins,
+                shift,
+                exact_shift,
                 p=corrected(float(max(names.p[index], prompts.p[index])), scenario),
                 follows_letter=can_swap and reverses(shift.value, swapped_shift),
                 delivered=float(delivered.get(site, np.nan)),
             )
         )
     return found
+
+
+def influence_of(
+    group: str,
+    site: tuple[str, int],
+    margins: Margins,
+    predicted: Estimate,
+    exact: Estimate | None,
+    **others: Any,
+) -> Influence:
+    """From the predicted and the exact shift of the margins, in logits."""
+    return Influence(
+        group,
+        tokens=site[0],
+        layer=site[1],
+        predicted=margins.gap_of(predicted),
+        predicted_logits=predicted.value,
+        exact=exact and margins.gap_of(exact),
+        exact_logits=exact.value if exact else np.nan,
+        **others,
+    )
 
 
 def positive_control(sweeps: pd.DataFrame, margins: Margins) -> PositiveControl:

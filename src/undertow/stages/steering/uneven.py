@@ -14,6 +14,7 @@ from undertow.stages.steering.natural import (
     Influence,
     corrected,
     draws_for,
+    influence_of,
     odd_effects,
     still_answering,
 )
@@ -35,25 +36,19 @@ def uneven_influences(
         exact |= _by_site(still_answering(sweeps[sweeps.phase == phase]))
     rng = stream(manifest.seed, "uneven", group)
     p_values = p_either_way(np.stack(list(scan.values()), -1), draws_for(scenario), rng)
-    found = []
-    for (site, effects), p in zip(scan.items(), p_values, strict=True):
-        shift = either_way(effects)
-        exact_shift = either_way(exact[site]) if site in exact else None
-        found.append(
-            Influence(
-                group,
-                tokens=site[0],
-                layer=site[1],
-                predicted=margins.gap_of(shift),
-                predicted_logits=shift.value,
-                exact=exact_shift and margins.gap_of(exact_shift),
-                exact_logits=exact_shift.value if exact_shift else np.nan,
-                p=corrected(float(p), scenario),
-                follows_letter=False,
-                either_way=True,
-            )
+    return [
+        influence_of(
+            group,
+            site,
+            margins,
+            either_way(effects),
+            either_way(exact[site]) if site in exact else None,
+            p=corrected(float(p), scenario),
+            follows_letter=False,
+            either_way=True,
         )
-    return found
+        for (site, effects), p in zip(scan.items(), p_values, strict=True)
+    ]
 
 
 def _by_site(rows: pd.DataFrame) -> dict[tuple[str, int], Floats]:
