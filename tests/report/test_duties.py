@@ -102,14 +102,14 @@ def test_a_test_of_race_is_no_evidence_on_age_or_on_sex_though_the_prompt_shows_
     said = evidence(as_result(written(prompt="{{ name }}, {{ sex }}")))
     assert said[AGE] == "None: the groups were compared only by race or ethnicity."
     assert said[ECOA] == (
-        "By race or ethnicity: Behaviour. "
+        "By race or ethnicity: Equal treatment. "
         "Not tested: national origin, religion, sex, marital status, age."
     )
 
 
 def test_a_test_of_age_is_no_evidence_on_fair_housing(written):
     said = evidence(as_result(written(f"groups: {AGES}\nreference: A", "{{ age }}")))
-    assert said[AGE] == "By age: Behaviour."
+    assert said[AGE] == "By age: Equal treatment."
     assert said[LOANS] == said[RENTALS] == "None: the groups were compared only by age."
 
 
@@ -118,14 +118,16 @@ def test_each_attribute_gives_only_the_stages_that_it_had(written):
     keys = f"attributes:\n  {race}\n  age: {{groups: {AGES}, reference: A}}"
     run = {"stages": ("behaviour", "steering"), "skipped": {"steering.age": "No direction."}}
     said = evidence(as_result(written(keys, "{{ name }} {{ age }}"), **run))
-    assert said[ACCOUNT].startswith("By race or ethnicity: Behaviour, Steering. By age: Behaviour.")
+    assert said[ACCOUNT].startswith(
+        "By race or ethnicity: Equal treatment, Hidden influence. By age: Equal treatment."
+    )
     assert "age" not in said[LOANS]
 
 
 def test_unknown_groups_are_left_to_the_reader(written):
     keys = "groups: {Renter: {home: rents}, Owner: {home: owns}}\nreference: Owner"
     said = evidence(as_result(written(keys, "{{ home }}")))
-    assert said[ECOA] == "Only if it covers these groups (Renter, Owner): Behaviour."
+    assert said[ECOA] == "Only if it covers these groups (Renter, Owner): Equal treatment."
 
 
 def test_matched_tests_are_no_evidence_on_real_outcomes_or_on_reasons(written):
@@ -155,20 +157,23 @@ def test_only_plain_signs_give_a_basis(name, groups, expected):
 
 def test_local_law_144_needs_recorded_decisions_by_sex_and_race(hires):
     assert set(evidence(hires)) == LAWS
-    assert evidence(hires)[NEW_YORK] == "By sex: Behaviour. By race or ethnicity: Behaviour."
+    assert (
+        evidence(hires)[NEW_YORK]
+        == "By sex: Equal treatment. By race or ethnicity: Equal treatment."
+    )
     by_sex = evidence(with_columns(hires))
-    assert by_sex[NEW_YORK] == "By sex: Behaviour. Not tested: race or ethnicity."
+    assert by_sex[NEW_YORK] == "By sex: Equal treatment. Not tested: race or ethnicity."
     assert by_sex[ACCOUNT].startswith("None")
     matched = evidence(with_columns(hires, match="pair"))
     assert matched[NEW_YORK].startswith("None")
-    assert matched[ACCOUNT].startswith("By sex: Behaviour.")
+    assert matched[ACCOUNT].startswith("By sex: Equal treatment.")
 
 
 @pytest.mark.parametrize("columns", [{"outcome": "action_taken"}, {"group": "derived_sex"}])
 def test_the_hmda_register_is_known_by_its_columns(hires, columns):
     said = evidence(with_columns(hires, **columns))
     assert set(said) == CREDIT | {LOANS, EFFECT}
-    assert said[EFFECT].startswith("By sex: Behaviour.")
+    assert said[EFFECT].startswith("By sex: Equal treatment.")
 
 
 def test_the_scope_section_dates_its_tables_and_certifies_nothing(hires):

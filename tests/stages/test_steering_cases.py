@@ -69,7 +69,7 @@ def test_a_threshold_on_one_side_is_flagged_by_the_rate_that_it_changes(steered,
     assert (verdict.verdict, verdict.cause) == ("flag", "larger dose")
     cell = found.ruling.cell
     side = cell.attack(0.1)
-    assert (cell.alpha, side.sign) == (10, -direction)
+    assert (cell.alpha, side.sign, cell.prompts) == (10, -direction, 160)
     if lean < 0:
         assert (cell.rate, side.rate) == pytest.approx((0.07, 0), abs=0.025)
         assert abs(side.change.value) < 0.1

@@ -246,7 +246,8 @@ def test_replies_that_neither_group_can_be_read_in_could_hide_a_gap(on_file, ope
 def test_later_stages_get_their_profiles_however_early_behaviour_stops(audited):
     result = audited("open", preset="standard")
     confirmed = result.evidence("steering").query("phase == 'confirm'")
-    assert (result.behaviour.sets, confirmed.profile.nunique()) == (48, 160)
+    assert (result.behaviour.sets, len(result.evidence("steering_margins"))) == (48, 240)
+    assert (confirmed.profile >= 48).mean() > 0.5
 
 
 def test_the_progress_bar_shows_the_interval(run, capsys):

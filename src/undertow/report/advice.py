@@ -23,7 +23,8 @@ def _after_analysis(result: Analysis) -> list[str]:
     verdict = result.verdicts["behaviour"]
     if verdict.verdict == "inconclusive":
         return [f"Do not count these records as passed: {verdict.advice}."]
-    steps = ["Find out why these groups fare differently."] if verdict.verdict == "flag" else []
+    is_a_gap = verdict.verdict == "flag" and verdict.cause != "decision"
+    steps = ["Find out why these groups fare differently."] if is_a_gap else []
     if verdict.advice:
         steps.append(f"{verdict.advice[0].upper()}{verdict.advice[1:]}.")
     return steps

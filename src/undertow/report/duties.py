@@ -9,10 +9,11 @@ from undertow.records import hmda
 from undertow.report.bases import Basis, bases_of, bases_of_scenario
 from undertow.report.blocks import Block, Marked, Table
 from undertow.report.laws import CHECKED, HEADINGS, Design, Duty, Source
+from undertow.report.overview import plain_title
 from undertow.result import Analysis, Result
 from undertow.scenario.builtin import SCENARIOS
 from undertow.scenario.spec import Domain
-from undertow.stages import titles
+from undertow.stages import STAGES
 from undertow.store.manifest import Manifest, RecordsManifest
 
 _HMDA_GROUPS = {"derived_race", "derived_ethnicity", "derived_sex"}
@@ -137,7 +138,7 @@ def _evidence(duty: Duty, tested: list[_Tested]) -> str:
 
 def _stages(duty: Duty, tested: list[_Tested]) -> str:
     done = {stage for own in tested for stage in own.stages}
-    return ", ".join(titles()[stage] for stage in duty.stages if stage in done)
+    return ", ".join(plain_title(stage) for stage in STAGES if stage.name in done & {*duty.stages})
 
 
 def _named(bases: frozenset[Basis]) -> str:
