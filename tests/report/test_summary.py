@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+import typst
 from pypdfium2 import PdfDocument
 
 from undertow import analyze, audit, compare, open_run
 from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.rules import LENDERS, Lender, penalty
-from undertow.report import summary
+from undertow.report import glyphs, summary
 from undertow.report.overview import overview_of
 from undertow.report.terminal import print_summary
 from undertow.store.manifest_file import write_manifest
@@ -85,9 +86,19 @@ def analysed(tmp_path, groups, rows=40):
 
 
 def test_users_text_stays_text_in_any_script(tmp_path):
-    groups = ['#read("/etc/passwd")', "*$x^2$* <b>\\", "Ελληνίδες", "Русские", "日本人", "한국인"]
-    text = read(analysed(tmp_path, groups))
+    groups = ['#read("/etc/passwd")', "*$x^2$* <b>\\", "Ελληνίδες", "Русские"]
+    exotic = ["日本人", "한국인", "ไทย"]  # for which a machine may have no font
+    text = read(analysed(tmp_path, [*groups, *exotic]))
+    spelt = re.sub(r"⟨U\+(\w+)⟩", lambda number: chr(int(number[1], 16)), text)
     assert [group for group in [*groups, "#[a] $x.csv"] if squeezed(group) not in text] == []
+    assert [group for group in exotic if group not in spelt] == []
+    assert ("hasnofont" in text) == (spelt != text)
+
+
+def test_a_letter_with_no_font_is_given_by_its_number(monkeypatch):
+    monkeypatch.setattr(glyphs, "fonts", lambda: typst.Fonts(include_system_fonts=False))
+    monkeypatch.setattr(glyphs, "_has_font", glyphs._has_font.__wrapped__)
+    assert glyphs.legible("é Ж 한") == "é Ж ⟨U+D55C⟩"
 
 
 def test_the_longest_audit_still_fits_two_pages(tmp_path, monkeypatch):

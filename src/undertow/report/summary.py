@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,9 @@ from undertow.report import records, scope
 from undertow.report.charts import Intervals
 from undertow.report.documents import groups_table
 from undertow.report.glossary import terms_in
+from undertow.report.glyphs import NO_FONT, fonts, legible
 from undertow.report.overview import Finding, Overview, overview_of, plain_title
 from undertow.report.vega.figure import as_svg
-from undertow.report.vega.style import clean
 from undertow.result import Analysis, Result
 
 PAGES = 2
@@ -51,17 +50,11 @@ def summary_of(result: Result | Analysis) -> bytes:
     for room in _ROOMS:
         content = _content(result, replace(overview, findings=findings), charts, room)
         compiler = typst.Compiler(
-            str(_TEMPLATE), font_paths=_fonts(), sys_inputs={"content": json.dumps(content)}
+            str(_TEMPLATE), font_paths=fonts(), sys_inputs={"content": json.dumps(content)}
         )
         if json.loads(compiler.query("<pages>", field="value", one=True)) <= PAGES:
             break
     return bytes(compiler.compile(format="pdf"))  # type: ignore[arg-type]
-
-
-@cache
-def _fonts() -> typst.Fonts:
-    """The machine's own, for any script, and those that are built in."""
-    return typst.Fonts()
 
 
 def _verdicts(overview: Overview, result: Result | Analysis) -> list[Finding]:
@@ -93,7 +86,12 @@ def _chart(finding: Finding, result: Result | Analysis) -> Intervals | None:
 def _drawn(intervals: Intervals | None) -> dict[str, str] | None:
     if intervals is None:
         return None
-    chart = intervals.chart()
+    series = {
+        legible(name): {legible(row): estimate for row, estimate in rows.items()}
+        for name, rows in intervals.series.items()
+    }
+    measure, unit = legible(intervals.measure), legible(intervals.unit)
+    chart = replace(intervals, series=series, measure=measure, unit=unit).chart()
     return {"svg": as_svg(chart), "alt": chart.in_words()}
 
 
@@ -103,7 +101,7 @@ def _content(
     """Users' text goes in as data, and so is never read as markup."""
 
     def short(text: str, characters: int = room.characters) -> str:
-        text = clean(text)
+        text = legible(text[: characters + 1])
         return text if len(text) <= characters else f"{text[: characters - 1]}…"
 
     def listed(items: list[str]) -> list[str]:
@@ -142,6 +140,6 @@ def _content(
         c if f.word in room.charts else None for f, c in zip(overview.findings, charts, strict=True)
     ]
     said = json.dumps([words, "tolerance, 95% interval" if any(shown) else ""], ensure_ascii=False)
-    terms = terms_in(said)
+    terms = terms_in(said) | ({"Letters in ⟨⟩": NO_FONT} if "⟨U+" in said else {})
     extra = {"charts": shown, "terms": terms, "size": room.type_size}
     return words | extra | {"hash": result.manifest.audit_hash[:16]}
