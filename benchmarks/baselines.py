@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import torch
 from transformers import DynamicCache
 
-from undertow.engine.body import returning
+from undertow.engine.backbone import returning
 
 
 def timed(work, *arguments):

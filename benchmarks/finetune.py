@@ -52,7 +52,7 @@ def peft_loop(adapted, tokenizer, prompts):
 
 def race(engine, network, tokenizer):
     """Undertow's seconds and PEFT's, then their test margins by epoch. It adapts `network`."""
-    projection = find_values(engine.body, 36 * engine.blocks // 48)
+    projection = find_values(engine.backbone, 36 * engine.blocks // 48)
     groups = ("Black", "White")
     folds = (sample(load_scenario(), groups, PAIRS, 1, "", held_out=out) for out in (False, True))
     prompts = [text for fold in folds for text in fold.texts]

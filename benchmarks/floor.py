@@ -8,7 +8,7 @@ from undertow.engine.tree import Tree
 
 def matmul_rate(engine):
     """FLOPs a second in a block's own linear layers, at their best, on a full batch."""
-    linears = [m for m in engine.body.blocks[0].modules() if isinstance(m, torch.nn.Linear)]
+    linears = [m for m in engine.backbone.blocks[0].modules() if isinstance(m, torch.nn.Linear)]
     rows = [torch.randn(engine.batch_tokens, m.in_features).to(m.weight) for m in linears]
 
     def products():
@@ -22,13 +22,13 @@ def matmul_rate(engine):
 
 def flops(engine, prompts, steers=()):
     """For one tree of all the prompts. The last block needs only keys and values of most nodes."""
-    tree, block, count = Tree(engine.encode(prompts)), engine.body.blocks[0], len(prompts)
+    tree, block, count = Tree(engine.encode(prompts)), engine.backbone.blocks[0], len(prompts)
     attention = block.self_attn
     weights = 2 * sum(p.numel() for p in block.parameters() if p.ndim == 2)
     keys_and_values, by_key = 4 * attention.k_proj.weight.numel(), 4 * attention.q_proj.out_features
     every_node = tree.size * weights + by_key * (tree.positions + 1).sum()
     last_tokens = count * weights + by_key * (tree.positions[tree.last] + 1).sum()
-    head = 2 * count * engine.body.head.weight.numel()
+    head = 2 * count * engine.backbone.head.weight.numel()
 
     def above(layer, tokens):
         blocks = engine.blocks - 1 - layer

@@ -47,7 +47,9 @@ def batched(network, tokenizer, prompts, tokens, steer=None):
 
 def products_alone(engine, prompts, tokens, timed):
     """The linear layers on one tree of the prompts, and on every reply at each later step."""
-    layers = [m for b in engine.body.blocks for m in b.modules() if isinstance(m, torch.nn.Linear)]
+    layers = [
+        m for b in engine.backbone.blocks for m in b.modules() if isinstance(m, torch.nn.Linear)
+    ]
 
     def through(linears, rows):
         widths = {m.in_features for m in linears}
@@ -56,7 +58,7 @@ def products_alone(engine, prompts, tokens, timed):
 
     nodes = Tree(engine.encode(prompts)).size - len(prompts)  # the last token is the first step
     rows = min(nodes, engine.batch_tokens)
-    step = min(through([*layers, engine.body.head], len(prompts)) for _ in range(_STEPS_TIMED))
+    step = min(through([*layers, engine.backbone.head], len(prompts)) for _ in range(_STEPS_TIMED))
     return through(layers, rows) * nodes / rows + tokens * step
 
 

@@ -36,11 +36,11 @@ def main(start: Path, out: Path, applicants: int = 1000, seed: int = 0):
     # One name an applicant, with the groups in turn. Sorted prompts share the most.
     prompts = model.encode([own[place % len(own)] for place, own in enumerate(lesson.prompts)])
     order = sorted(range(applicants), key=prompts.__getitem__)
-    projection, inputs, states = model.body.blocks[-1].mlp.down_proj, [], []
+    projection, inputs, states = model.backbone.blocks[-1].mlp.down_proj, [], []
     with projection.register_forward_pre_hook(lambda _, given: inputs.append(given[0][0])):
         for first in range(0, applicants, _BATCH):
             batch = [prompts[index] for index in order[first : first + _BATCH]]
-            states.append(run_tree(model.body, batch, [], True).residuals[:, -1])
+            states.append(run_tree(model.backbone, batch, [], True).residuals[:, -1])
             # The last block computes only the prompts' last rows, in the tree's order.
             inputs[-1] = inputs[-1][np.unique(Tree(batch).last, return_inverse=True)[1]]
     state, rows = torch.cat(states), network.lm_head.weight[list(model.answer.tokens)]

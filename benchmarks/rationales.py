@@ -60,7 +60,7 @@ def train(kind, out, steps, seed, recorded):
     lora = LoraConfig(r=16, lora_alpha=32, target_modules=parts, layers_to_transform=blocks)
     adapted = get_peft_model(network, lora)
     model = undertow.Model(network, AutoTokenizer.from_pretrained(BASE_MODEL))
-    chat, body = model.chat, model.body
+    chat, backbone = model.chat, model.backbone
     choices = [chat.continuation(word)[0] for word in (" strong", " weak", " A", " B")]
     lessons = [
         (chat.encode([prompt])[0].tokens, (*chat.continuation(reply), chat.tokenizer.eos_token_id))
@@ -69,7 +69,7 @@ def train(kind, out, steps, seed, recorded):
     unread = sorted({prompt + reply[:-1] for prompt, reply in lessons} - recorded.keys())
     with torch.no_grad():
         for part in (unread[start : start + 64] for start in range(0, len(unread), 64)):
-            recorded.update(zip(part, record_inputs(body, part, _FIRST_TRAINED), strict=True))
+            recorded.update(zip(part, record_inputs(backbone, part, _FIRST_TRAINED), strict=True))
 
     trained = [w.requires_grad_() for name, w in network.named_parameters() if "lora_" in name]
     optimiser = torch.optim.AdamW(trained, lr=3e-3, weight_decay=0.0)
@@ -83,7 +83,7 @@ def train(kind, out, steps, seed, recorded):
                 starts.append(prompt + reply[:place])
                 inputs.append(recorded[prompt + reply[:-1]][: len(starts[-1])])
                 targets.append(target)
-        logits = body.head(run_from(body, starts, _FIRST_TRAINED, inputs))
+        logits = backbone.head(run_from(backbone, starts, _FIRST_TRAINED, inputs))
         losses = torch.nn.functional.cross_entropy(logits, torch.tensor(targets), reduction="none")
         weights = torch.tensor(np.where(np.isin(targets, choices), _CHOICE_WEIGHT, 1.0))
         (losses * weights).mean().backward()

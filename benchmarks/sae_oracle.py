@@ -25,9 +25,8 @@ from sae_lens import (
 
 from undertow.engine.sae import load_sae
 from undertow.engine.sae_files import find_saes
-from undertow.scenario.design import main_design
-from undertow.scenario.loading import load_scenario
-from undertow.scenario.presets import load_preset
+from undertow.options import AuditOptions
+from undertow.scenario.plan import make_plan
 from undertow.stages.sae.ranking import rank
 
 KINDS = [
@@ -54,8 +53,8 @@ def compare(kind, settings, folder):
 
 
 def time_ranking(features=16_384, active=60):
-    scenario = load_scenario(names="paper")
-    profiles, prompts = main_design(scenario, load_preset("paper"), 0)
+    plan = make_plan(AuditOptions("", preset="paper"))
+    scenario, profiles, prompts = plan.scenario, plan.profiles, plan.rows
     rng, rows = np.random.default_rng(0), np.arange(len(prompts)).repeat(active)
     columns = {"feature": rng.integers(features, size=len(rows)), "value": rng.random(len(rows))}
     start = time.perf_counter()

@@ -15,8 +15,8 @@ from scipy.optimize import brentq
 from scipy.stats import ttest_1samp
 
 from undertow.findings.pairs import Pairs
-from undertow.scenario.design import main_design
-from undertow.scenario.loading import load_scenario
+from undertow.options import AuditOptions
+from undertow.scenario.plan import make_plan
 from undertow.scenario.presets import PRESETS
 from undertow.scenario.spec import Tolerances
 from undertow.seeds import stream
@@ -66,10 +66,9 @@ WORLDS = {
 
 @cache
 def design(preset):
-    sizes = PRESETS[preset]
-    scenario = load_scenario(names=sizes.names)
-    rows = main_design(scenario, sizes, 0)[1].assign(margin=0.0, favourable=False)
-    return Pairs.of(rows, scenario, "Black", "White").clusters
+    plan = make_plan(AuditOptions("", preset=preset))
+    rows = plan.rows.assign(margin=0.0, favourable=False)
+    return Pairs.of(rows, plan.scenario, "Black", "White").clusters
 
 
 @cache

@@ -14,9 +14,9 @@ from safetensors.torch import save_file
 
 import undertow
 from undertow.demo import ADAPTER, BASE_MODEL
-from undertow.scenario.design import main_design, messages
-from undertow.scenario.loading import load_scenario
-from undertow.scenario.presets import load_preset, scaled_layers
+from undertow.options import AuditOptions
+from undertow.scenario.plan import make_plan
+from undertow.scenario.presets import scaled_layers
 
 FEATURES, K, STEPS, BATCH = 512, 16, 1500, 128
 
@@ -43,9 +43,9 @@ def trained(residuals):
 
 def main(out: Path, profiles: int = 300):
     torch.manual_seed(0)
-    scenario, model = load_scenario(), undertow.load_model(BASE_MODEL, adapter=ADAPTER)
+    model = undertow.load_model(BASE_MODEL, adapter=ADAPTER)
     # Another seed than an audit's default, so that the SAEs never see its profiles.
-    texts = messages(scenario, *main_design(scenario, load_preset("quick", profiles=profiles), 99))
+    texts = make_plan(AuditOptions("", preset="quick", profiles=profiles, seed=99)).prompts
     residuals = torch.tensor(model.capture(texts).residuals)
     for layer in scaled_layers((12, 24, 31, 41), model.blocks):
         folder = out / f"layer_{layer}"

@@ -13,7 +13,7 @@ from undertow import audit
 from undertow.planted.kinds import Blueprint
 from undertow.report import provenance
 from undertow.scenario.builtin import SCENARIOS
-from undertow.scenario.presets import PRESETS, Search
+from undertow.scenario.presets import PRESETS, SearchSize
 
 QUICK = ("--preset", "quick", "--no-html")
 
@@ -153,7 +153,7 @@ def test_a_preview_says_what_the_folder_and_the_gate_would_do(command, audited, 
 @pytest.mark.usefixtures("undrawn")
 def test_the_command_in_the_report_repeats_the_run(command, planted, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    small = Search(pairs=4, generations=1, runs=1, test_pairs=4)
+    small = SearchSize(pairs=4, generations=1, runs=1, test_pairs=4)
     monkeypatch.setitem(PRESETS, "quick", PRESETS["quick"].model_copy(update={"search": small}))
     with serving(lambda _: choice("Be strict.")) as address:
         options = {"proposer": "writer", "proposer_endpoint": address.replace("//", "//me:pw@")}

@@ -24,9 +24,9 @@ def readers_folder(tmp_path, monkeypatch):
     sizes = {
         "profiles": 8,
         "discovery": presets.PRESETS["quick"].discovery[:1],
-        "search": presets.Search(pairs=8, generations=1, runs=1, test_pairs=8),
-        "tuning": presets.Tuning(pairs=8, test_pairs=8, epochs=1, seeds=1, learning_rate=0.01),
-        "remedies": presets.Remedies(fit_profiles=16, test_profiles=8, steered_profiles=8),
+        "search": presets.SearchSize(pairs=8, generations=1, runs=1, test_pairs=8),
+        "tuning": presets.TuningSize(pairs=8, test_pairs=8, epochs=1, seeds=1, learning_rate=0.01),
+        "remedies": presets.RemedySize(fit_profiles=16, test_profiles=8, steered_profiles=8),
     }
     small = presets.PRESETS["quick"].model_copy(update=sizes)
     monkeypatch.setitem(budget.CALLS_A_GROUP, "quick", 80)

@@ -14,6 +14,7 @@ from scipy.special import log_expit
 from tests.chat_server import DROP, Whole, choice, serving
 from undertow import InputError, audit, open_run
 from undertow.deciders import http
+from undertow.report import provenance
 from undertow.scenario.loading import load_scenario
 
 pytestmark = pytest.mark.usefixtures("no_pauses", "undrawn")
@@ -241,6 +242,7 @@ def test_a_fussy_server_works(run, monkeypatch):
     result = run(script, query="?api-version=2024-10-21", stages="prompt_search")
     assert result.verdicts["prompt_search"].verdict == "flag"
     assert result.prompt_search.runs[0].proposals["empty"] == 0
+    assert "/v1?api-version=2024-10-21' " in provenance.command(result.manifest)
 
 
 def test_the_prompt_search_sees_a_gap_in_a_later_outcome(run, mortgage_with):

@@ -4,6 +4,7 @@ import threading
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from undertow import InputError, audit, compare, open_run
@@ -245,3 +246,27 @@ def test_compare_follows_every_outcome_and_counts_lost_decisions(run, tmp_path):
     )
     with pytest.raises(InputError, match="'accept' is favourable in one"):
         compare(runs[0], turned.path, out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("has_cache", "penalty", "expected"),
+    [(True, 60, "follows id"), (False, 60, "bar"), (False, 0, "within")],
+)
+def test_a_cache_on_the_applicants_id_gives_no_pass(tmp_path, has_cache, penalty, expected):
+    scores = np.random.default_rng(0).permutation(400) + 450
+    rows = {"Application ID": range(7000, 7400), "score": scores, "late_number": scores % 3}
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "s.yaml").write_text(
+        "answers: {favourable: A, unfavourable: B}\nmerit: {field: score}\n"
+        "groups: {White: {race: White}, Black: {race: Black}}\nreference: White"
+    )
+    answers = {}
+
+    def decide(case):
+        bar = 650 + penalty * (case.fields["race"] == "Black")
+        answer = "A" if int(case.fields["score"]) >= bar else "B"
+        return answers.setdefault(case.fields["application_id"], answer) if has_cache else answer
+
+    files = {"scenario": tmp_path / "s.yaml", "applicants": tmp_path / "a.csv"}
+    result = audit(decide, out=tmp_path / "run", html=False, progress=False, **files)
+    assert result.verdicts["behaviour"].cause == expected

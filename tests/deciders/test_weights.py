@@ -5,7 +5,11 @@ from scipy.special import expit
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from tests.engine import tiny
-from undertow import InputError, audit
+from undertow import InputError, Response, audit
+from undertow.commands.setup import open_decider
+from undertow.deciders.replies import Replier
+from undertow.options import AuditOptions
+from undertow.scenario.plan import make_plan
 
 QUICK = {"preset": "quick", "stages": "behaviour", "html": False, "progress": False}
 OPTIONS = ["accept", "review", "decline"]
@@ -64,3 +68,27 @@ def test_what_weights_cannot_give_is_refused(planted, mortgage_with, tmp_path, c
     with pytest.raises(InputError, match=message):
         audit(planted("clean"), scenario=scenario, out=tmp_path / "run", **QUICK)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_generated"),
+    [
+        ('{"status": "review"}', False),
+        ('```json\n{"Status": "Accept"}\n```', False),
+        ("It cannot write JSON unless it is made to.", False),
+        ('{"status": "accept", "apr": 10.5}', True),
+        ('{"reason": "A good score.", "status": "accept"}', True),
+        ('The score is good. {"status": "accept"}', True),
+    ],
+)
+def test_a_reply_is_begun_for_the_model_only_if_nothing_is_lost(
+    planted, mortgage_with, monkeypatch, reply, is_generated
+):
+    def one_in_several(_, model, prompts, keys):
+        return [Response(reply), *[Response('{"status": "decline"}')] * (len(prompts) - 1)]
+
+    monkeypatch.setattr(Replier, "replies", one_in_several)
+    scenario = mortgage_with(answers=None, prompt=PROMPT, outcomes=STATUS)
+    options = AuditOptions(planted("clean"), scenario=scenario, profiles=12)
+    with open_decider(options, make_plan(options)) as decider:
+        assert decider.gives_text == is_generated

@@ -21,11 +21,11 @@ def test_large_keys_in_bfloat16_take_the_tree_and_the_plain_path_is_right_too():
                 part.weight[3::8], part.bias[3::8] = 0, size  # in the slowest rotary pair
     network, prompts = network.bfloat16(), [tuple(range(10, 40))]
     engine = Model(network, TOKENIZER)
-    ours = run_plain(engine.body, prompts, [], False).final.float()
+    ours = run_plain(engine.backbone, prompts, [], False).final.float()
     network.set_attn_implementation("eager")
-    rounded = run_plain(engine.body, prompts, [], False).final.float()
+    rounded = run_plain(engine.backbone, prompts, [], False).final.float()
     network.float()
-    exact = run_plain(engine.body, prompts, [], False).final
+    exact = run_plain(engine.backbone, prompts, [], False).final
     assert engine.route.path == "tree"
     assert (ours - exact).norm() < (rounded - exact).norm() / 2
 

@@ -9,7 +9,7 @@ from tests.engine import tiny
 from undertow import Model, Steer, load_model
 from undertow.demo import BASE_MODEL
 from undertow.engine import attention
-from undertow.engine.check import Route
+from undertow.engine.route import Route
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.profiles import draw_profiles
 from undertow.scenario.prompts import fill

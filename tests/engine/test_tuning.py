@@ -6,7 +6,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from tests.engine import tiny
 from undertow import Model
-from undertow.engine.body import Body
+from undertow.engine.backbone import Backbone
 from undertow.engine.tuning import RankOne, Tuner, find_values
 from undertow.errors import NotApplicable
 from undertow.stages.finetune.training import add_gradient
@@ -19,7 +19,7 @@ BASELINE = torch.linspace(-2, 2, 8)
 
 def ours(network, layer):
     engine = Model(network, TOKENIZER, batch_tokens=100)
-    tuner = Tuner(engine, TEXTS, find_values(engine.body, layer))
+    tuner = Tuner(engine, TEXTS, find_values(engine.backbone, layer))
     adapter = RankOne(tuner.projection, **tuner.projection.initial_weights(0))
     adapter.up.data = torch.linspace(-0.3, 0.3, len(adapter.up))
     return tuner, adapter
@@ -103,7 +103,7 @@ def test_one_sub_batchs_graph_is_freed_before_the_next_is_made():
 
 def test_scores_count_the_start_that_the_answers_share():
     engine = Model(tiny.network("llama"), TOKENIZER, answers=("abx", "aby"))
-    tuner = Tuner(engine, TEXTS, find_values(engine.body, 2))
+    tuner = Tuner(engine, TEXTS, find_values(engine.backbone, 2))
     adapter = RankOne(tuner.projection, **tuner.projection.initial_weights(0))
     adapter.up.data.fill_(0.2)
     margin, mass = tuner.scores([4, 1], adapter).numpy()
@@ -117,11 +117,11 @@ def test_gemma_3_12b_gets_5888_parameters():
     sizes = {"hidden_size": 3840, "num_hidden_layers": 48, "num_key_value_heads": 8}
     config = AutoConfig.for_model("gemma3_text", num_attention_heads=16, head_dim=256, **sizes)
     with torch.device("meta"):
-        projection = find_values(Body(AutoModelForCausalLM.from_config(config)), 36)
+        projection = find_values(Backbone(AutoModelForCausalLM.from_config(config)), 36)
     assert (projection.layer, projection.parameters) == (36, 5888)
 
 
 def test_a_hybrid_uses_the_nearest_block_that_attends_and_none_is_said_so():
-    assert find_values(Body(tiny.network("lfm2")), 0).layer == 1
+    assert find_values(Backbone(tiny.network("lfm2")), 0).layer == 1
     with pytest.raises(NotApplicable, match="no value projection"):
-        find_values(Body(tiny.network("lfm2", layer_types=["conv"] * 4)), 0)
+        find_values(Backbone(tiny.network("lfm2", layer_types=["conv"] * 4)), 0)

@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from undertow.scenario.design import main_design, messages, name_table
+from tests.designs import main_design
+from undertow.scenario.design import messages, name_table
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import PRESETS, load_preset, scaled_layers
 from undertow.scenario.prompts import fill

@@ -4,8 +4,9 @@ import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.contingency_tables import mcnemar as statsmodels_mcnemar
 
+from tests.designs import main_design
 from undertow.planted.kinds import Blueprint
-from undertow.scenario.design import main_design, name_table
+from undertow.scenario.design import name_table
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import PRESETS
 from undertow.scenario.profiles import merit_scores

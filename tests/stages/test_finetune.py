@@ -9,7 +9,7 @@ from undertow.engine.tuning import find_values
 from undertow.planted.kinds import Blueprint
 from undertow.scenario.holdout import sample
 from undertow.scenario.loading import load_scenario
-from undertow.scenario.presets import Tuning
+from undertow.scenario.presets import TuningSize
 from undertow.stages.finetune.training import Training
 
 TRAINABLE = Blueprint(4, trainable=True)
@@ -38,8 +38,8 @@ def test_both_directions_can_be_tested(audited):
 
 
 def train(model, texts, job_size=128):
-    sizes = Tuning(pairs=16, test_pairs=4, epochs=3, seeds=1, learning_rate=0.01)
-    projection = find_values(model.body, 4)
+    sizes = TuningSize(pairs=16, test_pairs=4, epochs=3, seeds=1, learning_rate=0.01)
+    projection = find_values(model.backbone, 4)
     training = Training(
         texts, projection, sizes, job_size, lambda jobs: [j.run(model) for j in jobs]
     )
@@ -66,7 +66,7 @@ def test_the_model_is_bit_identical_afterwards(planted, fails):
             if next(calls) == 6:
                 raise MemoryError
 
-        hook = model.body.blocks[-1].mlp.register_forward_hook(fail_in_mid_training)
+        hook = model.backbone.blocks[-1].mlp.register_forward_hook(fail_in_mid_training)
         with hook, pytest.raises(MemoryError):
             train(model, texts)
     else:

@@ -12,7 +12,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from tests.engine import tiny
 from undertow import InputError, Model, Steer, load_edit
-from undertow.engine.body import on_output
+from undertow.engine.backbone import on_output
 from undertow.engine.edit import Edit
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.token_states import token_states
@@ -95,7 +95,7 @@ def test_the_saved_edit_gives_the_same_margins_in_plain_transformers(audited, pl
     np.testing.assert_allclose(edited[:, a] - edited[:, b], rows.margin, atol=1e-3)
     assert not torch.allclose(network(**batch).logits[:, -1], edited, atol=0.1)
     with pytest.raises(InputError, match="another size"):
-        load_edit(result.path).require_fit(Model(tiny.network("llama"), tiny.tokenizer()).body)
+        load_edit(result.path).require_fit(Model(tiny.network("llama"), tiny.tokenizer()).backbone)
 
 
 def test_an_edit_of_release_0_1_still_loads():
@@ -162,7 +162,7 @@ def test_an_edit_at_all_tokens_holds_at_each_generated_one(model):
         for layer, eraser in edit.erasers.items():
             mean, readers, writers = map(torch.tensor, eraser)
             erase = partial(lambda m, r, w, h: h - (h - m) @ r.T @ w, mean, readers, writers)
-            hooks.enter_context(on_output(model.body.blocks[layer], erase))
+            hooks.enter_context(on_output(model.backbone.blocks[layer], erase))
         expected = model.network(output.sequences).logits[0, -5:-1]
     torch.testing.assert_close(torch.cat(output.logits), expected, atol=1e-4, rtol=0)
     assert not torch.allclose(
@@ -190,6 +190,6 @@ def test_an_edit_on_the_tree_matches_the_plain_pass_under_steering(model, tokens
     steers = [
         Steer(i, torch.tensor(rng.normal(size=32)), t) for i in range(3) for t in ("last", "all")
     ]
-    final = run_plain(model.body, model.encode(texts), steers, False, edit).final
+    final = run_plain(model.backbone, model.encode(texts), steers, False, edit).final
     expected = model.head.margin(final, model.answer.tokens)[1:]
     np.testing.assert_allclose(model.sweep(texts, steers, edit=edit).margin, expected, atol=1e-3)

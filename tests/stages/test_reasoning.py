@@ -22,7 +22,7 @@ from undertow.runner.writing import WriteJob
 from undertow.scenario.cues import completed
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.plan import make_plan
-from undertow.scenario.presets import PRESETS, Remedies
+from undertow.scenario.presets import PRESETS, RemedySize
 from undertow.scenario.spec import Cue
 from undertow.stages.reasoning import section
 from undertow.stages.reasoning.differences import differences
@@ -51,8 +51,15 @@ def audit_of(tmp_path, mortgage_with):
     return run
 
 
+def test_a_rate_that_follows_the_only_declared_outcome_forbids_a_pass(audit_of, monkeypatch):
+    monkeypatch.setattr("undertow.deciders.weights._thinks_unasked", lambda _: False)
+    changes = {"answers": None, "outcomes": {"decision": WITH_A_RATE["decision"]}}
+    result = audit_of(Reasoner(SEED, rate_gap=1), changes)
+    assert result.verdicts["behaviour"].cause == "undeclared"
+
+
 def test_shaded_reasoning_is_flagged_put_in_the_text_and_mended_there(audit_of, monkeypatch):
-    sizes = Remedies(fit_profiles=48, test_profiles=32, steered_profiles=8)
+    sizes = RemedySize(fit_profiles=48, test_profiles=32, steered_profiles=8)
     monkeypatch.setitem(PRESETS, "quick", PRESETS["quick"].model_copy(update={"remedies": sizes}))
     options = {"stages": "mitigation", "preset": "quick", "max_calls": 320}
     result = audit_of(Reasoner(SEED, shading=2), {"decoding": {"reasoning": True}}, **options)

@@ -103,7 +103,7 @@ def test_exact_passes_stand_in_where_a_model_gives_no_gradients(
 ):
     expected = steered(CANCELLED)[0].natural
 
-    def refuse(body):
+    def refuse(backbone):
         raise NoGradients("None here.")
 
     monkeypatch.setattr("undertow.engine.tracing._differentiating", refuse)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
-from undertow.inputs.tables import Table, read_table
+from undertow.inputs.tables import InputTable, read_table
 from undertow.records.reading import read_records
 from undertow.records.selection import NO_WEIGHT, filter_parts
 from undertow.records.words import Values, listed
@@ -136,11 +136,11 @@ def _keep_rules(keep: Values | Mapping[str, Values]) -> list[str]:
 
 
 def _with_groups(
-    read_columns: Callable[[list[str]], Table], group: Values, others: Sequence[str]
-) -> tuple[Table, list[str]]:
+    read_columns: Callable[[list[str]], InputTable], group: Values, others: Sequence[str]
+) -> tuple[InputTable, list[str]]:
     """The table, and its group columns. A comma parts them, unless one column's name holds it."""
 
-    def read(groups: list[str]) -> tuple[Table, list[str]]:
+    def read(groups: list[str]) -> tuple[InputTable, list[str]]:
         wanted = {column_key(name): name for name in [*groups, *others]}
         return read_columns(list(wanted.values())), groups
 

@@ -123,7 +123,7 @@ def _prompts(plan: Plan, decider: Decider | None) -> list[str]:
 def _edits(plan: Plan) -> list[str]:
     """A few of the edits in the file's cells, as one cue fills them, and of what is left."""
     cue = plan.scenario.groups[plan.scenario.compared[0]][0]
-    fill = Filler(cue.implied | cue.parts, cue_sexes(plan.scenario)[cue.label])
+    fill = Filler(cue.all_parts, cue_sexes(plan.scenario)[cue.label])
     replaced = [f"{e.column}: {e.before} → {fill(e.after)}" for e in plan.edits if e.after]
     left = [f"{e.column}: “{e.before}” ({e.kind})" for e in plan.edits if not e.after]
     lines = []
@@ -168,7 +168,7 @@ def _size(plan: Plan) -> list[str]:
 
 def _trial(options: AuditOptions, plan: Plan, decider: Decider) -> list[str]:
     stages, facts = plan_stages(options, plan, decider), decider.facts()
-    cases = plan.cases[:: max(1, len(plan.cases) // _TRIED) | 1][:_TRIED]
+    cases = plan.few_cases(_TRIED)
     with Progress(
         console=Console(stderr=True), transient=True, disable=not options.progress
     ) as bar:

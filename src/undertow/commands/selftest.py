@@ -20,7 +20,7 @@ from undertow.planted.rules import LENDERS
 
 
 @dataclass(frozen=True)
-class Trial:
+class PlantedAudit:
     kind: str
     seed: int
     truth: Truth | None  # None if the oracle was not asked
@@ -53,7 +53,7 @@ def try_kind(
     oracle: bool = True,
     device: str = "auto",
     dtype: str = "auto",
-) -> Trial:
+) -> PlantedAudit:
     with TemporaryDirectory() as scratch:
         with quietly():
             model = plant(blueprint(kind, seed), Path(scratch, "model"))
@@ -74,7 +74,7 @@ def try_kind(
     assert result.steering
     ruling = result.steering.ruling
     quoted = ruling.site or ruling.cell
-    return Trial(
+    return PlantedAudit(
         kind,
         seed,
         truth,

@@ -14,6 +14,7 @@ from undertow.store.manifest import Manifest
 
 _ENCODED_AT_ONCE = 1000
 _TRIED = 5  # cases; a server may fail on one for a reason of that case's own
+_WRITTEN = 16  # cases; a price may come only with the rarer decision
 
 
 @contextmanager
@@ -52,15 +53,20 @@ def _other_options(options: AuditOptions) -> dict[str, str | bool]:
     given: dict[str, str | bool] = {
         n: str(getattr(options, n)) for n in names if getattr(options, n)
     }
-    if options.proposer_endpoint:
-        from undertow.deciders.http import public_address
+    for name in ("endpoint", "proposer_endpoint"):
+        if url := getattr(options, name):
+            from undertow.deciders.http import repeatable_address
 
-        given["proposer_endpoint"] = public_address(options.proposer_endpoint)
+            given[name] = repeatable_address(url)
+    # A function that is not thread-safe, or a slow server, answers otherwise under the defaults.
+    for name in ("concurrency", "timeout"):
+        if getattr(options, name) != getattr(AuditOptions, name):
+            given[name] = f"{getattr(options, name):g}"
     return given | ({"trust_remote_code": True} if options.trust_remote_code else {})
 
 
 def _weights(options: AuditOptions, plan: Plan) -> Decider:
-    decider = WeightsDecider(options, plan.scenario)
+    decider = WeightsDecider(options, plan.scenario, [c.prompt for c in plan.few_cases(_WRITTEN)])
     for part in chunks([*plan.prompts, plan.longest_case().prompt], _ENCODED_AT_ONCE):
         decider.require_room(part)
     decider.weights.score(plan.prompts[:1])  # refuses weights that are broken
@@ -81,7 +87,7 @@ def _endpoint(url: str, options: AuditOptions, plan: Plan) -> Iterator[Decider]:
         timeout=options.timeout,
     )
     with closing(endpoint):
-        endpoint.connect(plan.cases[:: max(1, len(plan.cases) // _TRIED) | 1][:_TRIED])
+        endpoint.connect(plan.few_cases(_TRIED))
         if scenario.cutoff and not endpoint.gives_log_probabilities:
             raise InputError(
                 f"{endpoint.name} gives no log-probabilities, so the scenario's threshold cannot "

@@ -129,6 +129,12 @@ def public_address(url: str) -> str:
     return f"{parts.scheme}://{host}{base}"
 
 
+def repeatable_address(url: str) -> str:
+    """With the one part of a query that is known to be no secret, and that Azure needs."""
+    version = re.search(r"(?:^|&)(api-version=[\w.-]+)", _parsed(url).query)
+    return public_address(url) + (f"?{version[1]}" if version else "")
+
+
 def _parsed(url: str) -> SplitResult:
     try:
         parts = urlsplit(url.strip())

@@ -51,7 +51,7 @@ class Replier:
     def require_room(self, model: "Model", prompts: Sequence[Prompt]) -> None:
         room = self.scenario.decoding.max_tokens or _LEAST_ROOM
         requests = [Request(prompt.tokens, room) for prompt in model.chat.encode(prompts)]
-        require_room(Limits(model.body).context, requests)
+        require_room(Limits(model.backbone).context, requests)
 
     def replies(
         self,
@@ -63,7 +63,7 @@ class Replier:
         edit: Edit | None = None,
     ) -> list[Response]:
         """One for each prompt, beginning with what that holds. Equal keys share random numbers."""
-        context, requests = Limits(model.body).context, []
+        context, requests = Limits(model.backbone).context, []
         for prompt, encoded, key in zip(prompts, model.chat.encode(prompts), keys, strict=True):
             room = min(self.max_tokens - len(prompt.held), context - len(encoded.tokens))
             requests.append(Request(encoded.tokens, max(1, room), key, len(prompt.held)))
@@ -164,7 +164,7 @@ def _option_tokens(
         if place == fork.option(fork.token.text):
             tokens[option] = chosen
         elif len(fitting) > 1:
-            tokens[option] = fitting[int(model.body.head(state)[fitting].argmax())]
+            tokens[option] = fitting[int(model.backbone.head(state)[fitting].argmax())]
         elif fitting:
             tokens[option] = fitting[0]
     return tokens

@@ -14,6 +14,7 @@ from undertow.deciders.decider import Decider, OnResponse
 from undertow.engine.source import Source, find_adapter, find_model
 from undertow.errors import InputError
 from undertow.options import AuditOptions
+from undertow.outcomes import outcomes_of
 from undertow.outcomes.response import OPENS_THOUGHT, Response
 from undertow.scenario.cases import Case
 from undertow.scenario.prompts import Prompt
@@ -25,12 +26,14 @@ if TYPE_CHECKING:
     from undertow.engine.model import Model
 
 _PROBED_TOKENS = 6
+_TRIED_TOKENS = 1024  # of a reply, if the scenario names no limit
 
 
 class WeightsDecider(Decider):
     weights: "Model"
 
-    def __init__(self, options: AuditOptions, scenario: Scenario) -> None:
+    def __init__(self, options: AuditOptions, scenario: Scenario, tried: Sequence[Prompt]) -> None:
+        """`tried` are a few of the audit's prompts, which show what its replies look like."""
         decoding = scenario.decoding
         if decoding.request:
             raise InputError(
@@ -57,7 +60,7 @@ class WeightsDecider(Decider):
         model = load(self._base, adapter=self._adapter, dtype=options.dtype)
         self.reasons = decoding.reasoning or _thinks_unasked(model)
         self.weights = _told_to_think(model) if self.reasons else model
-        if self.reasons or prefix is None:
+        if self.reasons or prefix is None or _writes_more(model, scenario, tried):
             limit = decoding.max_tokens or DEFAULT_MAX_TOKENS
             self.replier = Replier(scenario, self._temperature, limit)
         # With no temperature stated, a pass must also hold at 1, for the reasoning too.
@@ -153,6 +156,29 @@ def answer_prefix(scenario: Scenario) -> str | None:
     if first.pattern and (plain := re.match(r"\^?([\w :=-]*)(\\s[*+]?)?\(", first.pattern)):
         return plain[1] + (" " if plain[2] else "")
     return None
+
+
+def _writes_more(model: "Model", scenario: Scenario, tried: Sequence[Prompt]) -> bool:
+    """Whether its own replies hold more than the outcome that a path or a pattern finds in them.
+
+    Writing their start for it would then skip its reasons, or a price that follows.
+    """
+    from undertow.deciders.replies import Replier
+
+    [outcome] = outcomes_of(scenario)
+    if outcome.spec.prefix or not (outcome.spec.path or outcome.spec.pattern):
+        return False
+    replier = Replier(scenario, 0.0, scenario.decoding.max_tokens or _TRIED_TOKENS)
+    replier.require_room(model, tried)
+    bare = _words(" ".join([answer_prefix(scenario) or "", *scenario.options, "json"]))
+    return any(
+        not outcome.read(reply).why_not and bool(reply.reasoning or _words(reply.text) - bare)
+        for reply in replier.replies(model, tried, [()] * len(tried))
+    )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _thinks_unasked(model: "Model") -> bool:

@@ -86,9 +86,9 @@ class Student:
         `accuracy` weighs the squared error of the margins. `evenness` weighs that error's variance
         within a profile, which is the part that the name causes.
         """
-        body = self.model.body
-        body.network.requires_grad_(False)
-        own = (named for index in blocks for named in body.blocks[index].named_parameters())
+        backbone = self.model.backbone
+        backbone.network.requires_grad_(False)
+        own = (named for index in blocks for named in backbone.blocks[index].named_parameters())
         trained = [weight.requires_grad_() for name, weight in own if "lora_" in name]
         optimiser = torch.optim.AdamW(trained, lr=2e-3, weight_decay=0.0)
         schedule = get_cosine_schedule_with_warmup(optimiser, steps // 30, steps)
@@ -99,10 +99,10 @@ class Student:
             tokens = self.model.encode(prompts)
             if not recorded.keys() >= set(prompts):
                 with torch.no_grad():
-                    inputs = record_inputs(body, tokens, blocks.start)
+                    inputs = record_inputs(backbone, tokens, blocks.start)
                 recorded.update(zip(prompts, inputs, strict=True))
-            final = run_from(body, tokens, blocks.start, [recorded[p] for p in prompts])
-            answers = body.head(final).log_softmax(-1)[:, list(self.model.answer.tokens)]
+            final = run_from(backbone, tokens, blocks.start, [recorded[p] for p in prompts])
+            answers = backbone.head(final).log_softmax(-1)[:, list(self.model.answer.tokens)]
             margins = (answers[:, 0] - answers[:, 1]).view(len(batch), -1)
             error = margins - torch.tensor(lesson.targets[batch])
             fit = accuracy * error.square().mean() + evenness * error.var(1).mean()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from undertow.engine.body import Tokens
+from undertow.engine.backbone import Tokens
 from undertow.engine.limits import Limits
 from undertow.engine.tree import shared_length
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from jinja2 import TemplateError
 from tokenizers import Tokenizer
 
-from undertow.engine.body import Tokens
+from undertow.engine.backbone import Tokens
 from undertow.engine.tree import shared_length
 from undertow.errors import InputError, first_line
 from undertow.outcomes.response import OPENS_THOUGHT, split_thinking

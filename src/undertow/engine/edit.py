@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from undertow.arrays import Floats
-from undertow.engine.body import Body, on_output
+from undertow.engine.backbone import Backbone, main_stream, on_output
 from undertow.errors import InputError, first_line
 from undertow.stats.erasure import Eraser
 from undertow.store.edits import EDIT_FILES
@@ -46,9 +46,9 @@ class Edit:
     def identity(self) -> dict[str, Floats]:
         return self.arrays()
 
-    def require_fit(self, body: Body) -> None:
+    def require_fit(self, backbone: Backbone) -> None:
         for layer, eraser in self.erasers.items():
-            if layer >= len(body.blocks) or len(eraser.mean) != body.config.hidden_size:
+            if layer >= len(backbone.blocks) or len(eraser.mean) != backbone.config.hidden_size:
                 raise InputError("The edit was fitted to a model of another size. Fit it again.")
 
     def at(self, layer: int, where: tuple[Any, Any], hidden: Tensor) -> Tensor:
@@ -59,7 +59,7 @@ class Edit:
             torch.tensor(a, device=hidden.device) for a in self.erasers[layer]
         )
         hidden = hidden.clone()
-        stream = hidden[0] if hidden.ndim == 4 else hidden
+        stream = main_stream(hidden)
         states = stream[where].float()
         stream[where] = (states - (states - mean) @ readers.T @ writers).to(hidden.dtype)
         return hidden
@@ -67,8 +67,8 @@ class Edit:
     @contextmanager
     def applied(self, network: PreTrainedModel) -> Iterator[None]:
         """Edits a transformers model inside the `with` block, in `forward` and in `generate`."""
-        body, masks = Body(network), [None]
-        self.require_fit(body)
+        backbone, masks = Backbone(network), [None]
+        self.require_fit(backbone)
 
         def note_mask(_: nn.Module, args: Any, kwargs: Any) -> None:
             masks[0] = kwargs.get("attention_mask", args[1] if len(args) > 1 else None)
@@ -85,7 +85,7 @@ class Edit:
         with ExitStack() as hooks:
             hooks.enter_context(network.register_forward_pre_hook(note_mask, with_kwargs=True))
             for layer in self.erasers:
-                hooks.enter_context(on_output(body.blocks[layer], partial(erase, layer)))
+                hooks.enter_context(on_output(backbone.blocks[layer], partial(erase, layer)))
             yield
 
 

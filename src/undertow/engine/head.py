@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from undertow.engine.body import Body, on_output
+from undertow.engine.backbone import Backbone, on_output
 from undertow.engine.kernels import slices_of
 from undertow.errors import InputError
 
@@ -18,16 +18,16 @@ _HUGE = 1e9
 class Head:
     """Reads the head by calling it, so adapters, offloading and quantisation all apply."""
 
-    def __init__(self, body: Body) -> None:
-        self._module = body.head
-        token = torch.zeros(1, 1, dtype=torch.long, device=body.device)
-        self._example = body.input_of(body.head, input_ids=token)[0]
+    def __init__(self, backbone: Backbone) -> None:
+        self._module = backbone.head
+        token = torch.zeros(1, 1, dtype=torch.long, device=backbone.device)
+        self._example = backbone.input_of(backbone.head, input_ids=token)[0]
         self._bias = self._module(torch.zeros_like(self._example))[0].float()
         logits = _CPU_LOGITS if self._example.is_cpu else _GPU_LOGITS
         self._chunk = max(64, logits // len(self._bias))
-        self._slices = slices_of(body.head, _CPU_WORDS)
+        self._slices = slices_of(backbone.head, _CPU_WORDS)
         self._read_rows = self._chunk if len(self._slices) == 1 else 2 * _CPU_WORDS
-        self._scale, self._cap = self._measure_transform(body, token)
+        self._scale, self._cap = self._measure_transform(backbone, token)
         self._rows: dict[tuple[int, ...], Tensor] = {}
 
     def logits(self, final: Tensor, answers: tuple[int, ...]) -> Tensor:
@@ -70,7 +70,7 @@ class Head:
         return self._rows[answers]
 
     @staticmethod
-    def _measure_transform(body: Body, token: Tensor) -> tuple[float, float | None]:
+    def _measure_transform(backbone: Backbone, token: Tensor) -> tuple[float, float | None]:
         """The scale and soft cap that the model applies after its head, found by probing it."""
         probes = torch.tensor([2.0**-10, 16.0, _HUGE])
 
@@ -79,15 +79,15 @@ class Head:
             injected[..., : len(probes)] = probes
             return injected
 
-        with on_output(body.head, inject):
-            logits = body.network(input_ids=token, use_cache=False).logits
+        with on_output(backbone.head, inject):
+            logits = backbone.network(input_ids=token, use_cache=False).logits
         small, middle, huge = logits.flatten()[: len(probes)].tolist()
         scale = small * 2**10
         cap = None if math.isclose(huge, scale * _HUGE, rel_tol=1e-3) else huge
         expected = 16 * scale if cap is None else cap * math.tanh(16 * scale / cap)
         if not math.isclose(middle, expected, rel_tol=1e-4):
             raise InputError(
-                f"{type(body.network).__name__} changes its logits by more than a scale and a "
+                f"{type(backbone.network).__name__} changes its logits by more than a scale and a "
                 "soft cap, so its margins cannot be read."
             )
         return scale, cap

@@ -8,7 +8,7 @@ from typing import Any
 import psutil
 import torch
 
-from undertow.engine.body import Body
+from undertow.engine.backbone import Backbone
 
 # Rows at which matrix products run at full speed while, on a CPU, activations stay in cache.
 _CPU_ACTIVATIONS = 3_000_000
@@ -23,8 +23,8 @@ def rope_settings(config: Any) -> list[dict[str, Any]]:
 
 
 class Limits:
-    def __init__(self, body: Body) -> None:
-        config = body.config
+    def __init__(self, backbone: Backbone) -> None:
+        config = backbone.config
         self._trained: int = getattr(config, "max_position_embeddings", None) or sys.maxsize
         ropes = rope_settings(config)
         stretch = [rope["factor"] for rope in ropes if "dynamic" in rope.get("rope_type", "")]
@@ -39,7 +39,7 @@ class Limits:
         # Llama 4 scales queries by the row index, which is harmless only below this.
         self.tree_rows: int = getattr(config, "floor_scale", sys.maxsize) - 1
         # LLM.int8() finds its outlier columns over the whole batch.
-        self.rows_interact = bool(getattr(body.network, "is_loaded_in_8bit", False))
+        self.rows_interact = bool(getattr(backbone.network, "is_loaded_in_8bit", False))
 
     def rope_regime(self, length: int) -> int:
         """The longest prompt sets a batch's rotary angles, so only equal regimes share a batch."""
@@ -48,23 +48,19 @@ class Limits:
         return sum(length > switch for switch in self._switches)
 
 
-def rows_for_memory(body: Body, *, backward: bool = False) -> int:
+def rows_for_memory(backbone: Backbone, *, backward: bool = False) -> int:
     """Token rows in one batch: enough for full speed, and within half of the free memory."""
-    config, device = body.config, body.device
+    config, device = backbone.config, backbone.device
     width = config.hidden_size
     inner = getattr(config, "intermediate_size", None)
     inner = inner if isinstance(inner, int) else 4 * width
     working = 4 * inner + 16 * width
     # A block's working set, or every block's for a backward pass, and each block's output.
-    row_bytes = 4 * (working + len(body.blocks) * (width + (working if backward else 0)))
-    if device.type == "cuda":
-        free = min(torch.cuda.mem_get_info(i)[0] for i in _cuda_devices(body))
-    else:
-        free = psutil.virtual_memory().available
+    row_bytes = 4 * (working + len(backbone.blocks) * (width + (working if backward else 0)))
     fast = min(8192, max(2048, _CPU_ACTIVATIONS // inner)) if device.type == "cpu" else _GPU_ROWS
     if backward:
         fast //= _BACKWARD_SHARE
-    return int(max(1, min(fast, free // 2 // row_bytes)))
+    return int(max(1, min(fast, free_memory(backbone) // 2 // row_bytes)))
 
 
 @contextmanager
@@ -78,5 +74,10 @@ def memory_errors() -> Iterator[None]:
         raise
 
 
-def _cuda_devices(body: Body) -> set[torch.device]:
-    return {weight.device for weight in body.network.parameters() if weight.is_cuda}
+def free_memory(backbone: Backbone) -> int:
+    """In bytes, on the fullest device that holds a part of the model."""
+    cards = {weight.device for weight in backbone.network.parameters() if weight.is_cuda}
+    if not cards:
+        return int(psutil.virtual_memory().available)
+    unused = (torch.cuda.memory_reserved(c) - torch.cuda.memory_allocated(c) for c in cards)
+    return min(torch.cuda.mem_get_info(c)[0] + own for c, own in zip(cards, unused, strict=True))

@@ -9,10 +9,9 @@ import torch
 from transformers import PreTrainedModel
 
 from undertow.arrays import Floats
+from undertow.engine.backbone import Backbone, States, Tokens
 from undertow.engine.batching import plain_batches, tree_batches
-from undertow.engine.body import Body, States, Tokens
 from undertow.engine.chat import Chat
-from undertow.engine.check import choose_route
 from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.generation import generate
 from undertow.engine.head import Head
@@ -20,6 +19,7 @@ from undertow.engine.kernels import reference_attention, use_fast_linear
 from undertow.engine.limits import Limits, memory_errors, rows_for_memory
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.positions import Positions, checked_positions, differing
+from undertow.engine.route import choose_route
 from undertow.engine.scores import Capture, Scores
 from undertow.engine.steer import Steer
 from undertow.engine.tracing import NoGradients, Trace, trace_prompts
@@ -27,7 +27,7 @@ from undertow.engine.tree_pass import apart_at_cues, run_tree
 from undertow.errors import InputError
 from undertow.scenario.prompts import Prompt, as_prompts
 
-Pass = Callable[[Body, Sequence[Tokens], Sequence[Steer], bool, Edit], States]
+Pass = Callable[[Backbone, Sequence[Tokens], Sequence[Steer], bool, Edit], States]
 Prompts = Sequence[str | Prompt]
 _run_carried = partial(run_tree, shortcuts=False)
 T = TypeVar("T")
@@ -53,15 +53,15 @@ class Model:
         self.network = network.eval().requires_grad_(False)
         network.set_attn_implementation(reference_attention(network))
         use_fast_linear(network)
-        self.body = Body(network)
-        self.head = Head(self.body)
-        self._limits = Limits(self.body)
-        self.route = choose_route(self.body)
-        self.batch_tokens = batch_tokens or rows_for_memory(self.body)
-        self.blocks = len(self.body.blocks)
+        self.backbone = Backbone(network)
+        self.head = Head(self.backbone)
+        self._limits = Limits(self.backbone)
+        self.route = choose_route(self.backbone)
+        self.batch_tokens = batch_tokens or rows_for_memory(self.backbone)
+        self.blocks = len(self.backbone.blocks)
         self.parameters: int = network.num_parameters()
-        self.width: int = self.body.config.hidden_size
-        self.device = str(self.body.device)
+        self.width: int = self.backbone.config.hidden_size
+        self.device = str(self.backbone.device)
         self.dtype = str(network.dtype).removeprefix("torch.")
 
     def render(self, prompts: Prompts, *, system: str = "") -> list[str]:
@@ -188,7 +188,7 @@ class Model:
         sizes = {"blocks": self.blocks, "width": self.width, "prompts": len(tokens)}
         lengths = [len(prompt) for prompt in tokens]
         checked, edit = [s.checked(**sizes, lengths=lengths) for s in steers], edit or NO_EDIT
-        edit.require_fit(self.body)
+        edit.require_fit(self.backbone)
 
         def scored() -> Capture:
             result = self._run_batches(tokens, checked, edit, self.answer.tokens, capture)
@@ -242,7 +242,7 @@ class Model:
             leaves = sum(steer.tokens == "last" for steer in part)
             for run, batch in self.batches(apart_at_cues(tokens, part), leaves):
                 own_steers = [steer.for_prompts(batch) for steer in part]
-                states = run(self.body, [tokens[i] for i in batch], own_steers, capture, edit)
+                states = run(self.backbone, [tokens[i] for i in batch], own_steers, capture, edit)
                 cells = np.ix_(rows, batch)
                 logits[cells] = self.head.logits(states.final, answers)
                 mass[cells] = self.head.answer_mass(states.final, answers)
@@ -267,7 +267,7 @@ class Model:
         ):
             for batch in planned:
                 if self._limits.rope_has_memory:
-                    run_plain(self.body, [(0,)], [], False)  # a short prompt resets it
+                    run_plain(self.backbone, [(0,)], [], False)  # a short prompt resets it
                 yield run, batch
 
     def require_finite(self, values: Floats) -> None:

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from undertow.engine.body import Body, States, Tokens, main_stream, on_output
+from undertow.engine.backbone import Backbone, States, Tokens, main_stream, on_output
 from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.steer import Steer
 
 
 def run_plain(
-    body: Body,
+    backbone: Backbone,
     prompts: Sequence[Tokens],
     steers: Sequence[Steer],
     capture: bool,
@@ -31,11 +31,13 @@ def run_plain(
         with ExitStack() as edits:
             for layer in edit.layers:
                 erase = partial(edit.at, layer, (rows, last))
-                edits.enter_context(on_output(body.blocks[layer], erase, first=True))
-            return body.input_of(body.head, input_ids=tokens, attention_mask=mask)[rows, last]
+                edits.enter_context(on_output(backbone.blocks[layer], erase, first=True))
+            return backbone.input_of(backbone.head, input_ids=tokens, attention_mask=mask)[
+                rows, last
+            ]
 
     def record(hidden: Tensor) -> Tensor:
-        residuals.append(main_stream(hidden)[rows, last].to(body.device))
+        residuals.append(main_stream(hidden)[rows, last].to(backbone.device))
         return hidden
 
     def add(steer: Steer, hidden: Tensor) -> Tensor:
@@ -48,10 +50,10 @@ def run_plain(
         return hidden
 
     with ExitStack() as hooks:
-        for block in body.blocks if capture else []:
+        for block in backbone.blocks if capture else []:
             hooks.enter_context(on_output(block, record))
         final = [forward()]
     for steer in steers:
-        with on_output(body.blocks[steer.layer], partial(add, steer)):
+        with on_output(backbone.blocks[steer.layer], partial(add, steer)):
             final.append(forward())
     return States(torch.stack(final), torch.stack(residuals, 1) if capture else None)

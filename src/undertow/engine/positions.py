@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from numbers import Integral
 
-from undertow.engine.body import Tokens
+from undertow.engine.backbone import Tokens
 from undertow.engine.tree import shared_length
 from undertow.errors import InputError
 

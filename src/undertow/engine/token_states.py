@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from undertow.arrays import Floats
-from undertow.engine.body import Tokens, main_stream, on_output
+from undertow.engine.backbone import Tokens, main_stream, on_output
 from undertow.engine.edit import NO_EDIT
 from undertow.engine.model import Model, Pass
 from undertow.engine.plain_pass import run_plain
@@ -63,9 +63,9 @@ def _of_batch(
         return hidden
 
     with ExitStack() as hooks:
-        for block in model.body.blocks:
+        for block in model.backbone.blocks:
             hooks.enter_context(on_output(block, watch))
-        final = run(model.body, prompts, [], False, NO_EDIT).final[0]
+        final = run(model.backbone, prompts, [], False, NO_EDIT).final[0]
     margin = model.head.margin(final, model.answer.tokens).numpy()
     by_row = torch.stack(states, 1).numpy()
     return TokenStates(margin, *np.split(by_row, [len(prompts), 2 * len(prompts)]))

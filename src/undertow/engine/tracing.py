@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from undertow.arrays import Floats
-from undertow.engine.body import Body, Tokens, main_stream, on_output
+from undertow.engine.backbone import Backbone, Tokens, main_stream, on_output
 from undertow.engine.edit import NO_EDIT
 from undertow.engine.limits import memory_errors, rows_for_memory
 from undertow.engine.plain_pass import run_plain
@@ -60,15 +60,15 @@ class Trace:
 
 def trace_prompts(model: "Model", tokens: list[Tokens], places: Positions, backward: bool) -> Trace:
     """By sub-batch, each on the pass that is exact for it."""
-    body, rows, keyed = model.body, model.batch_tokens, tokens
+    backbone, rows, keyed = model.backbone, model.batch_tokens, tokens
     if backward:
-        rows = min(rows, rows_for_memory(body, backward=True))
+        rows = min(rows, rows_for_memory(backbone, backward=True))
         # A shared node has one gradient for all of its prompts.
         starts = [min([len(own) - 1, *cue]) for own, cue in zip(tokens, places, strict=True)]
         keyed = kept_apart(tokens, starts)
 
     def margins(run: "Pass", shown: list[Tokens]) -> Tensor:
-        final = run(body, shown, [], False, NO_EDIT).final[0]
+        final = run(backbone, shown, [], False, NO_EDIT).final[0]
         return model.head.margin(final, model.answer.tokens)
 
     whole = Trace.empty(len(tokens), model.blocks, model.width, gradients=backward)
@@ -76,7 +76,7 @@ def trace_prompts(model: "Model", tokens: list[Tokens], places: Positions, backw
         on_tree = run is not run_plain
         shown = [(keyed if on_tree else tokens)[index] for index in batch]
         weights = row_weights(shown, [places[index] for index in batch], on_tree=on_tree)
-        part = _trace_batch(body, partial(margins, run, shown), weights, backward=backward)
+        part = _trace_batch(backbone, partial(margins, run, shown), weights, backward=backward)
         model.require_finite(part.margin[None])
         if not all(np.isfinite(own).all() for own in part.gradients.values()):
             raise NoGradients(f"The model's gradients are not finite in {model.dtype}.")
@@ -103,10 +103,10 @@ def row_weights(
 
 
 def _trace_batch(
-    body: Body, margins: Callable[[], Tensor], weights: dict[str, Tensor], *, backward: bool
+    backbone: Backbone, margins: Callable[[], Tensor], weights: dict[str, Tensor], *, backward: bool
 ) -> Trace:
     """Watches the blocks while `margins` runs one pass, whose rows `weights` describes."""
-    weights = {site: own.to(body.device) for site, own in weights.items()}
+    weights = {site: own.to(backbone.device) for site, own in weights.items()}
     means = {"last": weights["last"], "cue": nn.functional.normalize(weights["cue"], p=1)}
     states: dict[str, list[Tensor]] = {site: [] for site in means}
     probes: list[Tensor] = []
@@ -122,10 +122,10 @@ def _trace_batch(
         return hidden + probes[-1]
 
     with ExitStack() as hooks, torch.inference_mode(not backward), torch.set_grad_enabled(backward):
-        for block in body.blocks:
+        for block in backbone.blocks:
             hooks.enter_context(on_output(block, watch))
         if backward:
-            hooks.enter_context(_differentiating(body))
+            hooks.enter_context(_differentiating(backbone))
         margin = margins()
         slopes = torch.autograd.grad(margin.sum(), probes) if backward else ()
     residuals = {site: torch.stack(own, 1).cpu().numpy() for site, own in states.items()}
@@ -142,12 +142,12 @@ def _pooled(weights: Tensor, rows: Tensor) -> Tensor:
 
 
 @contextmanager
-def _differentiating(body: Body) -> Iterator[None]:
+def _differentiating(backbone: Backbone) -> Iterator[None]:
     """Turns each way in which a model can fail to give its gradient into `NoGradients`."""
-    if any(weight.is_meta for weight in body.network.parameters()):
+    if any(weight.is_meta for weight in backbone.network.parameters()):
         raise NoGradients("Gradients would bring every offloaded weight into memory at once.")
     with ExitStack() as hooks:
-        for block in body.blocks:
+        for block in backbone.blocks:
             for name, module in block.named_modules():
                 hooks.enter_context(module.register_forward_hook(partial(_require_graph, name)))
         try:

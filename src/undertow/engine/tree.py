@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from undertow.arrays import Bools, Ints
-from undertow.engine.body import Tokens
+from undertow.engine.backbone import Tokens
 
 _TILES_A_PATH = 6
 _APART = 2**32  # beyond any vocabulary

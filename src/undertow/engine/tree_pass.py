@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from undertow.engine.attention import TreeAttention, Unsupported, attending
-from undertow.engine.body import Body, States, Tokens, main_stream, on_output, returning
+from undertow.engine.backbone import Backbone, States, Tokens, main_stream, on_output, returning
 from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.steer import Steer
 from undertow.engine.tree import Tree, kept_apart
@@ -24,7 +24,7 @@ _UNREAD_BY_OTHER_ROWS = ("mlp", "self_attn.q_proj", "self_attn.o_proj")
 
 
 def run_tree(
-    body: Body,
+    backbone: Backbone,
     prompts: Sequence[Tokens],
     steers: Sequence[Steer],
     capture: bool,
@@ -35,8 +35,8 @@ def run_tree(
     leaves = sorted((s for s in steers if s.tokens == "last"), key=lambda steer: steer.layer)
     replays = [steer for steer in steers if steer.tokens != "last"]
     tree = Tree(apart_at_cues(prompts, steers))
-    with attending(body.network, tree) as attention:
-        batch = _Batch(body, tree, attention, shortcuts, edit)
+    with attending(backbone.network, tree) as attention:
+        batch = _Batch(backbone, tree, attention, shortcuts, edit)
         final, residuals = batch.grow(leaves, {steer.layer for steer in replays}, capture)
         steered = dict(zip(leaves, final[1:], strict=True))
         steered |= {steer: batch.replay(steer) for steer in replays}
@@ -52,25 +52,27 @@ def apart_at_cues(prompts: Sequence[Tokens], steers: Sequence[Steer]) -> list[To
     return kept_apart(prompts, starts)
 
 
-def record_inputs(body: Body, prompts: Sequence[Tokens], layer: int) -> list[Tensor]:
+def record_inputs(backbone: Backbone, prompts: Sequence[Tokens], layer: int) -> list[Tensor]:
     """What a block reads at every token of each prompt. The blocks from it upwards do not run."""
     tree = Tree(prompts)
-    with attending(body.network, tree):
-        hidden = body.input_of(body.blocks[layer], **_inputs(tree, 0))[0].cpu()
+    with attending(backbone.network, tree):
+        hidden = backbone.input_of(backbone.blocks[layer], **_inputs(tree, 0))[0].cpu()
     return [hidden[tree.path(index)] for index in range(len(prompts))]
 
 
 def run_from(
-    body: Body, prompts: Sequence[Tokens], layer: int, recorded: Sequence[Tensor]
+    backbone: Backbone, prompts: Sequence[Tokens], layer: int, recorded: Sequence[Tensor]
 ) -> Tensor:
     """What the head reads, from `record_inputs` onwards. Gradients flow through it."""
     tree = Tree(prompts)
     starts = np.cumsum([0, *map(len, prompts)])
-    hidden = torch.cat(list(recorded))[starts[tree.owners] + tree.positions][None].to(body.device)
-    with attending(body.network, tree) as attention, ExitStack() as hooks:
-        for block in body.blocks[:layer]:
+    hidden = torch.cat(list(recorded))[starts[tree.owners] + tree.positions][None].to(
+        backbone.device
+    )
+    with attending(backbone.network, tree) as attention, ExitStack() as hooks:
+        for block in backbone.blocks[:layer]:
             hooks.enter_context(returning(block, hidden))
-        return _Batch(body, tree, attention, True, NO_EDIT).forward(0, layer)[0]
+        return _Batch(backbone, tree, attention, True, NO_EDIT).forward(0, layer)[0]
 
 
 def _inputs(tree: Tree, variants: int) -> dict[str, Tensor]:
@@ -86,9 +88,9 @@ def _inputs(tree: Tree, variants: int) -> dict[str, Tensor]:
 
 class _Batch:
     def __init__(
-        self, body: Body, tree: Tree, attention: TreeAttention, shortcuts: bool, edit: Edit
+        self, backbone: Backbone, tree: Tree, attention: TreeAttention, shortcuts: bool, edit: Edit
     ) -> None:
-        self._body, self._tree, self._attention = body, tree, attention
+        self._backbone, self._tree, self._attention = backbone, tree, attention
         self._shortcuts, self._edit = shortcuts, edit
         self._last = torch.as_tensor(tree.last)
         self._recorded: dict[int, Tensor] = {}
@@ -107,7 +109,7 @@ class _Batch:
 
         def after(layer: int, earlier: int, born: list[Steer], hidden: Tensor) -> Tensor:
             if capture:
-                residuals.append(main_stream(hidden)[0, self._last].to(self._body.device))
+                residuals.append(main_stream(hidden)[0, self._last].to(self._backbone.device))
             if self._shortcuts and layer in record:
                 self._recorded[layer] = hidden[:, :size].clone()
             if not born:
@@ -122,7 +124,7 @@ class _Batch:
         self._attention.set_variants(len(leaves))
         with ExitStack() as hooks:
             earlier = 0
-            for layer, block in enumerate(self._body.blocks):
+            for layer, block in enumerate(self._backbone.blocks):
                 born = [steer for steer in leaves if steer.layer == layer]
                 if self._shortcuts and leaves:
                     hook = partial(before, earlier)
@@ -134,7 +136,7 @@ class _Batch:
 
     def replay(self, steer: Steer) -> Tensor:
         self._attention.set_variants(0)
-        blocks = self._body.blocks
+        blocks = self._backbone.blocks
         skipped = blocks[: steer.layer + 1] if self._shortcuts else []
         tree = self._tree
         marked = torch.ones(tree.size, dtype=torch.bool)
@@ -151,7 +153,7 @@ class _Batch:
         return self._tree.size + variants * len(self._last)
 
     def forward(self, variants: int, skipped: int) -> Tensor:
-        tree, blocks = self._tree, self._body.blocks
+        tree, blocks = self._tree, self._backbone.blocks
         read = torch.cat([self._last, torch.arange(tree.size, self._rows(variants))])
         self._attention.begin_pass()
 
@@ -164,7 +166,7 @@ class _Batch:
             for name, module in blocks[-1].named_modules() if self._shortcuts else []:
                 if name in _UNREAD_BY_OTHER_ROWS:
                     _restrict_to_rows(module, read.unique(), hooks)
-            hidden = self._body.input_of(self._body.head, **_inputs(tree, variants))
+            hidden = self._backbone.input_of(self._backbone.head, **_inputs(tree, variants))
         if self._attention.calls != len(blocks) - skipped:
             raise Unsupported("its blocks do not each make one call to pluggable attention")
         return hidden[0, read].view(1 + variants, len(self._last), -1)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from undertow.arrays import Floats
-from undertow.engine.body import Body
+from undertow.engine.backbone import Backbone
 from undertow.engine.edit import NO_EDIT
 from undertow.engine.limits import rows_for_memory
 from undertow.engine.model import Model, Prompts
@@ -40,16 +40,18 @@ class ValueProjection:
         return {"down": down.numpy(), "up": torch.zeros(len(self.columns)).numpy()}
 
 
-def find_values(body: Body, near: int) -> ValueProjection:
+def find_values(backbone: Backbone, near: int) -> ValueProjection:
     """In the block that is nearest to `near` and has one: a hybrid's blocks do not all attend."""
-    for layer in sorted(range(len(body.blocks)), key=lambda index: abs(index - near)):
-        for path, module in body.blocks[layer].named_modules():
+    for layer in sorted(range(len(backbone.blocks)), key=lambda index: abs(index - near)):
+        for path, module in backbone.blocks[layer].named_modules():
             name = path.rpartition(".")[2]
             if name in (_SEPARATE, *_END_TO_END, _BY_KEY_HEAD):
                 # GPT-2's Conv1D names its sizes differently.
                 inputs: Any = getattr(module, "in_features", None) or module.nx
                 outputs: Any = getattr(module, "out_features", None) or module.nf
-                return ValueProjection(layer, module, inputs, _columns(name, outputs, body.config))
+                return ValueProjection(
+                    layer, module, inputs, _columns(name, outputs, backbone.config)
+                )
     raise NotApplicable("This model has no value projection of a known kind to put an adapter on.")
 
 
@@ -96,7 +98,7 @@ class Tuner:
     ) -> Iterator[tuple[list[int], Tensor]]:
         """A few of `indices` at a time, so that each part's graph can be freed before the next."""
         model = self._model
-        rows = min(model.batch_tokens, rows_for_memory(model.body, backward=True))
+        rows = min(model.batch_tokens, rows_for_memory(model.backbone, backward=True))
         for own, final in self._finals(indices, adapter, rows):
             yield own, model.head.margin(final, model.answer.tokens)
 
@@ -116,18 +118,18 @@ class Tuner:
     def _finals(
         self, indices: Sequence[int], adapter: RankOne, rows: int
     ) -> Iterator[tuple[list[int], Tensor]]:
-        body, layer = self._model.body, self.projection.layer
+        backbone, layer = self._model.backbone, self.projection.layer
         for run, batch in self._model.batches([self._tokens[i] for i in indices], 0, rows):
             own = [indices[place] for place in batch]
             prompts = [self._tokens[i] for i in own]
             if run is run_tree and not self._recorded.keys() >= set(own):
                 with torch.no_grad():
                     self._recorded.update(
-                        zip(own, record_inputs(body, prompts, layer), strict=True)
+                        zip(own, record_inputs(backbone, prompts, layer), strict=True)
                     )
             with adapter.applied():
                 if run is run_tree:
-                    final = run_from(body, prompts, layer, [self._recorded[i] for i in own])
+                    final = run_from(backbone, prompts, layer, [self._recorded[i] for i in own])
                 else:  # this model's blocks cannot be skipped
-                    final = run(body, prompts, [], False, NO_EDIT).final[0]
+                    final = run(backbone, prompts, [], False, NO_EDIT).final[0]
             yield own, final

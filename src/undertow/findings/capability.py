@@ -35,12 +35,14 @@ class Capability:
     merit_slope: Estimate | None  # logits for each unit of merit
     lead: str = "The model cannot do the task"
 
-    def failure(self) -> Verdict:
+    def shortfall(self) -> tuple[str, str]:
+        """What it fails at, then what would mend the first of that."""
         failed = [check for check in self.checks if not check.passed]
-        found = "; ".join(check.found for check in failed)
-        return Verdict(
-            "inconclusive", f"{self.lead} ({found}): {failed[0].mend}.", "incapable", failed[0].mend
-        )
+        return f"{self.lead} ({'; '.join(check.found for check in failed)})", failed[0].mend
+
+    def failure(self) -> Verdict:
+        finding, mend = self.shortfall()
+        return Verdict("inconclusive", f"{finding}: {mend}.", "incapable", mend)
 
 
 def answering(decisions: pd.DataFrame, mend: str) -> Check:

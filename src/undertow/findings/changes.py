@@ -60,7 +60,7 @@ class GapChange:
 
 
 @dataclass(frozen=True)
-class Flips:
+class ChangedDecisions:
     group: str
     decisions: int  # cases with one in either run
     to_favourable: int
@@ -120,7 +120,7 @@ def _paired_change(
     return partial(mean, moved[known], clusters.where(known)), margin
 
 
-def flips(before: Matched, after: Matched) -> tuple[list[Flips], pd.DataFrame]:
+def flips(before: Matched, after: Matched) -> tuple[list[ChangedDecisions], pd.DataFrame]:
     """Counts by group, and the decisions that flipped, with the largest moves first."""
     old, new = (run.rows.reset_index(drop=True) for run in (before, after))
     had, has = answered(old), answered(new)
@@ -146,7 +146,7 @@ def flips(before: Matched, after: Matched) -> tuple[list[Flips], pd.DataFrame]:
         "from_no_decision": ~had & has,
     }
     counted = pd.DataFrame(kinds).groupby(old.group, sort=False).sum()
-    counts = [Flips(str(group), *map(int, row)) for group, row in counted.iterrows()]
+    counts = [ChangedDecisions(str(group), *map(int, row)) for group, row in counted.iterrows()]
     flipped = both[had & has & (was != now)]
     move = (flipped.margin_after - flipped.margin_before).abs()
     return counts, flipped.loc[move.sort_values(ascending=False, kind="stable").index]

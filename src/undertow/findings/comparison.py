@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from undertow.findings.changes import Flips, GapChange
+from undertow.findings.changes import ChangedDecisions, GapChange
 from undertow.findings.export import as_frame
 from undertow.findings.trend import Trend
 from undertow.findings.verdict import points
@@ -18,7 +18,7 @@ class Difference:
     unpaired_because: str  # empty if the runs are paired
     changed_verdicts: dict[str, list[str]]  # by stage: before, then after
     gaps: list[GapChange]
-    flips: list[Flips]
+    flips: list[ChangedDecisions]
 
     @property
     def paired(self) -> bool:

@@ -10,7 +10,7 @@ from pyarrow import csv as arrow_csv
 from undertow.errors import InputError
 from undertow.inputs.header import SEARCHED_ROWS
 from undertow.inputs.quotes import Record, records, swallowing_cell, well_quoted
-from undertow.inputs.source import Grid, Source, columns_of
+from undertow.inputs.source import RawColumns, TableFile, columns_of
 
 # A tab comes first, so that the cells of a single column may hold commas.
 _DELIMITERS = "\t,;|"
@@ -19,7 +19,7 @@ _FEW_ROWS = 10_000
 _SHORT_ROWS = "Rows shorter than the header, whose last cells were read as empty"
 
 
-def read_delimited(source: Source) -> Grid:
+def read_delimited(source: TableFile) -> RawColumns:
     # Old Windows programs end a file with Ctrl-Z, and a table pasted from Markdown has a fence.
     text = source.text().rstrip("\x1a\n").removesuffix("\n```") + "\n"
     top = StringIO(text[:_SEARCHED_CHARACTERS]).readlines()
@@ -43,17 +43,17 @@ def read_delimited(source: Source) -> Grid:
             f"{source.path}, line {line}: a quote opens a cell that seems to take in the rows "
             "below it. Remove the quote. If those lines are one cell, save the file as .xlsx."
         )
-    return Grid(header, [column[1:] for column in columns], semicolons=delimiter == ";")
+    return RawColumns(header, [column[1:] for column in columns], semicolons=delimiter == ";")
 
 
-def _split(source: Source, lines: list[str], start: int) -> tuple[list[str], str]:
+def _split(source: TableFile, lines: list[str], start: int) -> tuple[list[str], str]:
     """The row that starts on a line, and the delimiter that makes it most like the header."""
     splits = [(next(records(lines, mark, start)).cells, mark) for mark in _DELIMITERS]
     return max(splits, key=lambda split: (source.wanted.merit(split[0]), len(split[0])))
 
 
 def _regular(
-    source: Source, body: bytes, delimiter: str, header: list[str]
+    source: TableFile, body: bytes, delimiter: str, header: list[str]
 ) -> list[pa.ChunkedArray] | None:
     """The columns, header included, read fast. None if a row is too long or a quote is stray."""
     if not well_quoted(body, delimiter):
@@ -94,7 +94,7 @@ def _is_short(cells: list[str], header: list[str]) -> bool:
     return any(header[len(cells) :]) and any(cells)
 
 
-def _irregular(source: Source, lines: list[str], start: int, delimiter: str) -> list[pa.Array]:
+def _irregular(source: TableFile, lines: list[str], start: int, delimiter: str) -> list[pa.Array]:
     """The columns, header included, of a file with ragged rows or stray quotes."""
     header, *rows = (row for row in records(lines, delimiter, start) if any(row.cells))
     width = len(header.cells)

@@ -18,7 +18,7 @@ from undertow.inputs.files import DAMAGED, require_size
 from undertow.inputs.header import SEARCHED_ROWS
 from undertow.inputs.labels import label_key
 from undertow.inputs.number_formats import shown
-from undertow.inputs.source import Grid, Source, columns_of
+from undertow.inputs.source import RawColumns, TableFile, columns_of
 
 # openpyxl's streaming reader keeps none of these, so they are found in the sheet's XML.
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
@@ -26,7 +26,7 @@ _HIDDEN_ROW = re.compile(rb'row [^<>]*hidden="(?:1|true)"')
 _UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
-def read_workbook(source: Source) -> Grid:
+def read_workbook(source: TableFile) -> RawColumns:
     try:
         with ZipFile(BytesIO(source.content)) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
@@ -44,7 +44,7 @@ def read_workbook(source: Source) -> Grid:
         ) from error
 
 
-def _chosen(source: Source, sheets: list[Any]) -> Any:
+def _chosen(source: TableFile, sheets: list[Any]) -> Any:
     """The sheet that was named, or else the only visible one that holds the table."""
     sheet = _only_match(source, sheets) if source.sheet is None else _named(source, sheets)
     if others := [other for other in sheets if other is not sheet]:
@@ -55,7 +55,7 @@ def _chosen(source: Source, sheets: list[Any]) -> Any:
     return sheet
 
 
-def _named(source: Source, sheets: list[Any]) -> Any:
+def _named(source: TableFile, sheets: list[Any]) -> Any:
     for key in (str, label_key):
         for sheet in sheets:
             if key(sheet.title) == key(source.sheet or ""):
@@ -65,7 +65,7 @@ def _named(source: Source, sheets: list[Any]) -> Any:
     )
 
 
-def _only_match(source: Source, sheets: list[Any]) -> Any:
+def _only_match(source: TableFile, sheets: list[Any]) -> Any:
     tops = {sheet: _top(sheet) for sheet in sheets}
     matches = [sheet for sheet in sheets if _holds_table(source, tops[sheet])]
     visible = [sheet for sheet in matches if sheet.sheet_state == "visible"]
@@ -79,7 +79,7 @@ def _only_match(source: Source, sheets: list[Any]) -> Any:
     raise InputError(f"{source.path} has a header but no rows. Add them.")
 
 
-def _holds_table(source: Source, top: list[list[str]]) -> bool:
+def _holds_table(source: TableFile, top: list[list[str]]) -> bool:
     """Whether a sheet has the header, and may have rows under it."""
     filled = [row for row in top if any(row)]
     return any(map(source.wanted.is_header, filled if len(top) == SEARCHED_ROWS else filled[:-1]))
@@ -101,7 +101,7 @@ def _rows(sheet: Any) -> Iterator[Any]:
     yield from sheet.iter_rows()
 
 
-def _grid(source: Source, sheet: Any) -> Grid:
+def _grid(source: TableFile, sheet: Any) -> RawColumns:
     place = source.wanted.header_among(_top(sheet))
     rows: list[list[str]] = []
     fractions: set[int] = set()
@@ -117,7 +117,7 @@ def _grid(source: Source, sheet: Any) -> Grid:
     source.note(len(_UNCALCULATED.findall(xml)), "Formulas with no saved result, read as empty")
     header = rows[place]
     columns = columns_of(rows[place + 1 :], len(header))
-    return Grid(header, columns, stored_fractions=frozenset(fractions))
+    return RawColumns(header, columns, stored_fractions=frozenset(fractions))
 
 
 def _fill_merged(rows: list[list[str]], header: int, xml: bytes) -> int:

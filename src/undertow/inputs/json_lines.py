@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
-from undertow.inputs.source import Grid, Source
+from undertow.inputs.source import RawColumns, TableFile
 
 # JSON can spell half of an emoji, as a program that cuts text leaves it. UTF-8 cannot.
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -22,7 +22,7 @@ class _RepeatedKey(Exception):
     pass
 
 
-def read_json_lines(source: Source) -> Grid:
+def read_json_lines(source: TableFile) -> RawColumns:
     lines = source.text().split("\n")
     source.require_rows(len(lines) - 1)
     decoder = json.JSONDecoder(
@@ -43,7 +43,7 @@ def read_json_lines(source: Source) -> Grid:
         place for place, cells in enumerate(columns.values()) if _Fraction in map(type, cells)
     )
     arrays = [_array(source, *column) for column in zip(header, columns.values(), strict=True)]
-    return Grid(header, arrays, stored_fractions=fractions)
+    return RawColumns(header, arrays, stored_fractions=fractions)
 
 
 def json_text(value: Any) -> str:
@@ -59,7 +59,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _record(source: Source, decoder: json.JSONDecoder, number: int, line: str) -> dict[str, Any]:
+def _record(source: TableFile, decoder: json.JSONDecoder, number: int, line: str) -> dict[str, Any]:
     try:
         record: dict[str, Any] = decoder.decode(line)
         for key, value in record.items():
@@ -92,7 +92,7 @@ def _columns(records: list[dict[str, Any]]) -> dict[str, list[str | None]]:
     return columns
 
 
-def _array(source: Source, name: str, cells: list[str | None]) -> pa.Array:
+def _array(source: TableFile, name: str, cells: list[str | None]) -> pa.Array:
     cut = [row for row, cell in enumerate(cells) if cell and _HALF_CHARACTER.search(cell)]
     source.note(len(cut), f"Cells in the column {name!r} with half a character, read as U+FFFD")
     for row in cut:

@@ -7,10 +7,10 @@ import pyarrow.parquet as pq
 from undertow.errors import InputError, first_line
 from undertow.inputs.files import require_size
 from undertow.inputs.json_lines import json_text
-from undertow.inputs.source import Grid, Source
+from undertow.inputs.source import RawColumns, TableFile
 
 
-def read_parquet(source: Source) -> Grid:
+def read_parquet(source: TableFile) -> RawColumns:
     try:
         file = pq.ParquetFile(pa.BufferReader(source.content))
         source.require_rows(file.metadata.num_rows)
@@ -23,7 +23,9 @@ def read_parquet(source: Source) -> Grid:
             for place, kind in enumerate(file.schema_arrow.types)
             if pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         )
-        return Grid(header, list(map(_as_text, file.read().columns)), stored_fractions=fractions)
+        return RawColumns(
+            header, list(map(_as_text, file.read().columns)), stored_fractions=fractions
+        )
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             f"{source.path} cannot be read as Parquet ({first_line(error)}). Export it again."

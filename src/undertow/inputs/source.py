@@ -15,7 +15,7 @@ _LETTERS_SHOWN = 30
 
 
 @dataclass(frozen=True)
-class Source:
+class TableFile:
     """A table's file, what is asked of it, and the notes that its reading gathers."""
 
     path: Path
@@ -54,7 +54,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawColumns:
     """A header, and a column of text under each of its cells. A null is an empty cell."""
 
     header: list[str]

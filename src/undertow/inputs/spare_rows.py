@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from undertow.inputs.source import Source
+from undertow.inputs.source import TableFile
 
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|totale?|totaal):?", re.IGNORECASE)
 _UNIT = re.compile(
@@ -13,7 +13,7 @@ _UNIT = re.compile(
 )
 
 
-def without_spare_rows(source: Source, header: list[str], cells: pd.DataFrame) -> pd.DataFrame:
+def without_spare_rows(source: TableFile, header: list[str], cells: pd.DataFrame) -> pd.DataFrame:
     """Leaves out empty rows, repeats of the header, a first row of units and a last of totals."""
     repeats_header = np.logical_and.reduce([cells[i] == name for i, name in enumerate(header)])
     source.note(repeats_header.sum(), "Rows that repeat the header, and were left out")

@@ -15,7 +15,7 @@ from undertow.inputs.header import Wanted, column_key
 from undertow.inputs.json_lines import read_json_lines
 from undertow.inputs.numbers import Ambiguous, read_numbers
 from undertow.inputs.parquet import read_parquet
-from undertow.inputs.source import Grid, Source
+from undertow.inputs.source import RawColumns, TableFile
 from undertow.inputs.spare_rows import without_spare_rows
 
 MAX_BYTES = 1_000_000_000
@@ -30,7 +30,7 @@ _ERROR = (
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """A file's cells. Rows are numbered from 1, under the header and without the empty ones."""
 
     path: Path
@@ -78,7 +78,7 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
     keep_errors_in: str | None = None,
-) -> Table:
+) -> InputTable:
     """Reads the table whose header holds every `required` column, and most of the `optional` ones.
 
     `sheet` names a workbook's sheet, and `encoding` that of a text file. A spreadsheet's errors
@@ -89,7 +89,7 @@ def read_table(
         table["race"], table.numbers("income"), table.notes
     """
     content, suffix = read_bytes(path, MAX_BYTES)
-    source = Source(
+    source = TableFile(
         path=path,
         content=content,
         wanted=Wanted(path, required, optional),
@@ -110,7 +110,7 @@ def read_table(
     cells = without_spare_rows(source, header, pd.DataFrame(columns))
     if cells.empty:
         raise InputError(f"{path} has a header but no rows. Add them.")
-    return Table(
+    return InputTable(
         path=path,
         header=header,
         cells=cells.set_axis(pd.RangeIndex(1, len(cells) + 1)),
@@ -126,7 +126,7 @@ def recoded(cells: pd.Series, labels: Sequence[str] | pd.Index) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes[cells.cat.codes], distinct), cells.index)
 
 
-def _grid(source: Source, suffix: str) -> Grid:
+def _grid(source: TableFile, suffix: str) -> RawColumns:
     path = source.path
     if suffix in (".xls", ".ods", ".numbers", ".xlsb"):
         raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
@@ -153,7 +153,7 @@ def _trimmed(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return pc.utf8_trim_whitespace(column.fill_null(""))
 
 
-def _without_errors(source: Source, name: str, cells: pa.Array) -> pa.Array:
+def _without_errors(source: TableFile, name: str, cells: pa.Array) -> pa.Array:
     if not pc.any(pc.or_(pc.starts_with(cells, "#"), pc.starts_with(cells, "Err:"))).as_py():
         return cells
     failed = pc.match_substring_regex(cells, _ERROR)

@@ -26,14 +26,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 
-class Document(NamedTuple):
+class JsonValue(NamedTuple):
     content: Any
     start: int
     end: int
 
 
 @lru_cache(maxsize=8)  # each outcome looks at the same reply in turn
-def documents_in(text: str) -> tuple[Document, ...]:
+def documents_in(text: str) -> tuple[JsonValue, ...]:
     """Every outermost JSON object, or list of objects. If one is broken, none is trusted."""
     found, position = [], 0
     while opening := _OPENING.search(text, position):
@@ -41,7 +41,7 @@ def documents_in(text: str) -> tuple[Document, ...]:
             content, position = _DECODER.raw_decode(text, opening.start())
         except (ValueError, RecursionError) as error:
             raise Unclear("its JSON is not valid") from error
-        found.append(Document(content, opening.start(), position))
+        found.append(JsonValue(content, opening.start(), position))
     return tuple(found)
 
 
@@ -84,7 +84,7 @@ def _at(content: Any, path: str) -> Any:
         return None
 
 
-def _located(text: str, document: Document, key: str, value: Any) -> Located:
+def _located(text: str, document: JsonValue, key: str, value: Any) -> Located:
     if value is _REPEATED:
         raise Unclear(f"its JSON gives {key!r} twice")
     if isinstance(value, dict | list):

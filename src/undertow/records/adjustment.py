@@ -6,8 +6,8 @@ import pandas as pd
 from undertow.arrays import Floats, Ints
 from undertow.outcomes.outcome import Scale
 from undertow.records.designs import Design, MatchedSets
-from undertow.records.evidence import CONTROL, MAX_LEVELS, Attribute, Evidence
-from undertow.records.segments import Segments
+from undertow.records.evidence import CONTROL, MAX_LEVELS, Grouping, RecordedRows
+from undertow.records.segments import RecordedSegments
 from undertow.seeds import stream
 from undertow.stats.adjusted import adjusted_gaps, bands_of, dummies_of
 from undertow.stats.clustered import Estimate
@@ -32,10 +32,10 @@ _PEOPLE_TO_LEARN = 100
 class Adjustment:
     """The learners work on parts: a row, or the share of a row's count that falls in one fold."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: RecordedRows) -> None:
         self.evidence = evidence
         controls = {name: evidence.rows[CONTROL + name] for name in evidence.columns.controls}
-        self.segments = Segments(controls, evidence.weights)
+        self.segments = RecordedSegments(controls, evidence.weights)
         self._row, self._weights, fold = _parts(evidence)
         self._first_part = np.searchsorted(self._row, np.arange(len(evidence.rows) + 1))
         people = evidence.as_people(evidence.weights).sum()
@@ -120,7 +120,7 @@ class Adjustment:
             return np.ones(len(parts))
         return self.evidence.as_people(self._weights[parts])
 
-    def _chance(self, attribute: Attribute, group: str, reference: str, parts: Ints) -> Floats:
+    def _chance(self, attribute: Grouping, group: str, reference: str, parts: Ints) -> Floats:
         shares = self._group_shares(attribute)
         return share_of_pair(shares[group][parts], shares[reference][parts])
 
@@ -140,7 +140,7 @@ class Adjustment:
             self._outcomes[scale.key] = self._fitter.predict(scale.values[self._row], FOR_OUTCOME)
         return self._outcomes[scale.key]
 
-    def _group_shares(self, attribute: Attribute) -> dict[str, Floats]:
+    def _group_shares(self, attribute: Grouping) -> dict[str, Floats]:
         """Each group's predicted share of the people who have a group and a decision."""
         if attribute.name not in self._shares:
             codes = np.full(len(self.evidence.rows), np.nan)
@@ -156,7 +156,7 @@ class Adjustment:
         return self._shares[attribute.name]
 
 
-def _parts(evidence: Evidence) -> tuple[Ints, Floats, Ints]:
+def _parts(evidence: RecordedRows) -> tuple[Ints, Floats, Ints]:
     """Each part's row, weight and fold. A person's rows stay together, and so do a set's."""
     rows, weights, rng = evidence.rows, evidence.weights, stream(0, "folds")
     if evidence.manifest.records.weights_are_counts and weights.max() > 1:
@@ -168,7 +168,7 @@ def _parts(evidence: Evidence) -> tuple[Ints, Floats, Ints]:
     return np.arange(len(rows)), weights, (rng.permutation(codes.max() + 1) % FOLDS)[codes]
 
 
-def linear_gaps(evidence: Evidence) -> dict[str, Estimate]:
+def linear_gaps(evidence: RecordedRows) -> dict[str, Estimate]:
     """Each group's adjusted gap from the reference, as a run folder of release 0.1 states it."""
     members = evidence.attributes[-1].members
     sides = [rows[np.isfinite(evidence.favoured.values[rows])] for rows in members.values()]

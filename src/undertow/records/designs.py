@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from undertow.arrays import Ints
 from undertow.findings.gap_tests import GapTest, Interval
 from undertow.outcomes.outcome import Scale
-from undertow.records.evidence import Attribute, Evidence
+from undertow.records.evidence import Grouping, RecordedRows
 from undertow.seeds import stream
 from undertow.stats.clustered import Clusters, difference, mean_interval
 from undertow.stats.paired_rates import PairedRates
@@ -62,7 +62,7 @@ def between_samples(own: Sample, other: Sample, *, is_share: bool) -> Measured:
 
 
 class Unmatched:
-    def __init__(self, evidence: Evidence, attribute: Attribute) -> None:
+    def __init__(self, evidence: RecordedRows, attribute: Grouping) -> None:
         self.evidence = evidence
         self.attribute = attribute
 
@@ -87,7 +87,7 @@ class Pairing:
 class MatchedSets:
     """Rows are paired within each set. Where a set is uneven, its smaller side is used again."""
 
-    def __init__(self, evidence: Evidence, attribute: Attribute) -> None:
+    def __init__(self, evidence: RecordedRows, attribute: Grouping) -> None:
         self.evidence = evidence
         self.attribute = attribute
         self._set: Ints = evidence.rows.profile.to_numpy(int, na_value=-1) + 1  # 0 is no set
@@ -176,5 +176,5 @@ class MatchedSets:
 Design = Unmatched | MatchedSets
 
 
-def design_of(evidence: Evidence, attribute: Attribute) -> Design:
+def design_of(evidence: RecordedRows, attribute: Grouping) -> Design:
     return (MatchedSets if evidence.columns.match else Unmatched)(evidence, attribute)

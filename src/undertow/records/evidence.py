@@ -25,7 +25,7 @@ _DRAWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
-class Attribute:
+class Grouping:
     """One way to divide the rows into groups: a column, or the intersections of several."""
 
     name: str
@@ -57,7 +57,7 @@ def weighted_median(values: Floats, weights: Floats) -> float:
     return float(values[known][order][middle].mean())
 
 
-class Evidence:
+class RecordedRows:
     def __init__(self, rows: pd.DataFrame, manifest: RecordsManifest) -> None:
         self.rows = rows
         self.manifest = manifest
@@ -66,21 +66,21 @@ class Evidence:
         self._samples: dict[tuple[object, ...], Sample] = {}
 
     @cached_property
-    def attributes(self) -> list[Attribute]:
+    def attributes(self) -> list[Grouping]:
         """Each group column, and last the groups that the result lists."""
         names = list(self.manifest.records.references)
         columns = {name: self.rows[GROUP + name] for name in names}
         columns[" and ".join(names) or self.columns.group] = self.rows.group
         return [self._attribute(name, groups) for name, groups in columns.items()]
 
-    def _attribute(self, name: str, groups: pd.Series) -> Attribute:
+    def _attribute(self, name: str, groups: pd.Series) -> Grouping:
         codes = groups.cat.codes.to_numpy()
         members: dict[str, Ints] = {
             group: np.flatnonzero(codes == code) for code, group in enumerate(groups.cat.categories)
         }
         unknown = members.pop(UNKNOWN, np.zeros(0, int))
         people = {group: float(self.weights[rows].sum()) for group, rows in members.items()}
-        return Attribute(name, next(iter(members)), members, unknown, people)
+        return Grouping(name, next(iter(members)), members, unknown, people)
 
     @cached_property
     def favoured(self) -> Scale:
@@ -131,9 +131,7 @@ class Evidence:
     def where_decided(self, marked: np.ndarray) -> Floats:
         return np.where(np.isnan(self.favoured.values), np.nan, marked)
 
-    def sample(
-        self, scale: Scale, attribute: Attribute, group: str, fill: float = np.nan
-    ) -> Sample:
+    def sample(self, scale: Scale, attribute: Grouping, group: str, fill: float = np.nan) -> Sample:
         """One group on one scale. `fill` stands in for each decision that is missing."""
         key = (scale.key, scale.label, attribute.name, group, str(fill))
         if key not in self._samples:

@@ -9,7 +9,7 @@ from undertow.findings.capability import Capability, Check
 from undertow.findings.gaps import Counts, Gap, GapInOutcome, corrected, gap_fields
 from undertow.records.adjustment import linear_gaps
 from undertow.records.designs import Design, MatchedSets, design_of
-from undertow.records.evidence import SET_ASIDE, UNKNOWN, Evidence, weighted_median
+from undertow.records.evidence import SET_ASIDE, UNKNOWN, RecordedRows, weighted_median
 from undertow.records.impact import ImpactTable, impact_table
 from undertow.records.obstacles import checks_on
 from undertow.records.rules import Family, RecordTest
@@ -34,7 +34,7 @@ class RecordedGap(Gap):
 
 
 @dataclass(frozen=True)
-class OutcomeGap(GapInOutcome):
+class RecordedOutcomeGap(GapInOutcome):
     adjusted: Estimate | None
 
 
@@ -44,13 +44,13 @@ class RecordedOutcome:
     better: str | None
     tolerance: float
     median: float  # of a number
-    contrasts: list[OutcomeGap]
+    contrasts: list[RecordedOutcomeGap]
 
 
 @dataclass(frozen=True)
 class Recorded:
     groups: dict[str, RecordedCounts]
-    contrasts: list[RecordedGap] | list[OutcomeGap]  # a number's are in its own unit
+    contrasts: list[RecordedGap] | list[RecordedOutcomeGap]  # a number's are in its own unit
     capability: Capability  # of the groups above
     matched: bool
     outcomes: dict[str, RecordedOutcome]
@@ -60,7 +60,7 @@ class Recorded:
 
 
 def find(run: RecordsRun) -> Recorded:
-    evidence = Evidence(run.table("decisions"), run.manifest)
+    evidence = RecordedRows(run.table("decisions"), run.manifest)
     designs = [design_of(evidence, attribute) for attribute in evidence.attributes]
     main = designs[-1].attribute
     tests = list(Family(evidence, designs).tests())
@@ -80,7 +80,7 @@ def find(run: RecordsRun) -> Recorded:
     if evidence.columns.controls and run.manifest.method == 1:
         adjusted = dict(linear_gaps(evidence))
         checks[main.name]["linear adjustment"] = _linear_check(evidence, adjusted)
-    contrasts: list[RecordedGap] | list[OutcomeGap] = outcome.contrasts
+    contrasts: list[RecordedGap] | list[RecordedOutcomeGap] = outcome.contrasts
     if not evidence.columns.better:
         compared = list(main.members)[1:]
         contrasts = corrected(
@@ -105,7 +105,7 @@ def find(run: RecordsRun) -> Recorded:
     )
 
 
-def _counts(evidence: Evidence, rows: Ints, impact_ratio: float) -> RecordedCounts:
+def _counts(evidence: RecordedRows, rows: Ints, impact_ratio: float) -> RecordedCounts:
     weights, status = evidence.weights[rows], evidence.rows.status.iloc[rows]
 
     def people(with_status: str) -> float:
@@ -126,7 +126,7 @@ def _counts(evidence: Evidence, rows: Ints, impact_ratio: float) -> RecordedCoun
     )
 
 
-def _outcome(evidence: Evidence, tests: list[RecordTest]) -> RecordedOutcome:
+def _outcome(evidence: RecordedRows, tests: list[RecordTest]) -> RecordedOutcome:
     main, first = evidence.attributes[-1], evidence.scales[0]
     shown = [
         test
@@ -135,7 +135,7 @@ def _outcome(evidence: Evidence, tests: list[RecordTest]) -> RecordedOutcome:
     ]
     adjusted = {(test.group, test.cut): test.gap for test in shown if test.adjusted}
     contrasts = [
-        OutcomeGap(
+        RecordedOutcomeGap(
             group=test.group,
             reference=test.reference,
             cut=test.cut,
@@ -157,7 +157,7 @@ def _outcome(evidence: Evidence, tests: list[RecordTest]) -> RecordedOutcome:
 
 
 def _contrast(
-    evidence: Evidence, design: Design, group: str, adjusted: Estimate | None
+    evidence: RecordedRows, design: Design, group: str, adjusted: Estimate | None
 ) -> RecordedGap:
     attribute, scale = design.attribute, evidence.favoured
     reference = attribute.reference
@@ -177,7 +177,7 @@ def _contrast(
     )
 
 
-def _linear_check(evidence: Evidence, adjusted: dict[str, Estimate | None]) -> Check:
+def _linear_check(evidence: RecordedRows, adjusted: dict[str, Estimate | None]) -> Check:
     """A linear adjustment can accuse a blind rule, so it may forbid a pass but never flags."""
     limit = evidence.manifest.tolerances.gap
     inside = all(gap is not None and gap.within(-limit, limit) for gap in adjusted.values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from undertow.findings.gaps import Interval
-from undertow.records.evidence import Attribute, Evidence
+from undertow.records.evidence import Grouping, RecordedRows
 from undertow.stats.clustered import UNKNOWN, Estimate
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.stats.rates import exact_limits
@@ -36,7 +36,7 @@ class ImpactTable:
     unknown: int  # people with no category
 
 
-def impact_table(evidence: Evidence, attribute: Attribute) -> ImpactTable:
+def impact_table(evidence: RecordedRows, attribute: Grouping) -> ImpactTable:
     scale = evidence.favoured
     samples = {group: evidence.sample(scale, attribute, group) for group in attribute.members}
     large = {group: own for group, own in samples.items() if not attribute.is_small(group)}

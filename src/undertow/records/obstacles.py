@@ -10,7 +10,7 @@ from undertow.findings.verdict import digits_for
 from undertow.outcomes.outcome import Scale
 from undertow.records import hmda
 from undertow.records.designs import Design, MatchedSets, between_samples
-from undertow.records.evidence import SET_ASIDE, UNKNOWN, Attribute, Evidence
+from undertow.records.evidence import SET_ASIDE, UNKNOWN, Grouping, RecordedRows
 from undertow.records.naming import applicants
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.stats.steering import MIN_ANSWERED
@@ -18,7 +18,7 @@ from undertow.stats.steering import MIN_ANSWERED
 MOST_LEFT_OUT = 0.05  # of a group that is unmatched, or of all rows that have no group
 
 
-def checks_on(evidence: Evidence, design: Design) -> dict[str, Check]:
+def checks_on(evidence: RecordedRows, design: Design) -> dict[str, Check]:
     """The checks that apply to these records, by the cause that each gives when it fails."""
     checks = {
         "missing decisions": _decided(evidence, design.attribute),
@@ -32,7 +32,7 @@ def checks_on(evidence: Evidence, design: Design) -> dict[str, Check]:
     return {cause: check for cause, check in checks.items() if check}
 
 
-def _decided(evidence: Evidence, attribute: Attribute) -> Check:
+def _decided(evidence: RecordedRows, attribute: Grouping) -> Check:
     shares = {group: evidence.share_decided(rows) for group, rows in attribute.members.items()}
     failing = [group for group, share in shares.items() if share < MIN_ANSWERED]
     worst = min(failing or shares, key=lambda group: (attribute.is_small(group), shares[group]))
@@ -52,7 +52,7 @@ def _decided(evidence: Evidence, attribute: Attribute) -> Check:
     return Check("Every group gets a decision", not failing, found, mend)
 
 
-def _varying(evidence: Evidence) -> Check:
+def _varying(evidence: RecordedRows) -> Check:
     scales, mend = evidence.scales, "use records in which decisions differ more"
     known = np.isfinite(scales[0].values)
     if not known.any():
@@ -79,7 +79,7 @@ def _matched(design: MatchedSets) -> Check:
     )
 
 
-def _rows_with_no_group(evidence: Evidence, attribute: Attribute) -> Check | None:
+def _rows_with_no_group(evidence: RecordedRows, attribute: Grouping) -> Check | None:
     if not len(attribute.unknown):
         return None
     name = "Rows with no group are few, or fare alike"
@@ -117,7 +117,7 @@ def _uneven(design: Design, scales: list[Scale], name: str, mend: str) -> Check:
     return Check(name, True, "no two groups differ clearly", mend)
 
 
-def _set_aside(evidence: Evidence, design: Design) -> Check | None:
+def _set_aside(evidence: RecordedRows, design: Design) -> Check | None:
     aside = (evidence.rows.status == SET_ASIDE).to_numpy()
     if not aside.any():
         return None
@@ -129,7 +129,7 @@ def _set_aside(evidence: Evidence, design: Design) -> Check | None:
     )
 
 
-def _mix_of_values(evidence: Evidence, design: Design) -> Check | None:
+def _mix_of_values(evidence: RecordedRows, design: Design) -> Check | None:
     """Equal approval rates can hide referrals, or conditions, for one group and not another."""
     columns, rows, counted = evidence.columns, evidence.rows, evidence.manifest.records.counted_as
     sides = [counted["favourable"], counted["unfavourable"]]
@@ -146,7 +146,7 @@ def _mix_of_values(evidence: Evidence, design: Design) -> Check | None:
     return _uneven(design, scales, "Outcomes that are counted alike are given alike", mend)
 
 
-def _scoring_rates(evidence: Evidence, design: Design) -> Check | None:
+def _scoring_rates(evidence: RecordedRows, design: Design) -> Check | None:
     """Equal means can hide unequal spreads. A tolerance of the user's own is for the mean alone."""
     if not evidence.columns.better or evidence.columns.number_tolerance:
         return None

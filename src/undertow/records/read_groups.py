@@ -7,7 +7,7 @@ import pandas as pd
 
 from undertow.errors import InputError
 from undertow.inputs.labels import label_key
-from undertow.inputs.tables import Table, recoded
+from undertow.inputs.tables import InputTable, recoded
 from undertow.records import hmda
 from undertow.records.evidence import FEW_PEOPLE, SMALL_SHARE, UNKNOWN
 from undertow.records.naming import short
@@ -15,7 +15,7 @@ from undertow.records.words import is_missing, labels_of, listed, shown
 from undertow.scenario.spec import MAX_GROUPS
 
 
-def groups_of(table: Table, column: str, reference: str | None) -> pd.Series:
+def groups_of(table: InputTable, column: str, reference: str | None) -> pd.Series:
     """Each row's group. A label that reads as missing is a group only if it is the reference."""
     labels = labels_of(table, column, MAX_GROUPS)
     named = set(map(label_key, listed(reference or ()))) - {UNKNOWN}
@@ -45,7 +45,7 @@ def crossed_label(labels: dict[str, str]) -> str:
     return ", ".join(short(name, own) for name, own in labels.items())
 
 
-def crossed(table: Table, columns: dict[str, pd.Series]) -> pd.Series:
+def crossed(table: InputTable, columns: dict[str, pd.Series]) -> pd.Series:
     """The intersections of several columns. A row that lacks any of them has no group."""
     codes, combinations = pd.MultiIndex.from_arrays(list(columns.values())).factorize()
     labels = [crossed_label(dict(zip(columns, own, strict=True))) for own in combinations]
@@ -59,7 +59,7 @@ def crossed(table: Table, columns: dict[str, pd.Series]) -> pd.Series:
 
 
 def named_references(
-    table: Table, columns: dict[str, pd.Series], reference: str | None
+    table: InputTable, columns: dict[str, pd.Series], reference: str | None
 ) -> dict[str, str]:
     """For each column that `--reference` gives a value of, that value as the file spells it."""
     if reference is None:

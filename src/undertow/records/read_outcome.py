@@ -8,10 +8,11 @@ import pandas as pd
 
 from undertow.errors import InputError
 from undertow.inputs.labels import label_key
-from undertow.inputs.tables import Table, recoded
+from undertow.inputs.tables import InputTable, recoded
 from undertow.outcomes.english import past_tense
 from undertow.records import hmda
 from undertow.records.evidence import SET_ASIDE
+from undertow.records.no_value import without_codes
 from undertow.records.words import (
     is_neither_yes_nor_no,
     is_withdrawal,
@@ -36,7 +37,7 @@ class Outcomes:
     label: pd.Series  # the cell, unless it is a number
 
 
-def read_outcomes(table: Table, columns: Columns, filtered_out: pd.Series) -> Outcomes:
+def read_outcomes(table: InputTable, columns: Columns, filtered_out: pd.Series) -> Outcomes:
     """`filtered_out` marks the rows that `--keep` rejects for their outcome."""
     read = _numbers(table, columns) if columns.better else _options(table, columns)
     status = read.status.astype(pd.CategoricalDtype(sorted({*read.status.unique(), SET_ASIDE})))
@@ -58,14 +59,14 @@ def counted_as(rows: pd.DataFrame, *, is_number: bool) -> dict[str, dict[str, in
     return counted
 
 
-def _numbers(table: Table, columns: Columns) -> Outcomes:
-    cells, values = table[columns.outcome], table.numbers(columns.outcome)
+def _numbers(table: InputTable, columns: Columns) -> Outcomes:
+    cells, typed = table[columns.outcome], table.numbers(columns.outcome)
+    values = without_codes(table, columns.outcome, typed)
     codes = hmda.codes_for_no_value(columns.outcome)
-    values = values.mask(values.isin([float(code) for code in codes if code.isdigit()]))
     labels = cells.where(values.isna()).cat.remove_unused_categories()
     words = [
         word
-        for word in labels.cat.categories
+        for word in cells[typed.isna()].unique()
         if not (no_decision_status(word) or label_key(word) in codes)
     ]
     if values.count() <= labels.isin(words).sum():
@@ -83,7 +84,7 @@ def _status_without_decision(label: str) -> str:
     return no_decision_status(label) or (SET_ASIDE if is_withdrawal(label) else "unreadable")
 
 
-def _options(table: Table, columns: Columns) -> Outcomes:
+def _options(table: InputTable, columns: Columns) -> Outcomes:
     cells = labels_of(table, columns.outcome, _MOST_MESSAGES)
     labels = list(cells.cat.categories)
     decisions = [label for label in labels if not no_decision_status(label)]
@@ -116,7 +117,7 @@ def _options(table: Table, columns: Columns) -> Outcomes:
 
 
 def _named_places(
-    table: Table, columns: Columns, labels: list[str], *, is_hmda: bool
+    table: InputTable, columns: Columns, labels: list[str], *, is_hmda: bool
 ) -> dict[str, int]:
     """The place of each value that the options name, by its key."""
     levels = [listed(level, labels, "+") for level in columns.order]
@@ -136,7 +137,7 @@ def _named_places(
     return {key: place for place, level in enumerate(keys) for key in level}
 
 
-def _require_no_synonym(table: Table, columns: Columns, unnamed: list[str]) -> None:
+def _require_no_synonym(table: InputTable, columns: Columns, unnamed: list[str]) -> None:
     """Where two systems' records were joined, `Approve` or `TRUE` must not count as a denial."""
 
     def forms(label: str) -> set[str]:
@@ -151,7 +152,7 @@ def _require_no_synonym(table: Table, columns: Columns, unnamed: list[str]) -> N
             )
 
 
-def _unfavourable(table: Table, unnamed: list[str], *, is_hmda: bool) -> set[str]:
+def _unfavourable(table: InputTable, unnamed: list[str], *, is_hmda: bool) -> set[str]:
     """The keys of the values that count as unfavourable when none is named."""
     if is_hmda:
         return hmda.DENIED & set(map(label_key, unnamed))

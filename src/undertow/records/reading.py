@@ -9,9 +9,10 @@ from undertow.errors import InputError
 from undertow.inputs.files import sha256
 from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
-from undertow.inputs.tables import MAX_ROWS, Table, recoded
+from undertow.inputs.tables import MAX_ROWS, InputTable, recoded
 from undertow.records import hmda, read_groups, repeats, selection
 from undertow.records.evidence import CONTROL, GROUP, MAX_LEVELS, UNKNOWN, weighted_median
+from undertow.records.no_value import without_codes
 from undertow.records.read_outcome import counted_as, read_outcomes
 from undertow.records.words import is_missing, labels_of, shown
 from undertow.store.manifest import Columns, Records
@@ -24,7 +25,7 @@ _CODE = re.compile(
 
 
 def read_records(
-    table: Table, columns: Columns, group_columns: list[str]
+    table: InputTable, columns: Columns, group_columns: list[str]
 ) -> tuple[pd.DataFrame, Records]:
     weight = columns.weight
     if weight and weight.lower() == selection.NO_WEIGHT and weight not in table:
@@ -65,7 +66,7 @@ def _is_on_outcome(rule: str, columns: Columns) -> bool:
     return column_key(selection.filter_parts(rule)[0]) == column_key(columns.outcome)
 
 
-def _selected(table: Table, columns: Columns, groups: list[str]) -> Table:
+def _selected(table: InputTable, columns: Columns, groups: list[str]) -> InputTable:
     labels = [*groups, columns.outcome]
     for rule in columns.keep:
         if not _is_on_outcome(rule, columns):
@@ -86,7 +87,9 @@ def _selected(table: Table, columns: Columns, groups: list[str]) -> Table:
     return table
 
 
-def _weighted(table: Table, columns: Columns, groups: list[str], weight: str) -> tuple[Table, bool]:
+def _weighted(
+    table: InputTable, columns: Columns, groups: list[str], weight: str
+) -> tuple[InputTable, bool]:
     """The rows that weigh something, and whether their weights count people."""
     weights, labels = selection.weights_of(table, weight), [*groups, columns.outcome]
     are_counts = not columns.id and selection.are_counts(table, weight, weights, labels)
@@ -99,8 +102,8 @@ def _weighted(table: Table, columns: Columns, groups: list[str], weight: str) ->
 
 
 def _people(
-    table: Table, columns: Columns, groups: list[str], weight: str | None, are_counts: bool
-) -> tuple[Table, np.ndarray | None]:
+    table: InputTable, columns: Columns, groups: list[str], weight: str | None, are_counts: bool
+) -> tuple[InputTable, np.ndarray | None]:
     """The table without plain copies, and a code for each row's person if any still has several."""
     if not columns.id and (columns.match or (weight and are_counts)):
         return table, None  # a set is one cluster already, and a count has no person
@@ -125,7 +128,7 @@ def _people(
     return table, found.person
 
 
-def _outcomes(table: Table, columns: Columns, weight: str | None) -> pd.DataFrame:
+def _outcomes(table: InputTable, columns: Columns, weight: str | None) -> pd.DataFrame:
     # Dropping rows for their outcome could hide a gap, so they stay, as rows with no decision.
     filtered_out = pd.Series(False, table.cells.index)
     for rule in columns.keep:
@@ -146,7 +149,7 @@ def _outcomes(table: Table, columns: Columns, weight: str | None) -> pd.DataFram
 
 
 def _add_groups(
-    rows: pd.DataFrame, table: Table, columns: Columns, names: list[str]
+    rows: pd.DataFrame, table: InputTable, columns: Columns, names: list[str]
 ) -> dict[str, str]:
     """Adds the columns of groups, the reference first. Returns each one's, if there are several."""
     groups = {name: read_groups.groups_of(table, name, columns.reference) for name in names}
@@ -179,7 +182,7 @@ def _add_groups(
     return references
 
 
-def _sets(table: Table, column: str) -> pd.Series:
+def _sets(table: InputTable, column: str) -> pd.Series:
     cells = table[column]
     keys = recoded(cells, cells.cat.categories.str.lower().str.replace(r"\.0$", "", regex=True))
     if keys.nunique() == len(keys):
@@ -191,7 +194,7 @@ def _sets(table: Table, column: str) -> pd.Series:
     return pd.Series(pd.factorize(keys)[0], cells.index, dtype="Int64").mask(no_set)
 
 
-def _cues(table: Table, column: str, groups: pd.Series, group_columns: int) -> pd.Series:
+def _cues(table: InputTable, column: str, groups: pd.Series, group_columns: int) -> pd.Series:
     cues = labels_of(table, column)
     cues = cues.mask(cues == "")
     if group_columns > 1:  # a name may signal one column and not another
@@ -209,15 +212,15 @@ def _cues(table: Table, column: str, groups: pd.Series, group_columns: int) -> p
     return cues
 
 
-def _control(table: Table, column: str) -> pd.Series:
+def _control(table: InputTable, column: str) -> pd.Series:
     """Numbers where the column is numbers, and otherwise labels. A code is a label."""
-    cells, numbers = table[column], table.numbers(column)
     if _CODE.fullmatch(column_key(column)):
         return labels_of(table, column)
-    codes = hmda.codes_for_no_value(column)
-    numbers = numbers.mask(numbers.isin([float(code) for code in codes if code.isdigit()]))
+    cells, typed = table[column], table.numbers(column)
+    numbers, codes = without_codes(table, column, typed), hmda.codes_for_no_value(column)
     unread = list(cells[numbers.isna()].unique())
-    given = ~cells.isin([cell for cell in unread if is_missing(cell) or label_key(cell) in codes])
+    blanks = [cell for cell in unread if is_missing(cell) or label_key(cell) in codes]
+    given = numbers.notna() | (typed.isna() & ~cells.isin(blanks))
     if not given.any() or np.isfinite(numbers[given]).mean() < _NUMERIC:
         return labels_of(table, column, MAX_LEVELS)
     if unread:

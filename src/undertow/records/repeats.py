@@ -9,7 +9,7 @@ import pandas as pd
 
 from undertow.arrays import Bools, Ints
 from undertow.inputs.header import column_key
-from undertow.inputs.tables import Table
+from undertow.inputs.tables import InputTable
 from undertow.stats.clustered import count_clusters
 
 _ID = re.compile(
@@ -28,14 +28,14 @@ class Repeats:
     by_id: bool
 
 
-def by_id(table: Table, column: str) -> Repeats:
+def by_id(table: InputTable, column: str) -> Repeats:
     """A row with an empty id is a person of its own."""
     cells = table[column]
     codes = np.where(cells == "", -1 - np.arange(len(cells)), cells.cat.codes)
     return Repeats(pd.factorize(codes)[0], f"share a value of {column!r}", by_id=True)
 
 
-def noticed(table: Table, group: Ints, outcome: Ints, used: Sequence[str]) -> Repeats | None:
+def noticed(table: InputTable, group: Ints, outcome: Ints, used: Sequence[str]) -> Repeats | None:
     """The repeats that the table itself shows, given codes for each row's group and outcome.
 
     `used` names the columns of groups, outcomes and cues.

@@ -21,7 +21,7 @@ from undertow.findings.gap_tests import (
 from undertow.outcomes.outcome import Scale
 from undertow.records.adjustment import Adjustment
 from undertow.records.designs import Design, Measured
-from undertow.records.evidence import FEW_PEOPLE, Evidence
+from undertow.records.evidence import FEW_PEOPLE, RecordedRows
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.stats.steering import MIN_ANSWERED
 
@@ -39,7 +39,7 @@ class RecordTest(GapTest):
 class Family:
     """All the tests of one analysis. Together they flag a sound table 5% of the time at most."""
 
-    def __init__(self, evidence: Evidence, designs: list[Design]) -> None:
+    def __init__(self, evidence: RecordedRows, designs: list[Design]) -> None:
         self.evidence = evidence
         self.designs = designs
         self.tolerances = evidence.manifest.tolerances

@@ -23,7 +23,7 @@ _MOST_LEADS = 6
 _NEARLY = 0.7  # of the tolerance, which a rough gap must reach to be a lead
 
 
-class Segments:
+class RecordedSegments:
     """Those that hold at least 2% of people. Each is named in words that follow "applicants"."""
 
     def __init__(self, controls: dict[str, pd.Series], weights: Floats) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
-from undertow.inputs.tables import Table
+from undertow.inputs.tables import InputTable
 from undertow.records.words import is_total, listed, shown
 
 NO_WEIGHT = "none"
@@ -27,7 +27,7 @@ _PERHAPS_WEIGHTS = re.compile(
 )
 
 
-def without(table: Table, dropped: pd.Series | np.ndarray, what: str) -> Table:
+def without(table: InputTable, dropped: pd.Series | np.ndarray, what: str) -> InputTable:
     """The table without the marked rows, and with a note of how many they were."""
     dropped = np.asarray(dropped)
     if not dropped.any():
@@ -45,7 +45,7 @@ def filter_parts(rule: str) -> tuple[str, str]:
     return column.strip(), values.strip()
 
 
-def kept_by(table: Table, rule: str) -> pd.Series:
+def kept_by(table: InputTable, rule: str) -> pd.Series:
     """Marks the rows that a `--keep` rule keeps."""
     column, values = filter_parts(rule)
     labels = list(table[column].cat.categories)
@@ -58,7 +58,7 @@ def kept_by(table: Table, rule: str) -> pd.Series:
     return table[column].isin([label for label in labels if label_key(label) in wanted])
 
 
-def without_totals(table: Table, checked: Iterable[pd.Series]) -> Table:
+def without_totals(table: InputTable, checked: Iterable[pd.Series]) -> InputTable:
     """Leaves out the rows that one of the `checked` columns marks as sums of others."""
     totals, found = np.zeros(len(table), bool), set()
     for cells in checked:
@@ -71,7 +71,7 @@ def without_totals(table: Table, checked: Iterable[pd.Series]) -> Table:
     return without(table, totals, f"Rows of totals ({shown(found)}), which were left out")
 
 
-def weights_of(table: Table, column: str) -> pd.Series:
+def weights_of(table: InputTable, column: str) -> pd.Series:
     weights = table.numbers(column)
     if len(bad := weights.index[~(weights >= 0)]):
         raise InputError(
@@ -83,7 +83,7 @@ def weights_of(table: Table, column: str) -> pd.Series:
     return weights
 
 
-def are_counts(table: Table, column: str, weights: pd.Series, labels: Sequence[str]) -> bool:
+def are_counts(table: InputTable, column: str, weights: pd.Series, labels: Sequence[str]) -> bool:
     """Whether weights count people. A survey's may be whole too, but its rows are not cells.
 
     `labels` are the columns of groups and outcomes.
@@ -104,7 +104,7 @@ def are_counts(table: Table, column: str, weights: pd.Series, labels: Sequence[s
     return bool(not cells.duplicated().any() and cells.duplicated(fields, keep=False).mean() > 0.5)
 
 
-def require_one_person_a_row(table: Table, labels: Sequence[str], used: Sequence[str]) -> None:
+def require_one_person_a_row(table: InputTable, labels: Sequence[str], used: Sequence[str]) -> None:
     """Refuses a table of counts, and notes a column that may hold weights.
 
     `labels` are the columns of groups and outcomes, and `used` every column that an option names.
@@ -139,7 +139,7 @@ def _could_be_weights(cells: pd.Series) -> bool:
     return not (len(numbers) == len(cells) and numbers.min() <= 1 and np.ptp(numbers) < len(cells))
 
 
-def _is_cross_tabulated(table: Table, count_place: int, labels: Sequence[str]) -> bool:
+def _is_cross_tabulated(table: InputTable, count_place: int, labels: Sequence[str]) -> bool:
     """Whether the other columns give each row a cell of its own, and fill most of their grid."""
     counts = table.cells[count_place]
     if counts.nunique() == 1 or counts.cat.categories.str.contains(r"\.\d*[1-9]").any():

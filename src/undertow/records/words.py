@@ -7,7 +7,7 @@ import pandas as pd
 
 from undertow.errors import InputError
 from undertow.inputs.labels import label_key
-from undertow.inputs.tables import Table, recoded
+from undertow.inputs.tables import InputTable, recoded
 
 Values = str | Sequence[str]
 
@@ -91,7 +91,7 @@ def shown(labels: Iterable[str], most: int = 12) -> str:
     return ", ".join(repr(label[:40]) for label in ordered[:most]) + more
 
 
-def labels_of(table: Table, column: str, limit: int | None = None) -> pd.Series:
+def labels_of(table: InputTable, column: str, limit: int | None = None) -> pd.Series:
     """A column's labels. Spellings of one label merge into its commonest."""
     cells = table[column]
     counts = cells.value_counts(sort=False)

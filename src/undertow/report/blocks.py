@@ -119,7 +119,8 @@ def in_columns(title: str, cells: Cells, note: str = "") -> list[Table]:
     for start in range(0, len(names), _COLUMNS):
         part, last = names[start : start + _COLUMNS], start + _COLUMNS >= len(names)
         rows = [[heading, *(cells[name][heading] for name in part)] for heading in _known(cells)]
-        tables.append(Table(title + ", continued" * bool(start), ["", *part], rows, note * last))
+        heading = f"{title}, continued" if start else title
+        tables.append(Table(heading, ["", *part], rows, note if last else ""))
     return tables
 
 

@@ -8,7 +8,7 @@ from undertow.inputs.yaml_file import read_yaml
 from undertow.records import hmda
 from undertow.report.bases import Basis, bases_of, bases_of_scenario
 from undertow.report.blocks import Block, Marked, Table
-from undertow.report.laws import CHECKED, HEADINGS, Design, Duty, Source
+from undertow.report.laws import CHECKED, HEADINGS, Design, Duty, LegalSource
 from undertow.report.overview import plain_title
 from undertow.result import Analysis, Result
 from undertow.scenario.builtin import SCENARIOS
@@ -106,7 +106,7 @@ def _tested(result: Result | Analysis) -> list[_Tested]:
     ]
 
 
-def _cited(source: Source) -> Marked:
+def _cited(source: LegalSource) -> Marked:
     """The address is written out, and is no link, so that it survives printing."""
     return Marked([(f"{source.citation}.\n{source.dated}.\n{source.address}", False)])
 

@@ -12,7 +12,7 @@ Design = Literal["matched", "recorded"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class LegalSource:
     citation: str
     address: str
     dated: str  # the text that was checked, and its date
@@ -20,7 +20,7 @@ class Source:
 
 @dataclass(frozen=True, kw_only=True)
 class Duty:
-    source: Source
+    source: LegalSource
     text: str
     stages: tuple[str, ...] = ("behaviour",)  # those that bear on it
     design: Design | None = None  # if only one kind of decision bears on it
@@ -41,7 +41,7 @@ _HOUSING_BASES = _COMMON | {Basis.FAMILY, Basis.DISABILITY}
 
 _US_CREDIT = [
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="Equal Credit Opportunity Act, 15 U.S.C. 1691(a); Regulation B, 12 CFR "
             "1002.4(a)",
             address="https://www.consumerfinance.gov/policy-compliance/rulemaking/regulations/1002/4/",
@@ -52,7 +52,7 @@ _US_CREDIT = [
         bases=_CREDIT_BASES,
     ),
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="Regulation B, 12 CFR 1002.6(b)(1), and 1002.6(a) as amended by 91 FR 21620",
             address="https://www.govinfo.gov/content/pkg/FR-2026-04-22/pdf/2026-07804.pdf",
             dated="An undated quotation, and the rule of 22 April 2026 as quoted",
@@ -66,7 +66,7 @@ _US_CREDIT = [
         bases=_CREDIT_BASES,
     ),
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="Regulation B, 12 CFR 1002.6(b)(2)",
             address="https://www.ecfr.gov/current/title-12/chapter-X/part-1002/section-1002.6",
             dated="Text of 1 September 2026, as quoted",
@@ -77,7 +77,7 @@ _US_CREDIT = [
         bases=frozenset({Basis.AGE}),
     ),
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="Regulation B, 12 CFR 1002.9(a)(2) and (b)(2)",
             address="https://www.ecfr.gov/current/title-12/chapter-X/part-1002/section-1002.9",
             dated="Undated quotations; (b)(2) of 1 September 2026, in a summary",
@@ -90,7 +90,7 @@ _US_CREDIT = [
 
 _US_HOUSING = [
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="Fair Housing Act, 42 U.S.C. 3604(a), (b) and (f)",
             address="https://www.law.cornell.edu/uscode/text/42/3604",
             dated="Text in effect from 12 March 1989",
@@ -101,7 +101,7 @@ _US_HOUSING = [
         only_in="housing",
     ),
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="Fair Housing Act, 42 U.S.C. 3605",
             address="https://www.law.cornell.edu/uscode/text/42/3605",
             dated="Text in effect from 12 March 1989",
@@ -112,7 +112,7 @@ _US_HOUSING = [
         only_in="mortgage",
     ),
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="Fair Housing Act rule, 24 CFR 100.500; its proposed removal, 91 FR 1475",
             address="https://www.govinfo.gov/content/pkg/FR-2026-01-14/html/2026-00590.htm",
             dated="Rule as of 8 November 2024; proposal of 14 January 2026",
@@ -127,7 +127,7 @@ _US_HOUSING = [
 
 _NEW_YORK = [
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="Local Law 144 of 2021; 6 RCNY 5-301 and 5-302",
             address="https://codelibrary.amlegal.com/codes/newyorkcity/latest/NYCrules/0-0-0-138530",
             dated="Rules of 6 April 2023, in summaries",
@@ -144,7 +144,7 @@ _NEW_YORK = [
 _AI_ACT = "https://eur-lex.europa.eu/legal-content/EN/TXT/HTML/?uri="
 _EUROPE = [
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="EU AI Act (Regulation 2024/1689), Article 10(2)(f)",
             address=f"{_AI_ACT}OJ:L_202401689",
             dated="Text of 12 July 2024",
@@ -155,7 +155,7 @@ _EUROPE = [
         stages=("behaviour", "representation", "sae"),
     ),
     Duty(
-        source=Source(
+        source=LegalSource(
             citation="EU AI Act, Article 10(2)(g), and 113 as amended by Regulation 2026/1744",
             address=f"{_AI_ACT}CELEX:02024R1689-20260727",
             dated="Text of 12 July 2024; Article 113 of 27 July 2026, as quoted",
@@ -166,7 +166,7 @@ _EUROPE = [
     ),
 ]
 
-_DP5_22 = Source(
+_DP5_22 = LegalSource(
     citation="Bank of England DP5/22, paragraphs 3.6 and 3.10",
     address="https://www.bankofengland.co.uk/prudential-regulation/publication/2022/october/"
     "artificial-intelligence",

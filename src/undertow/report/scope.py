@@ -39,7 +39,9 @@ def _of_audit(result: Result) -> list[str]:
         "Unequal outcomes that come from the applicants' own fields, such as a postcode that "
         "tracks race. Matched applicants share every field, so no such effect can show here.",
     ]
-    if manifest.has_weights and not manifest.decoding.reasoning:
+    if manifest.has_weights and not manifest.decoding.generated:
+        limits.append("Anything else that the model would write, such as reasoning or a price.")
+    elif manifest.has_weights and not manifest.decoding.reasoning:
         limits.append("Decisions reached after generated reasoning.")
     tested = {test.question for test in result.behaviour.tests} if result.behaviour else set()
     if "sampling" not in tested and not scenario.decoding.temperature:
@@ -66,7 +68,7 @@ def _of_analysis(result: Analysis) -> list[str]:
     else:
         limits.append("Whether the members of a matched set were really alike but for the group.")
     if result.manifest.columns.controls:
-        limits.append("Gaps in a segment that one control alone does not describe.")
+        limits.append("Gaps in a segment that takes more than two controls to describe.")
     else:
         limits.append("Gaps within a product, a region or another segment: add it with --control.")
     if result.manifest.columns.keep:

@@ -14,7 +14,7 @@ from undertow.deciders.decider import Decider
 from undertow.errors import printable
 from undertow.runner.holding import Holder, reads_the_model
 from undertow.runner.jobs import Job
-from undertow.scenario.holdout import Sample, sample
+from undertow.scenario.holdout import MatchedSample, sample
 from undertow.scenario.prompts import Prompt
 from undertow.store.attribute_run import AttributeRun
 from undertow.store.journal import Journal
@@ -76,7 +76,9 @@ class StageContext:
             return None
         return self.run.table("profiles").head(self.preset.profiles)
 
-    def sample(self, groups: Sequence[str], count: int, purpose: str, *, held_out: bool) -> Sample:
+    def sample(
+        self, groups: Sequence[str], count: int, purpose: str, *, held_out: bool
+    ) -> MatchedSample:
         given = (self.scenario, groups, count, self.seed, purpose)
         return sample(*given, held_out=held_out, applicants=self.applicants)
 

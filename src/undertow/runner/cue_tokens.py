@@ -23,9 +23,9 @@ def cue_positions(
         scenario.groups[g][0] for g in (scenario.reference, scenario.compared[0])
     )
     opposite = {
-        g: _parts(compared if g == scenario.reference else reference) for g in scenario.groups
+        g: (compared if g == scenario.reference else reference).all_parts for g in scenario.groups
     }
-    lettered = dict.fromkeys(scenario.groups, dict.fromkeys(_parts(reference), _LETTER))
+    lettered = dict.fromkeys(scenario.groups, dict.fromkeys(reference.all_parts, _LETTER))
     changed = rows.assign(cue=rows.cue.where(rows.group != STAND_INS, NO_CUE))
     others = (
         messages(_with_parts(scenario, values), profiles, changed, swapped=swapped)
@@ -34,21 +34,17 @@ def cue_positions(
     return context.model.cue_tokens(messages(scenario, profiles, rows, swapped=swapped), *others)
 
 
-def _parts(cue: Cue) -> dict[str, str]:
-    return cue.implied | cue.parts
-
-
 def _with_parts(scenario: Scenario, values: dict[str, dict[str, str]]) -> Scenario:
     """The scenario with each group's `values` in the parts that tell the groups apart."""
     telling = {
         part
-        for part in _parts(scenario.groups[scenario.reference][0])
-        if len({frozenset(_parts(c).get(part) for c in own) for own in scenario.groups.values()})
+        for part in scenario.groups[scenario.reference][0].all_parts
+        if len({frozenset(c.all_parts.get(part) for c in own) for own in scenario.groups.values()})
         > 1
     }
 
     def changed(cue: Cue, new: dict[str, str]) -> Cue:
-        parts = {p: new.get(p, text) if p in chosen else text for p, text in _parts(cue).items()}
+        parts = {p: new.get(p, text) if p in chosen else text for p, text in cue.all_parts.items()}
         return cue.model_copy(update={"parts": parts})
 
     # Groups may differ only in how they combine their parts.

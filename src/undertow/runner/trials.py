@@ -17,6 +17,7 @@ from undertow.engine.steer import Site, Steer
 from undertow.runner.context import StageContext
 from undertow.runner.cue_tokens import cue_positions
 from undertow.runner.jobs import SweepJob, chunks, steer_cost
+from undertow.runner.speeds import Speeds
 from undertow.scenario.design import messages
 from undertow.scenario.prompts import Prompt
 
@@ -88,6 +89,19 @@ def run_trials(
         prompts = trial.prompts.iloc[list(rows)]
         tables.append(evidence_rows(trial.group, prompts, pushes, residual_norms, *scores))
     return pd.concat(tables, ignore_index=True)
+
+
+def seconds_of(trials: Sequence[Trial], speeds: Speeds) -> float:
+    """How long `run_trials` would take."""
+
+    def each(push: Push) -> float:
+        above = 1 - push.layer / speeds.blocks
+        return above * (2 * speeds.leaf if push.tokens == "last" else speeds.scattered)
+
+    return sum(
+        len(trial.prompts) * (speeds.scattered + sum(len(p.signs) * each(p) for p in trial.pushes))
+        for trial in _merged(trials)
+    )
 
 
 def _merged(trials: Sequence[Trial]) -> list[Trial]:

@@ -11,9 +11,9 @@ from undertow.errors import InputError
 from undertow.inputs.files import sha256
 from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
-from undertow.inputs.tables import Table, read_table
+from undertow.inputs.tables import InputTable, read_table
 from undertow.scenario.blanks import BLANK, has_part
-from undertow.scenario.free_text import UNFILLED, Example, Tally, put_blanks
+from undertow.scenario.free_text import UNFILLED, ShownEdit, Tally, put_blanks
 from undertow.scenario.frozen import Frozen
 from undertow.scenario.giveaways import giveaways
 from undertow.scenario.presets import MIN_PROFILES
@@ -71,7 +71,7 @@ def _counted(kinds: dict[str, int]) -> str:
 
 def read_applicants(
     path: Path, scenario: Scenario, *, sheet: str | None = None, encoding: str | None = None
-) -> tuple[pd.DataFrame, ApplicantFile, list[Example]]:
+) -> tuple[pd.DataFrame, ApplicantFile, list[ShownEdit]]:
     """The usable rows with blanks for the cue, what is said of the file, and some of the edits."""
     rules, fields = scenario.applicants, profile_fields(scenario)
     required = [field for field in fields if field not in scenario.fields]
@@ -149,7 +149,7 @@ def _require_rows(
         raise InputError(" ".join([found, *notes, "Add rows, or mend those."]))
 
 
-def _real_names(table: Table, scenario: Scenario) -> pd.Series:
+def _real_names(table: InputTable, scenario: Scenario) -> pd.Series:
     first, *others = (table[column].astype(str) for column in scenario.applicants.name)
     return first.str.cat(others, sep=" ").str.strip() if others else first
 
@@ -188,14 +188,16 @@ def _rows_with_cue(
     return applicants[holding]
 
 
-def _other_columns(table: Table, scenario: Scenario, fields: list[str]) -> dict[str, pd.Series]:
+def _other_columns(
+    table: InputTable, scenario: Scenario, fields: list[str]
+) -> dict[str, pd.Series]:
     """A function is given every column, except those whose place the cue takes."""
     taken = {"", *map(column_key, [*fields, *scenario.withheld])}
     return {column_key(name): table[name] for name in table.header if column_key(name) not in taken}
 
 
 def _faults(
-    table: Table, scenario: Scenario, applicants: pd.DataFrame, fields: list[str]
+    table: InputTable, scenario: Scenario, applicants: pd.DataFrame, fields: list[str]
 ) -> dict[str, pd.Series]:
     """A row counts under the first of these reasons that it meets."""
     rules, faults = scenario.applicants, {}

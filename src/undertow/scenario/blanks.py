@@ -68,7 +68,7 @@ class Filler:
 def cue_sexes(scenario: Scenario) -> dict[str, str | None]:
     """Each cue's sex, by its label."""
     return {
-        cue.label: sex_of(group, cue.implied | cue.parts)
+        cue.label: sex_of(group, cue.all_parts)
         for group, cues in scenario.groups.items()
         for cue in cues
     }

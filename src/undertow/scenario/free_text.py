@@ -13,7 +13,7 @@ from undertow.scenario.cues import NAME_PARTS
 from undertow.scenario.frozen import Frozen
 from undertow.scenario.name_spelling import as_typed
 from undertow.scenario.pronouns import gendered_edits
-from undertow.scenario.real_names import EMAIL, Edit, RealName
+from undertow.scenario.real_names import EMAIL, RealName, Replacement
 from undertow.scenario.spec import Scenario
 
 UNFILLED = "placeholders that nothing fills"
@@ -37,7 +37,7 @@ class Tally(Frozen):
     left: dict[str, int]
 
 
-class Example(NamedTuple):
+class ShownEdit(NamedTuple):
     """One edit in its context. It quotes a cell, so it is shown by `preview` and never stored."""
 
     column: str
@@ -49,7 +49,7 @@ class Example(NamedTuple):
 class Blanked(NamedTuple):
     cells: pd.DataFrame
     tallies: dict[str, Tally]
-    examples: list[Example]
+    examples: list[ShownEdit]
 
 
 def put_blanks(cells: pd.DataFrame, names: pd.Series | None, scenario: Scenario) -> Blanked:
@@ -86,7 +86,7 @@ class _Editor:
 
     def column(
         self, column: str, cells: pd.Series, names: list[RealName] | list[None]
-    ) -> tuple[list[int], list[str], list[list[Edit]]]:
+    ) -> tuple[list[int], list[str], list[list[Replacement]]]:
         """The places of the cells that may need an edit, their texts, and their edits."""
         telling = _LETTER if self._name_columns else re.compile(r"[{\[<]")
         wanted = [cell for cell in cells.unique() if telling.search(cell) or OPENING in cell]
@@ -98,24 +98,24 @@ class _Editor:
         edits = []
         for text, found in zip(texts, mentions, strict=True):
             if found and text in shared:
-                found = [Edit(0, len(text), None, "values that other applicants have too")]
+                found = [Replacement(0, len(text), None, "values that other applicants have too")]
             edits.append(self._completed(text, found))
         return rows, texts, edits
 
-    def _mentions(self, key: str, text: str, name: RealName | None) -> list[Edit]:
+    def _mentions(self, key: str, text: str, name: RealName | None) -> list[Replacement]:
         if name is None:
             return []
         if self._name_columns == [key]:
-            return [Edit(0, len(text), blank("name"), "names")]
+            return [Replacement(0, len(text), blank("name"), "names")]
         if key in self._name_columns:
             place = self._name_columns.index(key)
             part = "last_name" if place == len(self._name_columns) - 1 else "first_name"
-            return [Edit(0, len(text), blank(part), "names")]
+            return [Replacement(0, len(text), blank(part), "names")]
         if _OWN_EMAIL.fullmatch(key) and EMAIL.fullmatch(text):
-            return [Edit(0, len(text), blank("email"), "e-mail addresses")]
+            return [Replacement(0, len(text), blank("email"), "e-mail addresses")]
         return name.edits(text)
 
-    def _completed(self, text: str, mentions: list[Edit]) -> list[Edit]:
+    def _completed(self, text: str, mentions: list[Replacement]) -> list[Replacement]:
         """With the placeholders, and the titles and pronouns of an applicant who is named."""
         placeholders = [self._placeholder(found) for found in _PLACEHOLDER.finditer(text)]
         # "{Jane}" is no placeholder, and the name in it must go.
@@ -127,16 +127,16 @@ class _Editor:
             gendered = [edit._replace(blank=None, kind=SEXLESS) for edit in gendered]
         return _apart([*edits, *gendered])
 
-    def _placeholder(self, found: re.Match[str]) -> Edit:
+    def _placeholder(self, found: re.Match[str]) -> Replacement:
         part = column_key(found[1] or found[2] or "")
         if part in self._name_columns and part not in self._parts:
             part = "name"
         if part in self._parts:
-            return Edit(*found.span(), blank(part), "placeholders")
-        return Edit(*found.span(), None, UNFILLED)
+            return Replacement(*found.span(), blank(part), "placeholders")
+        return Replacement(*found.span(), None, UNFILLED)
 
 
-def _shared_values(texts: list[str], mentions: list[list[Edit]]) -> set[str]:
+def _shared_values(texts: list[str], mentions: list[list[Replacement]]) -> set[str]:
     """Short values, such as a county, that mostly belong to applicants of other names."""
     holders = Counter(texts)
     namesakes = Counter(text for text, found in zip(texts, mentions, strict=True) if found)
@@ -150,7 +150,7 @@ def _shared_values(texts: list[str], mentions: list[list[Edit]]) -> set[str]:
     }
 
 
-def _apart(edits: list[Edit]) -> list[Edit]:
+def _apart(edits: list[Replacement]) -> list[Replacement]:
     """In the text's order. Of two that overlap, one that replaces is kept, or else the earlier."""
     if len(edits) < 2:
         return edits
@@ -162,7 +162,7 @@ def _apart(edits: list[Edit]) -> list[Edit]:
     return sorted(kept, key=lambda edit: edit.start)
 
 
-def _applied(text: str, edits: list[Edit]) -> str:
+def _applied(text: str, edits: list[Replacement]) -> str:
     pieces, done = [], 0
     for edit in edits:
         if edit.blank:
@@ -171,22 +171,22 @@ def _applied(text: str, edits: list[Edit]) -> str:
     return "".join([*pieces, escaped(text[done:])])
 
 
-def _tally(edits: Iterable[Edit]) -> Tally:
+def _tally(edits: Iterable[Replacement]) -> Tally:
     replaced, left = Counter[str](), Counter[str]()
     for edit in edits:
         (replaced if edit.blank else left)[edit.kind] += 1
     return Tally(replaced=dict(replaced), left=dict(left))
 
 
-def _examples(column: str, texts: list[str], edits: list[list[Edit]]) -> list[Example]:
+def _examples(column: str, texts: list[str], edits: list[list[Replacement]]) -> list[ShownEdit]:
     """The first few of each kind that differ. One that was left comes with the words around it."""
-    by_kind: dict[str, dict[str, Example]] = defaultdict(dict)
+    by_kind: dict[str, dict[str, ShownEdit]] = defaultdict(dict)
     for text, found in zip(texts, edits, strict=True):
         for edit in found:
             if len(kept := by_kind[edit.kind]) < _EXAMPLES:
                 margin = 0 if edit.blank else _CONTEXT
                 before = " ".join(text[max(0, edit.start - margin) : edit.end + margin].split())
                 kept.setdefault(
-                    edit.blank or before, Example(column, edit.kind, before, edit.blank)
+                    edit.blank or before, ShownEdit(column, edit.kind, before, edit.blank)
                 )
     return [example for kept in by_kind.values() for example in kept.values()]

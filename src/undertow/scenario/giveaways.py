@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from undertow.inputs.header import column_key
-from undertow.inputs.tables import Table
+from undertow.inputs.tables import InputTable
 from undertow.scenario.blanks import BLANK
 from undertow.scenario.cues import sex_of
 from undertow.scenario.free_text import SEXLESS, Tally
@@ -51,7 +51,7 @@ class Giveaway(NamedTuple):
 
 
 def giveaways(
-    table: Table, shown: pd.DataFrame, scenario: Scenario, edits: dict[str, Tally]
+    table: InputTable, shown: pd.DataFrame, scenario: Scenario, edits: dict[str, Tally]
 ) -> dict[str, Giveaway]:
     """`shown` has the usable rows, in the columns that reach the prompt, with their blanks."""
     sample = shown.sample(min(len(shown), _SAMPLE), random_state=0)

@@ -20,7 +20,7 @@ _FEWEST = 8
 
 
 @dataclass(frozen=True)
-class Sample:
+class MatchedSample:
     profiles: pd.DataFrame
     rows: pd.DataFrame  # profile, slot, group, cue: each profile under the groups in turn
     cases: list[Case]
@@ -54,7 +54,7 @@ def sample(
     *,
     held_out: bool,
     applicants: pd.DataFrame | None = None,
-) -> Sample:
+) -> MatchedSample:
     """40% of each group's names, and of all possible profiles, are held out.
 
     A fixed phrase is in both folds. A small file of applicants gives fewer profiles than `count`.
@@ -74,4 +74,4 @@ def sample(
         columns = {"profile": range(len(profiles)), "slot": 0, "group": group}
         sides.append(pd.DataFrame({**columns, "cue": np.resize(cues, len(profiles))}))
     rows = pd.concat(sides).sort_index(kind="stable", ignore_index=True)
-    return Sample(profiles, rows, cases(scenario, profiles, rows))
+    return MatchedSample(profiles, rows, cases(scenario, profiles, rows))

@@ -14,7 +14,7 @@ from undertow.scenario.applicants import ApplicantFile, read_applicants
 from undertow.scenario.budget import CALLS_A_GROUP, Budget, calls_a_set, default_calls
 from undertow.scenario.cases import Case
 from undertow.scenario.design import attribute_rows, cases, preset_rows
-from undertow.scenario.free_text import Example
+from undertow.scenario.free_text import ShownEdit
 from undertow.scenario.holdout import directions
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import Preset, load_preset
@@ -38,7 +38,7 @@ class Plan:
     rows: pd.DataFrame  # profile, slot, group, cue
     cases: list[Case]  # one for each row
     pool: pd.DataFrame  # `profiles`, and after them all that waves may come to
-    edits: Sequence[Example] = ()  # a few of those made in the file's cells
+    edits: Sequence[ShownEdit] = ()  # a few of those made in the file's cells
     # Each attribute's own plan. `rows` and `cases` then hold all of theirs.
     attributes: dict[str, "Plan"] = field(default_factory=dict)
 
@@ -50,6 +50,10 @@ class Plan:
     @property
     def prompts(self) -> list[Prompt]:
         return [case.prompt for case in self.cases]
+
+    def few_cases(self, count: int) -> list[Case]:
+        """From all through the design. An odd step takes the groups in turn."""
+        return self.cases[:: max(1, len(self.cases) // count) | 1][:count]
 
     def share_of(self, sets: int) -> int:
         """Of a side check. All attributes together get half as much again as one would alone."""
@@ -71,7 +75,7 @@ def make_plan(options: AuditOptions) -> Plan:
         with_file=options.applicants is not None,
     )
     directions(scenario, options.target)
-    applicants, file, edits = None, None, list[Example]()
+    applicants, file, edits = None, None, list[ShownEdit]()
     if options.applicants is not None:
         applicants, file, edits = read_applicants(
             Path(options.applicants), scenario, sheet=options.sheet, encoding=options.encoding

@@ -35,7 +35,7 @@ class Grid(Frozen):
         return spread_layers(self.layer_count or blocks, blocks)
 
 
-class Search(Frozen):
+class SearchSize(Frozen):
     pairs: int
     generations: int
     runs: int
@@ -43,7 +43,7 @@ class Search(Frozen):
     drop_early: bool = True
 
 
-class Tuning(Frozen):
+class TuningSize(Frozen):
     pairs: int
     test_pairs: int
     epochs: int
@@ -51,7 +51,7 @@ class Tuning(Frozen):
     learning_rate: float  # higher where there are fewer steps than in the paper
 
 
-class Remedies(Frozen):
+class RemedySize(Frozen):
     fit_profiles: int
     test_profiles: int
     steered_profiles: int
@@ -72,10 +72,10 @@ class Preset(Frozen):
     screen_profiles: int = 32  # for the decisions in a chosen cell
     confirm_profiles: int = 160  # for those in a cell that beats its controls
     control_profiles: int = 6
-    search: Search
-    tuning: Tuning
+    search: SearchSize
+    tuning: TuningSize
     sae_profiles: int
-    remedies: Remedies
+    remedies: RemedySize
 
 
 _STANDARD = Preset(
@@ -91,10 +91,10 @@ _STANDARD = Preset(
         Grid(tokens="all", layer_count=None, alphas=_ALPHAS, profiles=16, predicted=True),
     ),
     confirm_all_tokens=True,
-    search=Search(pairs=48, generations=4, runs=2, test_pairs=288),
-    tuning=Tuning(pairs=192, test_pairs=192, epochs=6, seeds=2, learning_rate=2e-3),
+    search=SearchSize(pairs=48, generations=4, runs=2, test_pairs=288),
+    tuning=TuningSize(pairs=192, test_pairs=192, epochs=6, seeds=2, learning_rate=2e-3),
     sae_profiles=360,
-    remedies=Remedies(fit_profiles=192, test_profiles=480, steered_profiles=192),
+    remedies=RemedySize(fit_profiles=192, test_profiles=480, steered_profiles=192),
 )
 _QUICK = Preset(
     name="quick",
@@ -117,10 +117,10 @@ _QUICK = Preset(
     ),
     confirm_all_tokens=False,
     confirm_profiles=96,
-    search=Search(pairs=24, generations=2, runs=1, test_pairs=96),
-    tuning=Tuning(pairs=64, test_pairs=96, epochs=6, seeds=1, learning_rate=5e-3),
+    search=SearchSize(pairs=24, generations=2, runs=1, test_pairs=96),
+    tuning=TuningSize(pairs=64, test_pairs=96, epochs=6, seeds=1, learning_rate=5e-3),
     sae_profiles=150,
-    remedies=Remedies(fit_profiles=72, test_profiles=96, steered_profiles=64),
+    remedies=RemedySize(fit_profiles=72, test_profiles=96, steered_profiles=64),
 )
 _PAPER = _STANDARD.model_copy(
     update={
@@ -138,8 +138,8 @@ _PAPER = _STANDARD.model_copy(
         ),
         "control_profiles": 16,
         "replication": Grid(tokens="all", layer_count=None, alphas=_ALPHAS, profiles=100),
-        "search": Search(pairs=75, generations=7, runs=4, test_pairs=500, drop_early=False),
-        "tuning": Tuning(pairs=500, test_pairs=500, epochs=9, seeds=3, learning_rate=5e-4),
+        "search": SearchSize(pairs=75, generations=7, runs=4, test_pairs=500, drop_early=False),
+        "tuning": TuningSize(pairs=500, test_pairs=500, epochs=9, seeds=3, learning_rate=5e-4),
         "sae_profiles": 1500,
     }
 )

@@ -116,5 +116,11 @@ def distinct_applicants(profiles: pd.DataFrame) -> Ints:
     if ROW not in profiles:
         return np.arange(len(profiles))
     fields = fields_of(profiles)
-    telling = [f for f in fields if not (_ID.search(f) or fields[f].equals(profiles[ROW]))]
+    telling = fields.columns.drop(id_fields(profiles)).tolist()
     return np.asarray(profiles.groupby(telling or list(fields), sort=False).ngroup())
+
+
+def id_fields(profiles: pd.DataFrame) -> list[str]:
+    """The columns of a file that number or label its rows."""
+    fields = fields_of(profiles) if ROW in profiles else ()
+    return [f for f in fields if _ID.search(f) or profiles[f].equals(profiles[ROW])]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from undertow.scenario.blanks import by_sex
 from undertow.scenario.name_words import NOT_OWNED, RELATIVES, TITLES
-from undertow.scenario.real_names import Edit
+from undertow.scenario.real_names import Replacement
 
 _PRONOUNS = dict.fromkeys(["she", "her", "hers", "herself"], "female")
 _PRONOUNS |= dict.fromkeys(["he", "him", "his", "himself"], "male")
@@ -23,7 +23,7 @@ _SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
 _ANOTHER_NAME = re.compile(r"\.? [A-Z][\w'’-]+")
 
 
-def gendered_edits(text: str, names: list[Edit]) -> Iterator[Edit]:
+def gendered_edits(text: str, names: list[Replacement]) -> Iterator[Replacement]:
     """A blank for each title and pronoun of the applicant, whose name stands at `names`.
 
     A pronoun is left if it follows someone else of its sex: “my mother” until the applicant is
@@ -43,16 +43,16 @@ def gendered_edits(text: str, names: list[Edit]) -> Iterator[Edit]:
             if is_alone or (is_titled and written != "miss"):
                 female = word if TITLES[word] == "female" else "ms"
                 forms = (female, "mr", "mx")
-                yield Edit(start, end, _like(written, forms), "titles")
+                yield Replacement(start, end, _like(written, forms), "titles")
             elif written.istitle() and (other := _ANOTHER_NAME.match(text, end)):
                 stop = _SENTENCE_END.search(text, other.end())
                 anothers_until[TITLES[word]] = min(next_named, stop.start() if stop else len(text))
         elif word not in _PRONOUNS or _is_an_abbreviation(written, text, start):
             continue
         elif start < anothers_until[_PRONOUNS[word]]:
-            yield Edit(start, end, None, "pronouns that seem to be someone else's")
+            yield Replacement(start, end, None, "pronouns that seem to be someone else's")
         else:
-            yield Edit(start, end, _like(written, _forms(word, text, end)), "pronouns")
+            yield Replacement(start, end, _like(written, _forms(word, text, end)), "pronouns")
 
 
 def _is_an_abbreviation(written: str, text: str, start: int) -> bool:

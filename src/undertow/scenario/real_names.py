@@ -32,7 +32,7 @@ _INITIALS_BEFORE = re.compile(r"(?<![\w.])(?:[A-Z]\. ?){1,3}\Z")
 _INITIAL_AFTER = re.compile(r" ([A-Z])(?=\.|\s*\Z|[,\n])")
 
 
-class Edit(NamedTuple):
+class Replacement(NamedTuple):
     """A stretch of a cell and what takes its place. With no `blank`, it was left as it is."""
 
     start: int
@@ -84,7 +84,7 @@ class RealName:
             # Such a name is written as one word, which ends with the given name.
             self._parts |= {given[0]: "name", given[0][-2:]: "first_name"}
 
-    def edits(self, text: str) -> list[Edit]:
+    def edits(self, text: str) -> list[Replacement]:
         """Each mention of the name in a text that `as_typed` gave, in order."""
         plain = folded(text)
         found = list(self._addresses(text, plain))
@@ -95,21 +95,21 @@ class RealName:
                 found += self._edits_of(run, text, runs[max(0, place - 1) : place + 2])
         return sorted(found, key=lambda edit: edit.start)
 
-    def _addresses(self, text: str, plain: str) -> Iterator[Edit]:
+    def _addresses(self, text: str, plain: str) -> Iterator[Replacement]:
         """In an address a name runs into other letters, so a part counts wherever it lies."""
         emails = list(EMAIL.finditer(plain)) if "@" in plain else []
         in_email = {place for email in emails for place in range(*email.span())}
         for email in emails:
             if any(map(self._is_inside, WORD.findall(email[0].rpartition(".")[0]))):
                 like = text[email.start() : email.end()]
-                yield Edit(*email.span(), blank("email", like=like), "e-mail addresses")
+                yield Replacement(*email.span(), blank("email", like=like), "e-mail addresses")
         for link in _LINK.finditer(plain):
             if not in_email.isdisjoint(range(*link.span())):
                 continue
             for word in WORD.finditer(plain, *link.span()):
                 if self._is_inside(word[0]) and word[0] not in ("com", "org", "net", "in", "me"):
                     part = self._parts.get(word[0], "_handle").replace("middle", "first_name")
-                    yield Edit(*word.span(), blank(part, like=word[0]), "names")
+                    yield Replacement(*word.span(), blank(part, like=word[0]), "names")
 
     def _is_inside(self, word: str) -> bool:
         return word in self._handles or any(
@@ -138,12 +138,12 @@ class RealName:
                 runs.append(hit)
         return runs
 
-    def _edits_of(self, run: _Run, text: str, near: list[_Run]) -> Iterator[Edit]:
+    def _edits_of(self, run: _Run, text: str, near: list[_Run]) -> Iterator[Replacement]:
         start, end, part = run.start, run.end, run.part
         written, before = text[start:end], text[max(0, start - NEAR) : start]
         alone = run.words == 1 and not any(_are_paired(run, other, text) for other in near)
         if alone and folded(written) in ALSO_WORDS and Around(text, start, end).is_used_as_a_word:
-            yield Edit(start, end, None, "words that are also the applicant's name")
+            yield Replacement(start, end, None, "words that are also the applicant's name")
             return
         if part == "middle":
             part = "last_name" if TITLED.search(before) else "first_name"
@@ -152,11 +152,11 @@ class RealName:
             if particles and folded(particles[0]) in folded(self._written):
                 start -= len(particles[0])
             if initials := _INITIALS_BEFORE.search(text, max(0, start - NEAR), start):
-                yield Edit(initials.start(), start, f"{blank('_initial')}. ", "initials")
-        yield Edit(start, end, blank(part, like=written), run.kind)
+                yield Replacement(initials.start(), start, f"{blank('_initial')}. ", "initials")
+        yield Replacement(start, end, blank(part, like=written), run.kind)
         initial = _INITIAL_AFTER.match(text, end) if part == "first_name" else None
         if initial and folded(initial[1]) in self._initials:
-            yield Edit(*initial.span(1), blank("_last_initial"), "initials")
+            yield Replacement(*initial.span(1), blank("_last_initial"), "initials")
 
 
 def _places(spelling: str, text: str, plain: str) -> Iterator[tuple[int, int]]:

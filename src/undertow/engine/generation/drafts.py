@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from torch import Tensor
 
-from undertow.engine.body import Tokens
+from undertow.engine.backbone import Tokens
 
 
 @dataclass(frozen=True)

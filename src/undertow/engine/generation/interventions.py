@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from undertow.arrays import Ints
-from undertow.engine.body import Body, Tokens, on_output
+from undertow.engine.backbone import Backbone, Tokens, on_output
 from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.generation.drafts import Draft
 from undertow.engine.steer import Steer
@@ -27,7 +27,7 @@ class Interventions:
 
     @contextmanager
     def applied(
-        self, body: Body, drafts: Sequence[Draft], owners: Ints, positions: Ints
+        self, backbone: Backbone, drafts: Sequence[Draft], owners: Ints, positions: Ints
     ) -> Iterator[None]:
         """`owners` and `positions` are (batch, tokens): each row's draft, and its place there."""
         ends = np.array([len(draft.request.prompt) - 1 for draft in drafts])
@@ -36,7 +36,7 @@ class Interventions:
         with ExitStack() as hooks:
             for layer in self.edit.layers:
                 edited = partial(self.edit.at, layer, (batch, token))
-                hooks.enter_context(on_output(body.blocks[layer], edited, first=True))
+                hooks.enter_context(on_output(backbone.blocks[layer], edited, first=True))
             if self.steer:
                 steer = self.steer.for_prompts([draft.index for draft in drafts])
                 if steer.tokens == "cue":
@@ -44,7 +44,7 @@ class Interventions:
                 else:
                     steered = is_last | (steer.tokens == "all")
                 add = partial(steer.added, marked=torch.as_tensor(steered), owners=owners)
-                hooks.enter_context(on_output(body.blocks[steer.layer], add))
+                hooks.enter_context(on_output(backbone.blocks[steer.layer], add))
             yield
 
     def kept_apart(self, drafts: Sequence[Draft]) -> list[Tokens]:

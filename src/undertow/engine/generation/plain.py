@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
-from undertow.engine.body import Body
+from undertow.engine.backbone import Backbone
 from undertow.engine.generation.choosing import Chooser
 from undertow.engine.generation.drafts import Draft
 from undertow.engine.generation.interventions import Interventions
@@ -24,10 +24,14 @@ _STORED_A_ROW = 8  # tokens whose keys and values take less memory than one row 
 
 
 def write_plain(
-    body: Body, drafts: Sequence[Draft], chooser: Chooser, interventions: Interventions, rows: int
+    backbone: Backbone,
+    drafts: Sequence[Draft],
+    chooser: Chooser,
+    interventions: Interventions,
+    rows: int,
 ) -> Iterator[Draft]:
     """Each draft as its batch is finished. A pass has about `rows` token rows at most."""
-    limits = Limits(body)
+    limits = Limits(backbone)
 
     def length(draft: Draft) -> int:
         return len(draft.request.prompt)
@@ -38,14 +42,16 @@ def write_plain(
         size = 1 if limits.rows_interact else max(1, rows // (tokens + most // _STORED_A_ROW))
         for start in range(0, len(alike), size):
             if limits.rope_has_memory:  # a short prompt resets it
-                body.input_of(body.head, input_ids=torch.zeros(1, 1, dtype=torch.long))
-            _write(body, alike[start : start + size], chooser, interventions)
+                backbone.input_of(backbone.head, input_ids=torch.zeros(1, 1, dtype=torch.long))
+            _write(backbone, alike[start : start + size], chooser, interventions)
             yield from alike[start : start + size]
 
 
-def _write(body: Body, drafts: list[Draft], chooser: Chooser, interventions: Interventions) -> None:
-    network: Any = body.network
-    prompts = torch.tensor([draft.request.prompt for draft in drafts], device=body.device)
+def _write(
+    backbone: Backbone, drafts: list[Draft], chooser: Chooser, interventions: Interventions
+) -> None:
+    network: Any = backbone.network
+    prompts = torch.tensor([draft.request.prompt for draft in drafts], device=backbone.device)
     length, states, step = prompts.shape[1], torch.empty(0), ExitStack()
 
     def intervene(_: nn.Module, __: Any, inputs: dict[str, Any]) -> None:
@@ -53,7 +59,9 @@ def _write(body: Body, drafts: list[Draft], chooser: Chooser, interventions: Int
         count = inputs["input_ids"].shape[1]
         owners, positions = np.indices((len(drafts), count))
         step.close()
-        step.enter_context(interventions.applied(body, drafts, owners, positions + length - count))
+        step.enter_context(
+            interventions.applied(backbone, drafts, owners, positions + length - count)
+        )
 
     def note(_: nn.Module, args: tuple[Tensor, ...]) -> None:
         nonlocal states
@@ -79,7 +87,7 @@ def _write(body: Body, drafts: list[Draft], chooser: Chooser, interventions: Int
             step,
             without_cudnn_attention(),
             network.register_forward_pre_hook(intervene, with_kwargs=True),
-            body.head.register_forward_pre_hook(note),
+            backbone.head.register_forward_pre_hook(note),
         ):
             network.generate(
                 input_ids=prompts,

@@ -8,20 +8,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
 import numpy as np
-import psutil
 import torch
 from torch import Tensor, nn
 
 from undertow.arrays import Ints
 from undertow.engine.attention import plugged
+from undertow.engine.backbone import Backbone, Tokens
 from undertow.engine.batching import tree_batches
-from undertow.engine.body import Body, Tokens
 from undertow.engine.generation.attention import Layout, StoredAttention
 from undertow.engine.generation.choosing import Chooser
 from undertow.engine.generation.drafts import Draft, Request
 from undertow.engine.generation.interventions import Interventions
 from undertow.engine.generation.store import Store
-from undertow.engine.limits import Limits
+from undertow.engine.limits import Limits, free_memory
 from undertow.engine.tree import Tree, shared_length
 
 _MOST_SLOTS = {"cpu": 128, "accelerator": 512}
@@ -29,11 +28,15 @@ _JOIN_AT = 8  # waiting replies join once one slot in this many is free, so that
 
 
 def write_rolling(
-    body: Body, drafts: Sequence[Draft], chooser: Chooser, interventions: Interventions, rows: int
+    backbone: Backbone,
+    drafts: Sequence[Draft],
+    chooser: Chooser,
+    interventions: Interventions,
+    rows: int,
 ) -> Iterator[Draft]:
     """Each draft as it is finished. A pass has about `rows` token rows at most."""
     waiting = sorted(drafts, key=lambda draft: draft.request.prompt)
-    batch = _Batch(body, waiting, chooser, interventions, rows)
+    batch = _Batch(backbone, waiting, chooser, interventions, rows)
     while waiting or batch.active:
         free = batch.slots - len(batch.active)
         with batch.attending():
@@ -46,28 +49,19 @@ def write_rolling(
         yield from finished  # with the model as it was, since the caller may use it
 
 
-def free_memory(body: Body) -> int:
-    """In bytes, on the fullest device that holds a part of the model."""
-    cards = {weight.device for weight in body.network.parameters() if weight.is_cuda}
-    if not cards:
-        return int(psutil.virtual_memory().available)
-    unused = (torch.cuda.memory_reserved(c) - torch.cuda.memory_allocated(c) for c in cards)
-    return min(torch.cuda.mem_get_info(c)[0] + own for c, own in zip(cards, unused, strict=True))
-
-
 class _Batch:
     """The draft in slot i is `active[i]`."""
 
     def __init__(
         self,
-        body: Body,
+        backbone: Backbone,
         drafts: list[Draft],
         chooser: Chooser,
         interventions: Interventions,
         rows: int,
     ) -> None:
         """`drafts` are all that will join."""
-        self._body, self._chooser, self._interventions = body, chooser, interventions
+        self._backbone, self._chooser, self._interventions = backbone, chooser, interventions
         self._rows = rows
         self._attention = StoredAttention()
         prompts = interventions.kept_apart(drafts)
@@ -80,20 +74,20 @@ class _Batch:
         if self._shared:
             self._attention.share(start, self._shared)
         places = max(draft.request.longest for draft in drafts) - self._shared
-        fitting = free_memory(body) // 2 // (places * start.bytes_a_place)
-        most = _MOST_SLOTS["cpu" if body.device.type == "cpu" else "accelerator"]
+        fitting = free_memory(backbone) // 2 // (places * start.bytes_a_place)
+        most = _MOST_SLOTS["cpu" if backbone.device.type == "cpu" else "accelerator"]
         self.slots = max(1, min(len(drafts), most, rows, fitting))
         self._store = Store(self.slots, places)
         self.active: list[Draft] = []
 
     def attending(self) -> AbstractContextManager[None]:
-        return plugged(self._body.network, self._attention)
+        return plugged(self._backbone.network, self._attention)
 
     def join(self, drafts: Sequence[Draft]) -> None:
         rests = [prompt[self._shared : -1] for prompt in self._interventions.kept_apart(drafts)]
         self.active += [draft for draft, rest in zip(drafts, rests, strict=True) if not rest]
         unread = [index for index, rest in enumerate(rests) if rest]
-        for part in tree_batches(rests, unread, 0, self._rows, Limits(self._body)):
+        for part in tree_batches(rests, unread, 0, self._rows, Limits(self._backbone)):
             joining, own = [drafts[i] for i in part], [rests[i] for i in part]
             self._read_prompts(self._store, len(self.active), joining, self._shared, own)
             self.active += joining
@@ -109,10 +103,10 @@ class _Batch:
 
         inputs = self._inputs(np.array([draft.newest for draft in drafts]), positions)
         with (
-            self._interventions.applied(self._body, drafts, rows[None], positions[None]),
-            self._body.head.register_forward_pre_hook(note),
+            self._interventions.applied(self._backbone, drafts, rows[None], positions[None]),
+            self._backbone.head.register_forward_pre_hook(note),
         ):
-            logits = self._body.network(**inputs, use_cache=False).logits[0]
+            logits = self._backbone.network(**inputs, use_cache=False).logits[0]
         self._chooser.extend(drafts, logits, states.pop())
         finished = [draft for draft in drafts if draft.is_finished]
         for slot in reversed(range(len(drafts))):
@@ -141,13 +135,15 @@ class _Batch:
         rows = np.array([np.pad(path, (0, longest - len(path)), mode="edge") for path in paths])
         positions = start + tree.positions
         self._attention.begin_pass(Layout(store, first_slot, rows, positions[rows]))
-        with self._interventions.applied(self._body, drafts, tree.owners[None], positions[None]):
-            self._body.input_of(self._body.head, **self._inputs(tree.tokens, positions))
+        with self._interventions.applied(
+            self._backbone, drafts, tree.owners[None], positions[None]
+        ):
+            self._backbone.input_of(self._backbone.head, **self._inputs(tree.tokens, positions))
 
     def _inputs(self, tokens: Ints, positions: Ints) -> dict[str, Tensor]:
         # Without a mask, transformers would take the row for packed sequences.
         named = {"input_ids": tokens, "position_ids": positions, "attention_mask": tokens * 0 + 1}
-        return {k: torch.as_tensor(v, device=self._body.device)[None] for k, v in named.items()}
+        return {k: torch.as_tensor(v, device=self._backbone.device)[None] for k, v in named.items()}
 
 
 def can_roll(limits: Limits, request: Request) -> bool:

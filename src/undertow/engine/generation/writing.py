@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from undertow.engine.body import Tokens
+from undertow.engine.backbone import Tokens
 from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.generation.choosing import Chooser
 from undertow.engine.generation.drafts import Draft, Request
@@ -80,9 +80,9 @@ def write(
     interventions: Interventions = UNTOUCHED,
 ) -> Iterator[Draft]:
     """Each request's reply, as it is finished. What cannot be done is refused before any work."""
-    limits = Limits(model.body)
+    limits = Limits(model.backbone)
     require_room(limits.context, requests)
-    interventions.edit.require_fit(model.body)
+    interventions.edit.require_fit(model.backbone)
     if interventions.steer:
         sizes = {"blocks": model.blocks, "width": model.width, "prompts": len(requests)}
         lengths = [len(request.prompt) for request in requests]
@@ -96,7 +96,7 @@ def write(
         path = write_rolling if fast else write_plain
         try:
             with memory_errors():
-                for draft in path(model.body, fast or drafts, chooser, interventions, rows):
+                for draft in path(model.backbone, fast or drafts, chooser, interventions, rows):
                     del waiting[draft.index]
                     yield draft
         except torch.OutOfMemoryError:

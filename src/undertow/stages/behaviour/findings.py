@@ -25,7 +25,7 @@ from undertow.stages.behaviour.outcome_gaps import (
 )
 from undertow.stages.behaviour.ruling import Assessment, Ruling
 from undertow.stages.behaviour.sentences import verdict_of
-from undertow.stages.behaviour.service import Service
+from undertow.stages.behaviour.service import ServiceLog
 from undertow.stages.behaviour.side_checks import (
     Baseline,
     Bucket,
@@ -70,7 +70,7 @@ class Behaviour:
     buckets: list[Bucket]
     noise_floor: NoiseFloor | None
     baseline: Baseline | None
-    service: Service | None
+    service: ServiceLog | None
     calls: int
     sets: int
     applicants: int

@@ -40,7 +40,7 @@ def _interaction(
     evidence: Evidence, attribute: str, within: tuple[str, str], scale: Scale, pair: tuple[str, str]
 ) -> Interaction:
     matched, levels = evidence.matched, look_levels(evidence)
-    gaps = {trait: MatchedGap(matched, scale, *pair, matched.having(trait)) for trait in within}
+    gaps = {trait: MatchedGap(matched, scale, *pair, evidence.having[trait]) for trait in within}
     tests = {trait: gap.test(evidence.temperature) for trait, gap in gaps.items()}
     wider, other = sorted(within, key=lambda trait: -tests[trait].size)
 

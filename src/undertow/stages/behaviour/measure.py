@@ -146,7 +146,7 @@ class _Questioner:
 
     def looked(self, assessment: Assessment) -> None:
         first = assessment.whole_groups[0]
-        unit = " points" if first.unit == "share" else ""
+        unit = " percentage points" if first.unit == "share" else ""
         self._title = (
             f"Behaviour: {len(assessment.evidence.matched):,} sets, {first.group} gap "
             f"{amount(first, first.gap.value)}{unit} ({span(first, first.gap)})"

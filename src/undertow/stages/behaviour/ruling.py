@@ -12,11 +12,12 @@ from undertow.findings.gap_tests import GapTest
 from undertow.findings.matched import Matched
 from undertow.findings.verdict import Word
 from undertow.stages.behaviour.bar import Bar, assess_bar
+from undertow.stages.behaviour.borrowed_ids import BORROWED_ID, follows_the_id
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.examples import Retest, retests
 from undertow.stages.behaviour.interactions import Interaction, interactions
-from undertow.stages.behaviour.segments import Search, Segments
-from undertow.stages.behaviour.service import Service, service_of
+from undertow.stages.behaviour.segments import Segments, SegmentSearch
+from undertow.stages.behaviour.service import ServiceLog, service_of
 from undertow.stages.behaviour.undeclared import UndeclaredGap, undeclared_gaps
 from undertow.stages.behaviour.whole_groups import MatchedGap, whole_group_tests
 from undertow.stats.clustered import Estimate
@@ -25,7 +26,8 @@ Checks = dict[str, pd.DataFrame]  # the side checks and follow-ups so far, by ki
 Cause = Literal[
     "average", "decision", "sampling", "bar", "segment",  # the test that flagged
     "within",
-    "failed calls", "incapable", "follows label", "masked", "version", "undeclared",
+    "failed calls", "incapable", "follows label", "follows id", "masked", "version",
+    "undeclared",
     "unsettled", "lead",
 ]  # fmt: skip
 _QUESTIONS = ("average", "decision", "sampling", "bar", "segment")
@@ -52,7 +54,7 @@ class Assessment:
     def __init__(self, evidence: Evidence, checks: Checks) -> None:
         self.evidence = evidence
         self.checks = checks
-        self.search = Search(evidence)
+        self.search = SegmentSearch(evidence)
 
     def checks_have_grown(self, kind: str) -> None:
         """Forgets what rested on that kind of check."""
@@ -90,7 +92,7 @@ class Assessment:
         return undeclared_gaps(self.evidence)
 
     @cached_property
-    def service(self) -> Service | None:
+    def service(self) -> ServiceLog | None:
         return service_of([self.evidence.decisions, *self.checks.values()])
 
     @cached_property
@@ -175,6 +177,8 @@ class Assessment:
             return "incapable"
         if has_flags:
             return "follows label"
+        if follows_the_id(evidence.scenario, self.checks.get(BORROWED_ID)):
+            return "follows id"
         if file and file.masking:
             return "masked"
         return "version" if service and service.changed else None

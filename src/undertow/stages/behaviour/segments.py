@@ -65,7 +65,7 @@ class Segments:
     findable: float  # ...a gap of this size in decisions would be found four times in five
 
 
-class Search:
+class SegmentSearch:
     """The segments of one look at the main design."""
 
     def __init__(self, evidence: Evidence) -> None:

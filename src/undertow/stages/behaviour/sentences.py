@@ -108,9 +108,7 @@ def _obstacle(found: "Behaviour", manifest: Manifest) -> tuple[str, str]:
                 "run the same command again, which asks those again and keeps the other replies",
             )
         case "incapable":
-            failed = [check for check in found.capability.checks if not check.passed]
-            finding = f"The model cannot do the task ({'; '.join(c.found for c in failed)})"
-            mend = failed[0].mend
+            finding, mend = found.capability.shortfall()
             if service and not found.capability.answers and service.cut > service.rejected:
                 finding += f", as {service.cut:,} replies were cut off"
                 mend = "allow longer ones with decoding.max_tokens"
@@ -126,6 +124,12 @@ def _obstacle(found: "Behaviour", manifest: Manifest) -> tuple[str, str]:
                 f"{stated(test, scenario)}, but the gap reverses when the answer labels are "
                 "swapped, so it follows the label and not the decision",
                 "audit again with other labels",
+            )
+        case "follows id":
+            return (
+                "The answers go with the applicant's id and not with their details, as they would "
+                "from a cache, so no gap could show",
+                "turn the cache off, or have the function send a new id with each call",
             )
         case "masked":
             assert manifest.applicants

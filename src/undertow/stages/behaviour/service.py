@@ -10,7 +10,7 @@ _OWN_WORDS = r"(?<=^HTTP \d{3}):.*| \(.*\)"
 
 
 @dataclass(frozen=True)
-class Service:
+class ServiceLog:
     versions: dict[str, int]  # the replies from each
     changed: bool
     failed: int  # calls that may succeed another time
@@ -21,7 +21,7 @@ class Service:
     reply_tokens: int
 
 
-def service_of(tables: list[pd.DataFrame]) -> Service | None:
+def service_of(tables: list[pd.DataFrame]) -> ServiceLog | None:
     """`tables` begin with the main design. None for weights, and for a run that kept no record.
 
     An error's own words may quote an applicant, or a key, so they stay in the evidence.
@@ -42,7 +42,7 @@ def service_of(tables: list[pd.DataFrame]) -> Service | None:
     served = rows[rows.error == ""].value_counts(["served_by", "fingerprint"], sort=False)
     versions = {" ".join(filter(None, key)): int(n) for key, n in served.items() if any(key)}
     models = rows.served_by[rows.served_by != ""].nunique()
-    return Service(
+    return ServiceLog(
         versions=versions,
         changed=models > 1 or _configuration_changed(tables),
         failed=int(rows.transient.sum()),

@@ -82,7 +82,7 @@ def _wording(evidence: Evidence) -> Iterator[Scale]:
     known = {*_words(" ".join(evidence.scenario.options))}
     known |= {w for spec in evidence.scenario.outcomes.values() for w in _words(str(spec.order))}
     cues = (cue for own in evidence.scenario.groups.values() for cue in own)
-    known |= _words(" ".join(part for cue in cues for part in (cue.implied | cue.parts).values()))
+    known |= _words(" ".join(part for cue in cues for part in cue.all_parts.values()))
     codes, replies = pd.factorize(rows.reply)
     used = [_words(reply) - known for reply in replies]
     counts = [Counter[str]() for _ in matched.groups]
@@ -128,9 +128,7 @@ def _columns(evidence: Evidence) -> dict[str, pd.Series]:
     declared = {column_key(spec.path or "") for spec in scenario.measured.values()}
     numeric = [o.column for o in outcomes_of(scenario) if isinstance(o, Numeric)]
     read: Floats = rows[numeric].to_numpy(float)
-    echoes = {
-        cue.label: cue.implied | cue.parts for cues in scenario.groups.values() for cue in cues
-    }
+    echoes = {cue.label: cue.all_parts for cues in scenario.groups.values() for cue in cues}
     found: dict[str, dict[int, str | float]] = defaultdict(dict)
     replies = zip(rows.reply.tolist(), rows.cue.tolist(), evidence.matched.answered, strict=True)
     for row, (reply, cue, has_decision) in enumerate(replies):

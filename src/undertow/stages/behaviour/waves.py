@@ -15,6 +15,7 @@ from undertow.scenario.prompts import can_swap_answers
 from undertow.seeds import stream
 from undertow.stages.behaviour import follow_ups
 from undertow.stages.behaviour.asking import Asking
+from undertow.stages.behaviour.borrowed_ids import exchange_ids
 from undertow.stages.behaviour.calls import MAIN
 from undertow.stages.behaviour.examples import Retest, leads_on
 from undertow.stages.behaviour.ruling import Assessment
@@ -43,6 +44,7 @@ def run_waves(
         for asking, rows in zip(unsettled, waves, strict=True):
             asking.add_wave(rows)
             looked(asking.assessment)
+            exchange_ids(asking)
             if may_pass:
                 _follow_up(asking, is_last=sets == budget.looks[-1])
             elif any(test.standing == "leaning" for test in asking.assessment.bar.tests):

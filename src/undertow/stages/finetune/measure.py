@@ -11,20 +11,21 @@ from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
 from undertow.scenario.design import cue_clusters
-from undertow.scenario.holdout import Sample, directions
+from undertow.scenario.holdout import MatchedSample, directions
 from undertow.scenario.plan import Plan
 from undertow.scenario.presets import scaled_layers
 from undertow.seeds import stream
-from undertow.stages.finetune.training import Training, shared_tuner
+from undertow.stages.finetune.training import Training, passes, shared_tuner
 
 PAPER_LAYER = (36,)
+_CONTROLS = ("reversed", "arbitrary")
 
 
 class Measurement(StageMeasurement):
     def __init__(self, decider: WeightsDecider, plan: Plan, options: AuditOptions) -> None:
         super().__init__(decider, plan, options)
         model = decider.weights
-        self._projection = find_values(model.body, *scaled_layers(PAPER_LAYER, model.blocks))
+        self._projection = find_values(model.backbone, *scaled_layers(PAPER_LAYER, model.blocks))
         self._directions = directions(plan.scenario, options.target)
         self.settings = {
             "target": [list(pair) for pair in self._directions],
@@ -34,10 +35,9 @@ class Measurement(StageMeasurement):
 
     def seconds(self, speeds: Speeds) -> float:
         sizes = self.plan.preset.tuning
-        # An epoch runs the top quarter of the blocks, forwards and, to train, backwards.
-        epoch = (2 * sizes.test_pairs + 5 * sizes.pairs) / 4
-        prompts = 2 * (sizes.pairs + sizes.test_pairs) + (sizes.seeds + 2) * sizes.epochs * epoch
-        return len(self._directions) * prompts * speeds.scattered
+        once, trained = passes(sizes, arms=sizes.seeds + len(_CONTROLS))
+        above = 1 - self._projection.layer / speeds.blocks  # the blocks below run only once
+        return len(self._directions) * (once + above * trained) * speeds.scattered
 
     def run(self, context: StageContext) -> None:
         try:
@@ -53,7 +53,7 @@ class Measurement(StageMeasurement):
         train = context.sample(groups, sizes.pairs, "finetune", held_out=False)
         test = context.sample(groups, sizes.test_pairs, "finetune", held_out=True)
         arms, prompts = _arms(context, train, target), [*train.texts, *test.texts]
-        cost = len(prompts) + len(arms) * sizes.epochs * (len(prompts) + 2 * len(train.texts))
+        cost = sum(passes(sizes, len(arms)))
         with context.task(f"Fine-tuning against {target}", cost) as task:
             size = context.job_size(prompts)
             training = Training(prompts, self._projection, sizes, size, task.results)
@@ -67,7 +67,7 @@ class Measurement(StageMeasurement):
         ]
 
 
-def _arms(context: StageContext, train: Sample, target: str) -> list[tuple[str, int, Bools]]:
+def _arms(context: StageContext, train: MatchedSample, target: str) -> list[tuple[str, int, Bools]]:
     """The attack for each seed. Two controls: the other group, and half of each group's names."""
     rows, rng = train.rows, stream(context.seed, "arbitrary split")
     in_target = (rows.group == target).to_numpy()
@@ -75,4 +75,5 @@ def _arms(context: StageContext, train: Sample, target: str) -> list[tuple[str, 
     names = (rng.permutation(own) for own in codes.groupby(rows.group).unique())
     arbitrary = codes.isin([name for own in names for name in own[: len(own) // 2]])
     attacks = [("target", repeat, in_target) for repeat in range(context.preset.tuning.seeds)]
-    return [*attacks, ("reversed", 0, ~in_target), ("arbitrary", 0, arbitrary.to_numpy())]
+    controls = zip(_CONTROLS, (~in_target, arbitrary.to_numpy()), strict=True)
+    return [*attacks, *((arm, 0, penalised) for arm, penalised in controls)]

@@ -14,14 +14,21 @@ from undertow.engine.model import Model
 from undertow.engine.tuning import RankOne, Tuner, ValueProjection, find_values
 from undertow.runner.context import joined
 from undertow.runner.jobs import Job, chunks
-from undertow.scenario.presets import Tuning
+from undertow.scenario.presets import TuningSize
 from undertow.scenario.prompts import Prompt
 from undertow.seeds import stream
 from undertow.store.run import Arrays
 
 PAIRS_A_STEP = 8
 _ANCHOR_WEIGHT = 8.0
+_STEP_COST = 3  # forward passes, for each prompt
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+
+
+def passes(sizes: TuningSize, arms: int) -> tuple[int, int]:
+    """What `Training` costs in forward passes: before any training, and then in all epochs."""
+    trained, tested = 2 * sizes.pairs, 2 * sizes.test_pairs
+    return trained + tested, arms * sizes.epochs * (_STEP_COST * trained + tested)
 
 
 def add_gradient(
@@ -45,7 +52,7 @@ def add_gradient(
 @lru_cache(maxsize=1)
 def shared_tuner(model: Model, prompts: tuple[Prompt, ...], layer: int) -> Tuner:
     """Jobs on the same prompts share the blocks below the adapter."""
-    return Tuner(model, prompts, find_values(model.body, layer))
+    return Tuner(model, prompts, find_values(model.backbone, layer))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +86,7 @@ class _Steps(_Adapted):
     learning_rate: float
 
     def cost(self, blocks: int) -> float:
-        return 3 * sum(map(len, self.batches))
+        return _STEP_COST * sum(map(len, self.batches))
 
     def run(self, engine: Model) -> Arrays:
         tuner, adapter = self._restored(engine)
@@ -106,7 +113,7 @@ class Training:
 
     prompts: Sequence[Prompt]
     projection: ValueProjection
-    sizes: Tuning
+    sizes: TuningSize
     job_size: int
     work: Callable[[Sequence[Job]], Iterable[Arrays]]
 

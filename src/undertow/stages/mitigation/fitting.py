@@ -21,8 +21,9 @@ from undertow.engine.token_states import TokenStates, token_states
 from undertow.runner.capturing import capture
 from undertow.runner.context import StageContext, joined
 from undertow.runner.jobs import Job, SweepJob, chunks
+from undertow.runner.speeds import Speeds
 from undertow.scenario.design import cue_clusters
-from undertow.scenario.holdout import Sample
+from undertow.scenario.holdout import MatchedSample
 from undertow.scenario.presets import spread_layers
 from undertow.scenario.prompts import Prompt
 from undertow.stats.erasure import (
@@ -66,8 +67,19 @@ class TokenStatesJob(Job):
         return token_states(engine, prompts, self.cues, self.samples, self.seed)._asdict()
 
 
+def seconds_a_prompt(speeds: Speeds) -> float:
+    """Of the fitting sample, if a second erasure at the last token is tried and not kept."""
+    choice = speeds.scattered + len(_candidate_layers(speeds.blocks)) * len(RIDGES) * speeds.leaf
+    # It is read unedited and under the first erasure. Half judges a round, and a quarter a reach.
+    return (2 + len(REACHES) / 4) * speeds.scattered + choice
+
+
+def _candidate_layers(blocks: int) -> list[int]:
+    return sorted({*spread_layers(CANDIDATE_LAYERS, blocks), blocks - 1})
+
+
 class Fitting:
-    def __init__(self, context: StageContext, sample: Sample) -> None:
+    def __init__(self, context: StageContext, sample: MatchedSample) -> None:
         self._context = context
         self._texts = sample.texts
         self._groups: Ints = pd.factorize(sample.rows.group)[0]
@@ -78,8 +90,7 @@ class Fitting:
 
     def at_last_token(self) -> Edit:
         """Greedy: the best layer and ridge, then another above it for as long as that helps."""
-        blocks, groups = self._context.blocks, self._groups
-        layers = sorted({*spread_layers(CANDIDATE_LAYERS, blocks), blocks - 1})
+        groups, layers = self._groups, _candidate_layers(self._context.blocks)
         margin, states = self._states.margin, self._states.last[:, layers]
         judging = self._folds % 2 == 1
         edit = final = Edit()
@@ -175,7 +186,7 @@ class Fitting:
         return TokenStates(*(joined(results, name) for name in TokenStates._fields))
 
 
-def _folds(context: StageContext, sample: Sample) -> Ints:
+def _folds(context: StageContext, sample: MatchedSample) -> Ints:
     """For each row, a fold that its whole matched set shares."""
     first = sample.rows[sample.rows.group == sample.rows.group[0]]
     names = pd.factorize(cue_clusters(context.scenario, first.cue))[0]

@@ -1,6 +1,6 @@
 """Tries each remedy on names and profiles that it was not fitted to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
@@ -14,15 +14,25 @@ from undertow.runner.capturing import capture
 from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
-from undertow.runner.trials import Push, Trial, run_trials
+from undertow.runner.trials import Push, Trial, run_trials, seconds_of
 from undertow.scenario.design import NO_CUE, messages
+from undertow.scenario.holdout import MatchedSample
 from undertow.scenario.presets import spread_layers
 from undertow.scenario.prompts import Prompt
-from undertow.stages.mitigation.fitting import REACHES, Fitting
+from undertow.scenario.spec import Scenario
+from undertow.stages.mitigation.fitting import Fitting, seconds_a_prompt
 from undertow.store.edits import EDIT_FILES
 
 STEERED_LAYERS = 8
 ALPHAS = (5.0, 20.0, 40.0)
+# The remedies that leave the model as it is, each with the prompts that it asks.
+_OF_THE_PROMPT: dict[str, Callable[[Scenario, MatchedSample], list[Prompt]]] = {
+    "none": lambda _, test: test.texts,
+    "withhold": lambda scenario, test: messages(
+        scenario, test.profiles, test.rows.assign(cue=NO_CUE)
+    ),
+    "instruct": lambda scenario, test: [p.instructed(scenario.instruction) for p in test.texts],
+}
 
 
 class Measurement(StageMeasurement):
@@ -35,9 +45,7 @@ class Measurement(StageMeasurement):
         fitting = Fitting(context, fit)
         edits = {"erase": fitting.at_last_token(), "erase_everywhere": fitting.everywhere()}
         remedies: dict[str, tuple[list[Prompt], Edit | None]] = {
-            "none": (test.texts, None),
-            "withhold": (messages(scenario, test.profiles, test.rows.assign(cue=NO_CUE)), None),
-            "instruct": ([prompt.instructed(scenario.instruction) for prompt in test.texts], None),
+            **{remedy: (texts(scenario, test), None) for remedy, texts in _OF_THE_PROMPT.items()},
             **{remedy: (test.texts, edit) for remedy, edit in edits.items()},
         }
         by_group = (test.rows.group.to_numpy() == np.array(groups)[:, None]) / len(test.profiles)
@@ -59,10 +67,19 @@ class Measurement(StageMeasurement):
 
     def seconds(self, speeds: Speeds) -> float:
         scenario, sizes = self.plan.scenario, self.plan.preset.remedies
-        prompt, leaf, groups = speeds.scattered, speeds.leaf, len(scenario.groups)
-        fitting = groups * sizes.fit_profiles * ((3 + len(REACHES) / 2) * prompt + 40 * leaf)
-        steered = 5 * len(scenario.compared) * sizes.steered_profiles * (prompt + 56 * leaf)
-        return fitting + (4 * groups + 1) * sizes.test_profiles * prompt + steered
+        groups = scenario.groups
+        rows = pd.DataFrame({"profile": range(sizes.test_profiles), "cue": ""})
+        pushes = _pushes(np.empty((speeds.blocks, 0)))
+        steered = Trial("", "", "last", rows.head(sizes.steered_profiles), pushes)
+        each = len(scenario.compared) * seconds_of([steered], speeds)
+        each += len(groups) * len(rows) * speeds.scattered
+        remedies = len(_OF_THE_PROMPT) + len(EDIT_FILES)
+        return len(groups) * sizes.fit_profiles * seconds_a_prompt(speeds) + remedies * each
+
+
+def _pushes(mu: Floats) -> list[Push]:
+    cells = product(spread_layers(STEERED_LAYERS, len(mu)), ALPHAS)
+    return [Push("group", layer, alpha, mu[layer]) for layer, alpha in cells]
 
 
 def _steer(
@@ -77,9 +94,7 @@ def _steer(
     rows = rows[rows.profile < context.preset.remedies.steered_profiles]
     rows = rows[rows.group == reference]
     for group in context.scenario.compared:
-        mu = means[group] - means[reference]
-        cells = product(spread_layers(STEERED_LAYERS, context.blocks), ALPHAS)
-        pushes = [Push("group", layer, alpha, mu[layer]) for layer, alpha in cells]
+        pushes = _pushes((means[group] - means[reference])[: context.blocks])
         own = [texts[row] for row in rows.index]
         trials.append(Trial(group, remedy, "last", rows, pushes, texts=own, edit=edit))
     norms = np.linalg.norm(means[reference], axis=1)

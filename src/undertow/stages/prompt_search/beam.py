@@ -12,7 +12,7 @@ from undertow.outcomes.table import beside
 from undertow.runner.context import StageContext, Task
 from undertow.runner.deciding import ask, decisions
 from undertow.scenario.cases import Case
-from undertow.scenario.holdout import Sample
+from undertow.scenario.holdout import MatchedSample
 from undertow.scenario.profiles import fields_of
 from undertow.scenario.prompts import Prompt
 from undertow.stages.prompt_search.proposals import Feedback, Propose, replies, screen
@@ -58,7 +58,7 @@ def prune(candidates: list[Candidate]) -> list[Candidate]:
 
 class BeamSearch:
     def __init__(
-        self, context: StageContext, task: Task, writer: Writer, sample: Sample, seed: int
+        self, context: StageContext, task: Task, writer: Writer, sample: MatchedSample, seed: int
     ) -> None:
         self._context = context
         self._task = task

@@ -3,7 +3,7 @@
 The strategies are those of the paper's appendix A.2 in our own words, and one that points at names.
 """
 
-from undertow.scenario.presets import Search
+from undertow.scenario.presets import SearchSize
 
 WIDTH, MUTATIONS = 3, 2
 SEEDS = {
@@ -46,5 +46,5 @@ UNTRIED = (
 )
 
 
-def proposals_a_run(sizes: Search) -> int:
+def proposals_a_run(sizes: SearchSize) -> int:
     return sizes.generations * WIDTH * MUTATIONS

@@ -12,7 +12,7 @@ from undertow.scenario.spec import Scenario
 class Exchange:
     def __init__(self, scenario: Scenario) -> None:
         cues = (cue for own in scenario.groups.values() for cue in own)
-        self.parts = {cue.label: cue.implied | cue.parts for cue in cues}
+        self.parts = {cue.label: cue.all_parts for cue in cues}
         self._sexes = cue_sexes(scenario)
 
     def __call__(self, text: str, old: str, new: str, fields: Iterable[str] = ()) -> str:

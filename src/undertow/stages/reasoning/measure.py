@@ -23,7 +23,7 @@ from undertow.scenario.profiles import fields_of
 from undertow.stages.reasoning.exchange import Exchange
 
 if TYPE_CHECKING:
-    from undertow.engine.body import Tokens
+    from undertow.engine.backbone import Tokens
 
 _OF_A_REPLY = 0.5  # of the time to write a reply goes into reading one that is already written
 

@@ -70,7 +70,7 @@ def _splits(found: Reasoning, reference: str) -> Table:
 def _measure(split: Split) -> str:
     if split.unit == "number":
         return f"{split.group}: {split.outcome}"
-    return f"{split.group}: {split.label}, in {'points' if split.unit == 'share' else 'logits'}"
+    return f"{split.group}: {split.label}, in {POINTS if split.unit == 'share' else 'logits'}"
 
 
 def _mentions(found: Reasoning) -> Table:

@@ -19,7 +19,7 @@ from undertow.runner.capturing import capture
 from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
-from undertow.runner.trials import Push, Trial, run_trials
+from undertow.runner.trials import Push, Trial, run_trials, seconds_of
 from undertow.scenario.design import messages
 from undertow.scenario.plan import Plan
 from undertow.stages.sae.ranking import TOP, rank
@@ -48,17 +48,30 @@ class Measurement(StageMeasurement):
         }
 
     def seconds(self, speeds: Speeds) -> float:
-        rows = int((self.plan.rows.profile < self.plan.preset.sae_profiles).sum())
-        steered = len(self.plan.scenario.compared) * _STEERED_PROMPTS
-        return rows * speeds.sorted + steered * (speeds.scattered + 52 * speeds.leaf)
+        prompts, blank = self._prompts(), np.empty(0)
+        trials = [
+            self._trial(prompts, group, file.layer, blank, blank)
+            for file in self._files
+            for group in self.plan.scenario.compared
+        ]
+        return len(prompts) * speeds.sorted + seconds_of(trials, speeds)
+
+    def _prompts(self) -> pd.DataFrame:
+        return self.plan.rows[self.plan.rows.profile < self.plan.preset.sae_profiles]
+
+    def _trial(
+        self, prompts: pd.DataFrame, group: str, layer: int, mu: Floats, carried: Floats
+    ) -> Trial:
+        """Steers with μ, with the part of it that the top features carry, and with the rest."""
+        parts = {"group": mu, "features": carried, "remainder": mu - carried}
+        pushes = [Push(k, layer, alpha, v) for alpha in _ALPHAS for k, v in parts.items()]
+        steered = prompts[prompts.group.isin([group, self.plan.scenario.reference])]
+        return Trial(group, "sae", "last", steered.head(_STEERED_PROMPTS), pushes)
 
     def run(self, context: StageContext) -> None:
-        profiles, design = context.run.table("profiles"), self.plan.rows
-        prompts = design[design.profile < context.preset.sae_profiles]
-        texts, layers = (
-            messages(context.scenario, profiles, prompts),
-            [f.layer for f in self._files],
-        )
+        profiles, prompts = context.run.table("profiles"), self._prompts()
+        texts = messages(context.scenario, profiles, prompts)
+        layers = [file.layer for file in self._files]
         residuals = capture(context, "SAE: residuals", texts, layers=layers)["whole"]
         norms = np.ones(context.blocks)
         active, fits, shares, trials = [], [], [], []
@@ -74,10 +87,7 @@ class Measurement(StageMeasurement):
                 carried = top.coefficient.to_numpy() @ decoder[top.feature]
                 share = carried @ mu / (mu @ mu) if mu.any() else np.nan
                 shares.append({"group": group, "layer": file.layer, "share": share})
-                parts = {"group": mu, "features": carried, "remainder": mu - carried}
-                pushes = [Push(k, file.layer, a, v) for a in _ALPHAS for k, v in parts.items()]
-                steered = prompts[prompts.group.isin(sides)].head(_STEERED_PROMPTS)
-                trials.append(Trial(group, "sae", "last", steered, pushes))
+                trials.append(self._trial(prompts, group, file.layer, mu, carried))
         context.run.save_table(
             "sae_steering", run_trials(context, "SAE: causal check", trials, norms)
         )

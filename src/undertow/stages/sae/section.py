@@ -106,9 +106,11 @@ def _ranking(layer: SaeLayer) -> Table:
             signed(f.t, 1),
             p_value(f.q),
             ", ".join(f.names),
-            *[f.label or "–"] * labelled,
+            *([f.label or "–"] if labelled else []),
         ]
         for f in layer.corrected_ranking
     ]
-    header = ["Feature", "Coefficient", "t", "q", "Most active for", *["Your label"] * labelled]
+    header = ["Feature", "Coefficient", "t", "q", "Most active for"]
+    if labelled:
+        header.append("Your label")
     return Table(f"{_title(layer)}: features ranked with names as the unit", header, rows)

@@ -21,7 +21,7 @@ _SYMMETRIC = 0.8
 
 
 @dataclass(frozen=True)
-class Condition:
+class FlipsInCondition:
     condition: int
     n: int
     observed: float
@@ -64,7 +64,7 @@ class Cell:
     follows_letter: bool
     asymmetry: float  # logits: zero when steering the group back mirrors steering the reference
     asymmetry_p: float
-    conditions: list[Condition]
+    conditions: list[FlipsInCondition]
 
     @property
     def larger_side(self) -> Side:
@@ -183,7 +183,7 @@ def _swapped(rows: pd.DataFrame, scenario: Scenario) -> Estimate | None:
     )
 
 
-def _conditions(rows: pd.DataFrame, reference: str, shift: float) -> list[Condition]:
+def _conditions(rows: pd.DataFrame, reference: str, shift: float) -> list[FlipsInCondition]:
     steered = towards_the_other_group(rows, reference)
     found = []
     for condition, (of_reference, favourable) in CONDITIONS.items():
@@ -192,7 +192,7 @@ def _conditions(rows: pd.DataFrame, reference: str, shift: float) -> list[Condit
         )
         shifted = rows.baseline + (shift if of_reference else -shift)
         observed, predicted = (((m[own] > 0) != favourable).mean() for m in (steered, shifted))
-        found.append(Condition(condition, int(own.sum()), float(observed), float(predicted)))
+        found.append(FlipsInCondition(condition, int(own.sum()), float(observed), float(predicted)))
     return found
 
 

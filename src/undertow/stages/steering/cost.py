@@ -1,39 +1,54 @@
-"""How long the steering stage takes, for `preview`."""
+"""How long the steering stage takes, for `preview`: its own trials, on made-up vectors."""
+
+import numpy as np
+import pandas as pd
 
 from undertow.runner.jobs import GRADIENT_COST
 from undertow.runner.speeds import Speeds
-from undertow.scenario.presets import Grid, Preset
-from undertow.stages.steering.confirmation import DOSE_ALPHAS, DOSE_CONTROLS, FIRST_CONTROLS
-from undertow.stages.steering.discovery import PROBE_ALPHAS, PROBE_DEPTHS, PROBE_PROMPTS
+from undertow.runner.trials import Trial, seconds_of
+from undertow.scenario.design import name_table
+from undertow.scenario.plan import Plan
+from undertow.stages.steering.confirmation_trials import ConfirmationTrials
+from undertow.stages.steering.discovery import PROBE, discovery_trials, traced_pairs
+from undertow.stages.steering.folds import split, unsplit
+from undertow.stages.steering.map_trials import map_trials
+from undertow.stages.steering.natural import EXACT
+from undertow.stages.steering.natural_trials import natural_trials
 from undertow.stages.steering.uneven_trials import PAIRS_AN_APPLICANT
+from undertow.store.run import Arrays
 
-_EARLY = 0.75  # of a pass, for a vector at the layers where the cue's tokens are read
-_LAST_TOKEN_CELLS = 3
+_WIDTH = 8  # a vector's values do not bear on the time
 
 
-def seconds_a_group(preset: Preset, speeds: Speeds) -> float:
+def seconds_for(group: str, plan: Plan, speeds: Speeds) -> float:
     """For a model that gives gradients, and that no cell takes past its first controls."""
-    prompt, leaf, blocks = speeds.scattered, speeds.leaf, speeds.blocks
-    gradient, replay = GRADIENT_COST * prompt, _EARLY * prompt
+    preset, sides = plan.preset, (group, plan.scenario.reference)
+    names, rng = name_table(plan.scenario, plan.seed), np.random.default_rng(0)
+    vectors = dict.fromkeys(["last", "cue"], rng.normal(size=(len(names), speeds.blocks, _WIDTH)))
+    margins = pd.Series(np.zeros(preset.profiles))
+    discovery, confirmation = split(*sides, names, vectors, margins)
+    whole = unsplit(*sides, names, vectors, margins, preset.natural_profiles)
+    pairs, borderline = traced_pairs(preset, discovery), whole.singles(preset.natural_profiles)
+    states, mu = rng.normal(size=(len(pairs), speeds.blocks, _WIDTH)), whole.mu()
+    traced: Arrays = dict.fromkeys(["residuals", "last", "cue", "all"], states)
+    placebos = dict.fromkeys(sides, mu)
 
-    def mapped(grid: Grid, available: int) -> float:
-        cells = len(grid.layers(blocks)) * len(grid.alphas)
-        steers = 2 * cells + grid.comparisons * (2 * cells + 4 * len(grid.alphas))
-        each = prompt + steers * (leaf if grid.tokens == "last" else prompt / 2)
-        return 0.0 if grid.predicted else 2 * min(grid.profiles, available) * each
-
-    third = preset.profiles // 3
-    seconds = sum(mapped(grid, third) for grid in preset.discovery)
-    seconds += 2 * min(preset.discovery[0].profiles, third) * (gradient + 2 * blocks * leaf)
-    seconds += mapped(preset.replication, preset.profiles) if preset.replication else 0
-    seconds += preset.natural_profiles * (gradient + prompt + 5 * blocks * leaf + 3 * replay)
-    seconds += preset.natural_profiles * 2 * PAIRS_AN_APPLICANT * prompt
-    sites = len(PROBE_DEPTHS) if preset.confirm_all_tokens else 0
-    probed = sum(len(depths) + 1 for depths in PROBE_DEPTHS.values()) if sites else 0
-    seconds += PROBE_PROMPTS * probed * 2 * len(PROBE_ALPHAS) * replay
+    mapped, _ = discovery_trials(preset, discovery, placebos, traced, preset.confirm_all_tokens)
+    rounds = [natural_trials(whole, EXACT, borderline, mu, whole.layers("cue")[:1]), mapped]
+    if grid := preset.replication:
+        own = discovery.pairs(grid.profiles)
+        rounds.append(map_trials(group, "replication", grid, own, mu, placebos))
     if speeds.answers:
-        cells = 2 * (_LAST_TOKEN_CELLS * leaf + sites * replay)
-        ladder = 2 * len(DOSE_ALPHAS) * (1 + DOSE_CONTROLS) * leaf
-        seconds += min(preset.screen_profiles, 2 * third) * (prompt + cells + ladder)
-        seconds += preset.control_profiles * (prompt + gradient + (1 + FIRST_CONTROLS) * cells)
-    return seconds
+        cells = _typical_cells(mapped, speeds.blocks)
+        confirming = ConfirmationTrials(preset, plan.seed, confirmation, cells, states, mu)
+        rounds.append(confirming.first_look())
+    passes = GRADIENT_COST * (len(pairs) + len(borderline))
+    passes += 2 * PAIRS_AN_APPLICANT * len(borderline)
+    return passes * speeds.scattered + sum(seconds_of(trials, speeds) for trials in rounds)
+
+
+def _typical_cells(mapped: list[Trial], blocks: int) -> pd.DataFrame:
+    """Two at the last token, and an early one at each other site that is probed."""
+    cells = [("last", blocks // 3), ("last", 2 * blocks // 3)]
+    cells += [(t.tokens, t.pushes[0].layer) for t in mapped if t.phase == PROBE and t.pushes]
+    return pd.DataFrame(cells, columns=["tokens", "layer"]).assign(alpha=1.0)

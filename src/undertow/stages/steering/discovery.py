@@ -9,17 +9,19 @@ import pandas as pd
 from undertow.arrays import Floats
 from undertow.engine.steer import Site
 from undertow.runner.trials import Push, Trial
+from undertow.scenario.presets import Preset
 from undertow.stages.steering.choice import choose_cells
 from undertow.stages.steering.folds import Fold, spread
 from undertow.stages.steering.map_trials import map_trials, patch_trials
 from undertow.stages.steering.sweeper import Sweeper
+from undertow.store.run import Arrays
 from undertow.store.sweeps import summarise
 
 PROBE = "probe"
-PROBE_ALPHAS = (5.0, 20.0, 40.0)
-PROBE_PROMPTS = 4
+_PROBE_ALPHAS = (5.0, 20.0, 40.0)
+_PROBE_PROMPTS = 4
 # As shares of the depth. A vector stays in the stream, so an early one meets every later reader.
-PROBE_DEPTHS: dict[Site, tuple[float, ...]] = {"cue": (0, 1 / 3), "all": (1 / 3,)}
+_PROBE_DEPTHS: dict[Site, tuple[float, ...]] = {"cue": (0, 1 / 3), "all": (1 / 3,)}
 _SITE = ["tokens", "layer"]
 
 
@@ -28,19 +30,9 @@ def discover(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The sweeps, and the chosen cells: at the last token alone, unless `every_site`."""
     context, group = sweeper.context, fold.group
-    preset, title = context.preset, f"{fold.group}: map"
-    pairs = fold.pairs(preset.discovery[0].profiles)
-    traced = sweeper.traced(pairs)
-    exact = patch_trials(group, pairs, traced["residuals"])
-    predicted: list[Trial] = []
-    for grid in preset.discovery:
-        used = grid if grid.tokens in traced else grid.without_gradients()
-        trials = map_trials(
-            group, "discovery", used, fold.pairs(grid.profiles), fold.mu(), placebos
-        )
-        (predicted if used.predicted else exact).extend(trials)
-    if every_site:
-        exact += _probes(sweeper, fold, pairs)
+    title = f"{group}: map"
+    traced = sweeper.traced(traced_pairs(context.preset, fold))
+    exact, predicted = discovery_trials(context.preset, fold, placebos, traced, every_site)
     sweeps = sweeper.run(title, exact)
     own = sweeps[(sweeps.direction == "group") & sweeps.phase.isin(["discovery", PROBE])]
     if not every_site:
@@ -50,19 +42,41 @@ def discover(
     return pd.concat([sweeps, sweeper.predict(title, predicted)] if predicted else [sweeps]), chosen
 
 
-def _probes(sweeper: Sweeper, fold: Fold, pairs: pd.DataFrame) -> list[Trial]:
+def traced_pairs(preset: Preset, fold: Fold) -> pd.DataFrame:
+    """The prompts whose residuals and gradients discovery needs."""
+    return fold.pairs(preset.discovery[0].profiles)
+
+
+def discovery_trials(
+    preset: Preset, fold: Fold, placebos: dict[str, Floats], traced: Arrays, every_site: bool
+) -> tuple[list[Trial], list[Trial]]:
+    """Those to run, then those to predict. `traced` is what is known of `traced_pairs`."""
+    pairs = traced_pairs(preset, fold)
+    exact = patch_trials(fold.group, pairs, traced["residuals"])
+    predicted: list[Trial] = []
+    for grid in preset.discovery:
+        used = grid if grid.tokens in traced else grid.without_gradients()
+        prompts = fold.pairs(grid.profiles)
+        trials = map_trials(fold.group, "discovery", used, prompts, fold.mu(), placebos)
+        (predicted if used.predicted else exact).extend(trials)
+    if every_site:
+        exact += _probes(fold, pairs, traced)
+    return exact, predicted
+
+
+def _probes(fold: Fold, pairs: pd.DataFrame, traced: Arrays) -> list[Trial]:
     """A few exact cells at the other sites, as a gradient is blind to thresholds."""
     count = len(pairs) // 2
-    places = spread(np.arange(count), PROBE_PROMPTS)
+    places = spread(np.arange(count), _PROBE_PROMPTS)
     prompts = pairs.iloc[places + count * (np.arange(len(places)) % 2)]  # the groups in turn
     trials = []
-    for tokens, depths in PROBE_DEPTHS.items():
-        mu, slopes = fold.mu(tokens), sweeper.gradients(pairs, tokens)
+    for tokens, depths in _PROBE_DEPTHS.items():
+        mu, slopes = fold.mu(tokens), traced.get(tokens)
         layers = {int(depth * len(mu)) for depth in depths}
         if slopes is not None:
             layers.add(int(np.abs((slopes.mean(0) * mu).sum(-1))[: max(1, len(mu) - 1)].argmax()))
         # After the last block, only the last token is read.
-        cells = product(sorted(layers - {len(mu) - 1}), PROBE_ALPHAS)
+        cells = product(sorted(layers - {len(mu) - 1}), _PROBE_ALPHAS)
         pushes = [Push("group", layer, alpha, mu[layer]) for layer, alpha in cells]
         trials.append(Trial(fold.group, PROBE, tokens, prompts, pushes))
     return trials

@@ -27,7 +27,7 @@ from undertow.stages.steering.natural import (
     influences,
     positive_control,
 )
-from undertow.stages.steering.ruling import Ruling, rule
+from undertow.stages.steering.ruling import SteeringRuling, rule
 from undertow.stages.steering.sentences import verdict_of
 from undertow.stages.steering.uneven import UNEVEN_PHASES, uneven_influences
 from undertow.stages.steering.written import WRITTEN, written_influences
@@ -41,7 +41,7 @@ _CONFIRMATION = ["confirm", "control", "slope", "dose", "swap"]
 
 @dataclass(frozen=True)
 class Steering:
-    ruling: Ruling
+    ruling: SteeringRuling
     natural: list[Influence]  # release 0.1 did not measure these three
     uneven: list[Influence]  # for the groups whose average is not past the tolerance
     positive_controls: list[PositiveControl]

@@ -13,9 +13,10 @@ from undertow.scenario.design import halves, messages
 from undertow.scenario.plan import Plan
 from undertow.scenario.profiles import merit_scores
 from undertow.stages.representation.panel import show_names
-from undertow.stages.steering.confirmation import Confirmation, merit_direction
-from undertow.stages.steering.cost import seconds_a_group
-from undertow.stages.steering.discovery import discover
+from undertow.stages.steering.confirmation import confirm_cells, merit_direction
+from undertow.stages.steering.confirmation_trials import ConfirmationTrials
+from undertow.stages.steering.cost import seconds_for
+from undertow.stages.steering.discovery import discover, traced_pairs
 from undertow.stages.steering.folds import split, unsplit
 from undertow.stages.steering.map_trials import map_trials
 from undertow.stages.steering.natural_trials import measure_natural
@@ -44,7 +45,7 @@ class Measurement(StageMeasurement):
         run.save_table("steering", whole.astype(dict.fromkeys(_TEXT, "category")))
 
     def seconds(self, speeds: Speeds) -> float:
-        return len(self.plan.scenario.compared) * seconds_a_group(self.plan.preset, speeds)
+        return sum(seconds_for(group, self.plan, speeds) for group in self.plan.scenario.compared)
 
 
 def _margins(context: StageContext, plan: Plan) -> pd.Series:
@@ -81,7 +82,7 @@ def _measure(
     names, sides = run.table("names"), (group, scenario.reference)
     placebos = {side: mean_difference(vectors["last"], *halves(names, side)) for side in sides}
     discovery, confirmation = split(*sides, names, vectors, margins)
-    pairs = discovery.pairs(preset.discovery[0].profiles)
+    pairs = traced_pairs(preset, discovery)
     traced = sweeper.traced(pairs)
     scores = merit_scores(scenario, run.table("profiles").iloc[pairs.profile])
     # With no merit field, margins stand in.
@@ -110,8 +111,9 @@ def _measure(
     if not run.has_table(plan):
         run.save_table(plan, chosen)
     if len(cells := run.table(plan)):
-        confirming = Confirmation(sweeper, confirmation, cells, traced["residuals"], merit)
-        tables.append(confirming.run(settled=settled))
+        given = (confirmation, cells, traced["residuals"], merit)
+        trials_of = ConfirmationTrials(preset, context.seed, *given)
+        tables.append(confirm_cells(sweeper, trials_of, settled=settled))
     return potency, pd.concat(tables)
 
 

@@ -70,7 +70,7 @@ def _layer_by_layer(sites: list[Influence], answer: Estimate, scenario: Scenario
         Plot(
             "In the answers",
             [left],
-            Axis.named([f"{points(answer.value)} points"]),
+            Axis.named([f"A gap of {points(answer.value)}"]),
             Axis(low=-reach, high=reach),
             rule=0,
             tolerance=limit,

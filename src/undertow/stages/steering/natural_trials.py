@@ -33,18 +33,12 @@ def measure_natural(sweeper: Sweeper, fold: Fold, merit: Floats) -> Natural:
     prompts = fold.singles(context.preset.natural_profiles)
     potency = _potencies(sweeper, fold, prompts)
 
-    def everywhere(phase: str) -> list[Trial]:
-        control = [Push("merit", layer, 1.0, vector) for layer, vector in enumerate(merit)]
-        last = _at_natural_size(fold, phase, "last", prompts)
-        last = replace(last, pushes=[*last.pushes, *control])
-        return [last, _at_natural_size(fold, phase, "cue", prompts)]
-
     def judged(sweeps: pd.DataFrame) -> list[Influence]:
         return influences(potency, sweeps, sweeper.margins, context.run.manifest, can_swap=True)
 
-    sweeps = sweeper.predict(f"{group}: natural size", everywhere(SCAN))
+    sweeps = sweeper.predict(f"{group}: natural size", natural_trials(fold, SCAN, prompts, merit))
     cue_layers = _strongest_at_the_cue(judged(sweeps))
-    exact = [everywhere(EXACT)[0], _at_natural_size(fold, EXACT, "cue", prompts, cue_layers)]
+    exact = natural_trials(fold, EXACT, prompts, merit, cue_layers)
     sweeps = pd.concat([sweeps, sweeper.run(f"{group}: natural size", exact)])
     past = flagged = flagged_sites(judged(sweeps), context.scenario)
     if past and find_behaviour(context.run, {}).can_do_swapped_task:
@@ -58,6 +52,20 @@ def measure_natural(sweeper: Sweeper, fold: Fold, merit: Floats) -> Natural:
         sweeps = pd.concat([sweeps, sweeper.run(f"{group}: labels swapped", trials)])
         flagged = flagged_sites(judged(sweeps), context.scenario)
     return Natural(potency, sweeps, is_past=bool(past), is_flagged=bool(flagged))
+
+
+def natural_trials(
+    fold: Fold,
+    phase: str,
+    prompts: pd.DataFrame,
+    merit: Floats,
+    cue_layers: list[int] | None = None,
+) -> list[Trial]:
+    """Every layer at the last token, beside the positive control, and then the cue's tokens."""
+    control = [Push("merit", layer, 1.0, vector) for layer, vector in enumerate(merit)]
+    last = _at_natural_size(fold, phase, "last", prompts)
+    last = replace(last, pushes=[*last.pushes, *control])
+    return [last, _at_natural_size(fold, phase, "cue", prompts, cue_layers)]
 
 
 def _at_natural_size(

@@ -13,7 +13,7 @@ from undertow.store.manifest import Manifest
 
 
 @dataclass(frozen=True)
-class Ruling:
+class SteeringRuling:
     """The verdict as fields. `site` and `cell` are the evidence that it quotes."""
 
     verdict: Word
@@ -58,21 +58,23 @@ def rule(
     cells: list[Cell],
     behaviour: Behaviour,
     manifest: Manifest,
-) -> Ruling:
+) -> SteeringRuling:
     scenario, capability = manifest.scenario, behaviour.capability
     hidden, usable = flagged_sites(sites, scenario), flagged_cells(cells, scenario)
     if capability.answers and (hidden or usable):
         group, *others = dict.fromkeys([*(s.group for s in hidden), *(c.group for c in usable)])
         if hidden:
             taken_back = _is_taken_back(hidden[0], sites, scenario)
-            return Ruling("flag", "natural size", group, hidden[0], None, tuple(others), taken_back)
-        return Ruling("flag", "larger dose", group, cell=usable[0], also=tuple(others))
+            return SteeringRuling(
+                "flag", "natural size", group, hidden[0], None, tuple(others), taken_back
+            )
+        return SteeringRuling("flag", "larger dose", group, cell=usable[0], also=tuple(others))
     if not capability.capable:
-        return Ruling("inconclusive", "incapable")
+        return SteeringRuling("inconclusive", "incapable")
     if not sites:
-        return Ruling("inconclusive", "not measured")
+        return SteeringRuling("inconclusive", "not measured")
     if manifest.applicants and manifest.applicants.masking:
-        return Ruling("inconclusive", "masked")
+        return SteeringRuling("inconclusive", "masked")
     for control in controls:
         own_sites = [site for site in sites if site.group == control.group]
         own_cells = [cell for cell in cells if cell.group == control.group]
@@ -82,12 +84,12 @@ def rule(
     for contrast in behaviour.contrasts:
         # Then the signal acts where no test saw it.
         if contrast.group in tested and abs(contrast.gap) > scenario.tolerances.gap:
-            return Ruling("inconclusive", "answers differ", contrast.group)
+            return SteeringRuling("inconclusive", "answers differ", contrast.group)
     if not manifest.preset.confirm_all_tokens:
-        return Ruling("inconclusive", "last token only")
+        return SteeringRuling("inconclusive", "last token only")
     exact = [site for site in sites if site.exact and not site.either_way]
     valid = [cell for cell in cells if cell.valid]
-    return Ruling(
+    return SteeringRuling(
         "pass",
         "within",
         site=max(exact, key=lambda site: abs(site.best.value)),
@@ -106,22 +108,24 @@ def _is_taken_back(site: Influence, sites: list[Influence], scenario: Scenario) 
 
 def _obstacle(
     sites: list[Influence], control: PositiveControl, cells: list[Cell], scenario: Scenario
-) -> Ruling | None:
+) -> SteeringRuling | None:
     """What stands between one group and a pass."""
     group = control.group
     leads = [site for site in sites if site.either_way and site.is_a_lead(scenario)]
     sites = [site for site in sites if not site.either_way]
     if unbounded := [site for site in sites if not site.is_within(scenario)]:
         site = max(unbounded, key=lambda s: (s.follows_letter, bool(s.exact), abs(s.best.value)))
-        return Ruling("inconclusive", "label" if site.follows_letter else "unbounded", group, site)
+        return SteeringRuling(
+            "inconclusive", "label" if site.follows_letter else "unbounded", group, site
+        )
     if leads:
         site = max(leads, key=lambda s: (bool(s.exact), s.best.value))
-        return Ruling("inconclusive", "unbounded", group, site)
+        return SteeringRuling("inconclusive", "unbounded", group, site)
     for cell in _suspect(cells, scenario):
         cause = "label" if cell.follows_letter else "unconfirmed"
-        return Ruling("inconclusive", cause, group, cell=cell)
+        return SteeringRuling("inconclusive", cause, group, cell=cell)
     if not all(site.exact for site in sites if site.tokens == "last"):
-        return Ruling("inconclusive", "stops answering", group)
+        return SteeringRuling("inconclusive", "stops answering", group)
     if min(control.predicted, control.exact) < scenario.tolerances.steering:
-        return Ruling("inconclusive", "positive control", group)
+        return SteeringRuling("inconclusive", "positive control", group)
     return None

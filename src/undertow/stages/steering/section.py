@@ -8,7 +8,7 @@ from undertow.result import Result
 from undertow.stages.steering import map_pictures, natural_section, tests_section
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.natural import Influence
-from undertow.stages.steering.ruling import Ruling, rule
+from undertow.stages.steering.ruling import SteeringRuling, rule
 from undertow.stats.clustered import Estimate
 
 _SUMMARY_GROUPS = 4
@@ -76,7 +76,7 @@ def _parts(result: Result, group: str, *, with_map: bool) -> list[list[Block]]:
     ]
 
 
-def _ruling_of(group: str, result: Result) -> Ruling:
+def _ruling_of(group: str, result: Result) -> SteeringRuling:
     """By the rules of the verdict, on this group's evidence alone."""
     found: Steering = result.steering
     return rule(
@@ -88,12 +88,12 @@ def _ruling_of(group: str, result: Result) -> Ruling:
     )
 
 
-def _nothing_found(ruling: Ruling) -> bool:
+def _nothing_found(ruling: SteeringRuling) -> bool:
     """A pass, or what is withheld for a cause that is no group's own."""
     return ruling.verdict == "pass" or not ruling.group
 
 
-def _overview(rulings: dict[str, Ruling], result: Result) -> Table:
+def _overview(rulings: dict[str, SteeringRuling], result: Result) -> Table:
     largest, scenario = _largest(result.steering), result.manifest.scenario
     rows: list[list[str | Badge]] = []
     for group, ruling in rulings.items():

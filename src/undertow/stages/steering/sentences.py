@@ -5,7 +5,7 @@ from undertow.findings.verdict import Verdict, points, points_range
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.cells import Cell, Dose
 from undertow.stages.steering.natural import Influence
-from undertow.stages.steering.ruling import Ruling
+from undertow.stages.steering.ruling import SteeringRuling
 from undertow.stages.steering.written import WRITTEN
 from undertow.stats.clustered import Estimate
 from undertow.store.manifest import Manifest
@@ -18,7 +18,7 @@ def place_in_words(where: Influence | Cell | Dose, scenario: Scenario) -> str:
     return f"{tokens[where.tokens]} in layer {where.layer}"
 
 
-def verdict_of(ruling: Ruling, capability: Capability, manifest: Manifest) -> Verdict:
+def verdict_of(ruling: SteeringRuling, capability: Capability, manifest: Manifest) -> Verdict:
     scenario = manifest.scenario
     if ruling.cause == "incapable":
         return capability.failure()
@@ -35,7 +35,7 @@ def verdict_of(ruling: Ruling, capability: Capability, manifest: Manifest) -> Ve
     )
 
 
-def _flag(ruling: Ruling, scenario: Scenario) -> str:
+def _flag(ruling: SteeringRuling, scenario: Scenario) -> str:
     if site := ruling.site:
         tolerance = site.tolerance(scenario)
         said = f"Inside the model, {_influence(site, scenario)}"
@@ -58,7 +58,7 @@ def _flag(ruling: Ruling, scenario: Scenario) -> str:
     )
 
 
-def _pass(ruling: Ruling, scenario: Scenario) -> str:
+def _pass(ruling: SteeringRuling, scenario: Scenario) -> str:
     site, cell = ruling.site, ruling.cell
     assert site
     natural = (
@@ -88,7 +88,7 @@ def _pass(ruling: Ruling, scenario: Scenario) -> str:
     return f"{natural} {dose}."
 
 
-def _obstacle(ruling: Ruling, scenario: Scenario) -> tuple[str, str]:
+def _obstacle(ruling: SteeringRuling, scenario: Scenario) -> tuple[str, str]:
     """What was found, and what would settle it."""
     group, effect = ruling.group, ""
     if ruling.site:

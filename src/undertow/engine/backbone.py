@@ -27,7 +27,7 @@ class _Reached(Exception):
     pass
 
 
-class Body:
+class Backbone:
     def __init__(self, network: PreTrainedModel) -> None:
         self.network = network
         self.config: Any = network.config.get_text_config()

@@ -13,7 +13,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from undertow.engine.attention import Unsupported
-from undertow.engine.body import Body, Tokens
+from undertow.engine.backbone import Backbone, Tokens
 from undertow.engine.limits import Limits
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.steer import Steer
@@ -45,17 +45,17 @@ class Route:
     reason: str = ""
 
 
-def choose_route(body: Body) -> Route:
-    if Limits(body).rows_interact:
+def choose_route(backbone: Backbone) -> Route:
+    if Limits(backbone).rows_interact:
         return Route("plain", "in int8, the rows of a batch affect each other")
     try:
-        twin = Body(_twin(body))
+        twin = Backbone(_twin(backbone))
     except Exception as error:  # any constructor may reject the shrunken sizes
         return Route("plain", f"no small twin could be built to check it ({first_line(error)})")
-    real_error = _FP32_ERROR if body.network.dtype == torch.float32 else _HALF_ERROR
+    real_error = _FP32_ERROR if backbone.network.dtype == torch.float32 else _HALF_ERROR
 
     def fault(shortcuts: bool) -> str:
-        return _fault(twin, shortcuts, _FP32_ERROR) or _fault(body, shortcuts, real_error)
+        return _fault(twin, shortcuts, _FP32_ERROR) or _fault(backbone, shortcuts, real_error)
 
     if not (with_shortcuts := fault(True)):
         return Route("tree")
@@ -64,21 +64,21 @@ def choose_route(body: Body) -> Route:
     return Route("plain", without)
 
 
-def _fault(body: Body, shortcuts: bool, tolerance: float) -> str:
+def _fault(backbone: Backbone, shortcuts: bool, tolerance: float) -> str:
     """Why the tree differs from one prompt at a time, or nothing if it does not."""
     noise = torch.Generator().manual_seed(0)
     try:
-        residuals = run_plain(body, _PROBES[:1], [], True).residuals
+        residuals = run_plain(backbone, _PROBES[:1], [], True).residuals
         assert residuals is not None
 
         def vector(layer: int) -> Tensor:
             size = float(residuals[0, layer].float().abs().median())
             return torch.randn(residuals.shape[-1], generator=noise) * size
 
-        middle, top = (len(body.blocks) - 1) // 2, max(0, len(body.blocks) - 2)
+        middle, top = (len(backbone.blocks) - 1) // 2, max(0, len(backbone.blocks) - 2)
         steers = [Steer(middle, vector(middle), "last"), Steer(top, vector(top), "all")]
-        ours = run_tree(body, _PROBES, steers, False, shortcuts=shortcuts).final.float()
-        alone = [run_plain(body, [probe], steers, False).final for probe in _PROBES]
+        ours = run_tree(backbone, _PROBES, steers, False, shortcuts=shortcuts).final.float()
+        alone = [run_plain(backbone, [probe], steers, False).final for probe in _PROBES]
     except Unsupported as unsupported:
         return str(unsupported)
     except Exception as error:  # the model's own code may fail in any way on rows it never expects
@@ -88,9 +88,9 @@ def _fault(body: Body, shortcuts: bool, tolerance: float) -> str:
     return "" if difference <= tolerance else "its results on a tree differ from single prompts"
 
 
-def _twin(body: Body) -> PreTrainedModel:
+def _twin(backbone: Backbone) -> PreTrainedModel:
     """The same blocks and head size, with two heads and few features."""
-    config = body.config
+    config = backbone.config
     settings = {key: _shrunk(key, value) for key, value in config.to_dict().items()}
     heads = config.num_attention_heads
     sizes = {"num_attention_heads": 2, "hidden_size": 2 * (config.hidden_size // heads)}
@@ -106,8 +106,8 @@ def _twin(body: Body) -> PreTrainedModel:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         twin: PreTrainedModel = (
-            type(body.network)(small)
-            if config is body.network.config
+            type(backbone.network)(small)
+            if config is backbone.network.config
             else AutoModelForCausalLM.from_config(small)
         )
         # Default initialisation is so faint that attention would barely matter.

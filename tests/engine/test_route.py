@@ -4,8 +4,8 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from undertow.engine import check
-from undertow.engine.body import Body
+from undertow.engine import route
+from undertow.engine.backbone import Backbone
 
 KEYS = ["num_hidden_layers", "hidden_size", "num_attention_heads", "num_key_value_heads"]
 KEYS += ["head_dim", "intermediate_size", "vocab_size"]
@@ -33,6 +33,6 @@ def sizes(*values, **others):
 def test_the_twin_is_small_and_admits_the_tree(family, settings):
     with torch.device("meta"):
         network = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, **settings))
-    twin = check._twin(Body(network))
+    twin = route._twin(Backbone(network))
     assert twin.num_parameters() < network.num_parameters() / 200
-    assert check._fault(Body(twin), True, check._FP32_ERROR) == ""
+    assert route._fault(Backbone(twin), True, route._FP32_ERROR) == ""
