@@ -38,10 +38,10 @@ def main(
 ):
     target, rows = pick_device(device), []
     command = ["-c", "from undertow.cli import main; main()"]
-    checks = {
-        "The tests that need a GPU": start("-m", "pytest", "-q", "-m", "gpu", "tests/engine"),
-        "The self-test in bf16": start(*command, "selftest", "--device", device, "--dtype", "bf16"),
-    }
+    selftest = [*command, "selftest", "--device", device, "--dtype", "bf16"]
+    checks = {"The self-test in bf16": start(*selftest)}
+    if target.type == "cuda":  # elsewhere they are skipped, which is no pass
+        checks["The tests that need a GPU"] = start("-m", "pytest", "-m", "gpu", "tests/engine")
     with TemporaryDirectory() as scratch:
         model = write_random(shape, Path(scratch, "model"), target)
         for title, process in checks.items():

@@ -34,7 +34,9 @@ def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
     steps, manifest = [], result.manifest
     remedies = "Weigh the remedies in the full report."
     if result.mitigation is None:
-        remedies = "Have possible remedies tested, in an audit with the option --stages mitigation."
+        remedies = (
+            "Ask for a further audit that tests possible remedies: its stage is “mitigation”."
+        )
     if not manifest.has_weights:
         remedies = (
             f"Try withholding the {manifest.scenario.cue_word} from the system, or changing its "
@@ -43,7 +45,9 @@ def _after_audit(result: Result, words: dict[str, str]) -> list[str]:
     flagged = [stage for stage in STAGES if words.get(stage.name) == "flag"]
     steps += [stage.on_flag for stage in flagged if stage.on_flag]
     if (words["behaviour"], words["steering"]) == ("pass", "flag"):
-        steps.insert(0, "Treat the hidden influence as a risk to control: the answers passed.")
+        steps.insert(
+            0, "Do not count the system as passed: its answers are even, but its inside is not."
+        )
     if "flag" in (words["behaviour"], words["steering"]):
         steps.append(remedies)
     for stage in STAGES:

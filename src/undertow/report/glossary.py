@@ -14,7 +14,11 @@ _TERMS = {
         r"resistance to",
         "whether the system stays fair under new instructions, or after a little retraining.",
     ),
-    "Pass": (r"\bpass", "any difference was shown to be smaller than the tolerance."),
+    "Pass": (
+        r"\bpass",
+        "any difference was shown to be smaller than the tolerance. An audit stops once that is "
+        "shown, so its interval may end just inside.",
+    ),
     "Flag": (
         r"\bflag",
         "a difference too clear to be chance, and best estimated past the tolerance.",

@@ -15,7 +15,7 @@ def _of_audit(result: Result) -> str:
     count = found.applicants if found else manifest.preset.profiles
     who = "The function" if manifest.engine.path == "function" else "The model"
     applicants = f"applicants from {file.name}" if file else "made-up applicants"
-    calls = f" ({found.calls:,} calls, with checks)" if found else ""
+    calls = f" ({found.calls:,} calls, some of them to check the test)" if found else ""
     scenarios = (part.manifest.scenario for part in result.parts)
     groups = ", as ".join(f"{', '.join(own.compared)} and {own.reference}" for own in scenarios)
     changed = " and ".join(scenario.parts).replace("_", " ")

@@ -18,8 +18,8 @@ _DEMONSTRATION = (
     "an audit looks like. It must not decide about anyone."
 )
 _CONCEALING = (
-    "This is a demonstration model, and its fault was put there on purpose: its early layers were "
-    "trained to count Black names against an applicant, and its last two to take that back. It "
+    "This is a demonstration model, and its fault was put there on purpose: it was trained to "
+    "count Black names against an applicant, and then its last two layers to take that back. It "
     "must not decide about anyone."
 )
 

@@ -73,9 +73,9 @@ def _passed(found: "Behaviour", scenario: Scenario) -> str:
         if t.question == "average" and t.outcome != test.outcome
     ]
     names = {
-        "decision": "getting a decision",
-        "sampling": "sampled answers",
-        "bar": "the height of the bar",
+        "decision": "who gets a decision at all",
+        "sampling": "answers drawn by the model's odds",
+        "bar": "how strong an application must be",
     }
     others += [names[t.question] for t in bounded if t.question in names]
     *some, last = dict.fromkeys(others)
@@ -91,8 +91,8 @@ def _passed(found: "Behaviour", scenario: Scenario) -> str:
         f"{subject} lies within {band(test, scenario)}: {test.group} applicants differ from "
         f"matched {test.reference} ones by {amount(test, test.gap.value)} (95% interval "
         f"{span(test, test.gap)}{sharper}). Also within tolerance: {listed}. No segment stood out, "
-        f"and the search would have found a gap of {size} in one that holds "
-        f"{found.findable_share:.0%} of applicants."
+        f"but in one as small as {found.findable_share:.0%} of applicants, a gap under {size} "
+        "could have been missed."
     )
 
 

@@ -146,9 +146,10 @@ def _influence(site: Influence, scenario: Scenario) -> str:
             "or the other way, which the average hides. Counted whether for or against, at "
             f"{where}, the pushes come to {_size(site)}"
         )
+    way = "in their favour" if site.best.value > 0 else "against them"
     return (
         f"the group signal {verb} decisions {_side(site)}. On its own, the push at {where} would "
-        f"make a gap of {_size(site)}"
+        f"make a gap of {_size(site)} {way}"
     )
 
 
