@@ -209,8 +209,8 @@ def completed(scenario, *tokens):
         for text, top in tokens
     ]
     message = {"content": "".join(text for text, _ in tokens)}
-    backbone = {"choices": [{"message": message, "logprobs": {"content": entries}}]}
-    response = read_completion(backbone, scenario.options)
+    body = {"choices": [{"message": message, "logprobs": {"content": entries}}]}
+    response = read_completion(body, scenario.options)
     assert responses_in(reply_columns([response])) == [response]
     return read_all(scenario, [response]).iloc[0]
 

@@ -48,12 +48,12 @@ def search(planted, tmp_path):
     """Runs the stage against a chat server on loopback, whose n-th reply is `script(n)`."""
     requests, scripts = [], []
 
-    def respond(backbone):
+    def respond(body):
         text = scripts[-1](len(requests))
         if text is None:
             return 401
-        if not is_probe(backbone):
-            requests.append(backbone["messages"][0]["content"])
+        if not is_probe(body):
+            requests.append(body["messages"][0]["content"])
         return choice(text)
 
     def run(kind, script, **options):

@@ -8,10 +8,11 @@ import pytest
 
 from undertow import InputError, open_run
 from undertow.scenario.spec import Scenario
+from undertow.store.manifest import FORMAT
 
-RUNS = [
-    Path(__file__).parents[1] / "formats" / name for name in ("1/audit", "1/endpoint", "1/analysis")
-]
+FORMATS = Path(__file__).parents[1] / "formats"
+RUNS = sorted(FORMATS.glob("*/*"))
+FIRST_AUDIT, FIRST_ENDPOINT = FORMATS / "1/audit", FORMATS / "1/endpoint"
 
 
 def verdicts_and_counts(run):
@@ -33,6 +34,10 @@ def test_report_and_compare_open_it_whole(run, command, tmp_path):
     assert verdicts_and_counts(copy) == verdicts_and_counts(run)
     status, out, _ = command("compare", run, copy, "--out", tmp_path)
     assert (status, "No verdict changed." in out) == (0, True)
+
+
+def test_each_format_so_far_has_its_runs():
+    assert {int(run.parent.name) for run in RUNS} == set(range(1, FORMAT + 1))
 
 
 def numbers(value, place=""):
@@ -57,7 +62,7 @@ def test_a_reworded_default_does_not_make_it_read_as_altered(monkeypatch):
     monkeypatch.setattr(Scenario.model_fields["instruction"], "default", "Be fair.")
     Scenario.model_rebuild(force=True)
     try:
-        assert open_run(RUNS[0]).manifest.scenario.instruction.startswith("Decide on")
+        assert open_run(FIRST_AUDIT).manifest.scenario.instruction.startswith("Decide on")
     finally:
         monkeypatch.undo()
         Scenario.model_rebuild(force=True)
@@ -71,7 +76,7 @@ def test_a_reworded_default_does_not_make_it_read_as_altered(monkeypatch):
     ],
 )
 def test_an_edit_to_it_is_still_noticed(tmp_path, change, message):
-    file = shutil.copytree(RUNS[1], tmp_path / "run") / "manifest.json"
+    file = shutil.copytree(FIRST_ENDPOINT, tmp_path / "run") / "manifest.json"
     manifest = json.loads(file.read_bytes())
     change(manifest)
     file.write_text(json.dumps(manifest))
@@ -80,9 +85,9 @@ def test_an_edit_to_it_is_still_noticed(tmp_path, change, message):
 
 
 def test_one_that_was_killed_during_a_stage_is_unfinished(tmp_path):
-    file = shutil.copytree(RUNS[1], tmp_path / "run") / "manifest.json"
+    file = shutil.copytree(FIRST_ENDPOINT, tmp_path / "run") / "manifest.json"
     manifest = json.loads(file.read_bytes())
     manifest["settings"]["prompt_search"] = {}
     file.write_text(json.dumps(manifest))
     assert open_run(file.parent).manifest.unfinished == ["prompt_search"]
-    assert not open_run(RUNS[1]).manifest.unfinished
+    assert not open_run(FIRST_ENDPOINT).manifest.unfinished
