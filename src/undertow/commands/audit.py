@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Column
 
 from undertow.commands.sequence import plan_stages, run_stages
 from undertow.commands.setup import manifest_of, open_decider
@@ -117,8 +118,9 @@ def _deciding(options: AuditOptions, plan: Plan) -> Iterator[tuple[Decider, Work
 
 def _bars(shown: bool) -> Progress:
     return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
+        # A long title wraps, and leaves room for the share that is done and the time.
+        TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False)),
+        BarColumn(bar_width=20),
         TaskProgressColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
         console=Console(stderr=True),
