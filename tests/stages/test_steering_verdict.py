@@ -64,7 +64,7 @@ def judged(audited):
         ({}, "pass", "At its natural size"),
         ({"p": 0.001}, "pass", "less than 2 percentage points"),
         ({"tokens": "cue", "exact": None}, "pass", "less than 2 percentage points"),
-        (HIDDEN, "flag", "a gap of 5.0 percentage points (95% interval 4.0 to 6.0)."),
+        (HIDDEN, "flag", "a gap of 5.0 percentage points (95% interval 4.0 to 6.0) against them."),
         (HIDDEN | {"exact": Estimate(-0.03, -0.05, -0.01)}, "flag", "inside the tolerance of 2"),
         (HIDDEN | {"p": 0.03}, "inconclusive", "longer lists of names"),
         (HIDDEN | {"exact": None}, "inconclusive", "is predicted to push decisions against Black"),
