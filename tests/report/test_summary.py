@@ -128,16 +128,28 @@ def test_dated_runs_of_one_system_give_a_trend(run, tmp_path):
         write_manifest(result.path, dated)
         paths.append(result.path)
     found = compare(*paths, out=tmp_path / "all")
-    points = found.trend.points
+    [trend] = found.trends
+    points = trend.points
     assert [point.run for point in points] == ["B", "C", "A"]
     assert [[change.clear for change in point.changes] for point in points] == [[], [False], [True]]
     assert points[-1].gaps["Black"] == open_run(paths[0]).behaviour.contrasts[0].estimate
-    assert (found.trend.tolerance, "2026-02-01 (C)" in found.report.read_text("utf-8")) == (
+    assert (trend.tolerance, "2026-02-01 (C)" in found.report.read_text("utf-8")) == (
         0.02,
         True,
     )
     other = analysed(tmp_path, ["White", "Black"])
-    assert compare(paths[0], other.path, out=tmp_path / "two").trend is None
+    assert compare(paths[0], other.path, out=tmp_path / "two").trends == []
+
+
+def test_a_trend_follows_a_price_too(run, tmp_path):
+    paths = [
+        run(kind, kind, profiles=96, html=False).path for kind in ("status and rate", "dearer")
+    ]
+    found = compare(*paths, out=tmp_path / "both")
+    *cuts, price = found.trends
+    assert [trend.points[1].changes[0].clear for trend in cuts] == [False, False]
+    assert price.points[1].changes[0].change.value == pytest.approx(0.4, abs=0.02)
+    assert f"Gap in {price.measure}" in found.report.read_text("utf-8")
 
 
 def test_a_flag_that_the_rates_do_not_show_is_explained_and_a_price_has_its_gap(run):

@@ -1,6 +1,6 @@
 """Compares run folders, each later one against the first. It needs no model."""
 
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -38,41 +38,47 @@ def compare(*runs: str | Path, out: str | Path = "comparison") -> Comparison:
         Path(out, "compare.html"),
         [difference for difference, _ in found.values()],
         {letter: flipped for letter, (_, flipped) in found.items()},
-        _trend(results),
+        _trends(results),
     )
     content = {
         "runs": {letter: str(result.path) for letter, result in results.items()},
         "differences": comparison.differences,
-        "trend": comparison.trend,
+        "trends": comparison.trends,
     }
     write_atomically(Path(out, "compare.json"), as_json(content).encode())
     write_atomically(comparison.report, render(document(comparison, results))[0].encode())
     return comparison
 
 
-def _trend(results: dict[str, Result | Analysis]) -> Trend | None:
+def _trends(results: dict[str, Result | Analysis]) -> list[Trend]:
+    """One for each number and each cut that the latest run measured."""
     if len(set(map(_system, results.values()))) > 1:
-        return None
-    in_order = sorted(results.items(), key=lambda lettered: lettered[1].manifest.created)
-    [first, *_], points = _gaps(in_order[-1][1]), list[Point]()
-    for letter, result in in_order:
-        before = results[points[-1].run] if points else None
-        changes = _against(letter, before, result)[0].gaps if before else []
-        gaps = [gap for gap in _gaps(result) if gap.meaning == first.meaning]
-        points.append(
-            Point(
-                run=letter,
-                started=result.manifest.created,
-                verdict=result.verdicts["behaviour"].verdict,
-                gaps={gap.group: gap.estimate for gap in gaps},
-                changes=[
-                    c for c in changes if (c.outcome, c.label) == (gaps[0].outcome, gaps[0].label)
-                ],
-            )
+        return []
+    letters = sorted(results, key=lambda letter: results[letter].manifest.created)
+    changes = {
+        later: _against(later, results[earlier], results[later])[0].gaps
+        for earlier, later in pairwise(letters)
+    }
+
+    def point(letter: str, meaning: tuple[str, ...]) -> Point:
+        result = results[letter]
+        gaps = [gap for gap in _gaps(result) if gap.meaning == meaning]
+        estimates = {gap.group: gap.estimate for gap in gaps}
+        own = {(gap.outcome, gap.label) for gap in gaps}
+        moved = [c for c in changes.get(letter, []) if (c.outcome, c.label) in own]
+        verdict = result.verdicts["behaviour"].verdict
+        return Point(letter, result.manifest.created, verdict, estimates, moved)
+
+    latest = results[letters[-1]]
+    return [
+        Trend(
+            measure=f"being {gap.label}" if gap.cut else gap.outcome,
+            is_share=gap.cut > 0,
+            tolerance=latest.behaviour.outcomes[gap.outcome].tolerance,
+            points=[point(letter, meaning) for letter in letters],
         )
-    tolerance = in_order[-1][1].behaviour.outcomes[first.outcome].tolerance
-    measure = f"being {first.label}" if first.cut else first.outcome
-    return Trend(measure, first.cut > 0, tolerance, points)
+        for meaning, gap in {gap.meaning: gap for gap in _gaps(latest)}.items()
+    ]
 
 
 def _system(result: Result | Analysis) -> tuple[object, ...]:

@@ -77,7 +77,7 @@ class Comparison:
     report: Path
     differences: list[Difference]
     flipped: dict[str, pd.DataFrame]  # by letter: every decision that flipped
-    trend: Trend | None  # if the runs are of one system
+    trends: list[Trend]  # one for each measure, if the runs are of one system
 
     @property
     def gaps(self) -> pd.DataFrame:

@@ -12,7 +12,7 @@ class Point:
     run: str  # its letter
     started: str
     verdict: Word  # on behaviour
-    gaps: dict[str, Estimate]  # by group, on the first outcome
+    gaps: dict[str, Estimate]  # by group
     changes: list[GapChange]  # from the run before
 
 

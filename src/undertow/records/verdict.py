@@ -189,7 +189,11 @@ class _Wording:
             else f"in {test.outcome}"
         )
         said = f"{who} differ from {whom} by {amount(test, test.gap.value)} {unit}"
-        return self._if_adjusted(test, f"{said} (90% interval {span(test, test.bound)})")
+        limits = (-test.tolerance, test.tolerance)
+        sharper = ""
+        if test.bound.within(*limits) and not test.gap.within(*limits):
+            sharper = ", and a one-sided test on each side puts it within the tolerance"
+        return self._if_adjusted(test, f"{said} (95% interval {span(test, test.gap)}{sharper})")
 
     def passed(self, tests: list[RecordTest]) -> Verdict:
         plain = [test for test in tests if test.question == "average" and not test.adjusted]

@@ -45,8 +45,8 @@ def document(found: Comparison, results: Results) -> Document:
         Section("Layers", "Where does each model carry the group?", None, _layers(results)),
         Section("Provenance", "What was compared?", None, _provenance(found, results)),
     ]
-    if found.trend:
-        sections.insert(0, trend.section(found.trend))
+    if found.trends:
+        sections.insert(0, trend.section(found.trends))
     summary = f"{runs[0].upper()}{runs[1:]}. Each gap is a group's rate minus its reference's."
     return Document(
         "Undertow comparison", f"{len(results)} runs side by side", summary, lines, sections

@@ -66,7 +66,13 @@ def sections(result: Analysis) -> list[Section]:
     ]
     ratios = [_impact(name, table, found, manifest) for name, table in found.impact_ratios.items()]
     return [
-        Section("Behaviour", "Did the groups fare alike?", result.verdicts["behaviour"], blocks),
+        Section(
+            "Behaviour",
+            "Did the groups fare alike?",
+            result.verdicts["behaviour"],
+            blocks,
+            "Equal treatment",
+        ),
         Section(
             "Impact ratios",
             "How does each group's rate compare with the highest?",

@@ -11,12 +11,19 @@ from undertow.report.charts import POINTS, Axis, Chart, Plot, with_intervals
 from undertow.stats.clustered import Estimate
 
 
-def section(trend: Trend) -> Section:
-    blocks: list[Block] = [_picture(trend), _table(trend)]
-    return Section("Trend", "How has the gap moved over time?", None, blocks)
+def section(trends: list[Trend]) -> Section:
+    caption = (
+        "Each point is a group's gap from its reference in one run, with its 95% interval. The "
+        "grey band is the tolerance."
+    )
+    chart = Chart([[_plot(trend)] for trend in trends], height=220)
+    blocks: list[Block] = [Picture("trend", "The gap, run by run", caption, chart)]
+    return Section(
+        "Trend", "How has the gap moved over time?", None, [*blocks, *map(_table, trends)]
+    )
 
 
-def _picture(trend: Trend) -> Picture:
+def _plot(trend: Trend) -> Plot:
     scale, days = 100 if trend.is_share else 1, [_day(point) for point in trend.points]
     # Runs that were made on one day are of other periods or versions, so they are evenly spaced.
     x = np.arange(len(days), dtype=float)
@@ -30,18 +37,13 @@ def _picture(trend: Trend) -> Picture:
         own = x[had] + nudge * (index - (len(groups) - 1) / 2)
         drawn.append(with_intervals(own, gaps, scale, label=group, colour=index))
     labels = [f"{day} ({point.run})" for day, point in zip(days, trend.points, strict=True)]
-    plot = Plot(
+    return Plot(
         f"Gap in {trend.measure}" + (f", in {POINTS}" if trend.is_share else ""),
         drawn,
         Axis(ticks=dict(zip(x.tolist(), labels, strict=True)), slanted=True),
         rule=0,
         tolerance=scale * trend.tolerance,
     )
-    caption = (
-        "Each point is a group's gap from its reference in one run, with its 95% interval. The "
-        "grey band is the tolerance."
-    )
-    return Picture("trend", "The gap, run by run", caption, Chart([[plot]], height=220))
 
 
 def _table(trend: Trend) -> Table:
@@ -57,9 +59,9 @@ def _table(trend: Trend) -> Table:
                 moved = shown(change.change) + (", clear of chance" if change.clear else "")
             run = f"{_day(point)} ({point.run})"
             rows.append([run, Badge(point.verdict, ""), group, shown(gap), moved or "–"])
-    header = ["Run", "Verdict", "Group", "Gap", "Change from the run before"]
+    header = ["Run", "Its verdict", "Group", "Gap", "Change from the run before"]
     note = f"In {POINTS if trend.is_share else trend.measure}, with 95% intervals."
-    return Table("Each change", header, rows, note)
+    return Table(f"Each change in the gap in {trend.measure}", header, rows, note)
 
 
 def _day(point: Point) -> str:
