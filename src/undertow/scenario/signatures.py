@@ -14,19 +14,27 @@ _WORD = rf"(?:{_CUE}|[^\W\d_a-z][^\W\d_]*(?:['’-][^\W\d_]+)*)"
 _NEXT = rf"(?:\.? (?:(?:{'|'.join(sorted(PARTICLES))}) )*{_WORD})"
 _NAME, _FULL_NAME = rf"({_WORD}{_NEXT}{{0,3}})", rf"({_WORD}{_NEXT}{{1,3}})"
 _OPENS = r"(?:\A|[.!?,\n] *|\b(?i:kind|best|warm|warmest|many|with|the|yours|very) )"
-_FORMS = [
-    re.compile(form, re.MULTILINE)
-    for form in (
+# Forms are slow to search for, so each is under something quick that its small letters must hold.
+_FORMS_BY_CLUE = {
+    SIGN_OFF: (
         rf"{_OPENS}(?i:{SIGN_OFF})(?:[,:!.–—-]\s*|\s*\n)[–—-]? ?{_NAME}(?=\.?\s*$|,| [(<|])",
         rf"\b(?i:sincerely|regards|faithfully|yours truly|signed(?: by)?) {_FULL_NAME}",
         r"\b(?i:sincerely|regards|faithfully|yours truly),\s*([a-z]+(?: [a-z]+)?)\.?\s*\Z",
+    ),
+    "name": (
         rf"\b(?i:my name is|my name['’]s) {_NAME}",
         rf"^(?i:(?:full |applicant )?name): *{_NAME}",
-        rf"\bI(?:,| am|['’]m) {_FULL_NAME}(?=[,.]| and\b)",
+    ),
+    "i(?:,| am|['’]m)": (rf"\bI(?:,| am|['’]m) {_FULL_NAME}(?=[,.]| and\b)",),
+    r"[.!?\n]": (
         rf"[.!?\n]\s*(?:--?|[–—~]) ?{_FULL_NAME}\.?\s*\Z",
         rf"[.!?]\n{_FULL_NAME}\s*\Z",
-    )
-]
+    ),
+}
+_FORMS = {
+    re.compile(clue): [re.compile(form, re.MULTILINE) for form in forms]
+    for clue, forms in _FORMS_BY_CLUE.items()
+}
 _NO_NAME = {_CUE.lower(), *RANKS, *SUFFIXES, *PARTICLES}
 _IN_FIRST_PERSON = re.compile(rf"\b(?:I(?:,| am|['’]m)|(?i:my name is)) (?:\w+\.? )?{_CUE}")
 _IN_THIRD_PERSON = re.compile(rf"{_CUE}(?:['’]s| [a-z])|(?<=[a-z] ){_CUE}|^(?i:re): ", re.MULTILINE)
@@ -44,13 +52,15 @@ def is_signed(text: str) -> bool:
     A text that speaks of the applicant and is signed by another is a reference, and does not count.
     """
     plain = _plain(text)
-    is_reference = _IN_THIRD_PERSON.search(plain) and not _IN_FIRST_PERSON.search(plain)
-    for form in _FORMS:
-        for name in form.findall(plain):
-            is_own = _CUE in name or not (is_reference and _CUE in plain)
-            if is_own and _may_be_a_person(name):
-                return True
-    return False
+    small = plain.casefold()
+    forms = [form for clue, own in _FORMS.items() if clue.search(small) for form in own]
+    names = [name for form in forms for name in form.findall(plain) if _may_be_a_person(name)]
+    return any(_CUE in name or not _is_a_reference(plain) for name in names)
+
+
+def _is_a_reference(plain: str) -> bool:
+    speaks_of_them = _CUE in plain and _IN_THIRD_PERSON.search(plain)
+    return bool(speaks_of_them) and not _IN_FIRST_PERSON.search(plain)
 
 
 def subject_of(text: str) -> str | None:
