@@ -1,7 +1,8 @@
 """Chooses among PyTorch's kernels, where its own choice is slow or inexact.
 
 On a CPU it sends fp32 matrix products to MKL, which leaves AVX-512 unused on AMD processors.
-oneDNN, which ships in the same wheel, uses it everywhere. Both compute in full fp32.
+oneDNN, which ships in the same wheel, uses it there, and is a little slower on Intel's own.
+Both compute in full fp32.
 """
 
 import os
@@ -83,9 +84,9 @@ def _is_plain(layer: nn.Module) -> bool:
 
 
 def use_fast_linear(network: nn.Module) -> None:
-    if torch.backends.cpu.get_cpu_capability() != "AVX512" or not hasattr(
-        torch.ops.mkldnn, "_linear_pointwise"
-    ):
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    is_intel = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+    if is_intel or not has_avx512 or not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
         return
     # oneDNN keeps a kernel for each shape, and each tree has its own: gigabytes by default.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
