@@ -25,6 +25,7 @@ from undertow.report.blocks import (
 )
 from undertow.report.charts import Intervals
 from undertow.result import Analysis
+from undertow.stages import behaviour
 from undertow.store.manifest import RecordsManifest
 
 _MOST_TESTS = 200
@@ -67,11 +68,11 @@ def sections(result: Analysis) -> list[Section]:
     ratios = [_impact(name, table, found, manifest) for name, table in found.impact_ratios.items()]
     return [
         Section(
-            "Behaviour",
+            behaviour.STAGE.title,
             "Did the groups fare alike?",
             result.verdicts["behaviour"],
             blocks,
-            "Equal treatment",
+            behaviour.STAGE.plain_title,
         ),
         Section(
             "Impact ratios",
