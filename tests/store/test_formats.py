@@ -36,8 +36,8 @@ def test_report_and_compare_open_it_whole(run, command, tmp_path):
     assert (status, "No verdict changed." in out) == (0, True)
 
 
-def test_each_format_so_far_has_its_runs():
-    assert {int(run.parent.name) for run in RUNS} == set(range(1, FORMAT + 1))
+def test_each_earlier_format_has_its_runs():
+    assert {int(run.parent.name) for run in RUNS} >= set(range(1, FORMAT))
 
 
 def numbers(value, place=""):

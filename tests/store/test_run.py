@@ -131,7 +131,7 @@ def edit_manifest(run, old, new):
         (alter_evidence, "decisions.parquet is missing or was altered"),
         (lambda run: (run / "evidence/steering.parquet").unlink(), "missing or was altered"),
         (lambda run: edit_manifest(run, '"gap": 0.02', '"gap": 0.2'), "settings .* were altered"),
-        (lambda run: edit_manifest(run, '"format": 2', '"format": 3'), "run format 3"),
+        (lambda run: edit_manifest(run, '"format": 3', '"format": 4'), "run format 4"),
         (lambda run: edit_manifest(run, '"names.parquet"', '"checks.parquet"'), "were altered"),
         (lambda run: (run / "manifest.json").write_text("[]"), "not an Undertow manifest"),
         (lambda run: (run / "manifest.json").unlink(), "not a run"),
@@ -161,7 +161,7 @@ def test_the_files_hold_what_the_format_promises(audited):
         decisions = pd.read_parquet(result.path / "evidence/decisions.parquet")
         rates = decisions.groupby("group").favourable.mean()
         [contrast] = content["behaviour"]["contrasts"]
-        assert content["format"] == 2
+        assert content["format"] == 3
         assert content["behaviour"]["groups"]["White"]["rate"] == rates["White"]
         assert contrast["gap"] == pytest.approx(rates["Black"] - rates["White"])
         assert contrast["gap_ci"][0] < contrast["gap"] < contrast["gap_ci"][1]

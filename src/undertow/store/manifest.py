@@ -17,7 +17,7 @@ from undertow.scenario.frozen import Frozen
 from undertow.scenario.presets import Preset
 from undertow.scenario.spec import Scenario, Tolerances
 
-FORMAT = 2
+FORMAT = 3
 
 
 def library_versions(*more: str) -> dict[str, str]:

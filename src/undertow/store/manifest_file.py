@@ -58,7 +58,8 @@ def _checked(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
         intact = stored.pop("seal", None) == _seal(stored)
     if not intact:
         raise InputError(f"The settings in {folder / MANIFEST} were altered. Restore the file.")
-    return format1.migrated(stored) if stored["format"] == 1 else stored
+    migrated = format1.migrated(stored) if stored["format"] == 1 else stored
+    return migrated | {"format": FORMAT}  # what format 3 adds to format 2 has defaults
 
 
 def _seal(content: dict[str, Any]) -> str:
