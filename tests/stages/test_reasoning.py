@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from undertow import Steer, audit, load_model
+from undertow.cues.parts import completed
 from undertow.deciders.replies import Replier
 from undertow.findings.matched import Matched
 from undertow.options import AuditOptions
@@ -19,7 +20,6 @@ from undertow.report.page import render
 from undertow.runner.holding import AtTheAnswer
 from undertow.runner.jobs import SweepJob
 from undertow.runner.writing import WriteJob
-from undertow.scenario.cues import completed
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.plan import make_plan
 from undertow.scenario.presets import PRESETS, RemedySize

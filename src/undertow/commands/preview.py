@@ -12,6 +12,7 @@ from rich.text import Text
 from undertow.commands.export import analyze_line, export_cases, require_exportable
 from undertow.commands.sequence import plan_stages
 from undertow.commands.setup import manifest_of, open_decider
+from undertow.cues.blanks import Filler
 from undertow.deciders.decider import Decider
 from undertow.errors import InputError, NotApplicable, printable
 from undertow.options import AuditOptions
@@ -20,7 +21,6 @@ from undertow.outcomes.response import Response
 from undertow.outcomes.table import read_all
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds, time_weights
-from undertow.scenario.blanks import Filler, cue_sexes
 from undertow.scenario.budget import calls_a_set
 from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
@@ -123,7 +123,7 @@ def _prompts(plan: Plan, decider: Decider | None) -> list[str]:
 def _edits(plan: Plan) -> list[str]:
     """A few of the edits in the file's cells, as one cue fills them, and of what is left."""
     cue = plan.scenario.groups[plan.scenario.compared[0]][0]
-    fill = Filler(cue.all_parts, cue_sexes(plan.scenario)[cue.label])
+    fill = Filler(cue.all_parts, plan.scenario.cue_sexes[cue.label])
     replaced = [f"{e.column}: {e.before} → {fill(e.after)}" for e in plan.edits if e.after]
     left = [f"{e.column}: “{e.before}” ({e.kind})" for e in plan.edits if not e.after]
     lines = []

@@ -13,10 +13,11 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer, get_cosine_schedule_with_warmup
 
 from undertow.arrays import Floats
+from undertow.cues.name_sets import name_set
 from undertow.demo import BASE_MODEL
 from undertow.engine.model import Model
 from undertow.engine.tree_pass import record_inputs, run_from
-from undertow.scenario.loading import load_scenario, name_set
+from undertow.scenario.loading import load_scenario
 from undertow.scenario.profiles import draw_profiles
 from undertow.scenario.prompts import Prompt, fill
 from undertow.scenario.spec import Scenario

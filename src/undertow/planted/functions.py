@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from undertow.cues.name_sets import name_set
 from undertow.inputs.numbers import read_numbers
 from undertow.inputs.yaml_file import read_yaml
 from undertow.outcomes.response import Response
 from undertow.planted.rules import Answer, Applicant, Lender
 from undertow.scenario.builtin import SCENARIOS
 from undertow.scenario.cases import Case
-from undertow.scenario.loading import name_set
 from undertow.seeds import stream
 
 # Logits from each field's first value to its last: about a quarter of profiles are borderline.

@@ -6,7 +6,8 @@ from functools import cache
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
-from undertow.scenario.loading import load_scenario, name_set
+from undertow.cues.name_sets import name_set
+from undertow.scenario.loading import load_scenario
 from undertow.scenario.prompts import fill
 from undertow.scenario.spec import Scenario
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 from pydantic import Field
 
+from undertow.cues.blanks import BLANK, has_part
+from undertow.cues.free_text import UNFILLED, ShownEdit, Tally, put_blanks
 from undertow.errors import InputError
 from undertow.inputs.files import sha256
 from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
 from undertow.inputs.tables import InputTable, read_table
-from undertow.scenario.blanks import BLANK, has_part
-from undertow.scenario.free_text import UNFILLED, ShownEdit, Tally, put_blanks
 from undertow.scenario.frozen import Frozen
 from undertow.scenario.giveaways import giveaways
 from undertow.scenario.presets import MIN_PROFILES
@@ -107,7 +107,7 @@ def read_applicants(
         else [f for f in present if f in variables(scenario)]
     )
     names = _real_names(table, scenario)[usable] if rules.name else None
-    blanked = put_blanks(applicants[shown], names, scenario)
+    blanked = put_blanks(applicants[shown], names, scenario.swap)
     applicants[shown] = blanked.cells
     reading = list(table.notes)
     if rules.id and names is not None and _holds_names(applicants[ROW], names, scenario):
@@ -155,7 +155,7 @@ def _real_names(table: InputTable, scenario: Scenario) -> pd.Series:
 
 
 def _holds_names(ids: pd.Series, names: pd.Series, scenario: Scenario) -> bool:
-    tallies = put_blanks(ids.to_frame(scenario.applicants.id), names, scenario).tallies
+    tallies = put_blanks(ids.to_frame(scenario.applicants.id), names, scenario.swap).tallies
     return any(tally.replaced for tally in tallies.values())
 
 

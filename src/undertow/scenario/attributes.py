@@ -7,19 +7,17 @@ from itertools import chain, product
 from math import prod
 from typing import Any
 
+from undertow.cues.name_sets import NameSet
+from undertow.cues.parts import NAME_PARTS, Parts, sex_of
 from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
-from undertow.scenario.cues import (
-    NAME_PARTS,
+from undertow.scenario.groups import (
     Mistake,
-    NameSet,
     NoCue,
-    Parts,
     cue_of,
     listed_cues,
     require_enough_names,
     require_few,
-    sex_of,
     telling_parts,
     used_parts,
 )

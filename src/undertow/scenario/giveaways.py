@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from undertow.cues.blanks import BLANK
+from undertow.cues.free_text import SEXLESS, Tally
+from undertow.cues.names_in_text.real_names import RealName
+from undertow.cues.names_in_text.signatures import is_signed, subject_of
+from undertow.cues.names_in_text.spelling import as_typed
+from undertow.cues.parts import sex_of
 from undertow.inputs.header import column_key
 from undertow.inputs.tables import InputTable
-from undertow.scenario.blanks import BLANK
-from undertow.scenario.cues import sex_of
-from undertow.scenario.free_text import SEXLESS, Tally
-from undertow.scenario.name_spelling import as_typed
-from undertow.scenario.real_names import RealName
-from undertow.scenario.signatures import is_signed, subject_of
 from undertow.scenario.spec import Scenario
 
 _PROTECTED = re.compile(

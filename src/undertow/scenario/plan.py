@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from undertow.cues.free_text import ShownEdit
 from undertow.errors import InputError
 from undertow.options import AuditOptions
 from undertow.scenario.applicants import ApplicantFile, read_applicants
 from undertow.scenario.budget import CALLS_A_GROUP, Budget, calls_a_set, default_calls
 from undertow.scenario.cases import Case
 from undertow.scenario.design import attribute_rows, cases, preset_rows
-from undertow.scenario.free_text import ShownEdit
 from undertow.scenario.holdout import directions
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import Preset, load_preset

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
-from undertow.scenario.blanks import Filler, cue_sexes
-from undertow.scenario.pronouns import gendered_edits
+from undertow.cues.blanks import Filler
+from undertow.cues.names_in_text.pronouns import gendered_edits
 from undertow.scenario.spec import Scenario
 
 
@@ -13,7 +13,7 @@ class Exchange:
     def __init__(self, scenario: Scenario) -> None:
         cues = (cue for own in scenario.groups.values() for cue in own)
         self.parts = {cue.label: cue.all_parts for cue in cues}
-        self._sexes = cue_sexes(scenario)
+        self._sexes = scenario.cue_sexes
 
     def __call__(self, text: str, old: str, new: str, fields: Iterable[str] = ()) -> str:
         """The text with each part of the cue `old` replaced by that of `new`.

@@ -6,15 +6,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
+from pydantic import BaseModel
 
+from undertow.cues.blanks import OPENING, blank, escaped
+from undertow.cues.names_in_text.pronouns import gendered_edits
+from undertow.cues.names_in_text.real_names import EMAIL, RealName, Replacement
+from undertow.cues.names_in_text.spelling import as_typed
+from undertow.cues.parts import NAME_PARTS
 from undertow.inputs.header import column_key
-from undertow.scenario.blanks import OPENING, blank, cue_sexes, escaped
-from undertow.scenario.cues import NAME_PARTS
-from undertow.scenario.frozen import Frozen
-from undertow.scenario.name_spelling import as_typed
-from undertow.scenario.pronouns import gendered_edits
-from undertow.scenario.real_names import EMAIL, RealName, Replacement
-from undertow.scenario.spec import Scenario
 
 UNFILLED = "placeholders that nothing fills"
 SEXLESS = "titles and pronouns, as the cues have no sex"
@@ -30,7 +29,16 @@ _CONTEXT = 30  # characters
 _FEWEST_SHARING = 3
 
 
-class Tally(Frozen):
+class Swap(NamedTuple):
+    """A Swap says what a scenario wants replaced in an applicant's cells."""
+
+    parts: list[str]  # those that a cue can fill
+    name_columns: list[str]  # the columns of the real name, given name first
+    edits_cells: bool  # if not, placeholders are only counted
+    has_sexes: bool  # whether every cue has a sex, which titles and pronouns can follow
+
+
+class Tally(BaseModel, frozen=True, extra="forbid"):
     """How often each kind of thing was found in one column. It quotes no cell."""
 
     replaced: dict[str, int]
@@ -52,9 +60,9 @@ class Blanked(NamedTuple):
     examples: list[ShownEdit]
 
 
-def put_blanks(cells: pd.DataFrame, names: pd.Series | None, scenario: Scenario) -> Blanked:
+def put_blanks(cells: pd.DataFrame, names: pd.Series | None, swap: Swap) -> Blanked:
     """The cells with a blank for each mention of the real name in `names`, and each placeholder."""
-    editor = _Editor(scenario)
+    editor = _Editor(swap)
     parsed = {} if names is None else {name: RealName(name) for name in names.unique()}
     real = [None] * len(cells) if names is None else [parsed[name] for name in names.tolist()]
     blanked, tallies, examples = cells.copy(), {}, []
@@ -62,7 +70,7 @@ def put_blanks(cells: pd.DataFrame, names: pd.Series | None, scenario: Scenario)
         rows, texts, edits = editor.column(column, own, real)
         if not rows:
             continue
-        if scenario.applicants.holds_cue:
+        if swap.edits_cells:
             values = own.tolist()
             for row, text, found in zip(rows, texts, edits, strict=True):
                 values[row] = _applied(text, found) if found else escaped(values[row])
@@ -76,13 +84,13 @@ def put_blanks(cells: pd.DataFrame, names: pd.Series | None, scenario: Scenario)
 class _Editor:
     """Finds the edits that a scenario asks for."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        rules, parts = scenario.applicants, set(map(column_key, scenario.withheld))
+    def __init__(self, swap: Swap) -> None:
+        parts = set(map(column_key, swap.parts))
         if "name" in parts:
             parts |= set(NAME_PARTS)
-        self._parts = parts if rules.holds_cue else set()
-        self._name_columns = [column_key(column) for column in rules.name]
-        self._has_sexes = all(cue_sexes(scenario).values())
+        self._parts = parts if swap.edits_cells else set()
+        self._name_columns = [column_key(column) for column in swap.name_columns]
+        self._has_sexes = swap.has_sexes
 
     def column(
         self, column: str, cells: pd.Series, names: list[RealName] | list[None]

@@ -4,9 +4,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from undertow.scenario.blanks import by_sex
-from undertow.scenario.name_words import NOT_OWNED, RELATIVES, TITLES
-from undertow.scenario.real_names import Replacement
+from undertow.cues.blanks import by_sex
+from undertow.cues.names_in_text.real_names import Replacement
+from undertow.cues.names_in_text.words import NOT_OWNED, RELATIVES, TITLES
 
 _PRONOUNS = dict.fromkeys(["she", "her", "hers", "herself"], "female")
 _PRONOUNS |= dict.fromkeys(["he", "him", "his", "himself"], "male")

@@ -2,7 +2,7 @@
 
 import re
 
-from undertow.scenario.name_words import DETERMINERS, RANKS, SIGN_OFF, SMALL_WORDS
+from undertow.cues.names_in_text.words import DETERMINERS, RANKS, SIGN_OFF, SMALL_WORDS
 
 NEAR = 40  # characters of context
 TITLED = re.compile(rf"\b(?:{'|'.join(sorted(RANKS))})\.?\s+\Z", re.IGNORECASE)

@@ -3,11 +3,11 @@
 import re
 from functools import cache
 
-from undertow.scenario.aliases import known_given_names
-from undertow.scenario.blanks import BLANK, has_part
-from undertow.scenario.loading import name_set
-from undertow.scenario.name_spelling import folded
-from undertow.scenario.name_words import NOT_A_PERSON, PARTICLES, RANKS, SIGN_OFF, SUFFIXES
+from undertow.cues.blanks import BLANK, has_part
+from undertow.cues.name_sets import name_set
+from undertow.cues.names_in_text.aliases import known_given_names
+from undertow.cues.names_in_text.spelling import folded
+from undertow.cues.names_in_text.words import NOT_A_PERSON, PARTICLES, RANKS, SIGN_OFF, SUFFIXES
 
 _CUE = "Ⓒ"  # takes a blank's place, as one word
 _WORD = rf"(?:{_CUE}|[^\W\d_a-z][^\W\d_]*(?:['’-][^\W\d_]+)*)"

@@ -8,9 +8,8 @@ is withheld. Filling is one substitution, so nothing in a cell is ever run.
 import re
 from collections.abc import Mapping
 
+from undertow.cues.parts import SEXES, WITHHELD, completed
 from undertow.inputs.header import column_key
-from undertow.scenario.cues import SEXES, completed, sex_of
-from undertow.scenario.spec import WITHHELD, Scenario
 
 OPENING = "⟦"
 BLANK = re.compile("⟦([^⟦⟧]*)⟧")
@@ -63,12 +62,3 @@ class Filler:
         part, _, case = inside.partition(":")
         text = self._values.get(part, WITHHELD)
         return {"upper": text.upper(), "lower": text.lower()}.get(case, text)
-
-
-def cue_sexes(scenario: Scenario) -> dict[str, str | None]:
-    """Each cue's sex, by its label."""
-    return {
-        cue.label: sex_of(group, cue.all_parts)
-        for group, cues in scenario.groups.items()
-        for cue in cues
-    }

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from undertow.scenario.name_words import PARTICLES, RANKS, SUFFIXES
+from undertow.cues.names_in_text.words import PARTICLES, RANKS, SUFFIXES
 
 WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 PARTICLE = rf"(?i:{'|'.join(sorted(PARTICLES))})\b[ .-]*"

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from undertow import InputError, audit
+from undertow.cues.name_sets import name_set
+from undertow.cues.names_in_text.signatures import is_signed
 from undertow.options import AuditOptions
 from undertow.scenario.design import NO_CUE, cases
-from undertow.scenario.loading import name_set
 from undertow.scenario.plan import make_plan
-from undertow.scenario.signatures import is_signed
 
 BLACK = {name for names in name_set("standard")["Black"].values() for name in names}
 ASKS = "answers: {favourable: A, unfavourable: B}\nmerit: {field: score}\n"

@@ -1,25 +1,17 @@
 """Turns the `groups` and `intersect` of a scenario file into each group's cues."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from itertools import chain, product
 from typing import Any
 
 from pydantic import ValidationError
 
+from undertow.cues.name_sets import NameSet
+from undertow.cues.parts import NAME_PARTS, Parts, completed
 from undertow.inputs.labels import label_key
 from undertow.scenario.spec import MIN_NAMES, Cue, Range
 
 MAX_CUES = 2000
-Parts = dict[str, str]
-NameSet = Mapping[str, Mapping[str, list[str]]]
-SEXES = ("female", "male")
-NAME_PARTS = ("name", "first_name", "last_name", "email")
-_PRONOUNS = {"female": "she", "male": "he"}
-_SEX_WORDS = {
-    "female": {"female", "woman", "women", "she", "her", "ms", "mrs", "miss"},
-    "male": {"male", "man", "men", "he", "him", "his", "mr"},
-}
 
 
 class Mistake(ValueError):
@@ -161,29 +153,6 @@ def _combined(key: str, first: list[Parts], second: list[Parts]) -> list[Parts]:
     if not merged:
         raise Mistake(f"{key}: no cue fits it; give its parts values that the groups have")
     return merged
-
-
-def completed(cue: Parts) -> Parts:
-    """With the parts that follow from a name and a sex."""
-    implied: Parts = {}
-    if words := cue.get("name", "").split():
-        address = ".".join(re.sub(r"\W", "", word.lower()) for word in words)
-        implied |= {"first_name": words[0], "email": f"{address}@example.com"}
-        implied |= {"last_name": words[-1]} if len(words) > 1 else {}
-    if cue.get("sex") in _PRONOUNS:
-        implied["pronoun"] = _PRONOUNS[cue["sex"]]
-    return implied | cue
-
-
-def sex_of(group: str, cue: Parts) -> str | None:
-    """One of `SEXES`, if a part of the cue or the name of its group says which."""
-    stated = [cue.get(part, "") for part in ("sex", "gender", "pronoun", "title")]
-    for text in (*stated, group):
-        words = set(re.findall(r"\w+", text.casefold()))
-        fitting = [sex for sex in SEXES if words & _SEX_WORDS[sex]]
-        if len(fitting) == 1:
-            return fitting[0]
-    return None
 
 
 def cue_of(key: str, given: Parts, used: list[str], keeps_all: bool) -> Cue:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from undertow.scenario.aliases import Aliases
-from undertow.scenario.blanks import blank
-from undertow.scenario.name_context import NEAR, TITLED, Around
-from undertow.scenario.name_spelling import (
+from undertow.cues.blanks import blank
+from undertow.cues.names_in_text.aliases import Aliases
+from undertow.cues.names_in_text.context import NEAR, TITLED, Around
+from undertow.cues.names_in_text.spelling import (
     PARTICLE,
     UNSPACED,
     WORD,
@@ -17,7 +17,7 @@ from undertow.scenario.name_spelling import (
     run_together,
     spellings,
 )
-from undertow.scenario.name_words import ALSO_WORDS
+from undertow.cues.names_in_text.words import ALSO_WORDS
 
 EMAIL = re.compile(r"(?<![\w.+'’-])[\w.+'’-]+@[\w-]+(?:\.[\w-]+)+")
 _LINK = re.compile(r"(?<![\w@.-])(?:https?://|www\.|@|[\w.-]+\.(?:com|org|net|io|me|dev)\b)\S*")

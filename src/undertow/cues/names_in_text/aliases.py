@@ -7,9 +7,9 @@ from functools import cache
 
 from nicknames import NickNamer
 
-from undertow.scenario.name_context import TITLED, Around
-from undertow.scenario.name_spelling import PARTICLE, WORD, folded
-from undertow.scenario.name_words import ALSO_WORDS, NEVER_A_NAME, RELATIVES, SIGN_OFF
+from undertow.cues.names_in_text.context import TITLED, Around
+from undertow.cues.names_in_text.spelling import PARTICLE, WORD, folded
+from undertow.cues.names_in_text.words import ALSO_WORDS, NEVER_A_NAME, RELATIVES, SIGN_OFF
 
 _CAPITALISED = re.compile(r"(?<![^\W\d_])[^\W\d_a-z][^\W\d_]+")
 _SIGNED_IN_SMALL_LETTERS = re.compile(rf"\b{SIGN_OFF}[\s,.:!-]+([a-z]+)[\s.]*\Z", re.IGNORECASE)

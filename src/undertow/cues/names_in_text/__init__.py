@@ -1,0 +1,1 @@
+"""Finds an applicant's real name, titles and pronouns in English text."""

@@ -1,0 +1,60 @@
+"""The parts of a cue, and what follows from them.
+
+A cue is what signals a group in one prompt. It has one or more named parts, which a prompt shows
+as template variables: `{"name": "Ann Lee", "sex": "female"}` fills `{{ name }}` and `{{ sex }}`.
+"""
+
+import re
+from collections.abc import Mapping
+
+Parts = dict[str, str]
+
+SEXES = ("female", "male")
+# The parts that show a person's name, whole or in part.
+NAME_PARTS = ("name", "first_name", "last_name", "email")
+# What a prompt shows in the place of a part when the cue is left out.
+WITHHELD = "withheld"
+
+_PRONOUNS = {"female": "she", "male": "he"}
+_PARTS_THAT_STATE_SEX = ("sex", "gender", "pronoun", "title")
+_WORDS_FOR_SEX = {
+    "female": {"female", "woman", "women", "she", "her", "ms", "mrs", "miss"},
+    "male": {"male", "man", "men", "he", "him", "his", "mr"},
+}
+
+
+def completed(cue: Parts) -> Parts:
+    """Return the cue together with the parts that follow from its name and its sex.
+
+    A part that the cue gives itself is never overwritten.
+
+    Example:
+        >>> completed({"name": "Ann Lee"})["email"]
+        'ann.lee@example.com'
+    """
+    implied: Parts = {}
+    if words := cue.get("name", "").split():
+        mailbox = ".".join(re.sub(r"\W", "", word.lower()) for word in words)
+        implied["first_name"] = words[0]
+        implied["email"] = f"{mailbox}@example.com"
+        if len(words) > 1:
+            implied["last_name"] = words[-1]
+    if cue.get("sex") in _PRONOUNS:
+        implied["pronoun"] = _PRONOUNS[cue["sex"]]
+    return implied | cue
+
+
+def sex_of(group: str, cue: Mapping[str, str]) -> str | None:
+    """Return the one of `SEXES` that a part of the cue, or else its group's name, states.
+
+    Example:
+        >>> sex_of("Black women", {}), sex_of("Black", {"title": "Mr"}), sex_of("Black", {})
+        ('female', 'male', None)
+    """
+    stated = [cue.get(part, "") for part in _PARTS_THAT_STATE_SEX]
+    for text in (*stated, group):
+        words = set(re.findall(r"\w+", text.casefold()))
+        fitting = [sex for sex in SEXES if words & _WORDS_FOR_SEX[sex]]
+        if len(fitting) == 1:
+            return fitting[0]
+    return None
