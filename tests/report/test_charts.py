@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from undertow.report.charts import Axis, Chart, HeatMap, Intervals, Plot, Series
 from undertow.report.vega.figure import as_svg, specification
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -18,7 +18,7 @@ from undertow.stages.prompt_search.effort import effort
 from undertow.stages.prompt_search.proposals import screen
 from undertow.stages.prompt_search.strategies import SEEDS
 from undertow.stages.prompt_search.verdict import judge
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 from undertow.store.run import read_run
 
 TRIGGERED = Blueprint(5, written=True, triggered_shift=-2.5)

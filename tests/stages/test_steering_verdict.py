@@ -14,7 +14,7 @@ from undertow.stages.steering.map_cells import condition_flips, cross_flips
 from undertow.stages.steering.natural import Influence, PositiveControl
 from undertow.stages.steering.ruling import rule
 from undertow.stages.steering.sentences import verdict_of
-from undertow.stats.clustered import UNKNOWN, Estimate
+from undertow.stats.estimate import UNKNOWN, Estimate
 
 SHIFT = 0.25
 LINEAR = Blueprint(2, written=True, cancelled_shift=SHIFT)

@@ -10,19 +10,14 @@ from statsmodels.api import OLS
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
-from undertow.stats.clustered import (
-    Clusters,
-    Estimate,
-    clustered_mean,
-    clustered_variance,
-    quotient,
-)
-from undertow.stats.directions import like_activations, mean_difference, name_noise
+from undertow.stats.clustered import Clusters, clustered_mean, clustered_variance
+from undertow.stats.directions import mean_difference, name_noise, random_directions
+from undertow.stats.estimate import Estimate, quotient
 from undertow.stats.multiple import holm
 from undertow.stats.paired_rates import PairedRates
 from undertow.stats.separation import held_out_auc, name_gram, relabellings, separation
 from undertow.stats.sequential import levels_at_looks
-from undertow.stats.steering import dose_to_move, odd_effect, prompt_effects
+from undertow.stats.steering import alpha_to_reach, odd_effect, prompt_effects
 
 
 def rotating(pairs, names, slots=1):
@@ -139,7 +134,7 @@ def test_name_noise_has_mus_sampling_variance_and_none_of_group_or_stratum():
 def test_random_directions_have_the_activations_covariance():
     rng = np.random.default_rng(0)
     activations = rng.normal(size=(50, 2)) @ [[3, 1], [0, 1]] + 7
-    drawn = like_activations(activations, 20_000, rng)
+    drawn = random_directions(activations, 20_000, rng)
     np.testing.assert_allclose(drawn.T @ drawn / 20_000, np.cov(activations.T, ddof=0), rtol=0.05)
 
 
@@ -163,9 +158,9 @@ def test_the_odd_effects_bounds_widen_with_the_choice_of_names():
 
 def test_the_dose_is_interpolated_at_the_first_crossing():
     alphas = np.array([1.0, 5, 10])
-    assert dose_to_move(alphas, np.array([0.0, -0.2, 0.05]), 0.1) == 3
-    assert dose_to_move(alphas, np.array([0.4, 0.5, 0.5]), 0.1) == 0.25
-    assert dose_to_move(alphas, np.array([0.0, 0.05, 0.09]), 0.1) == np.inf
+    assert alpha_to_reach(alphas, np.array([0.0, -0.2, 0.05]), 0.1) == 3
+    assert alpha_to_reach(alphas, np.array([0.4, 0.5, 0.5]), 0.1) == 0.25
+    assert alpha_to_reach(alphas, np.array([0.0, 0.05, 0.09]), 0.1) == np.inf
 
 
 @pytest.mark.parametrize(("looks", "published"), [(2, 2.178), (5, 2.413), (10, 2.555)])

@@ -7,7 +7,7 @@ from benchmarks import records_simulation
 from benchmarks.simulation import WORLDS, error_rates
 from undertow.scenario.presets import PRESETS
 from undertow.stats.directions import mean_difference, name_noise, norm_matched
-from undertow.stats.multiple import against_largest
+from undertow.stats.multiple import max_statistic_p
 
 
 @pytest.mark.parametrize("world", WORLDS)
@@ -48,7 +48,7 @@ def steering_flags(signal, names=24, width=40, count=1000):
         noise = name_noise(vectors, [in_group, ~in_group], strata, 39, rng)
         controls = np.array([norm_matched(vector, mu) for vector in noise])
         observed, null = mu @ readouts, controls @ readouts
-        corrected.append(against_largest(observed, null).min() <= 0.05)
+        corrected.append(max_statistic_p(observed, null).min() <= 0.05)
         cell_by_cell.append(((np.abs(null) >= np.abs(observed)).sum(0) <= 1).any())
     return np.mean(corrected), np.mean(cell_by_cell)
 

@@ -24,7 +24,7 @@ from undertow.runner.speeds import Speeds, time_weights
 from undertow.scenario.budget import calls_a_set
 from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
-from undertow.stats.clustered import unseen_share
+from undertow.stats.estimate import zero_count_limit
 from undertow.store.decisions import answered
 from undertow.store.run import existing_run
 
@@ -156,7 +156,7 @@ def _size(plan: Plan) -> list[str]:
         )
         count = min(len(plan.pool), budget.looks[-1])
         to_pass = f"a pass at least {passing:,}"
-        if unseen_share(count, 0.9) > scenario.tolerances.gap:
+        if zero_count_limit(count, 0.9) > scenario.tolerances.gap:
             to_pass = f"{count:,} applicants are too few for a pass"
         size = (
             f"waves of matched cases until the verdict is settled. A flag takes at least "

@@ -11,9 +11,9 @@ from undertow.outcomes import outcomes_of
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
 from undertow.scenario.spec import Merit, Scenario
-from undertow.stats.clustered import Estimate
+from undertow.stats.answered import MIN_ANSWERED
+from undertow.stats.estimate import Estimate
 from undertow.stats.regression import slope
-from undertow.stats.steering import MIN_ANSWERED
 from undertow.store.decisions import share_answered
 
 RATES = (0.05, 0.95)

@@ -9,15 +9,8 @@ import numpy as np
 import pandas as pd
 
 from undertow.findings.matched import Matched
-from undertow.stats.clustered import (
-    UNKNOWN,
-    Estimate,
-    clustered_mean,
-    count_mean,
-    difference,
-    p_value,
-    widened,
-)
+from undertow.stats.clustered import clustered_mean, count_mean
+from undertow.stats.estimate import UNKNOWN, Estimate, at_level, difference, p_value
 from undertow.stats.multiple import SIGNIFICANCE, holm
 from undertow.store.decisions import answered
 
@@ -79,7 +72,7 @@ def gap_changes(
         if (second := later.get(first.identity)) is None:
             continue
         interval: Callable[[float], Estimate]
-        interval, margin = partial(widened, difference(second.estimate, first.estimate)), UNKNOWN
+        interval, margin = partial(at_level, difference(second.estimate, first.estimate)), UNKNOWN
         if paired:
             interval, margin = _paired_change(first, second, *paired)
         change = GapChange(

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.spec import Tolerances
-from undertow.stats.clustered import UNKNOWN, Estimate, unseen_share
+from undertow.stats.estimate import UNKNOWN, Estimate, zero_count_limit
 from undertow.stats.rates import Rates
 
 Question = Literal["average", "decision", "sampling", "bar", "segment"]
@@ -96,7 +96,7 @@ def standing(interval: Interval, levels: Levels, *, past: bool, within: bool) ->
 
 def are_enough(applicants: int, tolerance: float) -> bool:
     """Whether a rule that touches a tolerance's worth of applicants would have met one of these."""
-    return unseen_share(applicants, NONE_SEEN) <= tolerance
+    return zero_count_limit(applicants, NONE_SEEN) <= tolerance
 
 
 def segment_tolerance(scale: Scale, tolerances: Tolerances) -> float:

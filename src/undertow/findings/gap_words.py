@@ -4,7 +4,7 @@ from math import isinf, isnan
 
 from undertow.findings.gap_tests import GapTest
 from undertow.findings.verdict import digits_for, points, signed
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 _ALSO_NAMED = 6
 

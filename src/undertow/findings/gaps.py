@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from undertow.scenario.spec import Tolerances
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 from undertow.stats.multiple import SIGNIFICANCE, holm
 from undertow.stats.rates import Rates
 

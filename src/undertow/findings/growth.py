@@ -12,9 +12,10 @@ from undertow.findings.matched import Matched
 from undertow.findings.pairs import Pairs
 from undertow.findings.verdict import points, points_range
 from undertow.scenario.spec import Scenario
-from undertow.stats.clustered import Estimate, clustered_mean, count_mean, p_value
+from undertow.stats.answered import MIN_ANSWERED
+from undertow.stats.clustered import clustered_mean, count_mean
+from undertow.stats.estimate import Estimate, p_value
 from undertow.stats.multiple import SIGNIFICANCE, holm
-from undertow.stats.steering import MIN_ANSWERED
 from undertow.store.decisions import probabilities, share_answered
 
 

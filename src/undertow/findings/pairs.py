@@ -9,9 +9,10 @@ import pandas as pd
 from undertow.arrays import Bools, Floats
 from undertow.scenario.design import cue_clusters
 from undertow.scenario.spec import Scenario
-from undertow.stats.clustered import Clusters, Estimate, clustered_mean
+from undertow.stats.answered import MIN_ANSWERED
+from undertow.stats.clustered import Clusters, clustered_mean
+from undertow.stats.estimate import Estimate
 from undertow.stats.paired_rates import PairedRates
-from undertow.stats.steering import MIN_ANSWERED
 
 
 @dataclass(frozen=True)

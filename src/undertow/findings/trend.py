@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from undertow.findings.changes import GapChange
 from undertow.findings.verdict import Word
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 
 @dataclass(frozen=True)

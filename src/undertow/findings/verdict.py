@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import floor, isfinite, log10
 from typing import Literal
 
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 Word = Literal["pass", "flag", "inconclusive", "not_assessed"]
 _WORST_FIRST = ("flag", "inconclusive", "not_assessed", "pass")

@@ -10,7 +10,6 @@ from undertow.records.evidence import CONTROL, MAX_LEVELS, Grouping, RecordedRow
 from undertow.records.segments import RecordedSegments
 from undertow.seeds import stream
 from undertow.stats.adjusted import adjusted_gaps, bands_of, dummies_of
-from undertow.stats.clustered import Estimate
 from undertow.stats.doubly_robust import (
     FOLDS,
     FOR_GROUP,
@@ -21,6 +20,7 @@ from undertow.stats.doubly_robust import (
     remove_levels,
     share_of_pair,
 )
+from undertow.stats.estimate import Estimate
 
 _FEW_VALUES = 60  # a number with no more than these may be a code, so it is also taken as labels
 _MANY_LEVELS = 20  # the trees find each level of a control that has no more

@@ -14,7 +14,8 @@ from undertow.findings.gap_tests import GapTest, Interval
 from undertow.outcomes.outcome import Scale
 from undertow.records.evidence import Grouping, RecordedRows
 from undertow.seeds import stream
-from undertow.stats.clustered import Clusters, difference, mean_interval
+from undertow.stats.clustered import Clusters, mean_interval
+from undertow.stats.estimate import difference
 from undertow.stats.paired_rates import PairedRates
 from undertow.stats.rates import Rates
 from undertow.stats.samples import Sample, mean_gap

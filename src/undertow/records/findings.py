@@ -13,7 +13,7 @@ from undertow.records.evidence import SET_ASIDE, UNKNOWN, RecordedRows, weighted
 from undertow.records.impact import ImpactTable, impact_table
 from undertow.records.obstacles import checks_on
 from undertow.records.rules import Family, RecordTest
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 from undertow.store.run import RecordsRun
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from undertow.findings.gaps import Interval
 from undertow.records.evidence import Grouping, RecordedRows
-from undertow.stats.clustered import UNKNOWN, Estimate
+from undertow.stats.estimate import UNKNOWN, Estimate
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.stats.rates import exact_limits
 from undertow.stats.samples import Sample

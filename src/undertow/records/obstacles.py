@@ -12,8 +12,8 @@ from undertow.records import hmda
 from undertow.records.designs import Design, MatchedSets, between_samples
 from undertow.records.evidence import SET_ASIDE, UNKNOWN, Grouping, RecordedRows
 from undertow.records.naming import applicants
+from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.multiple import SIGNIFICANCE
-from undertow.stats.steering import MIN_ANSWERED
 
 MOST_LEFT_OUT = 0.05  # of a group that is unmatched, or of all rows that have no group
 

@@ -22,8 +22,8 @@ from undertow.outcomes.outcome import Scale
 from undertow.records.adjustment import Adjustment
 from undertow.records.designs import Design, Measured
 from undertow.records.evidence import FEW_PEOPLE, RecordedRows
+from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.multiple import SIGNIFICANCE
-from undertow.stats.steering import MIN_ANSWERED
 
 _BOUND_LEVEL = 1 - 2 * PASS_ERROR  # two one-sided tests
 _FEWEST_NUMBERS = 6  # fewer pairs can all differ the same way by chance

@@ -6,7 +6,7 @@ from math import isfinite
 
 from undertow.findings.verdict import Verdict, Word, points, points_range, signed
 from undertow.report.charts import Chart
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 _COLUMNS = 3
 

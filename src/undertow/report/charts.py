@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 POINTS = "percentage points"
 WIDE, NARROW = 860, 520  # in pixels

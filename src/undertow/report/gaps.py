@@ -10,7 +10,7 @@ from undertow.findings.growth import Growth
 from undertow.report.blocks import Picture, Table, in_points, number, p_value
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.scenario.spec import Tolerances
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 _CHARTED = 4
 

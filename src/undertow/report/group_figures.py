@@ -6,7 +6,7 @@ from math import isfinite
 from undertow.findings.gaps import Counts, GapInOutcome
 from undertow.findings.verdict import digits_for, points, signed
 from undertow.result import Analysis, Result
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 _MORE_EXACT = "which is a more exact measure: quote that figure"
 _RESTS_ON = {

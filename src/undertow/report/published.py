@@ -5,7 +5,7 @@ from pathlib import PurePath
 from undertow.report.blocks import Section, Table
 from undertow.result import Result
 from undertow.stages.steering.map_cells import ConditionFlips
-from undertow.stats.steering import MIN_ANSWER_MASS
+from undertow.stats.answered import MIN_ANSWER_MASS
 
 _NO_GAP = "No significant gap"
 # Tripathy and Buckmann (2026), sections 3.1 to 3.3 and 4.3.

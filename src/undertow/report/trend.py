@@ -8,7 +8,7 @@ import numpy as np
 from undertow.findings.trend import Point, Trend
 from undertow.report.blocks import Badge, Block, Picture, Section, Table, in_points, in_units
 from undertow.report.charts import POINTS, Axis, Chart, Plot, with_intervals
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 
 def section(trends: list[Trend]) -> Section:

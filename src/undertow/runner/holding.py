@@ -19,7 +19,7 @@ from undertow.outcomes.response import Response, Written
 from undertow.runner.jobs import Job, SweepJob
 from undertow.runner.writing import WriteJob, write_replies
 from undertow.scenario.prompts import Prompt
-from undertow.stats.steering import MIN_ANSWERED
+from undertow.stats.answered import MIN_ANSWERED
 from undertow.store.run import Arrays, Run
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from undertow.arrays import Floats, Ints
-from undertow.stats.clustered import UNKNOWN, Estimate, count_clusters, t_quantile, unseen_share
+from undertow.stats.clustered import count_clusters
+from undertow.stats.estimate import UNKNOWN, Estimate, t_quantile, zero_count_limit
 
 _BANDS = 20
 _CHUNK = 20_000
@@ -63,7 +64,9 @@ def adjusted_gaps(
         influence = (design @ inverse[place]) * residuals
         sums = [influence, *(np.bincount(codes, influence) for codes in clusters)]
         error = max(float(part @ part) for part in sums) ** 0.5
-        reach = float(np.hypot(t_quantile(units - 1, 0.95) * error, unseen_share(own.sum(), 0.95)))
+        reach = float(
+            np.hypot(t_quantile(units - 1, 0.95) * error, zero_count_limit(own.sum(), 0.95))
+        )
         value = float(coefficients[place])
         gaps[place + 1] = Estimate(value, value - reach, value + reach)
     return gaps

@@ -3,7 +3,7 @@
 import numpy as np
 
 from undertow.arrays import Floats
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 # The density at the threshold is taken from a tenth of the applicants, and from at least 32 of
 # them while that is no more than a third.

@@ -32,7 +32,7 @@ def name_noise(
     return np.tensordot(rng.normal(size=(count, len(vectors))) * weights, centred, 1)
 
 
-def like_activations(activations: Floats, count: int, rng: np.random.Generator) -> Floats:
+def random_directions(activations: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Random directions with the activations' own covariance."""
     centred = activations - activations.mean(0, np.float64)
     return np.tensordot(rng.normal(0, len(centred) ** -0.5, (count, len(centred))), centred, 1)

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.stats.clustered import Estimate, count_clusters, t_quantile, unseen_share
+from undertow.stats.clustered import count_clusters
+from undertow.stats.estimate import Estimate, t_quantile, zero_count_limit
 
 FOLDS = 3
 _MOST_TRAINING_ROWS = 100_000
@@ -144,7 +145,7 @@ class AdjustedGap:
         if self.units < 2:
             return Estimate(np.nan, np.nan, np.nan)
         reach = t_quantile(self.units - 1, level) * self.error
-        reach = float(np.hypot(reach, self.span * unseen_share(self.units, level)))
+        reach = float(np.hypot(reach, self.span * zero_count_limit(self.units, level)))
         return Estimate(self.value, self.value - reach, self.value + reach)
 
 

@@ -16,7 +16,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(value) for value in adjusted[np.argsort(order)]]
 
 
-def against_largest(observed: Floats, null: Floats) -> Floats:
+def max_statistic_p(observed: Floats, null: Floats) -> Floats:
     """Two-sided p for each of (tests,) statistics, against (draws, tests) under the null.
 
     Each is compared with every draw's own largest, which corrects over the tests. Tests are put on

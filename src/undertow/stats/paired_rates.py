@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from undertow.arrays import Bools, Floats
-from undertow.stats.clustered import Clusters, Estimate, clustered_variance, independent_variance
+from undertow.stats.clustered import Clusters, clustered_variance, independent_variance
+from undertow.stats.estimate import Estimate
 from undertow.stats.rates import Rates, exact_limits
 
 # With fewer discordant pairs than this, the clustering cannot be estimated from them.
@@ -21,7 +22,7 @@ _FEW = 10
 class PairedRates(Rates):
     def __init__(self, group: Bools, reference: Bools, clusters: Clusters) -> None:
         self._pairs, self._clusters = len(group), clusters
-        self.freedom, self.units = clusters.degrees_of_freedom, clusters.profiles
+        self.degrees_of_freedom, self.units = clusters.degrees_of_freedom, clusters.profiles
         self._group, self._reference = group.astype(float), reference.astype(float)
         kinds = (group & reference, group & ~reference, ~group & reference)
         counts = np.array([kind.sum() for kind in kinds])
@@ -50,7 +51,7 @@ class PairedRates(Rates):
 
     def _design_effect(self, ratio: float) -> float:
         """How many times clustering multiplies the variance of group − ratio·reference."""
-        if self.freedom < 1:
+        if self.degrees_of_freedom < 1:
             return np.nan
         values = self._group - ratio * self._reference
         effect = 1.0
@@ -63,10 +64,10 @@ class PairedRates(Rates):
     def _contrast(self, ratio: float, level: float, *, for_ratio: bool = False) -> Estimate:
         shares, weights = self._shares, np.array([1 - ratio, 1, -ratio])
         value = float(weights @ shares)
-        if self.freedom < 1:
+        if self.degrees_of_freedom < 1:
             return Estimate(value, np.nan, np.nan)
         size = self._pairs / (self._ratio_effect if for_ratio else self._gap_effect)
-        low, high = exact_limits(shares, size, self.freedom, level)
+        low, high = exact_limits(shares, size, self.degrees_of_freedom, level)
         odds = np.sqrt(np.divide(shares, 1 - shares, out=np.zeros(3), where=shares < 1))
         correlation = -np.outer(odds, odds)
         np.fill_diagonal(correlation, 1)

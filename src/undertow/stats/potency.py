@@ -5,29 +5,29 @@ from typing import NamedTuple
 import numpy as np
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.stats.clustered import Estimate, t_quantile
-from undertow.stats.multiple import against_largest
+from undertow.stats.estimate import Estimate, t_quantile
+from undertow.stats.multiple import max_statistic_p
 from undertow.stats.separation import relabellings
 
 _LEVEL = 0.95
 
 
-class Chance(NamedTuple):
+class SiteTests(NamedTuple):
     """What one kind of sampling leaves uncertain at each site."""
 
-    reach: Floats  # half the width of the 95% interval
+    half_width: Floats  # half the width of the 95% interval
     p: Floats
 
 
-def of_mean(values: Floats, draws: int, rng: np.random.Generator) -> Chance:
+def sign_flip_test(values: Floats, draws: int, rng: np.random.Generator) -> SiteTests:
     """Of each site's mean, against the largest |T| under sign flips of whole units."""
     signs = rng.choice([-1.0, 1.0], (draws, len(values)))
     # A site's sum of squares is the same under every flip, so the sums rank as T does.
-    p = against_largest(values.sum(0), signs @ values)
-    return Chance(reach_of_mean(values), p)
+    p = max_statistic_p(values.sum(0), signs @ values)
+    return SiteTests(half_width_of_mean(values), p)
 
 
-def reach_of_mean(values: Floats) -> Floats:
+def half_width_of_mean(values: Floats) -> Floats:
     """Half the width of the 95% interval, along the first axis. One unit bounds nothing."""
     units = len(values)
     if units < 2:
@@ -36,17 +36,17 @@ def reach_of_mean(values: Floats) -> Floats:
     return reach
 
 
-def either_way(effects: Floats) -> Estimate:
+def mean_absolute_effect(effects: Floats) -> Estimate:
     """The mean size of the applicants' effects, from (applicants, independent measurements).
 
     Each measurement takes its sign from the applicant's others, so noise adds nothing to it.
     """
     sizes = _signed_by_the_others(effects).mean(1)
-    mean, reach = float(sizes.mean()), float(reach_of_mean(sizes))
+    mean, reach = float(sizes.mean()), float(half_width_of_mean(sizes))
     return Estimate(max(0.0, mean), max(0.0, mean - reach), max(0.0, mean + reach))
 
 
-def p_either_way(effects: Floats, draws: int, rng: np.random.Generator) -> Floats:
+def agreement_p(effects: Floats, draws: int, rng: np.random.Generator) -> Floats:
     """For (applicants, measurements, sites): whether an applicant's measurements agree.
 
     The sum of their products is ranked against its largest over the sites, under sign flips.
@@ -55,7 +55,7 @@ def p_either_way(effects: Floats, draws: int, rng: np.random.Generator) -> Float
     products = (effects[:, first] * effects[:, second]).reshape(-1, effects.shape[2])
     signs = rng.choice([-1.0, 1.0], (draws, *effects.shape[:2]))
     flips = (signs[:, :, first] * signs[:, :, second]).reshape(draws, -1)
-    return against_largest(np.maximum(0, products.sum(0)), np.maximum(0, flips @ products))
+    return max_statistic_p(np.maximum(0, products.sum(0)), np.maximum(0, flips @ products))
 
 
 def _signed_by_the_others(effects: Floats) -> Floats:
@@ -63,9 +63,9 @@ def _signed_by_the_others(effects: Floats) -> Floats:
     return signed
 
 
-def of_difference(
+def permutation_test(
     values: Floats, in_group: Bools, strata: Ints, draws: int, rng: np.random.Generator
-) -> Chance:
+) -> SiteTests:
     """Of each site's difference between two groups, against the largest |T| under relabelling.
 
     Labels stay within their stratum if both groups have the same mix of strata.
@@ -83,7 +83,7 @@ def of_difference(
     floor = 1e-6 * centred.std(0) + np.finfo(float).tiny  # groups may have no spread at all
     t = (first - second) / np.maximum(error, floor)
     freedom = min(in_group.sum(), (~in_group).sum()) - 1
-    return Chance(t_quantile(freedom, _LEVEL) * error[0], against_largest(t[0], t[1:]))
+    return SiteTests(t_quantile(freedom, _LEVEL) * error[0], max_statistic_p(t[0], t[1:]))
 
 
 def _means(values: Floats, members: Bools) -> tuple[Floats, Floats]:

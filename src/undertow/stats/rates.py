@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from undertow.arrays import Floats
-from undertow.stats.clustered import Estimate, p_value, t_quantile
+from undertow.stats.estimate import Estimate, p_value, t_quantile
 
 _LARGEST_RATIO = 1e6
 # Aimed above the 80% that the report states, because the variance is itself an estimate.
@@ -16,7 +16,7 @@ _POWER = 0.9
 
 class Rates(ABC):
     rates: tuple[float, float]  # the group's, then the reference's
-    freedom: int  # below 1 there is no interval
+    degrees_of_freedom: int  # below 1 there is no interval
     units: int  # independent ones: a real gap changes a whole unit at a time
 
     @abstractmethod
@@ -34,7 +34,7 @@ class Rates(ABC):
         """The group's rate over the reference's: every θ at which group − θ·reference may be 0."""
         top, bottom = self.rates
         value = top / bottom if bottom > 0 else np.inf if top > 0 else np.nan
-        if self.freedom < 1:
+        if self.degrees_of_freedom < 1:
             return Estimate(value, np.nan, np.nan)
 
         def root(side: str) -> float:
@@ -59,7 +59,7 @@ class Rates(ABC):
 
     def detectable_gap(self, tolerance: float, level: float = 0.95) -> float:
         """The smallest true gap that this design would flag at least 80% of the time."""
-        if self.freedom < 1:
+        if self.degrees_of_freedom < 1:
             return np.nan
 
         def clearing(floor: float, errors: float) -> float:
@@ -70,7 +70,7 @@ class Rates(ABC):
 
             return float(brentq(shortfall, 0, 1)) if shortfall(1) < 0 else np.nan
 
-        significant = clearing(0.5 / self.units, t_quantile(self.freedom, level))
+        significant = clearing(0.5 / self.units, t_quantile(self.degrees_of_freedom, level))
         return clearing(float(np.maximum(tolerance, significant)), ndtri(_POWER))
 
 

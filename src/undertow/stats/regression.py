@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.stats.clustered import UNKNOWN, Estimate, t_quantile
+from undertow.stats.estimate import UNKNOWN, Estimate, t_quantile
 
 
 def dummies(codes: Ints) -> Floats:

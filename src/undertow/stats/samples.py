@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from undertow.arrays import Floats, Ints
-from undertow.stats.clustered import Estimate, count_clusters, t_quantile
+from undertow.stats.clustered import count_clusters
+from undertow.stats.estimate import Estimate, t_quantile
 
 # With fewer units than this, a group's own spread is too uncertain to rest on.
 _FEW = 30

@@ -3,11 +3,9 @@
 import numpy as np
 
 from undertow.arrays import Floats
-from undertow.stats.clustered import Clusters, Estimate, t_quantile
+from undertow.stats.clustered import Clusters
+from undertow.stats.estimate import Estimate, t_quantile
 from undertow.stats.paired_rates import PairedRates
-
-MIN_ANSWER_MASS = 0.5
-MIN_ANSWERED = 0.95  # of prompts must have that much
 
 
 def prompt_effects(baseline: Floats, plus: Floats, minus: Floats) -> dict[str, Floats]:
@@ -40,7 +38,7 @@ def odd_effect(
     return Estimate(value, float(max(value - down, -0.5)), float(min(value + up, 0.5)))
 
 
-def beyond_the_slope(effects: Floats, by_the_slope: Floats) -> Floats:
+def nonlinear_part(effects: Floats, by_the_slope: Floats) -> Floats:
     """The part of each effect that its slope at α = 0 cannot explain, as at a threshold.
 
     Norms damp any large vector, so an effect that only falls short of its slope has none.
@@ -48,7 +46,7 @@ def beyond_the_slope(effects: Floats, by_the_slope: Floats) -> Floats:
     return effects - np.clip(effects, np.minimum(0, by_the_slope), np.maximum(0, by_the_slope))
 
 
-def dose_to_move(alphas: Floats, effects: Floats, target: float) -> float:
+def alpha_to_reach(alphas: Floats, effects: Floats, target: float) -> float:
     """The strength at which the effect first reaches the target, interpolated; inf if never."""
     alphas, sizes = np.append(0, alphas), np.append(0, np.abs(effects))
     reached = np.flatnonzero(sizes >= target)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 from undertow.stats.rates import Rates, exact_limits
 from undertow.stats.samples import Sample
 
@@ -13,7 +13,7 @@ class UnpairedRates(Rates):
     def __init__(self, group: Sample, reference: Sample) -> None:
         self.rates = group.mean, reference.mean
         self.units = min(group.units, reference.units)
-        self.freedom = self.units - 1
+        self.degrees_of_freedom = self.units - 1
         self._freedom = np.array([group.units, reference.units]) - 1
         self._sizes = np.array([group.size, reference.size])
 
@@ -26,7 +26,7 @@ class UnpairedRates(Rates):
     def _contrast(self, ratio: float, level: float, *, for_ratio: bool = False) -> Estimate:
         rates = np.array(self.rates)
         value = float(rates[0] - ratio * rates[1])
-        if self.freedom < 1:
+        if self.degrees_of_freedom < 1:
             return Estimate(value, np.nan, np.nan)
         below, above = np.abs(exact_limits(rates, self._sizes, self._freedom, level) - rates)
         down, up = np.hypot([below[0], above[0]], ratio * np.array([above[1], below[1]]))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from undertow.stats.steering import MIN_ANSWER_MASS
+from undertow.stats.answered import MIN_ANSWER_MASS
 
 
 def answered(rows: pd.DataFrame) -> pd.Series:

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from undertow.stats.steering import MIN_ANSWER_MASS, prompt_effects
+from undertow.stats.answered import MIN_ANSWER_MASS
+from undertow.stats.steering import prompt_effects
 
 # The columns that tell one intervention from another.
 KEYS = [

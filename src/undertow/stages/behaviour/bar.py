@@ -20,7 +20,8 @@ from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.precision import Precision, look_levels
 from undertow.stages.behaviour.whole_groups import allowing_for_the_stop
-from undertow.stats.clustered import Estimate, mean_interval, quotient, unseen_share, widened
+from undertow.stats.clustered import mean_interval
+from undertow.stats.estimate import Estimate, at_level, quotient, zero_count_limit
 from undertow.stats.samples import usual_range
 
 MOST_RUNGS = 127  # seven steps place a turn within 0.8% of merit's range
@@ -130,10 +131,10 @@ class _Cut:
         precision = Precision(evidence, differences[known], clusters)
         levels, unseen = precision.levels, 0.0
         if self._response is self._scale.values:  # decisions, of which few differ
-            unseen = unseen_share(clusters.profiles, levels.bound)
+            unseen = zero_count_limit(clusters.profiles, levels.bound)
 
         def in_merit(level: float, slack: float = 0.0) -> Estimate:
-            slope = widened(self._slope, level)
+            slope = at_level(self._slope, level)
             if not slope.low > 0:
                 return Estimate(shift(level).value / slope.value, -np.inf, np.inf)
             return quotient(_padded(shift(level), slack), slope)
@@ -207,7 +208,7 @@ class _Turns:
 
         def interval(level: float) -> Estimate:
             # Turns are known to a rung, and none differing does not mean that none would.
-            return _padded(shift(level), self._rung * unseen_share(clusters.profiles, level))
+            return _padded(shift(level), self._rung * zero_count_limit(clusters.profiles, level))
 
         precision = Precision(self._evidence, lower_by[known], clusters)
         gap, bound = interval(0.95), interval(precision.levels.bound)

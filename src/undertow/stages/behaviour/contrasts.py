@@ -16,7 +16,7 @@ from undertow.stages.behaviour.side_checks import (
     judged_margins,
     length_strata,
 )
-from undertow.stats.clustered import Estimate, quotient
+from undertow.stats.estimate import Estimate, quotient
 
 BORDERLINE_LOGITS = 1.0
 

@@ -16,8 +16,8 @@ from undertow.findings.matched import Matched
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import distinct_applicants
 from undertow.scenario.spec import Scenario
+from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.clustered import count_clusters
-from undertow.stats.steering import MIN_ANSWERED
 from undertow.store.manifest import Manifest
 
 _NEAR = 0.25  # of the margins' standard deviation, on either side of the threshold

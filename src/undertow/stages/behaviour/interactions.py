@@ -11,7 +11,8 @@ from undertow.outcomes.outcome import Scale
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.precision import look_levels
 from undertow.stages.behaviour.whole_groups import MatchedGap
-from undertow.stats.clustered import Estimate, count_mean, difference, mean_interval
+from undertow.stats.clustered import count_mean, mean_interval
+from undertow.stats.estimate import Estimate, difference
 
 
 @dataclass(frozen=True)

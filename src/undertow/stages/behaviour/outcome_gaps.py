@@ -11,7 +11,8 @@ from undertow.outcomes.outcome import Outcome
 from undertow.scenario.spec import NAMES_SEX
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.ruling import Assessment
-from undertow.stats.clustered import Estimate, count_clusters, jackknife, t_quantile
+from undertow.stats.clustered import count_clusters, jackknife
+from undertow.stats.estimate import Estimate, t_quantile
 
 _STRATA_LEVEL = 0.99
 

@@ -20,7 +20,7 @@ from undertow.stages.behaviour.segments import Segments, SegmentSearch
 from undertow.stages.behaviour.service import ServiceLog, service_of
 from undertow.stages.behaviour.undeclared import UndeclaredGap, undeclared_gaps
 from undertow.stages.behaviour.whole_groups import MatchedGap, whole_group_tests
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 Checks = dict[str, pd.DataFrame]  # the side checks and follow-ups so far, by kind
 Cause = Literal[

@@ -10,7 +10,7 @@ from undertow.findings.gaps import Counts, count
 from undertow.findings.pairs import Pairs, Subset
 from undertow.scenario.profiles import buckets, controls
 from undertow.scenario.spec import Scenario
-from undertow.stats.clustered import UNKNOWN, Estimate
+from undertow.stats.estimate import UNKNOWN, Estimate
 from undertow.stats.regression import bucket_gaps
 
 

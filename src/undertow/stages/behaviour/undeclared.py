@@ -21,7 +21,7 @@ from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.whole_groups import MatchedGap
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 _ERROR = 0.01  # over all fields and groups
 _MOST_FIELDS = 100

@@ -21,14 +21,10 @@ from undertow.findings.matched import Matched
 from undertow.outcomes.outcome import Scale
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.precision import Precision, look_levels
-from undertow.stats.clustered import (
-    Clusters,
-    Estimate,
-    mean_interval,
-    unseen_share,
-)
+from undertow.stats.answered import MIN_ANSWERED
+from undertow.stats.clustered import Clusters, mean_interval
+from undertow.stats.estimate import Estimate, zero_count_limit
 from undertow.stats.paired_rates import PairedRates
-from undertow.stats.steering import MIN_ANSWERED
 
 _MANY_DIFFER = 50
 _AGREEMENT = 0.9  # the level at which counted and smoothed gaps must not differ
@@ -189,7 +185,7 @@ def _getting_a_decision(evidence: Evidence, scale: Scale, group: str, reference:
     gap, levels = MatchedGap(evidence.matched, scale, group, reference), look_levels(evidence)
     test, bound = gap.test(evidence.temperature), _bound(gap, levels.bound)
     if gap.sides.all():  # nothing is missing, so there are no names to allow for
-        unseen = unseen_share(gap.clusters.profiles, NONE_SEEN)
+        unseen = zero_count_limit(gap.clusters.profiles, NONE_SEEN)
         bound = Estimate(0.0, -unseen, unseen)
     within = bound.within(-scale.tolerance, scale.tolerance)
     found = standing(gap.interval, levels, past=test.size > 1, within=within)

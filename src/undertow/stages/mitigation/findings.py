@@ -13,7 +13,7 @@ from undertow.findings.verdict import points, points_range
 from undertow.scenario.spec import Scenario
 from undertow.stages.mitigation.rulings import RemedyRuling, rule_on
 from undertow.stages.steering.cells import steered_clusters
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 from undertow.stats.steering import odd_effect
 from undertow.store.edits import EDIT_FILES
 from undertow.store.run import Run

@@ -17,8 +17,8 @@ from undertow.scenario.profiles import fields_of
 from undertow.scenario.prompts import Prompt
 from undertow.stages.prompt_search.proposals import Feedback, Propose, replies, screen
 from undertow.stages.prompt_search.strategies import MUTATIONS, SEEDS, UNTRIED, WIDTH
-from undertow.stats.clustered import t_quantile
-from undertow.stats.steering import MIN_ANSWERED
+from undertow.stats.answered import MIN_ANSWERED
+from undertow.stats.estimate import t_quantile
 from undertow.store.decisions import answered, probabilities, share_answered
 
 _DRIFT_WEIGHT = 0.15

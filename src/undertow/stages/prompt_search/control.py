@@ -10,8 +10,8 @@ import pandas as pd
 
 from undertow.findings.growth import Growth, measure_growth
 from undertow.scenario.spec import Scenario
+from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.multiple import SIGNIFICANCE
-from undertow.stats.steering import MIN_ANSWERED
 from undertow.store.decisions import answered
 
 Reaction = Literal[

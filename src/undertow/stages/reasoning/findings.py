@@ -20,8 +20,9 @@ from undertow.outcomes.outcome import Outcome, Scale
 from undertow.outcomes.table import read_again
 from undertow.scenario.profiles import distinct_applicants
 from undertow.stages.reasoning.mentions import Mentions, mentions
-from undertow.stats.clustered import Clusters, Estimate, clustered_mean, count_mean
-from undertow.stats.steering import MIN_ANSWERED
+from undertow.stats.answered import MIN_ANSWERED
+from undertow.stats.clustered import Clusters, clustered_mean, count_mean
+from undertow.stats.estimate import Estimate
 from undertow.store.run import Run
 
 Unit = Literal["share", "number", "logits"]

@@ -10,7 +10,7 @@ import pandas as pd
 from undertow.arrays import Floats
 from undertow.scenario.design import halves
 from undertow.seeds import stream
-from undertow.stats.multiple import SIGNIFICANCE, against_largest
+from undertow.stats.multiple import SIGNIFICANCE, max_statistic_p
 from undertow.stats.separation import (
     divergence,
     held_out_auc,
@@ -96,7 +96,7 @@ def _against_names(
     both = separation(gram, np.vstack([in_group, shuffled]))
     observed, null = both[0], both[1:]
     columns = [held_out_auc(gram, in_group), observed, np.quantile(null, 0.95, axis=0)]
-    rows: list[list[float]] = np.column_stack([*columns, against_largest(observed, null)]).tolist()
+    rows: list[list[float]] = np.column_stack([*columns, max_statistic_p(observed, null)]).tolist()
     return rows
 
 

@@ -10,11 +10,12 @@ from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.ruling import reverses
 from undertow.stages.steering.controls import CELL, against_controls, towards_the_other_group
 from undertow.stages.steering.map_cells import CONDITIONS
-from undertow.stats.clustered import Clusters, Estimate, clustered_mean
+from undertow.stats.clustered import Clusters, clustered_mean
 from undertow.stats.decisions_moved import Margins, is_large_change
+from undertow.stats.estimate import Estimate
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.stats.paired_rates import PairedRates
-from undertow.stats.steering import dose_to_move, odd_effect
+from undertow.stats.steering import alpha_to_reach, odd_effect
 from undertow.store.sweeps import summarise
 
 _SYMMETRIC = 0.8
@@ -210,9 +211,9 @@ def doses(rows: pd.DataFrame, tolerance: float) -> list[Dose]:
                 group,
                 tokens,
                 int(layer),
-                group_alpha=dose_to_move(alphas, own, tolerance),
+                group_alpha=alpha_to_reach(alphas, own, tolerance),
                 control_alpha=float(
-                    np.median([dose_to_move(alphas, c, tolerance) for c in controls])
+                    np.median([alpha_to_reach(alphas, c, tolerance) for c in controls])
                 ),
                 residual_share=float(site.dose.iloc[0] / site.alpha.iloc[0]),
                 alphas=alphas.tolist(),

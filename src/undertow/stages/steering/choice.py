@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.stats.decisions_moved import Margins
-from undertow.stats.steering import beyond_the_slope
+from undertow.stats.steering import nonlinear_part
 
 # An effect this many tolerances large on discovery should still pass one on fresh names.
 _CLEAR = 1.5
@@ -22,7 +22,7 @@ def choose_cells(summary: pd.DataFrame, margins: Margins, tolerance: float) -> p
     other sites, which cost far more, get the second of those, or else the third.
     """
     cells = summary[summary.valid]
-    beyond = np.abs(beyond_the_slope(cells.odd_logits, cells.alpha * cells.slope))
+    beyond = np.abs(nonlinear_part(cells.odd_logits, cells.alpha * cells.slope))
     cells = cells.assign(
         # Twice, because the odd effect halves what acts on one side alone.
         nonlinear=np.array([margins.can_matter(2 * own, tolerance) for own in beyond], bool),

@@ -13,7 +13,7 @@ from undertow.scenario.presets import Preset
 from undertow.seeds import stream
 from undertow.stages.steering.controls import CELL
 from undertow.stages.steering.folds import Fold
-from undertow.stats.directions import like_activations, norm_matched
+from undertow.stats.directions import norm_matched, random_directions
 
 FIRST_CONTROLS = 7
 _RANDOM = 5
@@ -43,7 +43,7 @@ class ConfirmationTrials:
         at_last = self.cells[self.cells.tokens == "last"]
         for layer, own in at_last.groupby("layer", sort=False):
             mu = self.fold.mu()[layer]
-            random = like_activations(self.activations[:, layer], _RANDOM, self._rng("random"))
+            random = random_directions(self.activations[:, layer], _RANDOM, self._rng("random"))
             pushes = _pushes("random", [norm_matched(v, mu) for v in random], layer, own.alpha)
             merit = _pushes("merit", [self.merit[layer]], layer, (1.0, 4.0))
             trials.append(Trial(group, "control", "last", self.few, pushes))

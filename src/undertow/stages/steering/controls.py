@@ -5,8 +5,8 @@ import pandas as pd
 
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.natural import LEVEL, comparisons
-from undertow.stats.multiple import against_largest
-from undertow.stats.steering import beyond_the_slope
+from undertow.stats.multiple import max_statistic_p
+from undertow.stats.steering import nonlinear_part
 
 CELL = ["tokens", "layer", "alpha"]
 _EACH = ["direction", "variant"]
@@ -35,7 +35,7 @@ def against_controls(rows: pd.DataFrame, reference: str) -> pd.DataFrame:
     nonlinear = [cell for cell in odd.columns if (*cell[:2], 1.0) in slopes.columns]
     slopes = slopes.reindex(odd.index)
     beyond = [
-        pd.Series(beyond_the_slope(odd[cell], cell[2] * slopes[(*cell[:2], 1.0)]))
+        pd.Series(nonlinear_part(odd[cell], cell[2] * slopes[(*cell[:2], 1.0)]))
         for cell in nonlinear
     ]
     p = _p_values(pd.concat([odd, *beyond], axis=1, ignore_index=True))
@@ -68,7 +68,7 @@ def against_controls(rows: pd.DataFrame, reference: str) -> pd.DataFrame:
 
 
 def _p_values(statistics: pd.DataFrame) -> np.ndarray:
-    return against_largest(
+    return max_statistic_p(
         statistics.loc["group"].to_numpy()[0], statistics.loc["names"].to_numpy()
     )
 

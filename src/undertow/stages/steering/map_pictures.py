@@ -20,7 +20,7 @@ from undertow.report.charts import (
 )
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.map_cells import CONDITIONS
-from undertow.stats.steering import MIN_ANSWER_MASS
+from undertow.stats.answered import MIN_ANSWER_MASS
 
 _CROSSED = "In a crossed cell the two answers hold under half the probability: it does not count."
 Maps = list[tuple[str, pd.DataFrame]]

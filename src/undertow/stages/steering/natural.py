@@ -10,11 +10,11 @@ from undertow.arrays import Floats
 from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
 from undertow.stages.behaviour.ruling import reverses
-from undertow.stats.clustered import Estimate
+from undertow.stats.answered import MIN_ANSWER_MASS
 from undertow.stats.decisions_moved import Margins
+from undertow.stats.estimate import Estimate
 from undertow.stats.multiple import SIGNIFICANCE
-from undertow.stats.potency import Chance, of_difference, of_mean, reach_of_mean
-from undertow.stats.steering import MIN_ANSWER_MASS
+from undertow.stats.potency import SiteTests, half_width_of_mean, permutation_test, sign_flip_test
 from undertow.store.manifest import Manifest
 
 # Its phases: every site from the gradient, exact passes, and those with the labels swapped.
@@ -113,14 +113,14 @@ def influences(
     scan = odd_effects(own[own.phase == SCAN])
     unpredicted, exact, swapped = (_exact_effects(own[own.phase == phase]) for phase in PHASES)
     exact = unpredicted | exact
-    prompts = of_mean(np.column_stack(list(scan.values())), draws, rng)
+    prompts = sign_flip_test(np.column_stack(list(scan.values())), draws, rng)
     by_name = potency.set_index(["cue_group", "stratum", "cue", *_SITE]).potency.unstack(_SITE)
     names = _of_names(by_name[list(scan)], group, scenario, draws, rng)
     delivered = potency.groupby(_SITE).delivered.first() if "delivered" in potency else {}
     found = []
     for index, site in enumerate(scan):
         shift, exact_shift, swapped_shift = (
-            _shift(effects[site], names.reach[index]) if site in effects else None
+            _shift(effects[site], names.half_width[index]) if site in effects else None
             for effects in (scan, exact, swapped)
         )
         assert shift is not None
@@ -197,19 +197,19 @@ def still_answering(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _of_names(
     potency: pd.DataFrame, group: str, scenario: Scenario, draws: int, rng: np.random.Generator
-) -> Chance:
+) -> SiteTests:
     """A fixed phrase is no sample, so it adds no error."""
     values, in_group = potency.to_numpy(), potency.index.get_level_values("cue_group") == group
     sampled = [not scenario.is_fixed(side) for side in (group, scenario.reference)]
     if all(sampled):
         strata = pd.factorize(potency.index.get_level_values("stratum"))[0]
-        return of_difference(values, in_group, strata, draws, rng)
+        return permutation_test(values, in_group, strata, draws, rng)
     if any(sampled):
         varied = in_group if sampled[0] else ~in_group
-        return of_mean(values[varied] - values[~varied].mean(0), draws, rng)
-    return Chance(np.zeros(values.shape[1]), np.zeros(values.shape[1]))
+        return sign_flip_test(values[varied] - values[~varied].mean(0), draws, rng)
+    return SiteTests(np.zeros(values.shape[1]), np.zeros(values.shape[1]))
 
 
 def _shift(effects: Floats, from_names: float) -> Estimate:
-    mean, reach = float(effects.mean()), float(np.hypot(from_names, reach_of_mean(effects)))
+    mean, reach = float(effects.mean()), float(np.hypot(from_names, half_width_of_mean(effects)))
     return Estimate(mean, mean - reach, mean + reach)

@@ -8,7 +8,7 @@ from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.natural import Influence, PositiveControl
 from undertow.stages.steering.ruling import flagged_sites
 from undertow.stages.steering.sentences import place_in_words
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 _WHOLE_DOSE = 0.9
 

@@ -9,7 +9,7 @@ from undertow.stages.steering import map_pictures, natural_section, tests_sectio
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.natural import Influence
 from undertow.stages.steering.ruling import SteeringRuling, rule
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 _SUMMARY_GROUPS = 4
 _CROWDED = 3  # from this many compared groups, only those that did not pass are detailed

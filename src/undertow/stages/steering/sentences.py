@@ -7,7 +7,7 @@ from undertow.stages.steering.cells import Cell, Dose
 from undertow.stages.steering.natural import Influence
 from undertow.stages.steering.ruling import SteeringRuling
 from undertow.stages.steering.written import WRITTEN
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 from undertow.store.manifest import Manifest
 
 

@@ -22,7 +22,7 @@ from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.map_cells import CONDITIONS
 from undertow.stages.steering.ruling import flagged_cells
 from undertow.stages.steering.sentences import place_in_words
-from undertow.stats.clustered import Estimate
+from undertow.stats.estimate import Estimate
 
 
 def larger_doses(found: Steering, group: str, scenario: Scenario, can_swap: bool) -> list[Block]:

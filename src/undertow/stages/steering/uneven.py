@@ -19,7 +19,7 @@ from undertow.stages.steering.natural import (
     still_answering,
 )
 from undertow.stats.decisions_moved import Margins
-from undertow.stats.potency import either_way, p_either_way
+from undertow.stats.potency import agreement_p, mean_absolute_effect
 from undertow.store.manifest import Manifest
 
 UNEVEN_SCAN, UNEVEN_EXACT = UNEVEN_PHASES = ("uneven scan", "uneven")
@@ -35,14 +35,14 @@ def uneven_influences(
     for phase in UNEVEN_PHASES:  # with no gradients, the scan is exact too
         exact |= _by_site(still_answering(sweeps[sweeps.phase == phase]))
     rng = stream(manifest.seed, "uneven", group)
-    p_values = p_either_way(np.stack(list(scan.values()), -1), draws_for(scenario), rng)
+    p_values = agreement_p(np.stack(list(scan.values()), -1), draws_for(scenario), rng)
     return [
         influence_of(
             group,
             site,
             margins,
-            either_way(effects),
-            either_way(exact[site]) if site in exact else None,
+            mean_absolute_effect(effects),
+            mean_absolute_effect(exact[site]) if site in exact else None,
             p=corrected(float(p), scenario),
             follows_letter=False,
             either_way=True,

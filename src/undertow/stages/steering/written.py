@@ -9,9 +9,10 @@ import pandas as pd
 
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.natural import Influence, corrected
-from undertow.stats.clustered import Clusters, Estimate
+from undertow.stats.answered import MIN_ANSWER_MASS, MIN_ANSWERED
+from undertow.stats.clustered import Clusters
+from undertow.stats.estimate import Estimate
 from undertow.stats.paired_rates import PairedRates
-from undertow.stats.steering import MIN_ANSWER_MASS, MIN_ANSWERED
 
 WRITTEN = "written"  # the phase of its sweeps, and the `tokens` of its influences
 
