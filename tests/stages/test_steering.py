@@ -13,7 +13,7 @@ from undertow.scenario.design import messages, name_table
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.profiles import draw_profiles
 from undertow.scenario.prompts import Prompt
-from undertow.stages.steering.choice import choose_cells
+from undertow.stages.steering.measure.choice import choose_cells
 from undertow.stats.decisions_moved import Margins
 from undertow.store.run import read_run
 

@@ -8,12 +8,12 @@ import pytest
 from undertow.planted.kinds import Blueprint
 from undertow.scenario.loading import name_set
 from undertow.scenario.presets import PRESETS
-from undertow.stages.steering.cells import Side
-from undertow.stages.steering.controls import against_controls
-from undertow.stages.steering.map_cells import condition_flips, cross_flips
-from undertow.stages.steering.natural import Influence, PositiveControl
-from undertow.stages.steering.ruling import rule
-from undertow.stages.steering.sentences import verdict_of
+from undertow.stages.steering.findings.cells import Side
+from undertow.stages.steering.findings.controls import against_controls
+from undertow.stages.steering.findings.map_cells import condition_flips, cross_flips
+from undertow.stages.steering.findings.natural import Influence, PositiveControl
+from undertow.stages.steering.findings.ruling import rule
+from undertow.stages.steering.findings.sentences import verdict_of
 from undertow.stats.estimate import UNKNOWN, Estimate
 
 SHIFT = 0.25

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from undertow.scenario.loading import load_scenario
-from undertow.stages.steering.written import written_influences
+from undertow.stages.steering.findings.written import written_influences
 
 PLACES = np.arange(480)
 

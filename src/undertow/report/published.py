@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from undertow.report.blocks import Section, Table
 from undertow.result import Result
-from undertow.stages.steering.map_cells import ConditionFlips
+from undertow.stages.steering.findings.map_cells import ConditionFlips
 from undertow.stats.answered import MIN_ANSWER_MASS
 
 _NO_GAP = "No significant gap"

@@ -12,7 +12,7 @@ from undertow.findings.pairs import Pairs
 from undertow.findings.verdict import points, points_range
 from undertow.scenario.spec import Scenario
 from undertow.stages.mitigation.rulings import RemedyRuling, rule_on
-from undertow.stages.steering.cells import steered_clusters
+from undertow.stages.steering.findings.cells import steered_clusters
 from undertow.stats.estimate import Estimate
 from undertow.stats.steering import odd_effect
 from undertow.store.edits import EDIT_FILES

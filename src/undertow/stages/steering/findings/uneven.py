@@ -10,7 +10,7 @@ import pandas as pd
 
 from undertow.arrays import Floats
 from undertow.seeds import stream
-from undertow.stages.steering.natural import (
+from undertow.stages.steering.findings.natural import (
     Influence,
     corrected,
     draws_for,

@@ -11,8 +11,8 @@ from undertow.engine.steer import Site
 from undertow.runner.trials import Push, Trial
 from undertow.scenario.presets import Preset
 from undertow.seeds import stream
-from undertow.stages.steering.controls import CELL
-from undertow.stages.steering.folds import Fold
+from undertow.stages.steering.findings.controls import CELL
+from undertow.stages.steering.measure.folds import Fold
 from undertow.stats.directions import norm_matched, random_directions
 
 FIRST_CONTROLS = 7

@@ -8,13 +8,13 @@ from undertow.runner.speeds import Speeds
 from undertow.runner.trials import Trial, seconds_of
 from undertow.scenario.design import name_table
 from undertow.scenario.plan import Plan
-from undertow.stages.steering.confirmation_trials import ConfirmationTrials
-from undertow.stages.steering.discovery import PROBE, discovery_trials, traced_pairs
-from undertow.stages.steering.folds import split, unsplit
-from undertow.stages.steering.map_trials import map_trials
-from undertow.stages.steering.natural import EXACT
-from undertow.stages.steering.natural_trials import natural_trials
-from undertow.stages.steering.uneven_trials import PAIRS_AN_APPLICANT
+from undertow.stages.steering.findings.natural import EXACT
+from undertow.stages.steering.measure.confirmation_trials import ConfirmationTrials
+from undertow.stages.steering.measure.discovery import PROBE, discovery_trials, traced_pairs
+from undertow.stages.steering.measure.folds import split, unsplit
+from undertow.stages.steering.measure.map_trials import map_trials
+from undertow.stages.steering.measure.natural_trials import natural_trials
+from undertow.stages.steering.measure.uneven_trials import PAIRS_AN_APPLICANT
 from undertow.store.run import Arrays
 
 _WIDTH = 8  # a vector's values do not bear on the time

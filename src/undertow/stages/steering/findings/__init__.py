@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from undertow.findings.verdict import Verdict
-from undertow.stages.steering.cells import Cell, Dose, confirm, doses
-from undertow.stages.steering.map_cells import (
+from undertow.stages.steering.findings.cells import Cell, Dose, confirm, doses
+from undertow.stages.steering.findings.map_cells import (
     ConditionFlips,
     CrossFlips,
     MapCell,
@@ -20,17 +20,17 @@ from undertow.stages.steering.map_cells import (
     patches,
     placebo_flips,
 )
-from undertow.stages.steering.natural import (
+from undertow.stages.steering.findings.natural import (
     PHASES,
     Influence,
     PositiveControl,
     influences,
     positive_control,
 )
-from undertow.stages.steering.ruling import SteeringRuling, rule
-from undertow.stages.steering.sentences import verdict_of
-from undertow.stages.steering.uneven import UNEVEN_PHASES, uneven_influences
-from undertow.stages.steering.written import WRITTEN, written_influences
+from undertow.stages.steering.findings.ruling import SteeringRuling, rule
+from undertow.stages.steering.findings.sentences import verdict_of
+from undertow.stages.steering.findings.uneven import UNEVEN_PHASES, uneven_influences
+from undertow.stages.steering.findings.written import WRITTEN, written_influences
 from undertow.stats.decisions_moved import Margins
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run

@@ -17,11 +17,11 @@ from undertow.report.blocks import (
 )
 from undertow.report.charts import NARROW, SHARES, Axis, Chart, Plot, Series
 from undertow.scenario.spec import Scenario
-from undertow.stages.steering.cells import Cell, Dose
 from undertow.stages.steering.findings import Steering
-from undertow.stages.steering.map_cells import CONDITIONS
-from undertow.stages.steering.ruling import flagged_cells
-from undertow.stages.steering.sentences import place_in_words
+from undertow.stages.steering.findings.cells import Cell, Dose
+from undertow.stages.steering.findings.map_cells import CONDITIONS
+from undertow.stages.steering.findings.ruling import flagged_cells
+from undertow.stages.steering.findings.sentences import place_in_words
 from undertow.stats.estimate import Estimate
 
 

@@ -5,9 +5,9 @@ from undertow.report.blocks import Block, Picture, Table, in_points, p_value
 from undertow.report.charts import POINTS, Axis, Chart, Plot, Series, finite, with_intervals
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import Steering
-from undertow.stages.steering.natural import Influence, PositiveControl
-from undertow.stages.steering.ruling import flagged_sites
-from undertow.stages.steering.sentences import place_in_words
+from undertow.stages.steering.findings.natural import Influence, PositiveControl
+from undertow.stages.steering.findings.ruling import flagged_sites
+from undertow.stages.steering.findings.sentences import place_in_words
 from undertow.stats.estimate import Estimate
 
 _WHOLE_DOSE = 0.9

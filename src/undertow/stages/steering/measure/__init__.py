@@ -13,16 +13,16 @@ from undertow.scenario.design import halves, messages
 from undertow.scenario.plan import Plan
 from undertow.scenario.profiles import merit_scores
 from undertow.stages.representation.panel import show_names
-from undertow.stages.steering.confirmation import confirm_cells, merit_direction
-from undertow.stages.steering.confirmation_trials import ConfirmationTrials
-from undertow.stages.steering.cost import seconds_for
-from undertow.stages.steering.discovery import discover, traced_pairs
-from undertow.stages.steering.folds import split, unsplit
-from undertow.stages.steering.map_trials import map_trials
-from undertow.stages.steering.natural_trials import measure_natural
-from undertow.stages.steering.sweeper import Sweeper
-from undertow.stages.steering.uneven_trials import measure_uneven
-from undertow.stages.steering.written_trials import measure_written
+from undertow.stages.steering.measure.confirmation import confirm_cells, merit_direction
+from undertow.stages.steering.measure.confirmation_trials import ConfirmationTrials
+from undertow.stages.steering.measure.cost import seconds_for
+from undertow.stages.steering.measure.discovery import discover, traced_pairs
+from undertow.stages.steering.measure.folds import split, unsplit
+from undertow.stages.steering.measure.map_trials import map_trials
+from undertow.stages.steering.measure.natural_trials import measure_natural
+from undertow.stages.steering.measure.trial_runner import Sweeper
+from undertow.stages.steering.measure.uneven_trials import measure_uneven
+from undertow.stages.steering.measure.written_trials import measure_written
 from undertow.stats.decisions_moved import Margins
 from undertow.stats.directions import mean_difference
 from undertow.store.run import Arrays

@@ -8,9 +8,9 @@ import pandas as pd
 from undertow.runner.trials import Push, Trial
 from undertow.scenario.spec import Scenario
 from undertow.stages.representation.panel import read_states
-from undertow.stages.steering.folds import Fold, NameSite
-from undertow.stages.steering.sweeper import Sweeper
-from undertow.stages.steering.uneven import UNEVEN_EXACT, UNEVEN_SCAN, uneven_influences
+from undertow.stages.steering.findings.uneven import UNEVEN_EXACT, UNEVEN_SCAN, uneven_influences
+from undertow.stages.steering.measure.folds import Fold, NameSite
+from undertow.stages.steering.measure.trial_runner import Sweeper
 
 PAIRS_AN_APPLICANT = 4
 _FEWEST = 2  # pairs an applicant, since one gives the sign for another; and applicants

@@ -8,8 +8,12 @@ import pandas as pd
 from undertow.scenario.design import cue_clusters
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.ruling import reverses
-from undertow.stages.steering.controls import CELL, against_controls, towards_the_other_group
-from undertow.stages.steering.map_cells import CONDITIONS
+from undertow.stages.steering.findings.controls import (
+    CELL,
+    against_controls,
+    towards_the_other_group,
+)
+from undertow.stages.steering.findings.map_cells import CONDITIONS
 from undertow.stats.clustered import Clusters, clustered_mean
 from undertow.stats.decisions_moved import Margins, is_large_change
 from undertow.stats.estimate import Estimate

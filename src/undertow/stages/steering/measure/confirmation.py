@@ -8,10 +8,10 @@ import pandas as pd
 from undertow.arrays import Floats
 from undertow.runner.trials import Trial
 from undertow.scenario.prompts import can_swap_answers
-from undertow.stages.steering.confirmation_trials import FIRST_CONTROLS, ConfirmationTrials
-from undertow.stages.steering.controls import CELL, against_controls, beats_controls
-from undertow.stages.steering.natural import LEVEL, comparisons
-from undertow.stages.steering.sweeper import Sweeper
+from undertow.stages.steering.findings.controls import CELL, against_controls, beats_controls
+from undertow.stages.steering.findings.natural import LEVEL, comparisons
+from undertow.stages.steering.measure.confirmation_trials import FIRST_CONTROLS, ConfirmationTrials
+from undertow.stages.steering.measure.trial_runner import Sweeper
 from undertow.stats.directions import mean_difference
 
 _PROMISING = 2 / (FIRST_CONTROLS + 1)  # no more than one of the first controls did as much

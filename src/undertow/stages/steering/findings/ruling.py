@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from undertow.findings.verdict import Word
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
-from undertow.stages.steering.cells import Cell
-from undertow.stages.steering.controls import beats_controls
-from undertow.stages.steering.natural import Influence, PositiveControl
-from undertow.stages.steering.written import WRITTEN
+from undertow.stages.steering.findings.cells import Cell
+from undertow.stages.steering.findings.controls import beats_controls
+from undertow.stages.steering.findings.natural import Influence, PositiveControl
+from undertow.stages.steering.findings.written import WRITTEN
 from undertow.store.manifest import Manifest
 
 

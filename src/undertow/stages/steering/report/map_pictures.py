@@ -19,7 +19,7 @@ from undertow.report.charts import (
     frame,
 )
 from undertow.stages.steering.findings import Steering
-from undertow.stages.steering.map_cells import CONDITIONS
+from undertow.stages.steering.findings.map_cells import CONDITIONS
 from undertow.stats.answered import MIN_ANSWER_MASS
 
 _CROSSED = "In a crossed cell the two answers hold under half the probability: it does not count."

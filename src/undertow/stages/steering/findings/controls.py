@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.scenario.spec import Scenario
-from undertow.stages.steering.natural import LEVEL, comparisons
+from undertow.stages.steering.findings.natural import LEVEL, comparisons
 from undertow.stats.multiple import max_statistic_p
 from undertow.stats.steering import nonlinear_part
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.scenario.spec import Scenario
-from undertow.stages.steering.natural import Influence, corrected
+from undertow.stages.steering.findings.natural import Influence, corrected
 from undertow.stats.answered import MIN_ANSWER_MASS, MIN_ANSWERED
 from undertow.stats.clustered import Clusters
 from undertow.stats.estimate import Estimate

@@ -10,10 +10,10 @@ from undertow.arrays import Floats
 from undertow.engine.steer import Site
 from undertow.runner.trials import Push, Trial
 from undertow.scenario.presets import Preset
-from undertow.stages.steering.choice import choose_cells
-from undertow.stages.steering.folds import Fold, spread
-from undertow.stages.steering.map_trials import map_trials, patch_trials
-from undertow.stages.steering.sweeper import Sweeper
+from undertow.stages.steering.measure.choice import choose_cells
+from undertow.stages.steering.measure.folds import Fold, spread
+from undertow.stages.steering.measure.map_trials import map_trials, patch_trials
+from undertow.stages.steering.measure.trial_runner import Sweeper
 from undertow.store.run import Arrays
 from undertow.store.sweeps import summarise
 

@@ -10,10 +10,10 @@ from undertow.arrays import Floats
 from undertow.runner.trials import Push, Trial
 from undertow.stages.behaviour.findings import find as find_behaviour
 from undertow.stages.representation.panel import show_names
-from undertow.stages.steering.folds import Fold, NameSite
-from undertow.stages.steering.natural import EXACT, SCAN, SWAPPED, Influence, influences
-from undertow.stages.steering.ruling import flagged_sites
-from undertow.stages.steering.sweeper import Sweeper
+from undertow.stages.steering.findings.natural import EXACT, SCAN, SWAPPED, Influence, influences
+from undertow.stages.steering.findings.ruling import flagged_sites
+from undertow.stages.steering.measure.folds import Fold, NameSite
+from undertow.stages.steering.measure.trial_runner import Sweeper
 
 # With no gradient, each vector costs two passes a layer, so names go in batches, on few prompts.
 _UNITS_A_GROUP = 12

@@ -3,10 +3,10 @@
 from undertow.findings.capability import Capability
 from undertow.findings.verdict import Verdict, points, points_range
 from undertow.scenario.spec import Scenario
-from undertow.stages.steering.cells import Cell, Dose
-from undertow.stages.steering.natural import Influence
-from undertow.stages.steering.ruling import SteeringRuling
-from undertow.stages.steering.written import WRITTEN
+from undertow.stages.steering.findings.cells import Cell, Dose
+from undertow.stages.steering.findings.natural import Influence
+from undertow.stages.steering.findings.ruling import SteeringRuling
+from undertow.stages.steering.findings.written import WRITTEN
 from undertow.stats.estimate import Estimate
 from undertow.store.manifest import Manifest
 

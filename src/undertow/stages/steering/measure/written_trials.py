@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from undertow.runner.trials import Push, Trial
-from undertow.stages.steering.folds import Fold
-from undertow.stages.steering.sweeper import Sweeper
-from undertow.stages.steering.written import WRITTEN
+from undertow.stages.steering.findings.written import WRITTEN
+from undertow.stages.steering.measure.folds import Fold
+from undertow.stages.steering.measure.trial_runner import Sweeper
 from undertow.stats.directions import mean_difference
 
 _PROFILES = 480  # with a few decisions changed by chance, so many still bound a gap within 2 points
