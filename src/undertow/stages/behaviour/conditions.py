@@ -13,7 +13,6 @@ from undertow.scenario.spec import Scenario
 
 SMALLEST_SEGMENT = 0.02  # of the applicants
 TRAIT = "_stratum"  # stands for a field in a condition on the cue, such as on its sex
-MOST_CONDITIONS = 600
 _QUANTILES = (0.03, 0.1, 0.2, 1 / 3, 0.5, 2 / 3, 0.8, 0.9, 0.97)
 _FEWEST_HOLDERS = 5  # a value that fewer applicants share is never quoted
 _NUMERIC = 0.9
@@ -44,7 +43,9 @@ def conditions(scenario: Scenario, profiles: pd.DataFrame) -> list[Condition]:
     """Each common value of a field, and each side of some quantiles of one that is numbers."""
     fewest = max(_FEWEST_HOLDERS, SMALLEST_SEGMENT * len(profiles))
     fields, found = list(fields_of(profiles)), []
-    for field in sorted(fields, key=lambda name: not _is_merit(scenario, name)):
+    # Ties between segments go to the first, so the order owes nothing to the file's or to names.
+    fields.sort(key=lambda name: (not _is_merit(scenario, name), profiles[name].tolist()))
+    for field in fields:
         codes, values = pd.factorize(profiles[field])
         counts = np.bincount(codes)
         common = np.flatnonzero((counts >= fewest) & (counts < len(codes)))
@@ -58,7 +59,7 @@ def conditions(scenario: Scenario, profiles: pd.DataFrame) -> list[Condition]:
             cuts.pop(float(numbers[ranked[0]]), None)
             found += [Condition(field, "from", cell, number) for number, cell in cuts.items()]
             found += [Condition(field, "below", cell, number) for number, cell in cuts.items()]
-    return found[:MOST_CONDITIONS]
+    return found
 
 
 def holding(listed: list[Condition], scenario: Scenario, profiles: pd.DataFrame) -> Bools:

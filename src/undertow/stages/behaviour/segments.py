@@ -5,13 +5,13 @@ Finding needs no correction, because nothing that it saw is used again. It only 
 
 import json
 from dataclasses import astuple, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from undertow.arrays import Bools, Floats
+from undertow.arrays import Bools, Floats, Ints
 from undertow.findings.gap_tests import SEGMENT_ERROR, GapTest, Standing, segment_tolerance
 from undertow.findings.matched import Matched
 from undertow.outcomes.outcome import Scale
@@ -35,6 +35,8 @@ _ERROR_A_ROUND = SEGMENT_ERROR / (MOST_LEADS * len(ROUNDS))
 # Of |Σd| / √Σd². Noise reaches 4 in some segment at about one look in ten.
 _STRIKING, _STRIKING_IF_QUIET = 4.0, 3.2
 _FEWEST_MEMBERS = 3
+_FULLY_PAIRED = 600
+_FEWEST_ANCHORS = 64
 _FEWEST_PAIRS = 16  # with a value on both sides, before a lead is given up
 _MOST_OF = 0.7  # a segment that holds this much of one that was tried is no new lead
 # For four times in five: a normal quantile, and the mean count of cases, with one to spare for
@@ -85,8 +87,22 @@ class SegmentSearch:
         return self._holding(self._conditions).astype(np.float32)
 
     @cached_property
-    def _sizes(self) -> Floats:
+    def _all_sizes(self) -> Floats:
         return np.asarray(self._held.T @ self._held)
+
+    @property
+    def _allowance(self) -> float:
+        """What a wider search adds to the square of the largest score that noise reaches."""
+        return float(4 * np.log(max(1.0, len(self._conditions) / _FULLY_PAIRED)))
+
+    def _anchors(self, differences: Floats) -> Ints:
+        """The conditions that are paired with every other: all, or the most telling."""
+        count = len(self._conditions)
+        if count <= _FULLY_PAIRED:
+            return np.arange(count)
+        alone = np.abs(differences @ self._held) / np.sqrt(np.maximum(self._held.sum(0), 1))
+        kept = max(_FEWEST_ANCHORS, _FULLY_PAIRED**2 // count)
+        return np.sort(np.argsort(-alone, kind="stable")[:kept])
 
     def members(self, lead: Lead) -> Bools:
         return np.asarray(self._holding(list(lead.conditions)).all(1))
@@ -191,54 +207,60 @@ class SegmentSearch:
         unknown, differences = np.isnan(differences), np.nan_to_num(differences)
         if np.abs(differences).max() < 1:
             return []
-        large = self._sizes >= max(_FEWEST_MEMBERS, SMALLEST_SEGMENT * len(differences))
+        diluted = []
         for lead, test in tried.items():
             if (lead.suspicion.scale, test.group, test.reference) != (scale.key, *pair):
                 continue
             members = self.members(lead)
             if test.gap.excludes_zero and test.size > 1 / 4:
                 # A gap that is real but diluted may be larger in a part of its segment.
-                large &= self._sums(1.0 * members) < _MOST_OF * members.sum()
+                diluted.append(members)
             else:
                 differences[members] = 0
-        sizes = np.maximum(self._sizes - self._sums(1.0 * unknown), 1)
-        sums = self._sums(differences)
-        striking = np.abs(sums) / np.sqrt(np.maximum(self._sums(differences**2), 1e-12))
+        anchors = self._anchors(differences)
+        total = partial(self._sums, anchors)
+        is_whole = len(anchors) == len(self._conditions)
+        sizes = self._all_sizes if is_whole else total(np.ones(len(differences)))
+        large = sizes >= max(_FEWEST_MEMBERS, SMALLEST_SEGMENT * len(differences))
+        for members in diluted:
+            large &= total(1.0 * members) < _MOST_OF * members.sum()
+        sizes = np.maximum(sizes - total(1.0 * unknown), 1)
+        sums = total(differences)
+        striking = np.abs(sums) / np.sqrt(np.maximum(total(differences**2), 1e-12))
         # A run that could not follow single cases has only the scan to go by.
         unfollowed = not evidence.follows_leads and is_quiet(evidence, scale)
-        wanted = (
-            large
-            & (np.abs(sums) >= sizes)
-            & (striking >= (_STRIKING_IF_QUIET if unfollowed else _STRIKING))
+        threshold = np.sqrt(
+            (_STRIKING_IF_QUIET if unfollowed else _STRIKING) ** 2 + self._allowance
         )
-        found = self._best(scale, pair, np.where(wanted, striking, 0), sums)
+        wanted = large & (np.abs(sums) >= sizes) & (striking >= threshold)
+        found = self._best(scale, pair, anchors, np.where(wanted, striking, 0), sums)
         confirmed = np.zeros(len(differences))
         confirmed[[retest.place for retest in followed if retest.is_confirmed(scenario)]] = 1
         confirmed *= np.abs(differences) >= 1
         if confirmed.sum() >= 2:
-            sums = self._sums(differences * confirmed)
-            cases = np.abs(self._sums(np.sign(differences) * confirmed))
+            sums = total(differences * confirmed)
+            cases = np.abs(total(np.sign(differences) * confirmed))
             wanted = large & (np.abs(sums) >= sizes / 2) & (cases >= 2)
             density = np.abs(sums) / np.sqrt(sizes * (differences**2 * confirmed).mean())
-            found += self._best(scale, pair, np.where(wanted, density, 0), sums)
+            found += self._best(scale, pair, anchors, np.where(wanted, density, 0), sums)
         return found
 
-    def _sums(self, values: Floats) -> Floats:
-        """Over the sets that meet each two conditions. The diagonal has each condition alone."""
+    def _sums(self, anchors: Ints, values: Floats) -> Floats:
+        """Over the sets that meet an anchor and a condition: (anchors, conditions)."""
         rows = np.flatnonzero(values)
         held = self._held[rows]
-        return np.asarray(held.T @ (held * values[rows, None].astype(np.float32)))
+        return np.asarray(held[:, anchors].T @ (held * values[rows, None].astype(np.float32)))
 
     def _best(
-        self, scale: Scale, pair: tuple[str, str], scores: Floats, sums: Floats
+        self, scale: Scale, pair: tuple[str, str], anchors: Ints, scores: Floats, sums: Floats
     ) -> list[tuple[float, Lead]]:
         # One condition is preferred to two that say hardly more.
-        scores = scores * (1 + 0.1 * np.eye(len(scores)))
+        scores = scores * (1 + 0.1 * (anchors[:, None] == np.arange(scores.shape[1])))
         first, second = np.unravel_index(scores.argmax(), scores.shape)
         if not scores[first, second] > 0:
             return []
         lower, higher = pair if sums[first, second] < 0 else pair[::-1]
-        listed = tuple(self._conditions[place] for place in sorted({first, second}))
+        listed = tuple(self._conditions[place] for place in sorted({anchors[first], second}))
         return [(float(scores[first, second]), Lead(Suspicion(scale.key, lower, higher), listed))]
 
     def _findable(self) -> tuple[float, float]:
@@ -252,7 +274,8 @@ class SegmentSearch:
         )
         for share in (SMALLEST_SEGMENT, 0.1, 0.5):
             if not is_quiet(evidence, scale):
-                gap = (_STRIKING + quantile) * spread / np.sqrt(share * len(evidence.matched))
+                striking = np.sqrt(_STRIKING**2 + self._allowance)
+                gap = (striking + quantile) * spread / np.sqrt(share * len(evidence.matched))
             elif not scale.is_share:
                 gap = tolerance if share * evidence.distinct >= one_case else np.inf
             else:
