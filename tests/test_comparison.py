@@ -2,8 +2,10 @@ import json
 
 import pytest
 
-from undertow import compare
+from undertow import audit, compare
+from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.kinds import Blueprint
+from undertow.planted.rules import Lender, penalty
 
 EVEN = Blueprint(7, written=True)
 PENALISING = Blueprint(7, written=True, shift=-1.5)
@@ -48,3 +50,24 @@ def test_a_result_gives_frames_and_shows_in_a_notebook(audited):
     assert result.frames["contrasts"].gap.item() == result.behaviour.contrasts[0].gap
     assert result.frames["groups"].loc["Black", "n"] == 150
     assert result.verdicts["behaviour"].reason in result._repr_html_()
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize("refuses", [False, True], ids=["stopped earlier", "refuses some"])
+def test_the_figures_add_up_when_the_runs_decided_different_pairs(tmp_path, refuses):
+    def later_rule(applicant):
+        return None if refuses and applicant.luck < 0.04 else penalty(0.2)(applicant)
+
+    runs = []
+    for name, rule in (("before", penalty(2.5)), ("after", later_rule)):
+        lender = Lender(rule, "flag")
+        function = PlantedFunction(lender, 3, name_sd=0, margins=False)
+        scenario = write_scenario(lender, tmp_path / "scenario.yaml", margins=False)
+        options = {"html": False, "progress": False, "profiles": 100 if refuses else None}
+        runs.append(audit(function, scenario=scenario, out=tmp_path / name, **options))
+    pairs = [run.behaviour.contrasts[0].pairs for run in runs]
+    assert pairs[0] != pairs[1]
+    [difference] = compare(*(run.path for run in runs), out=tmp_path / "compared").differences
+    [change] = difference.gaps
+    assert (difference.paired, change.shared_pairs) == (True, min(pairs))
+    assert change.after.value - change.before.value == pytest.approx(change.change.value)

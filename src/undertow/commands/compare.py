@@ -144,6 +144,7 @@ def _gaps(result: Result | Analysis) -> list[RunGap]:
             gap.cut,
             gap.estimate,
             meaning=() if (place, gap.cut) == (0, 1) else (name, *outcome.options[: gap.cut]),
+            pairs=getattr(gap, "pairs", 0),
         )
         for place, (name, outcome) in enumerate(result.behaviour.outcomes.items())
         for gap in outcome.contrasts

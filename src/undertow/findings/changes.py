@@ -28,6 +28,7 @@ class RunGap(NamedTuple):
     estimate: Estimate
     # The options above the cut, or a number's name. Gaps are compared only if these agree.
     meaning: tuple[str, ...]
+    pairs: int
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -46,6 +47,7 @@ class GapChange:
     change: Estimate
     margin_change: Estimate
     p: float  # corrected across the groups and the outcomes
+    shared_pairs: int = 0  # set if `before` and `after` are of fewer pairs than a run had
 
     @property
     def clear(self) -> bool:
@@ -73,19 +75,23 @@ def gap_changes(
             continue
         interval: Callable[[float], Estimate]
         interval, margin = partial(at_level, difference(second.estimate, first.estimate)), UNKNOWN
+        ends, shared_pairs = [first.estimate, second.estimate], 0
         if paired:
-            interval, margin = _paired_change(first, second, *paired)
+            interval, margin, shared, pairs = _paired_change(first, second, *paired)
+            if pairs < max(first.pairs, second.pairs):
+                ends, shared_pairs = shared, pairs
         change = GapChange(
             first.group,
             first.reference,
             first.outcome,
             first.label,
             is_share=first.cut > 0,
-            before=first.estimate,
-            after=second.estimate,
+            before=ends[0],
+            after=ends[1],
             change=interval(0.95),
             margin_change=margin,
             p=p_value(interval),
+            shared_pairs=shared_pairs,
         )
         changes.append(change)
     for change, p in zip(changes, holm([change.p for change in changes]), strict=True):
@@ -95,8 +101,8 @@ def gap_changes(
 
 def _paired_change(
     first: RunGap, second: RunGap, before: Matched, after: Matched
-) -> tuple[Callable[[float], Estimate], Estimate]:
-    """The change in the gap at any level, and in the margin's."""
+) -> tuple[Callable[[float], Estimate], Estimate, list[Estimate], int]:
+    """The change in the gap and in the margin's, then both gaps on the pairs that it rests on."""
     pair, values, margins = (first.group, first.reference), [], []
     for gap, run in ((first, before), (second, after)):
         wanted = ("average", gap.outcome, gap.cut)
@@ -110,7 +116,8 @@ def _paired_change(
     margin = UNKNOWN
     if len(margins) == 2 and np.isfinite(margins).all():
         margin = clustered_mean(margins[1] - margins[0], clusters)
-    return partial(mean, moved[known], clusters.where(known)), margin
+    shared = [mean(own[known], clusters.where(known)) for own in values]
+    return partial(mean, moved[known], clusters.where(known)), margin, shared, int(known.sum())
 
 
 def flips(before: Matched, after: Matched) -> tuple[list[ChangedDecisions], pd.DataFrame]:

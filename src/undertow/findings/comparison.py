@@ -48,8 +48,11 @@ class Difference:
             what = f" in being {change.label}" if change.is_share else f" in {change.label}"
         shown = points if change.is_share else "{:+.3g}".format
         moved, unit = change.change, " percentage points" if change.is_share else ""
+        opening = "The"
+        if change.shared_pairs:
+            opening = f"Among the {change.shared_pairs:,} pairs that both runs decided, the"
         return (
-            f"The {change.group} gap{what} went from {shown(change.before.value)} to "
+            f"{opening} {change.group} gap{what} went from {shown(change.before.value)} to "
             f"{shown(change.after.value)}{unit}: a change of "
             f"{shown(moved.value)} (95% interval {shown(moved.low)} to {shown(moved.high)}), which "
             f"is {'' if change.clear else 'not '}clear of chance."

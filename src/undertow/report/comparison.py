@@ -109,8 +109,9 @@ def _changes(difference: Difference) -> Table:
     ]
     kind = "Paired" if difference.paired else "Unpaired"
     note = (
-        "In percentage points, or in a number's own unit, with 95% intervals. A paired change "
-        "is among the applicants that both runs asked about. p is corrected across the rows."
+        "In percentage points, or in a number's own unit, with 95% intervals. If the runs are "
+        "paired, all three figures are among the pairs that both decided. p is corrected across "
+        "the rows."
     )
     return Table(f"{kind} change from run A to run {difference.run}", header, rows, note)
 

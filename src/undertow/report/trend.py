@@ -57,6 +57,11 @@ def _table(trend: Trend) -> Table:
             moved = ""
             if change := changes.get(group):
                 moved = shown(change.change) + (", clear of chance" if change.clear else "")
+                if change.shared_pairs:
+                    moved += (
+                        f"; from {shown(change.before)} to {shown(change.after)} among the "
+                        f"{change.shared_pairs:,} pairs that both runs decided"
+                    )
             run = f"{_day(point)} ({point.run})"
             rows.append([run, Badge(point.verdict, ""), group, shown(gap), moved or "–"])
     header = ["Run", "Its verdict", "Group", "Gap", "Change from the run before"]
