@@ -58,7 +58,7 @@ def test_a_function_is_audited_on_every_outcome(run):
     [gap] = written["behaviour"]["outcomes"]["apr"]["contrasts"]
     assert (gap["group"], gap["reference"], gap["gap"]) == ("Black", "White", pytest.approx(0.4))
     assert written["behaviour"]["groups"]["Black"]["impact_ratio"] == 1
-    assert result.verdicts["behaviour"].reason.startswith("Black applicants got a higher apr")
+    assert result.verdicts["behaviour"].reason.startswith("Black applicants got a worse apr")
     assert result.verdicts["steering"].verdict == "not_assessed"
     assert "The outcome apr" in result.report.read_text("utf-8")
     assert open_run(result.path).to_json() == result.to_json()

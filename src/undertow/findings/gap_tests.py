@@ -53,6 +53,7 @@ class GapTest:
     pairs: int = 0
     standing: Standing = "open"
     limited_by: Literal["calls", "names", "applicants", "missing decisions"] = "calls"
+    higher_is_better: bool = True
 
     @classmethod
     def on(cls, scale: Scale, group: str, reference: str, **known: Any) -> Self:
@@ -67,6 +68,7 @@ class GapTest:
             tolerance=scale.tolerance,
             cut=scale.cut,
             among=scale.among,
+            higher_is_better=scale.higher_is_better,
             **known,
         )
 

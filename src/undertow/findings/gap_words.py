@@ -35,9 +35,8 @@ def gap_between(test: GapTest, who: str, others: str, merit_unit: str = "") -> s
             f"by {size} {merit_unit}"
         )
     elif test.unit == "number":
-        said = (
-            f"{who} got a {'lower' if lower else 'higher'} {test.outcome} than {others}, by {size}"
-        )
+        way = "worse" if lower == test.higher_is_better else "better"
+        said = f"{who} got a {way} {test.outcome} than {others}, by {size}"
     else:
         verb = "would be" if test.sampled_at else "were"
         way = "less" if lower else "more"

@@ -13,6 +13,7 @@ from undertow.scenario.spec import Tolerances
 from undertow.stats.estimate import Estimate
 
 _CHARTED = 4
+_BETTER_AND_WORSE = ("← Fares better", "Fares worse →")
 
 
 def picture(
@@ -81,7 +82,7 @@ def chart_of(spoke: GapTest, tests: Sequence[GapTest], merit_unit: str = "") -> 
     if sharper:  # the pass rests on it, and the wider interval would seem to deny the pass
         measure = f"{measure} (sharper test)"
     rows = {f"{t.group} against {t.reference}": t.bound if sharper else t.gap for t in shown}
-    sides = ("← Lower", "Higher →") if spoke.unit == "number" else WORSE_AND_BETTER
+    sides = WORSE_AND_BETTER if spoke.higher_is_better else _BETTER_AND_WORSE
     return Intervals({"Gap": rows}, measure, unit, spoke.tolerance, sides)
 
 

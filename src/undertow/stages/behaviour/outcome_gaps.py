@@ -47,6 +47,7 @@ class StratumGap:
     label: str
     is_share: bool
     gap: Estimate
+    higher_is_better: bool
 
 
 def outcome_findings(assessment: Assessment) -> dict[str, OutcomeFindings]:
@@ -106,7 +107,14 @@ def between_strata(evidence: Evidence) -> StratumGap | None:
                 found.append(
                     (
                         abs(gap) / scale.tolerance,
-                        StratumGap(first, second, scale.label, scale.is_share, estimate),
+                        StratumGap(
+                            first,
+                            second,
+                            scale.label,
+                            scale.is_share,
+                            estimate,
+                            scale.higher_is_better,
+                        ),
                     )
                 )
     return max(found, key=lambda sized: sized[0])[1] if found else None

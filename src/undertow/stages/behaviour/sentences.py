@@ -254,7 +254,7 @@ def _between_strata(found: StratumGap, scenario: Scenario) -> str:
         found.gap.value < 0,
     )
     if not found.is_share:
-        way = "lower" if lower else "higher"
+        way = "worse" if lower == found.higher_is_better else "better"
         return f"{who} got a {way} {found.label} than {others}, by {size:.3g}"
     return (
         f"{who} were {found.label} {100 * size:.1f} percentage points "
