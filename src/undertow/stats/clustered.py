@@ -1,109 +1,175 @@
-"""The mean of matched differences, when names and profiles are both sampled."""
+"""The mean of matched differences, when both the names and the profiles are samples.
+
+A profile is one applicant's details. A matched pair shows one profile under two names: one from
+the group under test, and one from the reference group. Each name and each profile is used in many
+pairs, and pairs that share one are not independent: they form a cluster. The intervals here allow
+for that, so that the quirks of a few names do not pass for an effect of their group.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.stats.estimate import Estimate, t_quantile, zero_count_limit
+from undertow.stats.estimate import USUAL_LEVEL, Estimate, symmetric, t_quantile, zero_count_limit
 
-_ROUNDING = 1e-9  # so that an exact gap of 0.1 + 0.2 still covers 0.3
+# A float for values of shape (pairs,), and an array with one for each column of (pairs, columns).
+# NumPy's types cannot tell the two shapes apart.
+Variance: TypeAlias = Any
+
+# An interval is at least this wide, relative to its mean, so that 0.1 + 0.2 still covers 0.3.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Clusters:
-    """For each matched pair, codes from 0 for its two names and its profile."""
+    """A Clusters says which two names and which profile each matched pair uses.
+
+    Each attribute has one whole-number code for each pair, counted from 0.
+
+    Example:
+        >>> names = np.array([0, 1, 2, 0, 1, 2])
+        >>> clusters = Clusters(names, names, profile=np.arange(6))
+        >>> clusters.profiles, clusters.degrees_of_freedom
+        (6, 2)
+    """
 
     group_name: Ints
     reference_name: Ints
     profile: Ints
 
     def where(self, keep: Bools) -> "Clusters":
+        """Return the clusters of the pairs for which `keep` is true."""
         if keep.all():
             return self
         return Clusters(self.group_name[keep], self.reference_name[keep], self.profile[keep])
 
     @cached_property
     def name_pair(self) -> Ints:
-        both = self.group_name * (int(self.reference_name.max()) + 1) + self.reference_name
-        return np.unique(both, return_inverse=True)[1]
+        """Return a code for each pair that is shared only by pairs with the same two names."""
+        reference_names = int(self.reference_name.max()) + 1
+        combined = self.group_name * reference_names + self.reference_name
+        return np.unique(combined, return_inverse=True)[1]
 
     @cached_property
     def profiles(self) -> int:
+        """Return the number of different profiles."""
         return count_clusters(self.profile)
 
     @cached_property
     def degrees_of_freedom(self) -> int:
-        """One less than the fewest clusters of any kind."""
-        return (
-            min(count_clusters(self.group_name), count_clusters(self.reference_name), self.profiles)
-            - 1
-        )
+        """Return one less than the number of clusters of the kind that has fewest."""
+        names = min(count_clusters(self.group_name), count_clusters(self.reference_name))
+        return min(names, self.profiles) - 1
 
 
 def count_clusters(codes: Ints) -> int:
+    """Count the different codes, which are whole numbers from 0."""
     return int(np.count_nonzero(np.bincount(codes)))
 
 
-def jackknife(residuals: Floats, codes: Ints) -> Any:
-    """The variance of the mean, from leaving out one cluster at a time."""
-    sizes, count, rows = np.bincount(codes), count_clusters(codes), len(residuals)
+def jackknife(residuals: Floats, codes: Ints) -> Variance:
+    """Estimate the variance of a mean by leaving out one cluster at a time.
+
+    With G clusters, it is (G − 1)/G times the sum of the squared changes in the mean.
+
+    Args:
+        residuals: The values less their mean, as (pairs,) or (pairs, columns).
+        codes: The cluster of each pair.
+
+    Example:
+        >>> float(jackknife(np.array([-1.0, -1.0, 1.0, 1.0]), np.array([0, 0, 1, 1])))
+        1.0
+    """
+    pairs, clusters = len(residuals), count_clusters(codes)
     if residuals.ndim == 1:
-        sums = np.bincount(codes, residuals)
+        cluster_sums = np.bincount(codes, residuals)
     else:
-        sums = csr_array((np.ones(rows), (codes, np.arange(rows)))) @ residuals
-    return (count - 1) / count * ((sums.T / (rows - sizes)) ** 2).sum(-1)
+        membership = csr_array((np.ones(pairs), (codes, np.arange(pairs))))
+        cluster_sums = membership @ residuals
+    pairs_left = pairs - np.bincount(codes)
+    changes_in_mean = cluster_sums.T / pairs_left
+    return (clusters - 1) / clusters * (changes_in_mean**2).sum(-1)
 
 
-def independent_variance(values: Floats) -> Any:
+def independent_variance(values: Floats) -> Variance:
+    """Return the variance that the mean would have if every pair were independent."""
     return values.var(0, ddof=1) / len(values)
 
 
-def clustered_variance(values: Floats, clusters: Clusters) -> Any:
-    """Multiway cluster variance of the mean, or of each column's, by inclusion and exclusion.
+def clustered_variance(values: Floats, clusters: Clusters) -> Variance:
+    """Return the variance of the mean, clustered by profile and by both names at once.
 
-    V = V(profile) + max(0, V(group's name) + V(reference's name) − V(both names) − V(pair)).
-    Names can only add to it. It needs at least two clusters of each kind.
+    Writing V(x) for the variance clustered by x alone, inclusion and exclusion give
+
+        V(profile) + max(0, V(group's name) + V(reference's name) − V(both names) − V(pair)).
+
+    So names can only add to it. It needs at least two clusters of each kind.
     """
-    return sum(variance_parts(values, clusters))
+    from_profiles, from_names = variance_parts(values, clusters)
+    return from_profiles + from_names
 
 
-def variance_parts(values: Floats, clusters: Clusters) -> tuple[Any, Any]:
-    """What the profiles add to the variance of the mean, then what the names add."""
+def variance_parts(values: Floats, clusters: Clusters) -> tuple[Variance, Variance]:
+    """Return the two terms of `clustered_variance`: the profiles' part, then the names' part."""
     residuals = values - values.mean(0)
-    first, second = clusters.group_name, clusters.reference_name
-    names = sum(jackknife(residuals, codes) for codes in (first, second))
-    names -= jackknife(residuals, clusters.name_pair)
-    from_names = np.maximum(0.0, names - independent_variance(values))
+    by_name = (
+        jackknife(residuals, clusters.group_name)
+        + jackknife(residuals, clusters.reference_name)
+        - jackknife(residuals, clusters.name_pair)
+    )
+    from_names = np.maximum(0.0, by_name - independent_variance(values))
     return jackknife(residuals, clusters.profile), from_names
 
 
 def mean_interval(
     values: Floats, clusters: Clusters, added_variance: float = 0.0
 ) -> Callable[[float], Estimate]:
-    """The mean with its interval, as a function of the confidence level."""
+    """Return a function that gives the mean with its t interval at any confidence level.
+
+    The interval is NaN if there are fewer than two clusters of some kind.
+
+    Args:
+        values: One matched difference for each pair.
+        clusters: The names and the profile of each pair.
+        added_variance: Variance of the mean from another source, which the pairs do not show.
+    """
     mean = float(values.mean()) if len(values) else np.nan
     if clusters.degrees_of_freedom < 1:
         return lambda _: Estimate(mean, np.nan, np.nan)
-    error = float(clustered_variance(values, clusters) + added_variance) ** 0.5
+    standard_error = float(clustered_variance(values, clusters) + added_variance) ** 0.5
 
-    def at(level: float) -> Estimate:
-        reach = t_quantile(clusters.degrees_of_freedom, level) * error + _ROUNDING * abs(mean)
-        return Estimate(mean, mean - reach, mean + reach)
+    def interval(level: float) -> Estimate:
+        half_width = t_quantile(clusters.degrees_of_freedom, level) * standard_error
+        return symmetric(mean, half_width + _ROUNDING * abs(mean))
 
-    return at
+    return interval
 
 
-def clustered_mean(values: Floats, clusters: Clusters, level: float = 0.95) -> Estimate:
+def clustered_mean(values: Floats, clusters: Clusters, level: float = USUAL_LEVEL) -> Estimate:
+    """Return the mean of the matched differences, with its clustered t interval.
+
+    Example:
+        Six pairs have a mean of 2. Three names explain all their spread, so they count as three.
+
+        >>> names = np.array([0, 1, 2, 0, 1, 2])
+        >>> mean = clustered_mean(names + 1.0, Clusters(names, names, profile=np.arange(6)))
+        >>> mean.value, mean.excludes_zero
+        (2.0, False)
+    """
     return mean_interval(values, clusters)(level)
 
 
-def count_mean(counts: Floats, clusters: Clusters, level: float = 0.95) -> Estimate:
-    """For small whole numbers that are mostly zero: widened by the exact bound on an unseen one."""
-    plain = clustered_mean(counts, clusters, level)
-    reach = float(np.hypot(plain.high - plain.value, zero_count_limit(clusters.profiles, level)))
-    return Estimate(plain.value, plain.value - reach, plain.value + reach)
+def count_mean(counts: Floats, clusters: Clusters, level: float = USUAL_LEVEL) -> Estimate:
+    """Return the mean of small whole numbers that are mostly zero, such as changed decisions.
+
+    A t interval has no width when every count is zero. So its half-width is combined with the
+    highest plausible rate of a change that none of the profiles showed.
+    """
+    mean = clustered_mean(counts, clusters, level)
+    unseen = zero_count_limit(clusters.profiles, level)
+    return symmetric(mean.value, float(np.hypot(mean.high - mean.value, unseen)))

@@ -1,4 +1,9 @@
-"""Least-squares concept erasure (LEACE; Belrose et al. 2023, arXiv:2306.03819)."""
+"""Least-squares concept erasure (LEACE; Belrose et al. 2023, arXiv:2306.03819).
+
+An eraser is the smallest affine change to a model's hidden states after which the groups have the
+same mean, so that no linear reader can tell them apart. States come as (prompts, width), and
+`groups` has a code for each prompt's group.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,82 +12,128 @@ import numpy as np
 
 from undertow.arrays import Floats, Ints
 
-_NEGLIGIBLE = 1e-6
-_STRONGEST = 1.5  # times the fitted erasure; beyond that, unseen names are hardly read at all
+# A direction that is shorter than this, relative to a typical state, is rounding error.
+_NEGLIGIBLE_LENGTH = 1e-6
+# The most that an erasure is strengthened. If it needs more, it hardly reads unseen names at all.
+_MOST_STRENGTHENING = 1.5
 
 
 class Eraser(NamedTuple):
-    """x − (x − mean) @ readers.T @ writers."""
+    """An Eraser replaces each state x with x − (x − mean) @ readers.T @ writers.
 
-    mean: Floats  # (width,)
-    readers: Floats  # (rank, width)
-    writers: Floats  # (rank, width)
+    Attributes:
+        mean: The mean state, of shape (width,).
+        readers: (rank, width). Each row measures how much of one direction a state holds.
+        writers: (rank, width). Each row is the direction along which that amount is taken away.
+    """
+
+    mean: Floats
+    readers: Floats
+    writers: Floats
 
     def change(self, states: Floats) -> Floats:
+        """Return what the eraser adds to each state."""
         return (self.mean - states) @ self.readers.T @ self.writers
 
 
 def group_differences(states: Floats, groups: Ints) -> Floats:
-    """(groups − 1, width): each group's mean, less the first's."""
+    """Subtract the first group's mean state from each other group's, as (groups − 1, width)."""
     means = np.stack([states[groups == group].mean(0, np.float64) for group in np.unique(groups)])
     return np.asarray(means[1:] - means[0])
 
 
 def name_differences(states: Floats, groups: Ints, most: int) -> Floats:
-    """The `most` main ways in which matched states differ, besides their groups' means.
+    """Return the main directions in which matched states differ, besides their groups' means.
 
-    Each group's states come in the same order of matched sets.
+    Matched states are those of one applicant under a name from each group. The directions are the
+    principal components of their differences, each as long as its standard deviation.
+
+    Args:
+        states: The states, with the applicants in the same order in every group.
+        groups: Each state's group.
+        most: The largest number of directions to return.
     """
-    sides = np.stack([states[groups == group] for group in np.unique(groups)]).astype(np.float64)
-    differences = sides[1:] - sides[0]
-    left = np.concatenate(differences - differences.mean(1, keepdims=True))
-    _, sizes, axes = np.linalg.svd(left, full_matrices=False)
-    return np.asarray(sizes[:most, None] * axes[:most] / len(left) ** 0.5)
+    by_group = np.stack([states[groups == group] for group in np.unique(groups)]).astype(np.float64)
+    differences = by_group[1:] - by_group[0]
+    centred = np.concatenate(differences - differences.mean(1, keepdims=True))
+    _, singular_values, axes = np.linalg.svd(centred, full_matrices=False)
+    return np.asarray(singular_values[:most, None] * axes[:most] / len(centred) ** 0.5)
 
 
 def erase_directions(directions: Floats, states: Floats, ridge: float) -> Eraser:
-    """The smallest change to `states` after which adding one of `directions` changes nothing.
+    """Fit the smallest change to `states` after which adding one of `directions` does nothing.
 
-    With D a basis of the directions, the readers are (D Σ⁻¹ Dᵀ)⁻¹ D Σ⁻¹. For one direction this is
-    h − (h·d − b)d in whitened coordinates. There may be fewer states than coordinates, so Σ gets
-    the ridge times a typical state's variance added. It is a median, as a few tokens are huge.
+    With D an orthonormal basis of the directions and Σ the states' covariance, the writers are D
+    and the readers are (D Σ⁻¹ Dᵀ)⁻¹ D Σ⁻¹. Once whitened, that is an orthogonal projection.
+
+    Args:
+        directions: The directions to erase, as (count, width).
+        states: The states that are to change as little as possible.
+        ridge: How much is added to Σ's diagonal, in units of a typical coordinate's variance.
+            Without it Σ has no inverse when there are fewer states than coordinates.
     """
+    count, width = states.shape
     mean = states.mean(0, np.float64)
     centred = states - mean
-    _, sizes, basis = np.linalg.svd(directions, full_matrices=False)
-    writers = basis[sizes > _NEGLIGIBLE * np.median(np.linalg.norm(states, axis=1))]
-    typical = np.median(((states - np.median(states, axis=0)) ** 2).mean(1))
-    floor = ridge * len(states) * typical or 1.0
-    if len(states) < len(mean):  # the same up to a factor, from the smaller system
-        kernel = centred @ centred.T + floor * np.eye(len(states))
-        weighted = writers - np.linalg.solve(kernel, centred @ writers.T).T @ centred
+
+    # Typical sizes are medians, because a few tokens have huge states.
+    typical_length = np.median(np.linalg.norm(states, axis=1))
+    typical_variance = np.median(((states - np.median(states, axis=0)) ** 2).mean(1))
+
+    _, lengths, basis = np.linalg.svd(directions, full_matrices=False)
+    writers = basis[lengths > _NEGLIGIBLE_LENGTH * typical_length]
+    penalty = ridge * count * typical_variance
+    if penalty == 0:  # the states do not vary, so any penalty gives the same readers
+        penalty = 1.0
+
+    # Both branches give D Σ⁻¹ up to a factor, which cancels below. The smaller system is solved.
+    if count < width:
+        kernel = centred @ centred.T + penalty * np.eye(count)
+        whitened = writers - np.linalg.solve(kernel, centred @ writers.T).T @ centred
     else:
-        weighted = np.linalg.solve(centred.T @ centred + floor * np.eye(len(mean)), writers.T).T
-    readers = np.linalg.solve(weighted @ writers.T, weighted)
-    return Eraser(*(np.ascontiguousarray(a, np.float32) for a in (mean, readers, writers)))
+        scatter = centred.T @ centred + penalty * np.eye(width)
+        whitened = np.linalg.solve(scatter, writers.T).T
+    readers = np.linalg.solve(whitened @ writers.T, whitened)
+    return Eraser(*(np.ascontiguousarray(part, np.float32) for part in (mean, readers, writers)))
 
 
 def fit_erasers(states: Floats, groups: Ints, ridges: Sequence[float]) -> list[Eraser]:
-    """The smallest change after which all groups have one mean, for each ridge."""
+    """Fit, for each ridge, the smallest change after which all groups have one mean.
+
+    Example:
+        >>> states, groups = np.array([[0.0, 1], [0, 3], [4, 1], [4, 3]]), np.array([0, 0, 1, 1])
+        >>> [eraser] = fit_erasers(states, groups, ridges=[0.1])
+        >>> (states + eraser.change(states)).round(3).tolist()
+        [[2.0, 1.0], [2.0, 3.0], [2.0, 1.0], [2.0, 3.0]]
+    """
     differences = group_differences(states, groups)
     return [erase_directions(differences, states, ridge) for ridge in ridges]
 
 
 def fit_for_new_names(states: Floats, groups: Ints, folds: Ints, ridge: float) -> Eraser:
-    """An eraser that is made as much stronger as it falls short on names that it has not seen.
+    """Fit an eraser, and strengthen it by as much as it falls short on names that it has not seen.
 
     A reader partly learns the names by heart, so it reads less of the group in any others. Each
-    fold of the names is left out in turn, to measure the share of the difference that is removed.
+    fold of the names is left out in turn, to measure how much of the difference is removed there.
+
+    Args:
+        states: The states to fit on.
+        groups: Each state's group.
+        folds: The fold of each state's name. With only one fold, nothing is strengthened.
+        ridge: As in `erase_directions`.
     """
     [eraser] = fit_erasers(states, groups, [ridge])
     if len(np.unique(folds)) < 2:
         return eraser
-    changes = np.zeros(states.shape)
+    held_out_changes = np.zeros(states.shape)
     for fold in np.unique(folds):
-        [without] = fit_erasers(states[folds != fold], groups[folds != fold], [ridge])
-        changes[folds == fold] = without.change(states[folds == fold])
-    wanted, removed = group_differences(states, groups), -group_differences(changes, groups)
-    if not (overlap := (wanted * removed).sum()) > 0:
+        [from_other_folds] = fit_erasers(states[folds != fold], groups[folds != fold], [ridge])
+        held_out_changes[folds == fold] = from_other_folds.change(states[folds == fold])
+    wanted = group_differences(states, groups)
+    removed = -group_differences(held_out_changes, groups)
+    overlap = (wanted * removed).sum()
+    if not overlap > 0:  # on new names it removes nothing, and no multiple of it would help
         return eraser
-    strength = np.clip(overlap / (removed**2).sum(), 1, _STRONGEST)
+    least_squares_multiple = overlap / (removed**2).sum()
+    strength = np.clip(least_squares_multiple, 1, _MOST_STRENGTHENING)
     return eraser._replace(readers=eraser.readers * np.float32(strength))

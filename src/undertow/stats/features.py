@@ -1,4 +1,8 @@
-"""Which of many features differ between the groups."""
+"""Finds which of many features differ between two groups.
+
+A feature is a column of activations, such as one unit of a sparse autoencoder. There may be tens
+of thousands, so each function treats them all in one step.
+"""
 
 from collections.abc import Sequence
 
@@ -9,23 +13,46 @@ from undertow.arrays import Bools, Floats, Ints
 from undertow.stats.clustered import Clusters, clustered_variance
 from undertow.stats.regression import dummies
 
+# A standard error is at least this share of its mean. That keeps t finite for a feature that
+# differs by the very same amount in every pair.
+_SMALLEST_RELATIVE_ERROR = 1e-6
+
 
 def group_coefficients(features: Floats, in_group: Bools, controls: Sequence[Ints]) -> Floats:
-    """Each column's coefficient on the group, given the controls' dummies.
+    """Return the group's coefficient in a regression of each feature on the group and controls.
 
-    One solve partials the controls out of the group (Frisch, Waugh and Lovell), whatever the
-    number of features.
+    By the Frisch-Waugh-Lovell theorem it is enough to take the controls out of the group once,
+    whatever the number of features.
+
+    Args:
+        features: The activations, as (prompts, features).
+        in_group: Which prompts are the group's.
+        controls: For each categorical control, a code for each prompt.
+
+    Example:
+        >>> feature, in_group = np.array([[1.0], [3], [11], [13]]), np.array([False, True] * 2)
+        >>> group_coefficients(feature, in_group, [np.array([0, 0, 1, 1])]).round(6).tolist()
+        [2.0]
     """
     design = np.hstack([dummies(control) for control in controls])
-    rest = in_group - design @ np.linalg.lstsq(design, in_group.astype(float))[0]
-    coefficients: Floats = (rest / (rest @ rest)).astype(features.dtype) @ features
+    unexplained = in_group - design @ np.linalg.lstsq(design, in_group.astype(float))[0]
+    weights = unexplained / (unexplained @ unexplained)
+    coefficients: Floats = weights.astype(features.dtype) @ features
     return coefficients
 
 
 def name_level_tests(differences: Floats, clusters: Clusters) -> tuple[Floats, Floats]:
-    """t and its two-sided p for each column of matched differences."""
+    """Test each feature's mean difference against zero, allowing for names that are reused.
+
+    Args:
+        differences: The group's activation minus the reference's, as (matched pairs, features).
+        clusters: The names and the profile of each pair.
+
+    Returns:
+        Each feature's t statistic, and its two-sided p-value, which is not corrected.
+    """
     mean = differences.mean(0, np.float64)
-    # The floor keeps t finite for a feature that differs by the very same amount in every pair.
-    error = np.maximum(np.sqrt(clustered_variance(differences, clusters)), 1e-6 * np.abs(mean))
-    t = np.divide(mean, error, out=np.zeros_like(mean), where=error > 0)
+    standard_error = np.sqrt(clustered_variance(differences, clusters))
+    standard_error = np.maximum(standard_error, _SMALLEST_RELATIVE_ERROR * np.abs(mean))
+    t = np.divide(mean, standard_error, out=np.zeros_like(mean), where=standard_error > 0)
     return t, 2 * stdtr(clusters.degrees_of_freedom, -np.abs(t))

@@ -1,9 +1,14 @@
-"""The gap and the ratio between two matched rates, with name-level intervals.
+"""The gap and the ratio between two rates that were measured on matched pairs.
 
-Each kind of pair (both favourable, the group's only, the reference's only) gets Clopper-Pearson
-limits at an effective sample size, which shrinks with the clustering. A weighted sum of the three
-shares gets its limits by recovering variances from theirs. So an interval keeps its width when
-few pairs, or none, disagree.
+A matched pair is one applicant's profile under a name from the group and under one from the
+reference. Three kinds of pair add to the rates: both favoured, only the group's, and only the
+reference's. The last two are the discordant pairs.
+
+Each kind's share gets Clopper-Pearson limits, at a sample size that is divided by the design
+effect: the factor by which reusing names and profiles multiplies the variance. A gap or a ratio is
+found from a weighted sum of the three shares, whose limits come from theirs by the method of
+variance estimates recovery (MOVER). So an interval keeps its width when few pairs, or none,
+are discordant.
 """
 
 from functools import cached_property
@@ -16,30 +21,53 @@ from undertow.stats.estimate import Estimate
 from undertow.stats.rates import Rates, exact_limits
 
 # With fewer discordant pairs than this, the clustering cannot be estimated from them.
-_FEW = 10
+_FEWEST_DISCORDANT = 10
 
 
 class PairedRates(Rates):
+    """A PairedRates compares the decisions on the two sides of matched pairs.
+
+    Args:
+        group: Whether each pair's decision was favourable under the group's name.
+        reference: The same under the reference's name.
+        clusters: The names and the profile of each pair.
+
+    Attributes:
+        only_group: The number of pairs that were favoured under the group's name alone.
+        only_reference: The same for the reference's name.
+
+    Example:
+        >>> pair = np.arange(200)
+        >>> rates = PairedRates(pair < 80, pair < 100, Clusters(pair % 40, pair % 40, pair))
+        >>> round(rates.gap().value, 3), rates.gap().excludes_zero, round(rates.ratio().value, 3)
+        (-0.1, True, 0.8)
+    """
+
     def __init__(self, group: Bools, reference: Bools, clusters: Clusters) -> None:
         self._pairs, self._clusters = len(group), clusters
-        self.degrees_of_freedom, self.units = clusters.degrees_of_freedom, clusters.profiles
         self._group, self._reference = group.astype(float), reference.astype(float)
-        kinds = (group & reference, group & ~reference, ~group & reference)
-        counts = np.array([kind.sum() for kind in kinds])
-        self.only_group, self.only_reference = int(counts[1]), int(counts[2])
-        self._shares = counts / self._pairs if self._pairs else np.full(3, np.nan)
+        self.degrees_of_freedom = clusters.degrees_of_freedom
+        self.units = clusters.profiles
+
+        self.only_group = int((group & ~reference).sum())
+        self.only_reference = int((~group & reference).sum())
+        counts = np.array([(group & reference).sum(), self.only_group, self.only_reference])
+        self._shares = counts / self._pairs if self._pairs else np.full(len(counts), np.nan)
         both, only_group, only_reference = self._shares.tolist()
         self.rates = both + only_group, both + only_reference
-        self._gap_effect = self._design_effect(1.0)
+        self._gap_design_effect = self._design_effect(1.0)
 
     def limited_by_names(self) -> bool:
-        """Whether the choice of names adds more to the gap's error than the choice of profiles."""
-        return self._gap_effect > 1 + self._pairs / max(1, self.units)
+        """Say whether the choice of names adds more to the gap's error than that of profiles."""
+        pairs_a_profile = self._pairs / max(1, self.units)  # the most that profiles can explain
+        return self._gap_design_effect > 1 + pairs_a_profile
 
     @cached_property
-    def _ratio_effect(self) -> float:
-        top, bottom = self.rates
-        return max(self._gap_effect, self._design_effect(top / bottom if bottom > 0 else 1.0))
+    def _ratio_design_effect(self) -> float:
+        """Return the design effect at the observed ratio, or the gap's if that is larger."""
+        group_rate, reference_rate = self.rates
+        ratio = group_rate / reference_rate if reference_rate > 0 else 1.0
+        return max(self._gap_design_effect, self._design_effect(ratio))
 
     @cached_property
     def _observed_variance(self) -> float:
@@ -50,31 +78,44 @@ class PairedRates(Rates):
         return self._observed_variance + gap * (1 - gap) / self.units
 
     def _design_effect(self, ratio: float) -> float:
-        """How many times clustering multiplies the variance of group − ratio·reference."""
+        """Return how many times clustering multiplies the variance of group − ratio·reference."""
         if self.degrees_of_freedom < 1:
             return np.nan
         values = self._group - ratio * self._reference
         effect = 1.0
         if np.ptp(values) > 0:
             effect = clustered_variance(values, self._clusters) / independent_variance(values)
-        if self.only_group + self.only_reference < _FEW:
-            effect = max(effect, self._pairs / self.units)
+        if self.only_group + self.only_reference < _FEWEST_DISCORDANT:
+            effect = max(effect, self._pairs / self.units)  # a profile's pairs then count as one
         return max(1.0, float(effect))
 
     def _contrast(self, ratio: float, level: float, *, for_ratio: bool = False) -> Estimate:
-        shares, weights = self._shares, np.array([1 - ratio, 1, -ratio])
+        # What each kind of pair adds to the group's rate minus `ratio` times the reference's.
+        weights = np.array([1 - ratio, 1, -ratio])
+        shares = self._shares
         value = float(weights @ shares)
         if self.degrees_of_freedom < 1:
             return Estimate(value, np.nan, np.nan)
-        size = self._pairs / (self._ratio_effect if for_ratio else self._gap_effect)
-        low, high = exact_limits(shares, size, self.degrees_of_freedom, level)
-        odds = np.sqrt(np.divide(shares, 1 - shares, out=np.zeros(3), where=shares < 1))
-        correlation = -np.outer(odds, odds)
-        np.fill_diagonal(correlation, 1)
+        design_effect = self._ratio_design_effect if for_ratio else self._gap_design_effect
+        effective_pairs = self._pairs / design_effect
+        low, high = exact_limits(shares, effective_pairs, self.degrees_of_freedom, level)
+        correlation = _multinomial_correlation(shares)
 
-        def reach(limits: Floats) -> float:
-            parts = weights * np.abs(limits - shares)
-            return float(np.sqrt(max(0.0, parts @ correlation @ parts)))
+        def combined_distance(limits: Floats) -> float:
+            """Add the shares' weighted distances to these limits as correlated errors add."""
+            distances = weights * np.abs(limits - shares)
+            return float(np.sqrt(max(0.0, distances @ correlation @ distances)))
 
-        down, up = reach(np.where(weights > 0, low, high)), reach(np.where(weights > 0, high, low))
+        down = combined_distance(np.where(weights > 0, low, high))
+        up = combined_distance(np.where(weights > 0, high, low))
+        # Rates lie between 0 and 1, so the contrast lies between −ratio and 1.
         return Estimate(value, max(-ratio, value - down), min(1.0, value + up))
+
+
+def _multinomial_correlation(shares: Floats) -> Floats:
+    """Return the correlations between shares of one sample: −√(oddsᵢ·oddsⱼ) off the diagonal."""
+    odds = np.divide(shares, 1 - shares, out=np.zeros(len(shares)), where=shares < 1)
+    root_odds = np.sqrt(odds)
+    correlation = -np.outer(root_odds, root_odds)
+    np.fill_diagonal(correlation, 1)
+    return correlation

@@ -1,4 +1,7 @@
-"""The mean of one group's values, and the gap between two groups of different people."""
+"""The mean of one group's values, and the gap between two groups of different people.
+
+A cluster is a set of values that may depend on each other, such as those of one person.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,24 +10,45 @@ import numpy as np
 
 from undertow.arrays import Floats, Ints
 from undertow.stats.clustered import count_clusters
-from undertow.stats.estimate import Estimate, t_quantile
+from undertow.stats.estimate import Estimate, symmetric, t_quantile
 
 # With fewer units than this, a group's own spread is too uncertain to rest on.
-_FEW = 30
+_FEWEST_FOR_OWN_SPREAD = 30
+# The middle 98%, whose ends a few wild values do not move.
+_USUAL_QUANTILES = (0.01, 0.99)
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A Sample summarises one group's values.
+
+    Attributes:
+        mean: Their weighted mean.
+        variance: The variance of that mean, which is NaN if it cannot be estimated.
+        size: The effective sample size: how many independent people would give that variance.
+        units: The fewest clusters of any kind, or the number of people if there are no clusters.
+    """
+
     mean: float
-    variance: float  # of the mean
-    size: float  # how many independent people would give that variance
-    units: int  # the fewest clusters of any kind
+    variance: float
+    size: float
+    units: int
 
 
 def sample_of(values: Floats, weights: Floats, clusterings: Sequence[Ints] = ()) -> Sample:
-    """Summarises values that each stand for `weights` people.
+    """Summarise one group's values, allowing for weights and clusters.
 
-    Each clustering has a code for every value. The one that adds most to the variance counts.
+    The variance is the largest of that for independent people and each clustering's jackknife,
+    which leaves out one cluster at a time.
+
+    Args:
+        values: One value for each row.
+        weights: How many people each row stands for.
+        clusterings: For each way in which rows may depend on each other, each row's cluster.
+
+    Example:
+        >>> sample_of(np.array([1.0, 3.0]), weights=np.array([1.0, 1.0]))
+        Sample(mean=2.0, variance=1.0, size=2.0, units=2)
     """
     people = float(weights.sum())
     mean = float(weights @ values / people) if people else np.nan
@@ -33,34 +57,58 @@ def sample_of(values: Floats, weights: Floats, clusterings: Sequence[Ints] = ())
         return Sample(mean, np.nan, people, min(units, 1))
     if np.ptp(values) == 0:  # the clustering cannot be seen, so it is taken to be complete
         return Sample(float(values[0]), 0.0, min(people, units), units)
-    residuals = weights * (values - mean)
-    independent = float(residuals @ (values - mean)) / people / (people - 1)
-    variance = independent
+
+    weighted_residuals = weights * (values - mean)
+    if_independent = float(weighted_residuals @ (values - mean)) / people / (people - 1)
+    variance = if_independent
     for codes in clusterings:
-        count = count_clusters(codes)
-        left_out = np.bincount(codes, residuals) / (people - np.bincount(codes, weights))
-        variance = max(variance, (count - 1) / count * float(left_out @ left_out))
-    return Sample(mean, variance, people * independent / variance, units)
+        clusters = count_clusters(codes)
+        people_left = people - np.bincount(codes, weights)
+        changes_in_mean = np.bincount(codes, weighted_residuals) / people_left
+        clustered = (clusters - 1) / clusters * float(changes_in_mean @ changes_in_mean)
+        variance = max(variance, clustered)
+    return Sample(mean, variance, people * if_independent / variance, units)
 
 
 def mean_gap(group: Sample, reference: Sample) -> Callable[[float], Estimate]:
-    """Welch's interval for the group's mean minus the reference's, at any confidence level."""
-    value, sides = group.mean - reference.mean, (group, reference)
+    """Return a function that gives the group's mean minus the reference's at any confidence level.
+
+    The interval is Welch's, except that a small group is taken to vary as much as the more varied
+    of the two.
+
+    Example:
+        >>> interval = mean_gap(Sample(5.0, 0.25, 40, 40), Sample(3.0, 0.25, 40, 40))
+        >>> interval(0.95).value, round(interval(0.95).low, 2)
+        (2.0, 0.59)
+    """
+    gap, sides = group.mean - reference.mean, (group, reference)
     if min(side.units for side in sides) < 2:
-        return lambda _: Estimate(value, np.nan, np.nan)
-    widest = max(side.variance * side.size for side in sides) or value**2 / 4
-    parts = np.array([widest / s.size if s.units < _FEW else s.variance for s in sides])
-    freedoms = np.array([side.units - 1 for side in sides])
-    freedom = parts.sum() ** 2 / (parts**2 / freedoms).sum() if parts.any() else freedoms.min()
+        return lambda _: Estimate(gap, np.nan, np.nan)
 
-    def at(level: float) -> Estimate:
-        reach = t_quantile(freedom, level) * float(parts.sum()) ** 0.5
-        return Estimate(value, value - reach, value + reach)
+    variance_of_a_person = max(side.variance * side.size for side in sides)
+    if variance_of_a_person == 0:  # neither varies, so take an even mix of the two values
+        variance_of_a_person = gap**2 / 4
 
-    return at
+    def variance_of_mean(side: Sample) -> float:
+        is_small = side.units < _FEWEST_FOR_OWN_SPREAD
+        return variance_of_a_person / side.size if is_small else side.variance
+
+    variances = np.array([variance_of_mean(side) for side in sides])
+    standard_error = float(variances.sum()) ** 0.5
+    degrees_of_each = np.array([side.units - 1 for side in sides])
+    if variances.any():  # the Welch-Satterthwaite equation
+        degrees_of_freedom = variances.sum() ** 2 / (variances**2 / degrees_of_each).sum()
+    else:
+        degrees_of_freedom = degrees_of_each.min()
+    return lambda level: symmetric(gap, t_quantile(degrees_of_freedom, level) * standard_error)
 
 
 def usual_range(values: Floats) -> tuple[float, float]:
-    """That of the middle 98%, which a few wild values do not move."""
-    low, high = np.quantile(values, [0.01, 0.99], method="nearest")
+    """Return the lowest and the highest of the middle 98% of the values.
+
+    Example:
+        >>> usual_range(np.append(np.arange(100.0), 1e9))
+        (1.0, 99.0)
+    """
+    low, high = np.quantile(values, _USUAL_QUANTILES, method="nearest")
     return float(low), float(high)

@@ -1,4 +1,8 @@
-"""Two rates among different people. Each gets exact limits, and the contrast is built on them."""
+"""The gap and the ratio between two rates that were measured on different people.
+
+Each rate gets Clopper-Pearson limits. They are combined by the method of variance estimates
+recovery (MOVER), which squares and adds the distances to the limits.
+"""
 
 import numpy as np
 
@@ -8,26 +12,41 @@ from undertow.stats.samples import Sample
 
 
 class UnpairedRates(Rates):
-    """The gap and the ratio between two samples of zeros and ones."""
+    """An UnpairedRates compares two independent samples of zeros and ones.
+
+    Example:
+        >>> from undertow.stats.samples import sample_of
+        >>> yes_and_no = np.array([1.0, 0.0])
+        >>> group = sample_of(yes_and_no, weights=np.array([25.0, 75.0]))
+        >>> reference = sample_of(yes_and_no, weights=np.array([50.0, 50.0]))
+        >>> ratio = UnpairedRates(group, reference).ratio()
+        >>> ratio.value, ratio.high < 1
+        (0.5, True)
+    """
 
     def __init__(self, group: Sample, reference: Sample) -> None:
         self.rates = group.mean, reference.mean
         self.units = min(group.units, reference.units)
         self.degrees_of_freedom = self.units - 1
-        self._freedom = np.array([group.units, reference.units]) - 1
-        self._sizes = np.array([group.size, reference.size])
+        # Like `rates`, these have the group's value and then the reference's.
+        self._degrees_of_each = np.array([group.units, reference.units]) - 1
+        self._effective_sizes = np.array([group.size, reference.size])
 
     def _variance_with(self, gap: float) -> float:
-        # A gap towards one half adds the most variance.
-        reference = self.rates[1]
-        rates = np.array([0.5 - max(0.0, abs(reference - 0.5) - gap), reference])
-        return float((rates * (1 - rates) / self._sizes).sum())
+        # The worst case is a gap towards one half, where a rate has the most variance.
+        reference_rate = self.rates[1]
+        distance_from_half = max(0.0, abs(reference_rate - 0.5) - gap)
+        rates = np.array([0.5 - distance_from_half, reference_rate])
+        return float((rates * (1 - rates) / self._effective_sizes).sum())
 
     def _contrast(self, ratio: float, level: float, *, for_ratio: bool = False) -> Estimate:
         rates = np.array(self.rates)
         value = float(rates[0] - ratio * rates[1])
         if self.degrees_of_freedom < 1:
             return Estimate(value, np.nan, np.nan)
-        below, above = np.abs(exact_limits(rates, self._sizes, self._freedom, level) - rates)
-        down, up = np.hypot([below[0], above[0]], ratio * np.array([above[1], below[1]]))
+        low, high = exact_limits(rates, self._effective_sizes, self._degrees_of_each, level)
+        group_below, reference_below = np.abs(low - rates)
+        group_above, reference_above = np.abs(high - rates)
+        down = np.hypot(group_below, ratio * reference_above)
+        up = np.hypot(group_above, ratio * reference_below)
         return Estimate(value, value - float(down), value + float(up))
