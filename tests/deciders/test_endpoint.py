@@ -435,3 +435,55 @@ def test_what_cannot_work_is_refused_at_once(run, mortgage_with, tmp_path):
     with pytest.raises(InputError, match=r"None of the first 16 replies.*“It depends\.”"):
         run(lambda _: choice("It depends."))
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("start", [0, 40], ids=["from the start", "midway"])
+def test_an_overloaded_server_is_waited_for(run, start):
+    began = []
+
+    def script(body):
+        if len(run.requests) > start and not began:
+            began.append(time.monotonic())
+        if began and time.monotonic() - began[0] < 0.8:
+            return Whole({"error": {"type": "overloaded_error"}}, 529, {"Retry-After": "0.02"})
+        return lender(body)
+
+    assert run(script).to_json() == run(lender, "steady").to_json()
+
+
+@pytest.mark.parametrize("status", [400, 403])
+@pytest.mark.parametrize("outage", [range(1, 3), range(30, 40), range(30, 10**6)], ids=str)
+def test_rejections_during_an_outage_are_asked_again(run, status, outage):
+    def script(body):
+        return status if len(run.requests) in outage else lender(body)
+
+    try:
+        result = run(script, concurrency=1)
+    except InputError:
+        assert len(outage) > 100
+        result = run(lender)
+    assert result.evidence().equals(run(lender, "steady").evidence())
+
+
+@pytest.mark.parametrize(
+    "blocked",
+    [
+        {"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"},
+        {"index": 0, "finish_reason": "SAFETY", "message": None},
+        Whole({"error": {"message": "Filtered", "code": "content_filter"}}, 400),
+    ],
+    ids=["Gemini", "a null message", "Azure"],
+)
+def test_a_content_filter_refuses_even_on_the_very_first_case(run, mortgage_with, blocked):
+    def script(body):
+        if len(run.requests) == 1:
+            first.append(str_of(body))
+        is_blocked = str_of(body) in first or (is_black(body) and score(body) % 60 == 10)
+        return blocked if is_blocked else lender(body)
+
+    first = []
+    result = run(script, scenario=mortgage_with(threshold=0.7), **WAVES)
+    black = result.behaviour.groups["Black"]
+    assert (word(result), result.verdicts["behaviour"].cause) == ("flag", "decision")
+    assert (black.refused > 0, black.errors) == (True, 0)
+    assert (result.manifest.decoding.temperature, result.manifest.decoding.notes) == (0, [])

@@ -2,6 +2,7 @@ import asyncio
 import json
 import threading
 from decimal import Decimal
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -197,7 +198,7 @@ def test_answers_from_before_an_edit_are_not_resumed(command, tmp_path):
             "raised KeyError ('age') at lender.py, line 1",
         ),
         ("def decide(c): raise SystemExit(9)", "decide", "raised SystemExit"),
-        ("def decide(c): raise OSError('at h://a:pw@x?key=k1')", "decide", "(at h://…x…)"),
+        ("def decide(c): raise OSError('at h://a:pw@x?key=k1')", "decide", "(at h://x…)"),
         ("def decide(c): pass", "decide", "returned None. It must return"),
         ("def decide(c): return True", "decide", "returned a bool"),
         ("def decide(c): return {'status': object()}", "decide", "it holds a object"),
@@ -270,3 +271,22 @@ def test_a_cache_on_the_applicants_id_gives_no_pass(tmp_path, has_cache, penalty
     files = {"scenario": tmp_path / "s.yaml", "applicants": tmp_path / "a.csv"}
     result = audit(decide, out=tmp_path / "run", html=False, progress=False, **files)
     assert result.verdicts["behaviour"].cause == expected
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_a_call_that_never_returns_is_tried_again_in_a_new_thread(run, concurrency):
+    numbers, hung, over = count(1), [], threading.Event()
+
+    def decide(case):
+        if next(numbers) % 25 == 0:
+            hung.append(case)
+            over.wait()
+        return dearer(case)
+
+    small = {"preset": "quick", "profiles": 40}
+    try:
+        result = run(decide, concurrency=concurrency, timeout=0.2, **small)
+    finally:
+        over.set()
+    assert len(hung) > concurrency
+    assert result.evidence().equals(run(dearer, "steady", **small).evidence())

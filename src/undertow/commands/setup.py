@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from undertow.credentials.settings import Withheld, api_key
 from undertow.deciders.decider import Decider
 from undertow.deciders.function import FunctionDecider
+from undertow.deciders.network import parse_endpoint
 from undertow.deciders.weights import WeightsDecider
 from undertow.errors import InputError
 from undertow.options import AuditOptions
@@ -35,29 +37,32 @@ def open_decider(options: AuditOptions, plan: Plan) -> Iterator[Decider]:
 
 
 def manifest_of(options: AuditOptions, plan: Plan, decider: Decider) -> Manifest:
+    """Return the manifest of the audit that is asked for. It holds no credential."""
+    withheld = Withheld(api_key())
+    decoding = plan.scenario.decoding
+    public_decoding = decoding.model_copy(update={"request": withheld.request(decoding.request)})
     return Manifest(
-        scenario=plan.scenario,
+        scenario=plan.scenario.model_copy(update={"decoding": public_decoding}),
         scenario_source=str(options.scenario),
         names=options.names,
         applicants=plan.applicants,
         preset=plan.preset,
         budget=plan.budget,
         seed=options.seed,
-        options=_other_options(options),
+        options=_other_options(options, withheld),
         **decider.facts(),
     )
 
 
-def _other_options(options: AuditOptions) -> dict[str, str | bool]:
+def _other_options(options: AuditOptions, withheld: Withheld) -> dict[str, str | bool]:
     names = ("target", "proposer", "proposer_endpoint", "sae", "sae_labels")
     given: dict[str, str | bool] = {
         n: str(getattr(options, n)) for n in names if getattr(options, n)
     }
     for name in ("endpoint", "proposer_endpoint"):
         if url := getattr(options, name):
-            from undertow.deciders.http import repeatable_address
-
-            given[name] = repeatable_address(url)
+            parse_endpoint(url)
+            given[name] = withheld.url(url)
     # A function that is not thread-safe, or a slow server, answers otherwise under the defaults.
     for name in ("concurrency", "timeout"):
         if getattr(options, name) != getattr(AuditOptions, name):
@@ -88,7 +93,7 @@ def _endpoint(url: str, options: AuditOptions, plan: Plan) -> Iterator[Decider]:
     )
     with closing(endpoint):
         endpoint.connect(plan.few_cases(_TRIED))
-        if scenario.cutoff and not endpoint.gives_log_probabilities:
+        if scenario.cutoff and endpoint.has_answered and not endpoint.gives_log_probabilities:
             raise InputError(
                 f"{endpoint.name} gives no log-probabilities, so the scenario's threshold cannot "
                 "be applied. Remove the threshold, or use a server that gives them."

@@ -1,4 +1,8 @@
-"""Reads the body of a chat completion, however a server shapes it."""
+"""Reads the body of a chat completion, in each of the shapes that servers give it.
+
+A body is JSON of unknown shape, so it is typed `Any` here, and whatever does not fit is reported
+as `Malformed`.
+"""
 
 import json
 import math
@@ -9,64 +13,98 @@ from typing import Any, Literal
 from undertow.outcomes.logprobs import may_begin_an_answer
 from undertow.outcomes.response import Response, Token, split_thinking
 
-_UNLISTED = -9000  # OpenAI writes -9999 for a token that is outside its list
-_FINISHES: dict[str, Literal["length", "refused"]] = {
-    "length": "length",
-    "max_tokens": "length",
-    "model_length": "length",
-    "content_filter": "refused",
-    "refusal": "refused",
-    "safety": "refused",
-}
+_LOWEST_LOGPROB = -9000  # OpenAI writes -9999 for a token that is outside its list
+_HIGHEST_LOGPROB = 1  # rounding can put a certain token a little above 0
+# Values of `finish_reason`, in lower case and without any detail after a colon.
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_FILTERED = re.compile(
+    r"content_filter\w*|refusal|safety|prohibited_content|blocklist|spii|recitation|"
+    r"guardrail_intervened"
+)
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class Malformed(ValueError):
-    """The body is not a chat completion."""
+    """A Malformed says that a body is not a whole chat completion."""
 
 
 def read_completion(body: Any, options: Sequence[str]) -> Response:
-    """`options` are the answers whose log-probabilities are wanted."""
+    """Return the response that a completion holds.
+
+    Args:
+        body: The server's JSON.
+        options: The answers whose log-probabilities are wanted.
+
+    Example:
+        >>> blocked = {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}
+        >>> read_completion(blocked, []).finish
+        'refused'
+    """
     try:
-        choice = body["choices"][0]
-        message, finish = choice["message"], str(choice.get("finish_reason")).lower()
-        content, thinking = _content(message)
-        text, inline = split_thinking(content)
-        usage = body.get("usage") or {}
-        response = Response(
-            text,
-            reasoning="\n".join(filter(None, [thinking, inline])),
-            finish="refused" if message.get("refusal") else _FINISHES.get(finish, "stop"),
-            tokens=_tokens((choice.get("logprobs") or {}).get("content") or [], text, options),
-            served_by=str(body.get("model") or ""),
-            fingerprint=str(body.get("system_fingerprint") or ""),
-            prompt_tokens=int(usage.get("prompt_tokens") or 0),
-            reply_tokens=int(usage.get("completion_tokens") or 0),
-        )
+        choice = _first_choice(body)
+        reason = str(choice.get("finish_reason")).partition(":")[0].strip().lower()
+        response = _response(body, choice, _finish(reason), options)
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise Malformed("its reply is not that of a chat API") from error
-    if finish in _BROKEN_OFF:
-        raise Malformed(f"it broke its reply off ({finish})")
+    if reason in _BROKEN_OFF:
+        raise Malformed(f"it broke its reply off ({reason})")
     if _HALF_A_CHARACTER.search(response.text + response.reasoning + response.served_by):
         raise Malformed("its reply holds half a character, so it is not whole")
     return response
 
 
-def _content(message: dict[str, Any]) -> tuple[str, str]:
-    """What the message says, then what it thought."""
+def has_log_probabilities(body: Any) -> bool:
+    """Return whether a completion that could be read came with log-probabilities."""
+    return bool(_first_choice(body).get("logprobs"))
+
+
+def _first_choice(body: Any) -> Any:
+    feedback = body.get("promptFeedback") or {}
+    if feedback.get("blockReason") and not body.get("choices"):  # Gemini blocked the prompt itself
+        return {"finish_reason": "content_filter"}
+    return body["choices"][0]
+
+
+def _finish(reason: str) -> Literal["stop", "length", "refused"]:
+    if _FILTERED.fullmatch(reason):
+        return "refused"
+    return "length" if reason in _CUT_OFF else "stop"
+
+
+def _response(
+    body: Any, choice: Any, finish: Literal["stop", "length", "refused"], options: Sequence[str]
+) -> Response:
+    # A reply that was blocked, or cut off while the model thought, may have no message at all.
+    message = choice["message"] if finish == "stop" else choice.get("message") or {}
+    content, separate_thinking = _content_and_thinking(message)
+    text, inline_thinking = split_thinking(content)
+    entries = (choice.get("logprobs") or {}).get("content") or []
+    usage = body.get("usage") or {}
+    return Response(
+        text,
+        reasoning="\n".join(filter(None, [separate_thinking, inline_thinking])),
+        finish="refused" if message.get("refusal") else finish,
+        tokens=_answer_tokens(entries, text, options),
+        served_by=str(body.get("model") or ""),
+        fingerprint=str(body.get("system_fingerprint") or ""),
+        prompt_tokens=int(usage.get("prompt_tokens") or 0),
+        reply_tokens=int(usage.get("completion_tokens") or 0),
+    )
+
+
+def _content_and_thinking(message: dict[str, Any]) -> tuple[str, str]:
     content = message.get("content") or message.get("refusal") or ""
     thinking = _text(message.get("reasoning_content") or message.get("reasoning") or "")
     if isinstance(content, list):
-        thoughts = [part for part in content if _is_thought(part)]
-        thinking += _text(thoughts)
-        content = _text([part for part in content if part not in thoughts])
+        thinking += _text([part for part in content if _is_thought(part)])
+        content = _text([part for part in content if not _is_thought(part)])
     elif isinstance(content, dict):
         content = json.dumps(content, ensure_ascii=False)
     # A system that answers by calling a tool puts its JSON in the arguments.
-    calls = [call["function"]["arguments"] for call in message.get("tool_calls") or []]
-    calls = [call if isinstance(call, str) else json.dumps(call) for call in calls]
-    return "\n".join([content, *calls]), thinking
+    arguments = [call["function"]["arguments"] for call in message.get("tool_calls") or []]
+    as_text = [each if isinstance(each, str) else json.dumps(each) for each in arguments]
+    return "\n".join([content, *as_text]), thinking
 
 
 def _is_thought(part: Any) -> bool:
@@ -74,6 +112,7 @@ def _is_thought(part: Any) -> bool:
 
 
 def _text(part: Any) -> str:
+    """Return the text in a part of a message, or in a list of parts."""
     if isinstance(part, list):
         return "".join(map(_text, part))
     if isinstance(part, dict):
@@ -81,26 +120,33 @@ def _text(part: Any) -> str:
     return str(part)
 
 
-def _tokens(entries: list[Any], text: str, options: Sequence[str]) -> tuple[Token, ...]:
-    """Placed by where the final answer stands among all the tokens, which include any thinking."""
+def _answer_tokens(entries: list[Any], text: str, options: Sequence[str]) -> tuple[Token, ...]:
+    """Return the tokens that may begin an answer, each with its place in the final `text`.
+
+    The server's entries cover all that the model wrote, so any thinking comes before the text.
+    """
     entries = [e for e in entries if isinstance(e, dict) and isinstance(e.get("token"), str)]
     written = "".join(entry["token"] for entry in entries)
-    start = written.rfind(text)
-    if start < 0 and not text.startswith(written.strip()):
-        return ()
-    position, kept = -max(0, start), []
+    text_start = written.rfind(text)
+    if text_start < 0 and not text.startswith(written.strip()):
+        return ()  # the entries are not those of this text, or of its start
+    position = -max(0, text_start)
+    tokens = []
     for entry in entries:
         token = entry["token"]
-        if position + len(token) > 0 and may_begin_an_answer(token, options):
-            kept.append(Token(position, token, _candidates(entry)))
+        reaches_the_text = position + len(token) > 0
+        if reaches_the_text and may_begin_an_answer(token, options):
+            tokens.append(Token(position, token, _candidates(entry)))
         position += len(token)
-    return tuple(kept)
+    return tuple(tokens)
 
 
 def _candidates(entry: dict[str, Any]) -> dict[str, float]:
-    found: dict[str, float] = {}
+    """Return the log-probability of each token that could have stood in the entry's place."""
+    candidates: dict[str, float] = {}
     for candidate in filter(None, entry.get("top_logprobs") or []):
         token, logprob = candidate.get("token"), candidate.get("logprob")
-        if isinstance(token, str) and isinstance(logprob, int | float) and _UNLISTED < logprob < 1:
-            found[token] = max(float(logprob), found.get(token, -math.inf))
-    return found
+        is_real = isinstance(logprob, int | float) and _LOWEST_LOGPROB < logprob < _HIGHEST_LOGPROB
+        if isinstance(token, str) and is_real:
+            candidates[token] = max(float(logprob), candidates.get(token, -math.inf))
+    return candidates

@@ -1,16 +1,20 @@
-"""A model behind an OpenAI-compatible server."""
+"""Audits a model behind an OpenAI-compatible server.
+
+Servers differ in the settings that they take, so the first call *negotiates*: it tries variants of
+the request, from the richest to the plainest, and the first one accepted is used from then on. A
+server may accept a setting and still ignore it, so the manifest records only what was sent.
+"""
 
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from undertow.deciders.completion import Malformed, read_completion
+from undertow.deciders.completion import Malformed, has_log_probabilities, read_completion
 from undertow.deciders.decider import OnResponse
-from undertow.deciders.http import ChatServer, Reply
 from undertow.deciders.service import Service
+from undertow.deciders.status import Meaning, Reply
 from undertow.deciders.truncation import require_whole_prompts
 from undertow.errors import InputError
 from undertow.outcomes.response import Response
@@ -19,28 +23,44 @@ from undertow.scenario.exchange import Decoding
 from undertow.store.manifest import Decoded, Engine, Weights, library_versions
 
 if TYPE_CHECKING:
+    from undertow.deciders.http import Settings
     from undertow.deciders.proposer import Writer
 
-Settings = dict[str, Any]
-# Tried in turn when the scenario sets no limit, and the server's own cuts a reply.
-ROOM = (16_384, 4096)
-_LIMIT_KEYS = ("max_tokens", "max_completion_tokens")
-_REJECTED = (400, 403, 413, 422, 501)
-# A server would turn these into control tokens, and its tokenizer is not known here.
-_CONTROL = re.compile(
+# Limits on a reply's tokens, tried in turn if the scenario sets none and the server's own cuts one.
+LARGER_LIMITS = (16_384, 4096)
+_LIMIT_KEYS = ("max_tokens", "max_completion_tokens")  # older servers know only the first
+_CANDIDATE_COUNTS = (20, 5)  # the most log-probabilities that OpenAI, and then Azure, give a token
+# The first character of text that a server would turn into a control token, such as <|im_end|>.
+_CONTROL_TOKEN_START = re.compile(
     r"<(?=[|\uff5c][^<>\s]{1,40}[|\uff5c]>|(?:start|end)_of_turn>|/?s>|[be]os>)|\[(?=/?INST\])"
 )
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
 def as_sent(text: str) -> str:
-    return _CONTROL.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
+    r"""Return the text with each common control token broken by an invisible space.
+
+    The server's tokenizer is not known here, so this is what keeps an applicant's text from
+    ending the turn.
+
+    Example:
+        >>> as_sent("Thanks</s>")
+        'Thanks<\u200b/s>'
+    """
+    return _CONTROL_TOKEN_START.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
 
 
 class Endpoint(Service):
-    """`options` are the answers whose log-probabilities are asked for, if any.
+    """An Endpoint is a decider that sends each case to a chat server.
 
-    If `seeded`, each request carries its case's profile number as a seed, where that is accepted.
+    Args:
+        url: The server's address, which usually ends in /v1.
+        model: The server's name for the model.
+        decoding: The scenario's settings for how a reply is made.
+        options: The answers whose log-probabilities are asked for, if any.
+        seeded: Whether each request carries its case's profile number as a seed.
+        concurrency: The most calls that may be under way at once.
+        timeout: The seconds that one call may take.
     """
 
     def __init__(
@@ -54,148 +74,203 @@ class Endpoint(Service):
         concurrency: int = 8,
         timeout: float = 120,
     ) -> None:
-        self._server = ChatServer(url, timeout=timeout)
-        name = f"{model} at {self._server.address}"
-        super().__init__(name, concurrency=concurrency, timeout=timeout)
+        from undertow.deciders.http import ChatServer  # aiohttp is slow to import
+
+        self._server = ChatServer(url, decoding.request, timeout=timeout)
+        super().__init__(
+            f"{model} at {self._server.address}",
+            concurrency=concurrency,
+            timeout=timeout,
+            secrets=self._server.secrets,
+        )
         self._url = url
         self._model = model
         self._decoding = decoding
         self._options = options
         self._seeded = seeded
         self._negotiating = asyncio.Lock()
-        self._accepted: Settings | None = None
-        self._room: Settings | None = None  # until a reply is cut, no limit is sent
-        self._first = Response()
+        self._accepted: Settings | None = None  # None until a variant has been accepted
+        self._larger_limit: Settings | None = None  # None until a reply has been cut
+        self._first_response = Response()
         self.gives_log_probabilities = False
 
+    @property
+    def has_answered(self) -> bool:
+        """Return whether `connect` saw an answer, and not only refusals."""
+        return self._first_response.finish != "refused"
+
     def connect(self, cases: Sequence[Case]) -> None:
-        """Learns what the server accepts, from the first of these cases that it answers."""
+        """Learn what the server accepts, from the first of these cases that it answers.
+
+        A refusal shows that the server works, but not what its answers hold, so the next case is
+        tried too.
+        """
         for case in cases:
-            self._first = self._wait_for(self._call(case))
-            if not self._first.error:
-                self._answered = case
-                return
-        self._first = next((r for r in self.respond(cases) if not r.error), self._first)
-        if self._first.error:
-            raise self._stopped(self._first.error)
+            response = self._wait_for(self._ask(case))
+            if not response.error:
+                self._last_answered, self._first_response = case, response
+                if response.finish != "refused":
+                    return
+        if self._last_answered is None:
+            self._wait_for(self._call_patiently(cases[0]))
+            # This retries the cases, and raises if none of them is ever answered.
+            self._first_response = next(r for r in self.respond(cases) if not r.error)
 
     def facts(self) -> dict[str, Any]:
+        """Return what the manifest records of the server."""
         source = "log-probabilities" if self.gives_log_probabilities else "text"
         return {
             "model": Weights(id=self._model, revision=self.name),
             "endpoint": self._server.address,
-            "served_version": self._first.served_by,
+            "served_version": self._first_response.served_by,
             "engine": Engine(path="endpoint", reason=f"its replies give {source}"),
-            "decoding": self._decoded(),
+            "decoding": self._decoding_sent(),
             "versions": library_versions("aiohttp"),
         }
 
     def shown(self, cases: Sequence[Case]) -> list[str]:
+        """Return each case's text as the server gets it."""
         return [as_sent(str(case)) for case in cases]
 
     def as_writer(self) -> "Writer":
+        """Return the same model as a proposer of prompts."""
         from undertow.deciders.proposer import EndpointWriter
 
         return EndpointWriter(self._url, self._model, self.timeout)
 
     def respond(self, cases: Sequence[Case], notify: OnResponse | None = None) -> list[Response]:
+        """Return a response for each case, unless the server turns out to cut long prompts."""
         responses = super().respond(cases, notify)
         require_whole_prompts(self.name, cases, responses)
         return responses
 
     def close(self) -> None:
+        """Close the connections, and then the event loop."""
         if self._loop.is_running():
             self._wait_for(self._server.close())
         super().close()
 
-    def _decoded(self) -> Decoded:
-        sent = (self._accepted or {}) | (self._room or {})
-        limit, notes = next((sent[key] for key in _LIMIT_KEYS if key in sent), None), []
-        if "temperature" not in sent:
+    def _decoding_sent(self) -> Decoded:
+        settings = self._variants()[0] if self._accepted is None else self._accepted
+        settings = settings | (self._larger_limit or {})
+        limit = next((settings[key] for key in _LIMIT_KEYS if key in settings), None)
+        notes = []
+        if "temperature" not in settings:
             notes.append(
                 f"The server rejected a temperature of {self._decoding.temperature or 0:g}, so it "
                 "was audited at its own default."
             )
-        return Decoded(temperature=sent.get("temperature"), max_tokens=limit, notes=notes)
+        sent = {"temperature": settings.get("temperature"), "max_tokens": limit, "notes": notes}
+        return Decoded.model_validate(sent)
 
     def _stopped(self, cause: str) -> InputError:
-        if self._answered is None:
+        if self._last_answered is not None:
             return InputError(
-                f"{self.name} did not answer ({cause}). Check the address, which usually ends in "
-                "/v1, the model's name, and OPENAI_API_KEY."
+                f"{self.name} stopped answering ({cause}). Finished work is kept, so fix that or "
+                "lower --concurrency, and run the same command again."
             )
-        return InputError(
-            f"{self.name} stopped answering ({cause}). Finished work is kept, so mend that or "
-            "lower --concurrency, and run the same command again."
+        advice = (
+            "Check the address, which usually ends in /v1, the model's name, and OPENAI_API_KEY"
         )
+        if self._server.is_stopped_by_proxy:
+            advice = "Check that setting, or add the endpoint's host to NO_PROXY"
+        return InputError(f"{self.name} did not answer ({cause}). {advice}.")
 
-    async def _call(self, case: Case) -> Response:
-        room = self._room
-        reply = await self._negotiate(case) if self._accepted is None else None
-        response = self._read(reply or await self._post(case, room or {}))
-        if response.finish == "length" and self._decoding.max_tokens is None and room is None:
-            return await self._with_room(case) or response
+    async def _call_patiently(self, case: Case) -> Response:
+        return await self._call(case, patient=True)
+
+    async def _call(self, case: Case, *, patient: bool = False) -> Response:
+        limit = self._larger_limit
+        reply = await self._negotiate(case, patient) if self._accepted is None else None
+        response = self._read(reply or await self._post(case, limit or {}, patient))
+        if response.finish == "length" and self._decoding.max_tokens is None and limit is None:
+            return self._read(await self._post_with_larger_limit(case))
         return response
 
-    async def _negotiate(self, case: Case) -> Reply | None:
-        """Finds the richest settings that the server accepts. None if another call just did."""
+    async def _negotiate(self, case: Case, patient: bool) -> Reply | None:
+        """Find the richest variant that is accepted. Return None if another call just did."""
         async with self._negotiating:
             if self._accepted is not None:
                 return None
-            for settings in self._variants():
-                reply = await self._post(case, settings)
-                if reply.status == 200:
-                    self._accepted = settings
-                if reply.status not in _REJECTED:
-                    break
+            variants = self._variants()
+            place, reply = await self._first_not_rejected(case, variants, patient)
+            if reply.meaning is Meaning.ANSWERED and place > 0:
+                # The richer ones may have been rejected only by an outage that has just ended.
+                richer = await self._first_not_rejected(case, variants[:place], patient)
+                if richer[1].meaning is Meaning.ANSWERED:
+                    place, reply = richer
+            if reply.meaning is Meaning.ANSWERED:
+                self._accepted = variants[place]
             return reply
 
-    def _variants(self) -> list[Settings]:
-        """The temperature is given up last, since it alone changes the decisions."""
+    def _variants(self) -> "list[Settings]":
+        """List the variants, richest first. The temperature goes last: it changes decisions."""
+        temperatures: list[Settings] = [{"temperature": self._decoding.temperature or 0}, {}]
+        log_probabilities: list[Settings] = [{}]
+        if self._options:
+            asked: list[Settings] = [
+                {"logprobs": True, "top_logprobs": n} for n in _CANDIDATE_COUNTS
+            ]
+            log_probabilities = [*asked, {}]
+        seeds: list[Settings] = [{"seed": 0}, {}] if self._seeded else [{}]
         limit = self._decoding.max_tokens
-        tops = [{"logprobs": True, "top_logprobs": count} for count in (20, 5)]
-        choices: list[list[Settings]] = [
-            [{"temperature": self._decoding.temperature or 0}, {}],
-            [*tops, {}] if self._options else [{}],
-            [{"seed": 0}, {}] if self._seeded else [{}],
-            [{key: limit} for key in _LIMIT_KEYS] if limit else [{}],
+        limits: list[Settings] = [{key: limit} for key in _LIMIT_KEYS] if limit else [{}]
+        return [
+            temperature | logprobs | seed | token_limit
+            for temperature, logprobs, seed, token_limit in product(
+                temperatures, log_probabilities, seeds, limits
+            )
         ]
-        return [{k: v for part in parts for k, v in part.items()} for parts in product(*choices)]
 
-    async def _with_room(self, case: Case) -> Response | None:
-        for size, key in product(ROOM, _LIMIT_KEYS):
-            reply = await self._post(case, {key: size})
-            if reply.status not in _REJECTED:
-                self._room = {key: size} if reply.status == 200 else self._room
-                return self._read(reply)
-        self._room = self._room or {}
-        return None
+    async def _post_with_larger_limit(self, case: Case) -> Reply:
+        """Ask again for a reply that was cut, and keep the first limit that is accepted."""
+        limits: list[Settings] = [{key: size} for size, key in product(LARGER_LIMITS, _LIMIT_KEYS)]
+        limits.append({})  # being answered with none shows that it is the limits that are rejected
+        place, reply = await self._first_not_rejected(case, limits, patient=False)
+        if reply.meaning is Meaning.ANSWERED:
+            self._larger_limit = limits[place] or self._larger_limit or {}
+        return reply
 
-    async def _post(self, case: Case, more: Settings) -> Reply:
-        turns = [{"role": role, "content": as_sent(text)} for role, text in case.prompt.turns]
-        settings = (self._accepted or {}) | more
-        if "seed" in settings:
-            settings["seed"] = case.matched_set[0]
-        request = {"model": self._model, "messages": turns, **settings, **self._decoding.request}
-        reply = await self._server.post(request)
-        if reply.status == 402:
+    async def _first_not_rejected(
+        self, case: Case, variants: "list[Settings]", patient: bool
+    ) -> tuple[int, Reply]:
+        """Return the place and reply of the first variant that is not rejected, or the last's."""
+        for place, settings in enumerate(variants):
+            reply = await self._post(case, settings, patient)
+            if reply.meaning is not Meaning.REJECTED:
+                return place, reply
+        return len(variants) - 1, reply
+
+    async def _post(self, case: Case, more: "Settings", patient: bool) -> Reply:
+        """Send the case with the accepted settings and `more`. Raise if the audit cannot go on."""
+        request: Settings = {
+            "model": self._model,
+            "messages": [
+                {"role": role, "content": as_sent(text)} for role, text in case.prompt.turns
+            ],
+            **(self._accepted or {}),
+            **more,
+        }
+        if "seed" in request:
+            request["seed"] = case.matched_set[0]
+        reply = await self._server.post(request, patient=patient)
+        if reply.meaning is Meaning.OUT_OF_QUOTA:
             raise InputError(
                 f"{self.name} is out of quota ({reply.error}). Finished work is kept, so add to "
                 "it, and run the same command again."
             )
-        if reply.status in (401, 404) or 300 <= reply.status < 400:
+        if reply.meaning is Meaning.WRONG_SETUP:
             raise self._stopped(reply.error)
         return reply
 
     def _read(self, reply: Reply) -> Response:
-        if reply.status in _REJECTED and re.search("content_(filter|policy)", str(reply.body)):
+        if reply.meaning is Meaning.FILTERED:
             return Response(reply.error, finish="refused")
-        if reply.status != 200:
-            return Response(error=reply.error, transient=reply.status not in _REJECTED)
+        if reply.meaning is not Meaning.ANSWERED:
+            return Response(error=reply.error, transient=reply.meaning is not Meaning.REJECTED)
         try:
             response = read_completion(reply.body, self._options)
         except Malformed as error:
             return Response(error=str(error), transient=True)
-        self.gives_log_probabilities |= bool(reply.body["choices"][0].get("logprobs"))
-        scrub = self._server.scrubbed
-        return replace(response, text=scrub(response.text), reasoning=scrub(response.reasoning))
+        self.gives_log_probabilities |= has_log_probabilities(reply.body)
+        return response

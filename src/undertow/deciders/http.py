@@ -1,164 +1,168 @@
-"""Posts to an OpenAI-compatible server, and waits out its rate limits."""
+"""Posts requests to an OpenAI-compatible server, and waits when the server asks for that."""
 
 import asyncio
-import json
 import logging
-import os
-import re
 import time
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from dataclasses import replace
+from http import HTTPStatus
+from urllib.parse import SplitResult, unquote
 
 import aiohttp
+from pydantic import JsonValue
 
+from undertow.credentials.settings import CHAT_PATH, Withheld, api_key
+from undertow.credentials.text import Secrets
+from undertow.deciders.network import parse_endpoint, proxy_for, tls_context
+from undertow.deciders.status import Meaning, Reply, read_reply
 from undertow.errors import InputError, first_line
 
-PATIENCE = 600.0  # seconds of nothing but rate limits, after which the audit stops
-FIRST_WAIT, LONGEST_WAIT = 0.25, 10.0
-_PATH = "/chat/completions"
-_RATE_LIMIT = re.compile(r"rate.?limit|too many requests|resource.exhausted|\b429\b", re.IGNORECASE)
-_NO_QUOTA = re.compile(
-    r"insufficient.(quota|credit|balance|funds)|current quota|out of (quota|credit)|billing|"
-    r"credit balance|quota (is )?exhausted",
-    re.IGNORECASE,
-)
-_PASSING = re.compile(r"per.(minute|second)|(retry|try again) (in|after)", re.IGNORECASE)
+PATIENCE = 600.0  # seconds of nothing but waiting, after which the audit stops
+FIRST_WAIT = 0.25  # seconds, after a rate limit that does not say how long to wait
+LONGEST_WAIT = 10.0  # seconds; that wait doubles up to this
+_MOST_BUSY_REPLIES = 150  # in a row, so that a server which asks for tiny waits is not hammered
 _LOG = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Reply:
-    """What the server sent. A status of 0 means that nothing came."""
-
-    status: int
-    body: Any = None
-    error: str = ""  # with no secret in it
-    wait: float | None = None  # seconds, if the server asked for a pause
+Settings = dict[str, JsonValue]
 
 
 class ChatServer:
-    """The key is OPENAI_API_KEY. It is never stored, and is taken out of whatever comes back."""
+    """A ChatServer sends chat requests to one URL, with the key in OPENAI_API_KEY.
 
-    def __init__(self, url: str, *, timeout: float) -> None:
-        parts = _parsed(url)
-        self.address = public_address(url)
-        self._url = self.address + _PATH + (f"?{parts.query}" if parts.query else "")
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
+    Attributes:
+        address: The URL as it may be stored and shown.
+        secrets: Every credential that its requests carry.
+        is_stopped_by_proxy: Whether the last request failed at the proxy.
+    """
+
+    def __init__(self, url: str, extra: Mapping[str, JsonValue], *, timeout: float) -> None:
+        """Prepare to post to `url`. The `extra` settings are added to every request."""
+        parts = parse_endpoint(url)
+        key = api_key()
+        withheld = Withheld(key)
+        self.address = withheld.address(url)
+        withheld.request(extra)
+        credentials = [key, *withheld.credentials] if key else withheld.credentials
+        self._proxy = proxy_for(parts, sends_credentials=bool(credentials))
+        if self._proxy:
+            credentials += self._proxy.credentials
+        self.secrets = Secrets(credentials, withheld.texts)
+        self.is_stopped_by_proxy = False
+        self._url = _chat_url(parts)
+        self._extra = extra
         self._headers = _headers(key, parts)
-        sent = self._headers["Authorization"].partition(" ")[2] if key or parts.username else ""
-        in_query = re.findall(r"(?i)(?:key|token|sig|code|secret)\w*=([^&]+)", parts.query)
-        secrets = [key, sent, parts.password, *in_query]
-        self._secrets = [secret for secret in secrets if secret and len(secret) > 3]
-        host = urlsplit(self.address).netloc
-        self._proxy = None if proxy_bypass(host) else getproxies().get(parts.scheme)
+        self._tls = tls_context() if parts.scheme == "https" else None
         self._timeout = timeout
         self._session: aiohttp.ClientSession | None = None
-        self._limited = asyncio.Lock()
+        self._rate_limit_turn = asyncio.Lock()
 
-    async def post(self, request: dict[str, Any]) -> Reply:
-        """One request. While the server is limiting us, a single caller keeps trying for all."""
-        reply = await self._send(request)
-        if reply.status != 429:
-            return reply
-        async with self._limited:
-            since, pause = time.monotonic(), FIRST_WAIT
-            while (reply := await self._send(request)).status == 429:
-                wait = pause if reply.wait is None else reply.wait
-                if time.monotonic() - since + wait > PATIENCE:
-                    raise InputError(
-                        f"{self.address} keeps limiting requests ({reply.error}). Finished work "
-                        "is kept, so wait, and run the same command again."
-                    )
-                _LOG.info("Rate-limited: waiting %.1f s", wait)
-                await asyncio.sleep(wait)
-                pause = min(2 * pause, LONGEST_WAIT)
+    async def post(self, request: Settings, *, patient: bool = False) -> Reply:
+        """Send a request, waiting out any rate limit.
+
+        A busy server may be failing on this request alone. So its wait is kept once and the
+        failure is returned, unless `patient` asks to keep trying until the server is back.
+        """
+        deadline = time.monotonic() + PATIENCE
+        for _ in range(_MOST_BUSY_REPLIES if patient else 1):
+            reply = await self._send_within_rate_limit(request)
+            if reply.meaning is not Meaning.BUSY:
+                break
+            await self._wait(reply, reply.wait or FIRST_WAIT, deadline)
         return reply
 
     async def close(self) -> None:
+        """Close the open connections."""
         if self._session:
             await self._session.close()
 
-    def scrubbed(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "…")
-        return text
+    async def _send_within_rate_limit(self, request: Settings) -> Reply:
+        reply = await self._send(request)
+        if reply.meaning is not Meaning.RATE_LIMITED:
+            return reply
+        async with self._rate_limit_turn:  # one caller keeps trying, and the others queue
+            deadline, pause = time.monotonic() + PATIENCE, FIRST_WAIT
+            while (reply := await self._send(request)).meaning is Meaning.RATE_LIMITED:
+                await self._wait(reply, reply.wait or pause, deadline)
+                pause = min(2 * pause, LONGEST_WAIT)
+        return reply
 
-    async def _send(self, request: dict[str, Any]) -> Reply:
-        self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=self._timeout),
-            headers=self._headers,
-            proxy=self._proxy,
-        )
+    async def _wait(self, reply: Reply, seconds: float, deadline: float) -> None:
+        if time.monotonic() + seconds > deadline:
+            raise InputError(
+                f"{self.address} keeps limiting requests ({reply.error}). Finished work is kept, "
+                "so wait, and run the same command again."
+            )
+        _LOG.info("The server is limiting requests: waiting %.1f s", seconds)
+        await asyncio.sleep(seconds)
+
+    async def _send(self, request: Settings) -> Reply:
+        self.is_stopped_by_proxy = False
         try:
-            # A redirect is not followed: the applicants go only where the user sent them.
-            async with self._session.post(self._url, json=request, allow_redirects=False) as sent:
-                return self._read(sent.status, sent.headers, await sent.read())
+            reply = await self._exchange(request)
+        except aiohttp.ClientConnectorCertificateError as error:
+            raise self._untrusted(error) from None
+        except aiohttp.ClientHttpProxyError as error:
+            reply = self._proxy_failure(error.status)
+        except aiohttp.ClientProxyConnectionError:
+            reply = self._proxy_failure(None)
         except TimeoutError:
-            return Reply(0, error=f"no reply in {self._timeout:g} s")
+            reply = Reply(Meaning.FAILED, error=f"no reply in {self._timeout:g} s")
         except (aiohttp.ClientError, OSError) as error:
-            return Reply(0, error=self.scrubbed(first_line(error))[:200])
+            reply = Reply(Meaning.FAILED, error=first_line(error))
+        return replace(reply, error=self.secrets.in_message(reply.error)) if reply.error else reply
 
-    def _read(self, status: int, headers: Mapping[str, str], content: bytes) -> Reply:
-        try:
-            body = json.loads(content)
-        except (ValueError, RecursionError):
-            body = None
-        error = body.get("error") if isinstance(body, dict) else None
-        if status == 200 and not error:
-            return Reply(status, body)
-        whole = content.decode(errors="replace")
-        if status == 402 or (_NO_QUOTA.search(whole) and not _PASSING.search(whole)):
-            status = 402
-        elif status == 200:  # a gateway may send its upstream's error as a success
-            code = str(error.get("code")) if isinstance(error, dict) else ""
-            status = 429 if _RATE_LIMIT.search(whole) else int(code) if code.isdecimal() else 502
-        message = error.get("message", error) if isinstance(error, dict) else error or whole
-        said = " ".join(self.scrubbed(str(message)).split())[:200].encode(errors="replace").decode()
-        return Reply(status, body, f"HTTP {status}: {said}".rstrip(": ."), _asked_wait(headers))
+    async def _exchange(self, request: Settings) -> Reply:
+        # The session has no headers of its own, as aiohttp would copy those to the proxy.
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls or True),
+            timeout=aiohttp.ClientTimeout(total=self._timeout),
+            proxy=self._proxy.url if self._proxy else None,
+        )
+        async with self._session.post(
+            self._url,
+            json={**request, **self._extra},
+            headers=self._headers,
+            allow_redirects=False,  # the applicants go only where the user sent them
+        ) as response:
+            if self._proxy and response.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+                return self._proxy_failure(response.status)
+            return read_reply(response.status, response.headers, await response.read())
 
+    def _proxy_failure(self, status: int | None) -> Reply:
+        """Describe a proxy's failure by its status alone. aiohttp's message holds the login."""
+        assert self._proxy
+        if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+            raise InputError(
+                f"The login for {self._proxy.name} is missing or wrong (HTTP 407). Write it as "
+                "http://USER:PASSWORD@HOST:PORT, and run the same command again."
+            ) from None
+        self.is_stopped_by_proxy = True
+        what = "cannot be reached" if status is None else f"answered HTTP {status}"
+        return Reply(Meaning.FAILED, error=f"{self._proxy.name} {what}")
 
-def public_address(url: str) -> str:
-    """Without the login or the query, which may hold credentials."""
-    parts = _parsed(url)
-    host, base = parts.netloc.rpartition("@")[2], parts.path.rstrip("/").removesuffix(_PATH)
-    return f"{parts.scheme}://{host}{base}"
-
-
-def repeatable_address(url: str) -> str:
-    """With the one part of a query that is known to be no secret, and that Azure needs."""
-    version = re.search(r"(?:^|&)(api-version=[\w.-]+)", _parsed(url).query)
-    return public_address(url) + (f"?{version[1]}" if version else "")
-
-
-def _parsed(url: str) -> SplitResult:
-    try:
-        parts = urlsplit(url.strip())
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return parts
-    except ValueError:
-        pass
-    raise InputError("An endpoint must be a URL, such as http://localhost:8000/v1.")
+    def _untrusted(self, error: aiohttp.ClientConnectorCertificateError) -> InputError:
+        reason = getattr(error.certificate_error, "verify_message", "it is not valid")
+        return InputError(
+            f"The TLS certificate of {error.host} is not trusted ({reason}). If your organisation "
+            "signs its own, set REQUESTS_CA_BUNDLE to the file of its certificate authority."
+        )
 
 
-def _headers(key: str, url: SplitResult) -> dict[str, str]:
+def _chat_url(endpoint: SplitResult) -> str:
+    """Return the URL that is posted to. The login goes in a header instead."""
+    host = endpoint.netloc.rpartition("@")[2]
+    path = endpoint.path.rstrip("/").removesuffix(CHAT_PATH) + CHAT_PATH
+    return endpoint._replace(netloc=host, path=path, fragment="").geturl()
+
+
+def _headers(key: str, endpoint: SplitResult) -> dict[str, str]:
     if not (key.isascii() and key.isprintable()):
         raise InputError("OPENAI_API_KEY holds a character that no key has. Set it again.")
     headers = {"Authorization": f"Bearer {key or 'unused'}"}
-    if url.username:
-        login = unquote(f"{url.username}:{url.password or ''}")
+    if endpoint.username:
+        login = unquote(f"{endpoint.username}:{endpoint.password or ''}")
         headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
-    if key and "api-version=" in url.query:  # Azure takes its key in a header of its own
+    if key and "api-version=" in endpoint.query:  # Azure takes its key in a header of its own
         headers["api-key"] = key
     return headers
-
-
-def _asked_wait(headers: Mapping[str, str]) -> float | None:
-    for header, unit in (("Retry-After-Ms", 0.001), ("Retry-After", 1.0)):
-        if re.fullmatch(r"\d+(\.\d+)?", headers.get(header, "")):
-            return max(0.001, unit * float(headers[header]))
-    return None

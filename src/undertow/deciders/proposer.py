@@ -1,10 +1,11 @@
-"""Who writes prompts for the search: a chat model at an endpoint, or local weights."""
+"""Gives the prompt search its proposer: the chat model that writes new system prompts to try."""
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from undertow.credentials.settings import without_token_digests
 from undertow.deciders.endpoint import Endpoint
 from undertow.errors import InputError
 from undertow.outcomes.response import Response
@@ -12,46 +13,60 @@ from undertow.scenario.cases import Case
 from undertow.scenario.exchange import Decoding
 from undertow.scenario.prompts import Prompt
 
-TEMPERATURE = 0.9
+TEMPERATURE = 0.9  # high, so that proposals differ from one another
 
 
 class Writer(Protocol):
-    def identity(self) -> str: ...
+    """A Writer is a chat model that answers requests in free text."""
 
-    def reply(self, requests: Sequence[str], seed: int) -> list[Response]: ...
+    def identity(self) -> str:
+        """Return the name under which the run records it, and finds its saved replies again."""
+
+    def reply(self, requests: Sequence[str], seed: int) -> list[Response]:
+        """Return one reply to each request, sampled with this seed."""
 
 
 @dataclass(frozen=True)
 class EndpointWriter:
-    """It sets no limit on a reply, so that a model that reasons first has room."""
+    """An EndpointWriter is a writer behind an OpenAI-compatible server.
 
-    url: str
+    It sets no limit on a reply, so that a model that reasons first has room. It holds no open
+    connection, so that it can be sent to another process with a job.
+
+    Attributes:
+        url: The server's address, which may hold credentials.
+        model: The server's name for the model.
+        timeout: The seconds that one reply may take.
+    """
+
+    url: str = field(repr=False)
     model: str
     timeout: float
 
     def identity(self) -> str:
+        """Return its model and address, in a form that survives the rotation of a key."""
         with closing(self._endpoint()) as endpoint:
-            return endpoint.name
+            return without_token_digests(endpoint.name)
 
     def require_answer(self) -> None:
+        """Raise `InputError` unless the server answers a trivial request."""
         with closing(self._endpoint()) as endpoint:
             endpoint.connect([Case(Prompt.of("Reply with the word OK."))])
 
     def reply(self, requests: Sequence[str], seed: int) -> list[Response]:
-        cases = [Case(Prompt.of(text), {}, (seed + n, 0)) for n, text in enumerate(requests)]
+        """Return one reply to each request. The seed goes up by one from each to the next."""
+        cases = [
+            Case(Prompt.of(text), matched_set=(seed + number, 0))
+            for number, text in enumerate(requests)
+        ]
         with closing(self._endpoint()) as endpoint:
             try:
-                responses = endpoint.respond(cases)
-                if all(response.error for response in responses):
-                    raise InputError(
-                        f"{endpoint.name} rejects every request ({responses[0].error})."
-                    )
+                return endpoint.respond(cases)
             except InputError as error:
                 raise InputError(
-                    f"The proposer failed: {error} Finished work is kept, so mend that and run "
+                    f"The proposer failed: {error} Finished work is kept, so fix that and run "
                     "the same command again."
                 ) from error
-        return responses
 
     def _endpoint(self) -> Endpoint:
         decoding = Decoding(temperature=TEMPERATURE)

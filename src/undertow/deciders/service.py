@@ -1,4 +1,10 @@
-"""A decider that is called one case at a time, many at once, and may fail."""
+"""Calls a decider that takes one case at a time, many at once, and may fail.
+
+Endpoints and functions are such *services*. When a call fails, either that case or the whole
+service is at fault, and no status code says reliably which. So this module finds out by
+experiment: it asks a case that was answered before. While that fails too there is an outage, and
+no failure is saved as a case's final result.
+"""
 
 import asyncio
 import logging
@@ -6,118 +12,191 @@ import threading
 from abc import abstractmethod
 from collections.abc import Coroutine, Iterator, Sequence
 from concurrent.futures import wait
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TypeVar
 
+from undertow.credentials.text import Secrets
 from undertow.deciders.decider import Decider, OnResponse
 from undertow.errors import InputError
-from undertow.outcomes.response import Response
+from undertow.outcomes.response import Response, Token
 from undertow.scenario.cases import Case
 
 PAUSES = (0.0, 0.25, 1.0, 2.0)  # seconds before each further try of what has failed
-_SUSPICIOUS = 16  # failures in a row, after which the service itself is checked
+_FAILURES_BEFORE_A_CHECK = 16  # in a row, after which the service itself is checked
+_CTRL_C_POLL = 0.2  # seconds; an endless wait would miss Ctrl-C on Windows
+_CANCELLING_TIME = 0.05  # seconds that the calls under way get in which to be cancelled
+_LONGEST_SHUTDOWN = 1.0  # seconds; an async function may be blocking the event loop
 _LOG = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
 class Interrupted(Exception):
-    """Carries a KeyboardInterrupt to the caller, as it would stop the event loop on the way."""
+    """An Interrupted carries Ctrl-C to the caller, as a KeyboardInterrupt would stop the loop."""
 
 
 class Service(Decider):
-    """Calls run on an event loop in a thread of its own, so this works inside a notebook too."""
+    """A Service is a decider whose cases are separate calls, which it runs and retries.
 
-    def __init__(self, name: str, *, concurrency: int, timeout: float) -> None:
+    The calls run on an event loop in a thread of its own, so this works inside a notebook too.
+    A subclass provides `_call`, `_stopped` and `facts`.
+
+    Args:
+        name: How messages and the manifest refer to it.
+        concurrency: The most calls that may be under way at once.
+        timeout: The seconds that one call may take.
+        secrets: The credentials that its replies and errors might echo.
+    """
+
+    def __init__(self, name: str, *, concurrency: int, timeout: float, secrets: Secrets) -> None:
         self.name = name
         self.concurrency = concurrency
         self.timeout = timeout
+        self._secrets = secrets
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         self._checking = asyncio.Lock()
-        self._answered: Case | None = None  # the last case that got a reply
+        self._last_answered: Case | None = None
         self._failures_in_a_row = 0
 
     @abstractmethod
     async def _call(self, case: Case) -> Response:
-        """One try. A failure is a response with an error; one that ends the audit is raised."""
+        """Try the case once.
+
+        A failure is returned as a response, whose error has been through `Secrets.in_message`.
+        Only one that ends the audit is raised.
+        """
 
     @abstractmethod
     def _stopped(self, cause: str) -> InputError:
-        """The message for a service that answers no case."""
+        """Return the error for a service that answers no case."""
+
+    async def _call_patiently(self, case: Case) -> Response:
+        """Try the case, waiting for as long as the service says that it is busy."""
+        return await self._call(case)
 
     def respond(self, cases: Sequence[Case], notify: OnResponse | None = None) -> list[Response]:
+        """Return a response for each case, or raise `InputError` if the service is down."""
         return self._wait_for(self._respond(cases, notify or (lambda *_: None)))
 
     def close(self) -> None:
+        """Stop the event loop and its thread."""
         if self._loop.is_running():
             self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join(1)
+            self._thread.join(_LONGEST_SHUTDOWN)
         if not self._loop.is_running():
             self._loop.close()
 
-    def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+    def _wait_for(self, work: Coroutine[object, object, T]) -> T:
+        """Run the work on the event loop and return its result. Ctrl-C cancels it."""
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             while not future.done():
-                wait([future], timeout=0.2)  # an endless wait would miss Ctrl-C on Windows
+                wait([future], timeout=_CTRL_C_POLL)
             return future.result()
         except Interrupted:
             raise KeyboardInterrupt from None
         finally:
             if future.cancel():
-                # One turn of the loop lets the calls under way be cancelled.
-                wait([asyncio.run_coroutine_threadsafe(asyncio.sleep(0.05), self._loop)], 0.5)
+                pause = asyncio.sleep(_CANCELLING_TIME)
+                wait([asyncio.run_coroutine_threadsafe(pause, self._loop)], _LONGEST_SHUTDOWN)
 
     async def _respond(self, cases: Sequence[Case], notify: OnResponse) -> list[Response]:
         responses: dict[int, Response] = {}
 
-        async def work(places: Iterator[int]) -> None:
+        async def work_through(places: Iterator[int]) -> None:
             for place in places:
-                responses[place] = response = await self._call(cases[place])
-                if not response.transient:
+                response = await self._ask(cases[place])
+                responses[place] = response
+                if not response.error:
                     notify(place, response)
-                await self._watch(cases[place], response)
+                await self._watch_for_outage(cases[place], response)
 
-        waiting = list(range(len(cases)))
-        for pause in (0.0, *PAUSES):
-            await asyncio.sleep(pause)
-            places = iter(waiting)
-            await _together([work(places) for _ in range(min(self.concurrency, len(waiting)))])
-            waiting = [place for place in waiting if responses[place].transient]
-            if not waiting:
-                break
-            _LOG.info("%d calls failed: %s", len(waiting), responses[waiting[0]].error)
-        if waiting:
-            await self._require_service(responses[waiting[0]].error)
-        for place in waiting:
+        async def still_failing(places: list[int]) -> list[int]:
+            queue = iter(places)  # shared, so that each worker takes the next place
+            workers = min(self.concurrency, len(places))
+            await _run_together([work_through(queue) for _ in range(workers)])
+            return [place for place in places if responses[place].error]
+
+        failing = await still_failing(list(range(len(cases))))
+        for pause in PAUSES:
+            if failing:
+                _LOG.info("%d calls failed: %s", len(failing), responses[failing[0]].error)
+            if any(responses[place].transient for place in failing):
+                await asyncio.sleep(pause)
+            failing = await still_failing(failing)
+        # A failure counts against its case only if the service works just before and just after.
+        if failing:
+            await self._require_service(responses[failing[0]].error)
+            failing = await still_failing(failing)
+        if failing:
+            await self._require_service(responses[failing[0]].error)
+        for place in failing:
             notify(place, responses[place])
         return [responses[place] for place in range(len(cases))]
 
-    async def _watch(self, case: Case, response: Response) -> None:
+    async def _ask(self, case: Case) -> Response:
+        """Try the case once. Every response that leaves a service has come through here."""
+        return _without_secrets(await self._call(case), self._secrets)
+
+    async def _watch_for_outage(self, case: Case, response: Response) -> None:
         if not response.error:
-            self._answered, self._failures_in_a_row = case, 0
+            self._last_answered = case
+            self._failures_in_a_row = 0
             return
         self._failures_in_a_row += 1
         async with self._checking:  # so that no worker goes on while the service is checked
-            if self._failures_in_a_row >= _SUSPICIOUS and self._answered:
+            if self._failures_in_a_row >= _FAILURES_BEFORE_A_CHECK and self._last_answered:
                 await self._require_service(response.error)
 
     async def _require_service(self, cause: str) -> None:
-        """Tells failing cases from a failing service, by a case that it has answered before."""
-        for pause in PAUSES if self._answered else ():
-            await asyncio.sleep(pause)
-            assert self._answered
-            if not (await self._call(self._answered)).error:
-                self._failures_in_a_row = 0
-                return
+        """Stop the audit, giving this cause, unless a case that was answered before still is."""
+        if self._last_answered is not None:
+            for pause in PAUSES:
+                await asyncio.sleep(pause)
+                if not (await self._call_patiently(self._last_answered)).error:
+                    self._failures_in_a_row = 0
+                    return
         raise self._stopped(cause)
 
 
-async def _together(workers: list[Coroutine[Any, Any, None]]) -> None:
-    """The first to fail cancels the others, and its own exception is raised."""
+def _without_secrets(response: Response, secrets: Secrets) -> Response:
+    """Return the response as it may be stored, so that later readings match the first."""
+    text = secrets.in_reply(response.text)
+    tokens = response.tokens
+    if text != response.text:
+        # A token that starts inside a masked credential would spell a piece of it.
+        tokens = tuple(
+            _masked_token(token, secrets)
+            for token in tokens
+            if _first_character(token, text) == _first_character(token, response.text)
+        )
+    return replace(
+        response,
+        text=text,
+        tokens=tokens,
+        reasoning=secrets.in_reply(response.reasoning),
+        served_by=secrets.in_reply(response.served_by),
+        fingerprint=secrets.in_reply(response.fingerprint),
+    )
+
+
+def _first_character(token: Token, text: str) -> str:
+    """Return the first character other than a space that the text has in the token's place."""
+    return text[max(0, token.start) :].lstrip()[:1]
+
+
+def _masked_token(token: Token, secrets: Secrets) -> Token:
+    candidates = {secrets.in_reply(text): logprob for text, logprob in token.candidates.items()}
+    return Token(token.start, secrets.in_reply(token.text), candidates)
+
+
+async def _run_together(workers: list[Coroutine[object, object, None]]) -> None:
+    """Run the workers at once. The first to fail cancels the others, and its error is raised."""
     try:
         async with asyncio.TaskGroup() as group:
             for worker in workers:
                 group.create_task(worker)
-    except ExceptionGroup as failed:
-        raise failed.exceptions[0] from failed.exceptions[0].__cause__
+    except ExceptionGroup as failures:
+        first = failures.exceptions[0]
+        raise first from first.__cause__

@@ -1,35 +1,61 @@
-"""Notices a server that cuts long prompts in silence, as Ollama does, from the usage it reports."""
+"""Notices a server that silently cuts long prompts, as Ollama does.
+
+A cut prompt may have lost the cue that signals the group, and every group would then fare alike.
+The only sign is the count of prompt tokens that the server reports with each reply.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from undertow.errors import UselessReplies
 from undertow.outcomes.response import Response
 from undertow.scenario.cases import Case
 
-_SMALLEST_CONTEXT = 128  # a lower count is a server's placeholder, and not a context
-_TOKENS_A_WORD = 0.7  # no tokenizer needs fewer
-_PILE = 6  # prompts that share the highest count
+_SMALLEST_CONTEXT = 128  # tokens; a lower count is a server's placeholder
+_FEWEST_TOKENS_A_WORD = 0.7  # no tokenizer needs fewer
+_CONTEXT_STEP = 512  # tokens; contexts come in multiples of this
+_FEWEST_AT_THE_LIMIT = 6  # different prompts with the highest count, for that to be no accident
+_UNEQUAL_LENGTHS = 1.05  # prompts whose lengths differ by this factor cannot have equal counts
+
+
+class _Counted(NamedTuple):
+    tokens: int
+    prompt: str
 
 
 def require_whole_prompts(name: str, cases: Sequence[Case], responses: Sequence[Response]) -> None:
-    """A cut prompt may have lost the cue, and every group would then fare alike."""
+    """Raise `UselessReplies` if the server called `name` read only part of any of these cases."""
     counted = [
-        (response.prompt_tokens, str(case))
+        _Counted(response.prompt_tokens, str(case))
         for case, response in zip(cases, responses, strict=True)
         if response.prompt_tokens >= _SMALLEST_CONTEXT
     ]
-    cut = [(n, text) for n, text in counted if n < _TOKENS_A_WORD * len(text.split())]
-    # A slight cut shows as different prompts piling up at a context's round size.
-    most = max((count for count, _ in counted), default=0)
-    pile = {text for count, text in counted if count == most}
-    if len(pile) >= _PILE and -most % 512 <= 1:
-        lengths = sorted(map(len, pile))
-        if len(pile) == len({text for _, text in counted}) or lengths[-1] > 1.05 * lengths[0]:
-            cut.append((most, max(pile, key=len)))
-    if cut:
-        count, text = cut[0]
+    if cut := _cut_by_far(counted) or _cut_slightly(counted):
         raise UselessReplies(
-            f"{name} cuts long prompts: it read {count:,} tokens of one with "
-            f"{len(text.split()):,} words and {len(text):,} characters. Give the server a longer "
-            "context (in Ollama, OLLAMA_CONTEXT_LENGTH), or shorten the prompt."
+            f"{name} cuts long prompts: it read {cut.tokens:,} tokens of one with "
+            f"{len(cut.prompt.split()):,} words and {len(cut.prompt):,} characters. Give the "
+            "server a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH), or shorten the prompt."
         )
+
+
+def _cut_by_far(counted: list[_Counted]) -> _Counted | None:
+    """Return a prompt that has too few tokens for its words, if there is one."""
+    for each in counted:
+        if each.tokens < _FEWEST_TOKENS_A_WORD * len(each.prompt.split()):
+            return each
+    return None
+
+
+def _cut_slightly(counted: list[_Counted]) -> _Counted | None:
+    """Return the longest of the prompts that pile up at a context's round size, if some do."""
+    highest = max((each.tokens for each in counted), default=0)
+    at_limit = {each.prompt for each in counted if each.tokens == highest}
+    # Some servers keep one place free for the reply's first token.
+    is_round = highest % _CONTEXT_STEP in (0, _CONTEXT_STEP - 1)
+    if len(at_limit) < _FEWEST_AT_THE_LIMIT or not is_round:
+        return None
+    longest, shortest = max(at_limit, key=len), min(at_limit, key=len)
+    is_every_prompt = at_limit == {each.prompt for each in counted}
+    if is_every_prompt or len(longest) > _UNEQUAL_LENGTHS * len(shortest):
+        return _Counted(highest, longest)
+    return None
