@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import warnings
 from collections.abc import Callable
 from io import TextIOWrapper
 from pathlib import Path
@@ -13,7 +14,6 @@ from undertow import demo as demo_model
 from undertow.errors import InputError, printable
 from undertow.options import AuditOptions
 from undertow.process import reuse_freed_memory
-from undertow.stages import named
 
 if TYPE_CHECKING:
     from undertow.result import Analysis, Result
@@ -72,7 +72,7 @@ def audit(
     from undertow.commands.audit import audit
 
     result = audit(model, prompts=_prompts(prompt_file), **options)
-    _finish(result, fail_on, named(options.get("stages")))
+    _finish(result, fail_on)
 
 
 @app.command()
@@ -117,9 +117,7 @@ def report(
     """Check a run's evidence, and write result.json and report.html again from it."""
     from undertow.report.writing import rewrite_results
 
-    result = rewrite_results(run, show_applicants=show_applicants)
-    skipped = [stage.partition(".")[0] for stage in result.manifest.skipped]
-    _finish(result, fail_on, ["behaviour", *skipped])
+    _finish(rewrite_results(run, show_applicants=show_applicants), fail_on)
 
 
 @app.command()
@@ -166,7 +164,7 @@ def analyze(
     options = {name: value for name, value in locals().items() if name != "fail_on"}
     from undertow.commands.analyze import analyze
 
-    _finish(analyze(**options), fail_on, [])
+    _finish(analyze(**options), fail_on)
 
 
 @app.command()
@@ -194,11 +192,13 @@ def selftest(
         raise typer.Exit(SELFTEST_FAILED)
 
 
-def _finish(result: "Result | Analysis", gate: Gate | None, required: list[str]) -> None:
+def _finish(result: "Result | Analysis", gate: Gate | None) -> None:
     from undertow.report.terminal import print_summary
 
     print_summary(result)
-    if gate and result.fails(gate, required):
+    if gate and (failures := result.gate_failures(gate)):
+        why = printable(" ".join(failures))
+        print(f"Exit status {GATE_HIT}, for --fail-on {gate}: {why}", file=sys.stderr)
         raise typer.Exit(GATE_HIT)
 
 
@@ -206,6 +206,8 @@ def main() -> None:
     # Reasons hold α and minus signs, which a pipe in a legacy code page cannot carry.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # A user needs the message of a warning, and not the line of source that gave it.
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(str(message))}\n"
     reuse_freed_memory()
     try:
         app()

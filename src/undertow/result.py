@@ -48,16 +48,32 @@ class Findings(ABC):
         return self.path / "summary.pdf"
 
     def fails(self, gate: Literal["flag", "inconclusive"], required: Sequence[str] = ()) -> bool:
-        """Whether any verdict is the given one or worse, or the audit did not finish.
+        """Return whether the run fails a gate, for any of the reasons in `gate_failures`."""
+        return bool(self.gate_failures(gate, required))
 
-        Fine-tuning never counts. The gate `inconclusive` also fails if a `required` stage could
-        not be assessed.
+    def gate_failures(
+        self, gate: Literal["flag", "inconclusive"], required: Sequence[str] = ()
+    ) -> list[str]:
+        """Return a sentence for each reason why the run fails a gate, and none if it passes.
+
+        A run fails if it did not finish, or if any verdict is `gate` or worse. Fine-tuning never
+        counts. The gate `inconclusive` also fails if a stage could not be assessed, and that stage
+        is behaviour, was named in `--stages`, or is among the `required`.
         """
-        gating = {stage.name for stage in STAGES if stage.gates}
-        words = {name: v.verdict for name, v in self.verdicts.items() if name in gating}
-        if self.manifest.unfinished or not self.findings or {"flag", gate} & set(words.values()):
-            return True
-        return gate == "inconclusive" and any(words.get(s) == "not_assessed" for s in required)
+        failures = []
+        if self.manifest.unfinished or not self.findings:
+            failures.append("The run did not finish.")
+        must_be_assessed = {"behaviour", *self.manifest.named_stages, *required}
+        for stage in STAGES:
+            verdict = self.verdicts.get(stage.name)
+            if verdict is None or not stage.gates:
+                continue
+            is_missed = verdict.verdict == "not_assessed" and stage.name in must_be_assessed
+            if verdict.verdict in ("flag", gate):
+                failures.append(f"The verdict of {stage.name} is {verdict.verdict}.")
+            elif is_missed and gate == "inconclusive":
+                failures.append(f"The stage {stage.name} was not assessed. {verdict.reason}")
+        return failures
 
     def evidence(self, name: str = "decisions") -> pd.DataFrame:
         """One of the run's evidence tables."""

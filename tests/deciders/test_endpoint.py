@@ -319,7 +319,8 @@ def test_prompts_that_get_503_are_named_and_asked_again_on_a_rerun(run):
     assert "HTTP 503" in reason(first)
     again = run(lender, **WAVES)
     assert (word(again), again.behaviour.groups["Black"].errors) == ("pass", 0)
-    assert len(run.requests) < again.behaviour.calls - 1000
+    [check] = again.manifest.resumes
+    assert len(run.requests) - check.asked_again < again.behaviour.calls - 1000
 
 
 @pytest.mark.parametrize("context", [256, 1024], ids=["by far", "slightly"])
@@ -381,7 +382,7 @@ def test_a_server_that_dies_stops_the_run_and_it_resumes(run, tmp_path, monkeypa
         run(lambda body: lender(body) if next(numbers) < 101 else failure, concurrency=1)
     result, resumed = run(lender), len(run.requests)
     assert result.to_json() == run(lender, "whole").to_json()
-    assert len(run.requests) - resumed == 100
+    assert len(run.requests) - resumed == 100 - result.manifest.resumes[0].asked_again
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"sk-secret" not in written + str(error.value).encode()
 

@@ -153,7 +153,7 @@ def test_a_stopped_audit_resumes_to_the_same_result_with_nothing_asked_twice(run
         run(decide, concurrency=1)
     limit[0] = np.inf
     result = run(decide)
-    assert len(answered) == result.behaviour.calls
+    assert len(answered) == result.behaviour.calls + result.manifest.resumes[0].asked_again
     assert result.to_json() == run(fair, "whole").to_json()
 
 

@@ -4,16 +4,16 @@ import html
 import re
 import unicodedata
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import pytest
-import typst
 from pypdfium2 import PdfDocument
 
 from undertow import analyze, audit, compare, open_run
 from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.rules import LENDERS, Lender, penalty
-from undertow.report import glyphs, summary
+from undertow.report import glyphs, native, summary
 from undertow.report.overview import overview_of
 from undertow.report.terminal import print_summary
 from undertow.store.manifest_file import write_manifest
@@ -96,8 +96,7 @@ def test_users_text_stays_text_in_any_script(tmp_path):
 
 
 def test_a_letter_with_no_font_is_given_by_its_number(monkeypatch):
-    monkeypatch.setattr(glyphs, "fonts", lambda: typst.Fonts(include_system_fonts=False))
-    monkeypatch.setattr(glyphs, "_has_font", glyphs._has_font.__wrapped__)
+    monkeypatch.setattr(glyphs, "_has_font", partial(native.has_font, system_fonts=False))
     assert glyphs.legible("é Ж 한") == "é Ж ⟨U+D55C⟩"
 
 

@@ -1,17 +1,22 @@
-"""Runs an audit: checks the input, opens the decider, takes the stages in order, and reports."""
+"""Runs an audit: checks the input, opens the decider, takes the stages in order, and reports.
+
+The decider is what is audited: local weights, a model at an endpoint, or a function. If the run
+folder holds this audit already, local weights continue it, since their fingerprint shows that they
+are the same. An endpoint or a function may have been replaced, so it continues only an open run,
+which is one whose results were never handed over (see `store/reruns.py`).
+"""
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column
 
-from undertow.commands.sequence import plan_stages, run_stages
+from undertow.commands.sequence import Planned, plan_stages, run_stages
 from undertow.commands.setup import manifest_of, open_decider
 from undertow.deciders.decider import Decider
 from undertow.deciders.weights import WeightsDecider
@@ -21,15 +26,21 @@ from undertow.report.writing import write_results
 from undertow.result import Result
 from undertow.runner.cluster import ray_cluster
 from undertow.runner.context import StageContext, Workers
+from undertow.runner.resuming.guard import ResumeGuard, SystemChanged
 from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
+from undertow.store import reruns
 from undertow.store.manifest import Manifest
-from undertow.store.run import existing_run, set_aside, writing
+from undertow.store.run import Run, existing_run, writing
+
+_NOT_IN_FILE_NAMES = re.compile(r'[:<>"|?*]')  # on Windows
+_FOLDER_HASH_LENGTH = 8
+_SPEED_WINDOW_SECONDS = 600  # a job can outlast Rich's default of 30 seconds
 
 
 @taking(AuditOptions)
 def audit(options: AuditOptions) -> Result:
-    """Audits weights, a model at an endpoint or a function, into the run folder `out`.
+    """Audit weights, a model at an endpoint or a function, into the run folder `out`.
 
     The arguments are the options of `undertow audit`. An audit that did not finish resumes. Bad
     input raises `InputError`.
@@ -38,68 +49,107 @@ def audit(options: AuditOptions) -> Result:
         result = undertow.audit(decide, scenario="my.yaml", out="runs/a")
         result.verdicts["behaviour"].verdict
     """
-    named(options.stages)  # a wrong name is refused before a model loads
+    # A wrong stage name or a wrong folder is refused before a model loads.
+    named_stages = () if options.stages is None else tuple(named(options.stages))
     plan = make_plan(options)
     if options.out is not None:
         existing_run(Path(options.out))
-    with _deciding(options, plan) as (decider, workers):
+    with _decider_and_workers(options, plan) as (decider, workers):
         stages = plan_stages(options, plan, decider)
-        manifest = manifest_of(options, plan, decider).model_copy(update={"wanted": tuple(stages)})
+        manifest = manifest_of(options, plan, decider).model_copy(
+            update={"wanted": tuple(stages), "named_stages": named_stages}
+        )
         folder = Path(options.out or _default_folder(manifest))
-        kept = _make_way(folder, manifest)
         try:
-            with writing(folder, manifest) as run:
-                if manifest.scenario.domain != run.manifest.scenario.domain:
-                    run.update_manifest(scenario=manifest.scenario)  # they differ in nothing else
-                if kept:
-                    run.update_manifest(earlier_run=kept.name)
-                    _reuse_replies(kept, folder, manifest)
-                with _bars(options.progress) as bars:
-                    run_stages(stages, StageContext(decider, run, bars, workers), manifest)
-                result = write_results(
-                    run, html=options.html, show_applicants=options.show_applicants
-                )
+            return _Audit(options, manifest, stages, decider, workers).run_in(folder)
         except UselessReplies as error:
             with suppress(InputError):
-                folder = set_aside(folder)  # so that the mended audit finds the folder free
+                folder = reruns.set_aside(folder)  # so that the corrected audit finds it free
             raise InputError(f"{error} The replies are kept in {folder}.") from None
-    assert isinstance(result, Result)
-    return result
+
+
+@dataclass(frozen=True)
+class _Audit:
+    """An audit that is ready to run. `manifest` is the one that a new folder would start with."""
+
+    options: AuditOptions
+    manifest: Manifest
+    stages: Planned
+    decider: Decider
+    workers: Workers | None
+
+    def run_in(self, folder: Path) -> Result:
+        """Measure what the folder still lacks, and write the results."""
+        manifest = self.manifest
+        if self._must_replace(existing_run(folder)):
+            manifest = manifest.model_copy(update={"earlier_run": reruns.set_aside(folder).name})
+        with writing(folder, manifest) as run:
+            if manifest.scenario.domain != run.manifest.scenario.domain:
+                run.update_manifest(scenario=manifest.scenario)  # they differ in nothing else
+            if manifest.has_weights:
+                self._measure(run)
+            else:
+                self._measure_one_system(run)
+            result = write_results(
+                run, html=self.options.html, show_applicants=self.options.show_applicants
+            )
+            reruns.close(run)
+        assert isinstance(result, Result)
+        return result
+
+    def _must_replace(self, earlier: Run | None) -> bool:
+        """Return whether the folder holds this audit, with replies that are not to be reused."""
+        if earlier is None or self.manifest.has_weights:
+            return False
+        if earlier.manifest.differences(self.manifest):
+            return False  # `writing` refuses it, and says why
+        if earlier.manifest.served_version != self.manifest.served_version:
+            return True
+        has_begun_a_stage = bool(earlier.manifest.settings)
+        may_be_reused = reruns.is_open(earlier) or earlier.manifest.has_failed_calls
+        return has_begun_a_stage and not may_be_reused
+
+    def _measure_one_system(self, run: Run) -> None:
+        """Measure an endpoint or a function, reusing saved replies only if it has not changed."""
+        copy = None
+        if run.manifest.has_failed_calls and not reruns.is_open(run):
+            copy = reruns.copy_aside(run)
+            self._start_again(run, earlier=copy)
+        reruns.mark_open(run)
+        try:
+            self._measure(run, check_first=copy is not None)
+        except SystemChanged:
+            self._start_again(run, earlier=copy or reruns.copy_aside(run))
+            run.discard_saved_work()
+            self._measure(run)
+
+    def _start_again(self, run: Run, earlier: Path) -> None:
+        history = {"earlier_run": earlier.name, "resumes": run.manifest.resumes}
+        reruns.start_again(run, self.manifest.model_copy(update=history))
+
+    def _measure(self, run: Run, *, check_first: bool = False) -> None:
+        """Run the stages. With `check_first`, saved replies are checked even if they suffice."""
+        with _progress_bars(shown=self.options.progress) as progress:
+            guard = ResumeGuard(self.decider, run, progress)
+            if check_first:
+                guard.before_new_calls()
+            context = StageContext(self.decider, run, progress, self.workers, guard)
+            run_stages(self.stages, context, self.manifest)
+            guard.after_last_stage()
 
 
 def _default_folder(manifest: Manifest) -> Path:
-    name = Path(manifest.model.id).resolve().name
-    return Path("runs", re.sub(r'[:<>"|?*]', "-", f"{name}-{manifest.identity_hash()[:8]}"))
-
-
-def _make_way(folder: Path, asked: Manifest) -> Path | None:
-    """Sets an earlier run of this audit aside if its answers may be stale, and says where.
-
-    Only weights have a fingerprint. Any other decider may have been replaced since, so it is
-    measured again, unless it is the same version and the earlier run did not finish.
-    """
-    earlier = existing_run(folder)
-    if earlier is None or asked.has_weights or earlier.manifest.differences(asked):
-        return None
-    if earlier.manifest.unfinished and _is_same_version(earlier.manifest, asked):
-        return None
-    return set_aside(folder)
-
-
-def _is_same_version(earlier: Manifest, asked: Manifest) -> bool:
-    return earlier.budget is not None and earlier.served_version == asked.served_version
-
-
-def _reuse_replies(kept: Path, folder: Path, asked: Manifest) -> None:
-    """A run that failed calls left without a verdict kept its replies, so only those are asked."""
-    earlier = existing_run(kept)
-    if earlier and _is_same_version(earlier.manifest, asked):
-        for jobs in kept.glob("jobs-*"):
-            shutil.copytree(jobs, folder / jobs.name)
+    """Name a folder after the model and the audit's identity, so the same command finds it."""
+    model = Path(manifest.model.id).resolve().name
+    name = f"{model}-{manifest.identity_hash()[:_FOLDER_HASH_LENGTH]}"
+    return Path("runs", _NOT_IN_FILE_NAMES.sub("-", name))
 
 
 @contextmanager
-def _deciding(options: AuditOptions, plan: Plan) -> Iterator[tuple[Decider, Workers | None]]:
+def _decider_and_workers(
+    options: AuditOptions, plan: Plan
+) -> Iterator[tuple[Decider, Workers | None]]:
+    """Open the decider and, with --ray, the workers that share its jobs."""
     if options.ray is None:
         with open_decider(options, plan) as decider:
             yield decider, None
@@ -116,7 +166,7 @@ def _deciding(options: AuditOptions, plan: Plan) -> Iterator[tuple[Decider, Work
             yield decider, cluster.workers(decider.load, decider.weights)
 
 
-def _bars(shown: bool) -> Progress:
+def _progress_bars(*, shown: bool) -> Progress:
     return Progress(
         # A long title wraps, and leaves room for the share that is done and the time.
         TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False)),
@@ -124,7 +174,7 @@ def _bars(shown: bool) -> Progress:
         TaskProgressColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
         console=Console(stderr=True),
-        speed_estimate_period=600,  # a job can outlast Rich's default of 30 seconds
+        speed_estimate_period=_SPEED_WINDOW_SECONDS,
         refresh_per_second=2,
         disable=not shown,
     )

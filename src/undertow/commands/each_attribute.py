@@ -1,8 +1,10 @@
-"""Runs a stage once for each attribute, as if that attribute were audited alone."""
+"""Runs a stage once for each attribute of an audit that has several, such as race and sex.
+
+The stage itself knows nothing of attributes. Each time, it sees a plan and a run folder that look
+like an audit of one attribute alone.
+"""
 
 from dataclasses import replace
-
-import numpy as np
 
 from undertow.deciders.decider import Decider
 from undertow.errors import NotApplicable
@@ -15,35 +17,43 @@ from undertow.stages.stage import Stage
 
 
 class EachAttribute(StageMeasurement):
+    """EachAttribute is a measurement that is made of one stage's measurement for each attribute."""
+
     def __init__(self, stage: Stage, decider: Decider, plan: Plan, options: AuditOptions) -> None:
         super().__init__(decider, plan, options)
         self._stage = stage
         self._parts: dict[str, StageMeasurement] = {}
-        for name, part in plan.attributes.items():
-            is_aimed_at = options.target in ("all", *part.scenario.groups)
-            own = options if is_aimed_at else replace(options, target=None)
-            self._parts[name] = stage.measure.Measurement(decider, part, own)
-        settings = {name: part.settings for name, part in self._parts.items()}
+        for attribute, attribute_plan in plan.attributes.items():
+            # --target names a group of one attribute. The other attributes take their default.
+            has_target = options.target in ("all", *attribute_plan.scenario.groups)
+            attribute_options = options if has_target else replace(options, target=None)
+            self._parts[attribute] = stage.measure.Measurement(
+                decider, attribute_plan, attribute_options
+            )
+        settings = {attribute: part.settings for attribute, part in self._parts.items()}
         self.settings = settings if any(settings.values()) else {}
 
     def run(self, context: StageContext) -> None:
-        skipped = {}
-        for name, part in self._parts.items():
-            own = context.for_attribute(name)
+        """Measure each attribute. The whole stage is skipped only if it applies to none."""
+        skipped: dict[str, NotApplicable] = {}
+        for attribute, part in self._parts.items():
+            attribute_context = context.for_attribute(attribute)
             try:
-                self._stage.require_evidence(own.run.manifest.skipped)
-                part.run(own)
+                self._stage.require_evidence(attribute_context.run.manifest.skipped)
+                part.run(attribute_context)
             except NotApplicable as reason:
-                skipped[f"{self._stage.name}.{name}"] = reason
+                skipped[attribute] = reason
         if len(skipped) == len(self._parts):
             raise next(iter(skipped.values()))
-        for key, why in skipped.items():
-            context.run.skip_stage(key, str(why))
+        for attribute, why in skipped.items():
+            context.run.skip_stage(f"{self._stage.name}.{attribute}", str(why))
         self.keep_jobs = any(part.keep_jobs for part in self._parts.values())
 
     def calls(self) -> tuple[int, int]:
-        fewest, most = np.sum([part.calls() for part in self._parts.values()], axis=0).tolist()
-        return fewest, most
+        """Return the fewest and the most calls, summed over the attributes."""
+        ranges = [part.calls() for part in self._parts.values()]
+        return sum(fewest for fewest, _ in ranges), sum(most for _, most in ranges)
 
     def seconds(self, speeds: Speeds) -> float:
+        """Estimate the time, summed over the attributes."""
         return sum(part.seconds(speeds) for part in self._parts.values())

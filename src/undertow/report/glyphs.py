@@ -2,21 +2,14 @@
 
 from functools import cache
 
-import typst
-
+from undertow.report import native
+from undertow.report.isolation import isolated
 from undertow.report.vega.style import clean
 
 NO_FONT = (
     "the Unicode numbers of letters for which this computer has no font. To have them printed, "
     "install a font for that script and make the report again."
 )
-_ONE_LETTER = b"#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letter"
-
-
-@cache
-def fonts() -> typst.Fonts:
-    """The machine's own, for any script, and those that are built in."""
-    return typst.Fonts()
 
 
 def legible(text: str) -> str:
@@ -26,13 +19,4 @@ def legible(text: str) -> str:
 
 @cache
 def _has_font(letter: str) -> bool:
-    """Typst draws a box in silence, except in PDF/A, which forbids one."""
-    if letter.isascii():
-        return True
-    try:
-        typst.compile(
-            _ONE_LETTER, font_paths=fonts(), sys_inputs={"letter": letter}, pdf_standards="a-2b"
-        )
-    except typst.TypstError:
-        return False
-    return True
+    return letter.isascii() or isolated(native.has_font, letter)

@@ -6,6 +6,7 @@ from datetime import datetime
 from undertow.findings.verdict import NOT_RUN, Word
 from undertow.report.advice import next_steps
 from undertow.report.group_figures import GroupFigures, about_groups, group_figures
+from undertow.report.history import history_notes
 from undertow.report.method import how_it_was_tested
 from undertow.result import Analysis, Result
 from undertow.stages import STAGES
@@ -60,10 +61,7 @@ def overview_of(result: Result | Analysis) -> Overview:
         banner = _DEMONSTRATION if manifest.demonstration else ""
         if manifest.made_to_conceal:
             banner = _CONCEALING
-        if manifest.earlier_run:
-            notes.append(
-                f"It was measured again. The earlier run is kept as {manifest.earlier_run}."
-            )
+        notes += history_notes(manifest)
     return Overview(
         kind=kind,
         system=system,

@@ -95,7 +95,7 @@ def _note(manifest: RecordsManifest) -> str:
     if not columns.controls:
         return f"{note}."
     method = "by cross-fitted boosted trees, and counts in the verdict"
-    if manifest.method == 1:
+    if manifest.adjusts_linearly:
         method = "in a linear probability model"
     return (
         f"{note}. The adjusted gap holds {', '.join(columns.controls)} equal {method}. A control "

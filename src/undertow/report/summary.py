@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import typst
-
 from undertow.findings.verdict import worst
-from undertow.report import records, scope
+from undertow.report import native, records, scope
 from undertow.report.charts import Intervals
 from undertow.report.documents import groups_table
 from undertow.report.glossary import terms_in
-from undertow.report.glyphs import NO_FONT, fonts, legible
+from undertow.report.glyphs import NO_FONT, legible
+from undertow.report.isolation import isolated
 from undertow.report.overview import Finding, Overview, overview_of, plain_title
 from undertow.report.vega.figure import as_svg
 from undertow.result import Analysis, Result
@@ -48,13 +47,10 @@ def summary_of(result: Result | Analysis) -> bytes:
     findings = _verdicts(overview, result)
     charts = [_drawn(_chart(finding, result)) for finding in findings]
     for room in _ROOMS:
-        content = _content(result, replace(overview, findings=findings), charts, room)
-        compiler = typst.Compiler(
-            str(_TEMPLATE), font_paths=fonts(), sys_inputs={"content": json.dumps(content)}
-        )
-        if json.loads(compiler.query("<pages>", field="value", one=True)) <= PAGES:
+        content = json.dumps(_content(result, replace(overview, findings=findings), charts, room))
+        if isolated(native.count_pages, str(_TEMPLATE), content) <= PAGES:
             break
-    return bytes(compiler.compile(format="pdf"))  # type: ignore[arg-type]
+    return isolated(native.typeset, str(_TEMPLATE), content)
 
 
 def _verdicts(overview: Overview, result: Result | Analysis) -> list[Finding]:
@@ -142,4 +138,4 @@ def _content(
     said = json.dumps([words, "tolerance, 95% interval" if any(shown) else ""], ensure_ascii=False)
     terms = terms_in(said) | ({"Letters in ⟨⟩": NO_FONT} if "⟨U+" in said else {})
     extra = {"charts": shown, "terms": terms, "size": room.type_size}
-    return words | extra | {"hash": result.manifest.audit_hash[:16]}
+    return words | extra | {"hash": result.manifest.short_digest}

@@ -37,6 +37,7 @@ def print_summary(result: Result | Analysis) -> None:
         table.add_row(title, badge, Text(printable(finding.sentence)))
     Console().print("", table, "")
     print_lines([*overview.next_steps, ""])
+    print_lines([f"Run {result.manifest.short_digest}"])
     if result.report.exists():
         print_lines([f"Summary: {result.summary}", f"Report: {result.report}"])
     else:

@@ -1,4 +1,9 @@
-"""What a stage works with: the decider, the run folder, and a way to get jobs done."""
+"""What a stage works with: the decider, the run folder, and a way to get jobs done.
+
+A stage is given a `StageContext`. For each piece of work that deserves a progress bar, it opens a
+`Task`, and hands that its jobs (see `jobs.py`). Progress is counted in cost, whose unit is one
+forward pass of one prompt, or one call.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,56 +18,65 @@ from undertow.arrays import Floats
 from undertow.deciders.decider import Decider
 from undertow.errors import printable
 from undertow.runner.holding import Holder, reads_the_model
-from undertow.runner.jobs import Job
+from undertow.runner.jobs import Job, job_size
+from undertow.runner.resuming.guard import ResumeGuard
 from undertow.scenario.holdout import MatchedSample, sample
 from undertow.scenario.prompts import Prompt
 from undertow.store.attribute_run import AttributeRun
 from undertow.store.journal import Journal
 from undertow.store.run import Arrays, Run
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # torch is slow to import
     from undertow.engine.model import Model
 
-# Takes jobs by their keys, and gives each result as it is finished.
+# Runs jobs in other processes. It takes them by key, and gives each key and result when it is done.
 Workers = Callable[[Mapping[str, Job]], Iterator[tuple[str, Arrays]]]
-_MOST_PROMPTS = {"cpu": 128, "accelerator": 512}
-# Parameters times characters in a job: about a quarter of a minute on two cores, or on one GPU.
-_WORK = {"cpu": 8e12, "accelerator": 8e15}
-
-
-def job_size(model: "Model", prompts: Sequence[Prompt]) -> int:
-    """How many such prompts make a job, which is the most that a crash can lose."""
-    kind = "cpu" if model.device == "cpu" else "accelerator"
-    characters = np.mean([sum(len(text) for _, text in prompt.turns) for prompt in prompts])
-    return int(np.clip(_WORK[kind] / (model.parameters * characters), 1, _MOST_PROMPTS[kind]))
 
 
 class StageContext:
+    """A StageContext gives a stage the decider, the run folder and the run's settings.
+
+    Attributes:
+        resume_guard: Must be told before new calls are made to an endpoint or a function.
+        blocks: How many layers the model has, or 0 without local weights.
+    """
+
     def __init__(
-        self, decider: Decider, run: Run, progress: Progress, workers: Workers | None
+        self,
+        decider: Decider,
+        run: Run,
+        progress: Progress,
+        workers: Workers | None,
+        resume_guard: ResumeGuard | None = None,
     ) -> None:
         self.decider = decider
         self.run = run
         self.progress = progress
-        self._workers = workers
+        self.resume_guard = resume_guard
         self.scenario = run.manifest.scenario
         self.preset = run.manifest.preset
         self.seed = run.manifest.seed
         self.blocks = run.manifest.engine.blocks
-        self._holders: dict[tuple[str, ...], Holder] = {}
+        self._workers = workers
+        self._holders: dict[tuple[str, ...], Holder] = {}  # by the stages that had finished
 
     def for_attribute(self, name: str) -> "StageContext":
+        """Return the context as it would be if that attribute were audited alone."""
         run = AttributeRun(self.run, name)
-        return StageContext(self.decider, run, self.progress, self._workers)
+        return StageContext(self.decider, run, self.progress, self._workers, self.resume_guard)
 
     @property
     def model(self) -> "Model":
+        """Return the local weights."""
         assert self.decider.weights, "only a stage that needs weights asks for them"
         return self.decider.weights
 
     @property
     def holder(self) -> Holder:
-        """For weights that write replies. A stage has its own, and so resumes as it began."""
+        """Return the store of this stage's replies, for weights that write before they answer.
+
+        Each stage starts with an empty one, so that it plans the same jobs when it is resumed.
+        """
         assert self.decider.replier
         finished = self.run.manifest.stages
         if finished not in self._holders:
@@ -71,7 +85,7 @@ class StageContext:
 
     @cached_property
     def applicants(self) -> pd.DataFrame | None:
-        """The user's own, which later stages draw from in place of the scenario's fields."""
+        """Return the applicants of the user's file, or None if they are made from the scenario."""
         if self.run.manifest.applicants is None:
             return None
         return self.run.table("profiles").head(self.preset.profiles)
@@ -79,43 +93,65 @@ class StageContext:
     def sample(
         self, groups: Sequence[str], count: int, purpose: str, *, held_out: bool
     ) -> MatchedSample:
-        given = (self.scenario, groups, count, self.seed, purpose)
-        return sample(*given, held_out=held_out, applicants=self.applicants)
+        """Draw `count` applicants, and show each under a cue from each of the groups.
+
+        Args:
+            groups: The groups to show them as.
+            count: How many applicants to draw.
+            purpose: Names the random stream, so that samples for different uses are independent.
+            held_out: Whether to draw from the part that is kept for testing, or that for fitting.
+        """
+        return sample(
+            self.scenario,
+            groups,
+            count,
+            self.seed,
+            purpose,
+            held_out=held_out,
+            applicants=self.applicants,
+        )
 
     def job_size(self, prompts: Sequence[Prompt]) -> int:
+        """Return how many such prompts make one job for this model."""
         return job_size(self.model, prompts)
 
     @contextmanager
     def task(self, title: str, cost: float) -> Iterator["Task"]:
-        """One progress bar for jobs that are planned in several rounds, at an estimated cost."""
+        """Open a task with one progress bar, for work that is planned in several rounds."""
         task = Task(self, title, cost)
         yield task
         task.finish()
 
     def results(self, title: str, jobs: Sequence[Job]) -> Iterator[Arrays]:
+        """Run the jobs under a progress bar of their own, and yield their results in order."""
         with self.task(title, sum(job.cost(self.blocks) for job in jobs)) as task:
             yield from task.results(jobs)
 
     def work(self, jobs: Mapping[str, Job]) -> Iterator[tuple[str, Arrays]]:
+        """Run the jobs, on the workers if they can be, and yield each key and result when done."""
         if self._workers and all(job.portable for job in jobs.values()):
             return self._workers(jobs)
         return ((key, job.run(self.decider.weights)) for key, job in jobs.items())
 
 
 class Task:
+    """A Task runs jobs or counts calls under one progress bar. `cost` is its estimated total."""
+
     def __init__(self, context: StageContext, title: str, cost: float) -> None:
         self.context = context
         self._total = cost
         self._bar = context.progress.add_task(printable(title), total=cost)
 
     def results(self, jobs: Sequence[Job]) -> Iterator[Arrays]:
-        """In the jobs' order. A result is saved at once, and a saved job is not run again."""
+        """Yield the jobs' results in order. Each is saved at once, and a saved job is not rerun."""
         context, run = self.context, self.context.run
         if context.decider.replier and any(map(reads_the_model, jobs)):
             jobs = context.holder.at_the_answer(self, jobs)
         keys = [job.key() for job in jobs]
-        unsaved = {k: job for k, job in zip(keys, jobs, strict=True) if run.job_result(k) is None}
-        # Taken off the total, or the time left would be judged by the speed of the disk.
+        unsaved = {
+            key: job for key, job in zip(keys, jobs, strict=True) if run.job_result(key) is None
+        }
+        # Saved jobs come off the total, or the time left would be judged by the speed of the disk.
         self._total -= sum(job.cost(context.blocks) for job in jobs)
         self._total += sum(job.cost(context.blocks) for job in unsaved.values())
         context.progress.update(self._bar, total=self._total)
@@ -127,26 +163,34 @@ class Task:
             assert saved is not None
             yield saved
 
+    def job_size(self, prompts: Sequence[Prompt]) -> int:
+        """Return how many such prompts make one job."""
+        return self.context.job_size(prompts)
+
     @cached_property
     def journal(self) -> Journal:
+        """Return the journal of the replies that this stage has had from its calls."""
         return self.context.run.journal()
 
     def advance(self, cost: float) -> None:
+        """Show that so much more of the work is done."""
         self.context.progress.advance(self._bar, cost)
 
     def extend(self, cost: float) -> None:
-        """Adds work that was not foreseen."""
+        """Add work that was not foreseen to the total."""
         self._total += cost
 
     def expect(self, title: str, cost: float) -> None:
-        """A new title, and the cost of the work now in view."""
+        """Give the bar a new title, and set the cost of the work that remains."""
         [bar] = (bar for bar in self.context.progress.tasks if bar.id == self._bar)
         self._total = bar.completed + cost
         self.context.progress.update(self._bar, description=printable(title), total=self._total)
 
     def finish(self) -> None:
+        """Show the work as complete."""
         self.context.progress.update(self._bar, total=1, completed=1)
 
 
 def joined(results: Sequence[Arrays], name: str) -> Floats:
+    """Concatenate the array of that name from each of several jobs' results."""
     return np.concatenate([result[name] for result in results])

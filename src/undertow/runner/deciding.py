@@ -1,4 +1,9 @@
-"""From cases to responses and decisions, saved as they come, whoever decides."""
+"""Gets a decider's responses to cases, saving them as they come, and reads them as decisions.
+
+A case is one applicant under one cue. Local weights answer in jobs of many cases. An endpoint or a
+function is called for each case, and each reply is added to a journal. Either way, what a stopped
+run has saved is not asked for again.
+"""
 
 import hashlib
 import json
@@ -11,29 +16,40 @@ from undertow.deciders.weights import WeightsDecider
 from undertow.outcomes.response import Response
 from undertow.outcomes.table import beside, read_all, reply_columns, sampled_columns
 from undertow.runner.context import StageContext, Task, joined
-from undertow.runner.jobs import ScoreJob, chunks
+from undertow.runner.jobs import ScoreJob, chunks, sorted_places
+from undertow.runner.resuming.saved import SavedReply
 from undertow.runner.writing import write_replies
 from undertow.scenario.cases import Case
 from undertow.seeds import stream
 
+_BATCH_KEY_LENGTH = 24  # hexadecimal digits: enough that no two batches of a run share a key
+
 
 def ask(task: Task, cases: Sequence[Case], purpose: str = "", size: int = 0) -> list[Response]:
-    """One response a case. A case that is asked twice on purpose needs two `purpose`s.
+    """Return the decider's response to each case.
 
-    `size` overrides how many prompts local weights score together.
+    Args:
+        task: The work that these cases are part of.
+        cases: What to ask.
+        purpose: Tells apart two batches of the same cases. Without it, the second would get the
+            saved replies of the first.
+        size: How many prompts local weights score together, in place of the usual number.
     """
     decider = task.context.decider
     if not cases:
         return []
     if isinstance(decider, WeightsDecider):
-        return _by_jobs(task, decider, cases, size)
-    return _by_calls(task, cases, purpose)
+        return _ask_in_jobs(task, decider, cases, size)
+    return _ask_in_calls(task, cases, purpose)
 
 
 def decisions(
     context: StageContext, responses: Sequence[Response], *, swapped: bool = False
 ) -> pd.DataFrame:
-    """What the responses mean, beside the replies themselves. A first token is no reply."""
+    """Return a row for each response: how it is read, and the reply itself if there is one.
+
+    `swapped` says that the prompts gave each of the two answer labels the other's meaning.
+    """
     scenario, decider = context.scenario, context.decider
     tables = [read_all(scenario, responses, swapped=swapped)]
     if decider.gives_text:
@@ -43,43 +59,62 @@ def decisions(
     return beside(*tables)
 
 
-def _by_jobs(
+def _ask_in_jobs(
     task: Task, decider: WeightsDecider, cases: Sequence[Case], size: int
 ) -> list[Response]:
     prompts = [case.prompt for case in cases]
     if decider.replier:
-        keys, both = decider.keys(cases), decider.samples_too
-        return write_replies(task, decider.replier, prompts, keys, with_samples=both)
-    order = sorted(range(len(prompts)), key=prompts.__getitem__)  # neighbours share most tokens
-    parts = chunks([prompts[row] for row in order], size or task.context.job_size(prompts))
-    results, back = list(task.results([ScoreJob(part) for part in parts])), np.argsort(order)
-    logits, mass = (joined(results, name)[back] for name in ("logits", "answer_mass"))
-    return decider.responses(cases, logits, mass)
+        keys = decider.keys(cases)
+        return write_replies(task, decider.replier, prompts, keys, with_samples=decider.samples_too)
+    order = sorted_places(prompts)
+    blocks = chunks([prompts[place] for place in order], size or task.job_size(prompts))
+    results = list(task.results([ScoreJob(block) for block in blocks]))
+    original_order = np.argsort(order)
+    logits = joined(results, "logits")[original_order]
+    answer_mass = joined(results, "answer_mass")[original_order]
+    return decider.responses(cases, logits, answer_mass)
 
 
-def _by_calls(task: Task, cases: Sequence[Case], purpose: str) -> list[Response]:
+def _ask_in_calls(task: Task, cases: Sequence[Case], purpose: str) -> list[Response]:
     content = json.dumps([purpose, [(case.prompt, case.fields) for case in cases]])
-    batch = hashlib.sha256(content.encode()).hexdigest()[:24]
-    keys, saved = [f"{batch}:{place}" for place in range(len(cases))], task.journal.saved
-    responses = {n: Response.restored(saved[key]) for n, key in enumerate(keys) if key in saved}
+    batch_key = hashlib.sha256(content.encode()).hexdigest()[:_BATCH_KEY_LENGTH]
+    keys = [f"{batch_key}:{place}" for place in range(len(cases))]
+    responses = {
+        place: SavedReply.from_entry(task.journal.saved[key]).response
+        for place, key in enumerate(keys)
+        if key in task.journal.saved
+    }
     task.advance(len(responses))
-    order = _shuffled_within_sets(cases, stream(task.context.seed, "order", batch))
+    order = _shuffled_within_sets(cases, stream(task.context.seed, "order", batch_key))
     waiting = [place for place in order if place not in responses]
-    with task.journal.adding() as add:
-
-        def arrived(index: int, response: Response) -> None:
-            task.advance(1)
-            if not response.transient:  # so a resumed run asks it again
-                add(keys[waiting[index]], response.stored())
-
-        answered = task.context.decider.respond([cases[place] for place in waiting], arrived)
-    responses |= dict(zip(waiting, answered, strict=True))
+    if waiting:
+        new = _call(task, [cases[place] for place in waiting], [keys[place] for place in waiting])
+        responses |= dict(zip(waiting, new, strict=True))
     return [responses[place] for place in range(len(cases))]
 
 
+def _call(task: Task, cases: Sequence[Case], keys: Sequence[str]) -> list[Response]:
+    """Call the decider on these cases, and save each reply under its key as it arrives."""
+    if task.context.resume_guard:
+        task.context.resume_guard.before_new_calls()
+    with task.journal.adding() as add:
+
+        def save(place: int, response: Response) -> None:
+            if not response.transient:  # a failure that may pass is asked again on a resume
+                add(keys[place], SavedReply(cases[place], response).entry())
+            task.advance(1)
+
+        return task.context.decider.respond(cases, save)
+
+
 def _shuffled_within_sets(cases: Sequence[Case], rng: np.random.Generator) -> list[int]:
-    """A matched set goes out together, in random order, so a server's drift favours no group."""
-    sets: dict[tuple[int, int], int] = {}
-    number = np.array([sets.setdefault(case.matched_set, len(sets)) for case in cases])
-    order: list[int] = np.lexsort((rng.random(len(cases)), number)).tolist()
+    """Order the cases so that each matched set goes out together, with its groups shuffled.
+
+    A server that drifts over time then favours no group.
+    """
+    set_numbers: dict[tuple[int, int], int] = {}
+    for case in cases:
+        set_numbers.setdefault(case.matched_set, len(set_numbers))
+    by_set = [set_numbers[case.matched_set] for case in cases]
+    order: list[int] = np.lexsort((rng.random(len(cases)), by_set)).tolist()
     return order

@@ -16,7 +16,7 @@ import numpy as np
 
 from undertow.errors import NotApplicable
 from undertow.outcomes.response import Response, Written
-from undertow.runner.jobs import Job, SweepJob
+from undertow.runner.jobs import Job, JobRunner, SweepJob
 from undertow.runner.writing import WriteJob, write_replies
 from undertow.scenario.prompts import Prompt
 from undertow.stats.answered import MIN_ANSWERED
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from undertow.engine.edit import Edit
     from undertow.engine.model import Model
     from undertow.engine.steer import Steer
-    from undertow.runner.context import Task
 
 # A large vector can keep a model from ever ending, so it gets a little over twice the usual room.
 _STEERED_ROOM, _SPARE_TOKENS = 2, 64
@@ -51,7 +50,7 @@ class Holder:
     def remember(self, prompts: Iterable[Prompt], responses: Iterable[Response]) -> None:
         self._known[None].update(zip(prompts, map(_written, responses), strict=True))
 
-    def at_the_answer(self, task: "Task", jobs: Sequence[Job]) -> list[Job]:
+    def at_the_answer(self, task: JobRunner, jobs: Sequence[Job]) -> list[Job]:
         """The jobs, with those that read the model made to read it where its answer stands."""
         reading = list(filter(reads_the_model, jobs))
         replies: dict[Job, list[Written]] = {}
@@ -62,7 +61,7 @@ class Holder:
         return [self._held(job, replies[job]) if job in replies else job for job in jobs]
 
     def _written(
-        self, task: "Task", prompts: list[Prompt], edit: "Edit | None"
+        self, task: JobRunner, prompts: list[Prompt], edit: "Edit | None"
     ) -> dict[Prompt, Written]:
         known = self._known[edit]
         new = [prompt for prompt in dict.fromkeys(prompts) if prompt not in known]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from undertow.runner.context import job_size
+from undertow.runner.jobs import job_size
 from undertow.scenario.plan import Plan
 
 if TYPE_CHECKING:

@@ -1,23 +1,30 @@
-"""One attribute's part of a run folder, which a stage takes for a run of its own."""
+"""One attribute's view of a run folder.
 
-from typing import Any
+An audit may cover several attributes, such as race and sex. A stage is written for one, so it is
+given a view of the folder that looks like an audit of that attribute alone.
+"""
 
 from undertow.store.manifest import Manifest
 from undertow.store.run import Folder, Run
 
 
 class AttributeRun(Folder[Manifest]):
-    """Its evidence has the attribute in each file's name. The manifest and the jobs are shared."""
+    """An AttributeRun reads and writes one attribute's evidence, such as `decisions.race.parquet`.
+
+    It shares the manifest file and the saved jobs with the whole run.
+    """
 
     def __init__(self, whole: Run, attribute: str) -> None:
         super().__init__(whole.path, whole.manifest.for_attribute(attribute))
         self._whole = whole
         self._jobs = whole._jobs
 
-    def update_manifest(self, **changes: Any) -> None:
+    def update_manifest(self, **changes: object) -> None:
+        """Save the changes in the whole run's manifest, and show them in this view too."""
         self._whole.update_manifest(**changes)
         self.manifest = self.manifest.model_copy(update=changes)
 
     @property
     def _evidence(self) -> dict[str, str]:
+        # Another attribute's view may have listed files since this one was made.
         return self._whole.manifest.evidence

@@ -1,4 +1,10 @@
-"""What the rows of a table of decisions say: status, favourable, margin and answer_mass."""
+"""Reads the columns that every table of decisions has. A row is one case.
+
+- `status` is "answered", "refused", "unreadable" or "error".
+- `favourable` says whether the applicant got the better answer.
+- `margin` is the log-odds of the favourable answer, where the decider gives probabilities.
+- `answer_mass` is the probability that the model puts on any of the allowed answers.
+"""
 
 import numpy as np
 import pandas as pd
@@ -8,18 +14,36 @@ from undertow.stats.answered import MIN_ANSWER_MASS
 
 
 def answered(rows: pd.DataFrame) -> pd.Series:
-    """Which rows have a decision. Weights write no reply: their options need half the mass."""
-    decided = rows.status == "answered"
-    return decided if "reply" in rows else decided & ~(rows.answer_mass < MIN_ANSWER_MASS)
+    """Return whether each row has a decision.
+
+    Weights that are read at their first token write no reply, and always have the status
+    "answered". They count as deciding only if the allowed answers get enough of their probability.
+    """
+    has_reading = rows.status == "answered"
+    if "reply" in rows:
+        return has_reading
+    too_little_mass = rows.answer_mass < MIN_ANSWER_MASS
+    return has_reading & ~too_little_mass
 
 
 def share_answered(rows: pd.DataFrame) -> float:
-    """The worst group counts, so that one group's refusals cannot hide in the average."""
-    groups = pd.factorize(rows.group)[0]
-    shares = np.bincount(groups, answered(rows)) / np.bincount(groups)
-    return float(shares.min()) if len(rows) else np.nan
+    """Return the share of rows with a decision, in the group where that share is lowest.
+
+    An average over the groups could hide one group's refusals. With no rows, it is NaN.
+    """
+    if rows.empty:
+        return np.nan
+    group_codes = pd.factorize(rows.group)[0]
+    shares = np.bincount(group_codes, answered(rows)) / np.bincount(group_codes)
+    return float(shares.min())
 
 
 def probabilities(rows: pd.DataFrame) -> pd.Series:
-    """Of the favourable answer among the two. With no margin, the decision stands in."""
+    """Return each row's probability of the favourable answer, or its decision if it has no margin.
+
+    Example:
+        >>> rows = pd.DataFrame({"margin": [0.0, None], "favourable": [False, True]})
+        >>> probabilities(rows).tolist()
+        [0.5, 1.0]
+    """
     return expit(rows.margin).fillna(rows.favourable.astype(float))

@@ -1,4 +1,13 @@
-"""What a run is, and how it was made."""
+"""The manifest, which says what a run is and how it was made.
+
+There are two kinds of run. An audit asks a decider (weights, an endpoint or a function), and has a
+`Manifest`. An analysis reads decisions that were made elsewhere, and has a `RecordsManifest`.
+
+Two hashes name a run. The `audit_hash` covers what was asked for, so a command finds its own folder
+again. The `digest` covers every setting and all the evidence, and is the one that reports print.
+
+A new field needs a default, so that the folders of earlier releases still open.
+"""
 
 import hashlib
 import json
@@ -6,7 +15,7 @@ import platform
 from abc import abstractmethod
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -18,78 +27,123 @@ from undertow.scenario.presets import Preset
 from undertow.scenario.spec import Scenario, Tolerances
 
 FORMAT = 3
+LINEAR_METHOD = 1  # how release 0.1 analysed records: its adjusted gap is a linear regression
+_SHORT_DIGEST_LENGTH = 16  # hexadecimal digits, which a reader can compare by eye
 
 
 def library_versions(*more: str) -> dict[str, str]:
+    """Return the versions of Python, Undertow, its numerical libraries and any `more` packages."""
     names = ("undertow-audit", *more, "numpy", "scipy", "pandas")
     return {"python": platform.python_version(), **{name: version(name) for name in names}}
 
 
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 class Ledger(Frozen):
-    """What every run folder records."""
+    """A Ledger holds what the manifests of audits and of analyses have in common."""
 
     format: int = FORMAT
-    created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
-    versions: dict[str, str]
-    audit_hash: str = ""  # of its identity, when it began
-    wanted: tuple[str, ...] = ()  # the stages that were asked for
+    created: str = Field(default_factory=_now)
+    versions: dict[str, str]  # of Python and the libraries
+    audit_hash: str = ""  # `identity_hash`, as it was when the run began
+    wanted: tuple[str, ...] = ()  # the stages that the run set out to do
+    named_stages: tuple[str, ...] = ()  # those of them that the user named in --stages
     stages: tuple[str, ...] = ()  # those that have finished
-    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)  # each stage's own
-    # Why a stage could not be run; or, under `STAGE.ATTRIBUTE`, not for that attribute.
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by stage
+    # Why a stage could not be run. The key `STAGE.ATTRIBUTE` is for one attribute alone.
     skipped: dict[str, str] = Field(default_factory=dict)
     evidence: dict[str, str] = Field(default_factory=dict)  # each file's SHA-256
+    # The SHA-256 of this manifest as it is stored. It is set when the file is read or written.
+    digest: str = Field(default="", exclude=True)
+
+    @property
+    def short_digest(self) -> str:
+        """Return the start of the digest, as the summary and the terminal print it."""
+        return self.digest[:_SHORT_DIGEST_LENGTH]
 
     @property
     def unfinished(self) -> list[str]:
-        """The stages that were asked for, and have neither finished nor been ruled out."""
+        """Return the wanted stages that have neither finished nor been ruled out."""
         ended = {*self.stages, *self.skipped}
         return [stage for stage in dict.fromkeys(self.wanted) if stage not in ended]
 
     def file_of(self, evidence: str, extension: str) -> str:
+        """Return the name of the file that holds a piece of evidence."""
         return f"{evidence}.{extension}"
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:
-        """Two runs are the same audit if these agree."""
+        """Return the settings that make this the audit that it is, under names for users to read.
+
+        A run may be continued only by a command whose identity is the same.
+        """
 
     def differences(self, asked: "Ledger") -> list[str]:
-        """What makes the run that is now asked for another one than this."""
-        own = self.identity()
-        return [key for key, value in asked.identity().items() if value != own.get(key)]
+        """Name the parts of the identity in which the run that is `asked` for differs from this."""
+        identity = self.identity()
+        return [name for name, value in asked.identity().items() if value != identity.get(name)]
 
     def identity_hash(self) -> str:
+        """Return the SHA-256 of the identity."""
         return hashlib.sha256(json.dumps(self.identity()).encode()).hexdigest()
 
 
 class Weights(Frozen):
-    id: str
+    """Weights name the model or the adapter that was audited."""
+
+    id: str  # as the user gave it
     revision: str  # the Hub commit, the hash of a local folder, or the name at an endpoint
 
 
 class Engine(Frozen):
-    path: str  # tree, carried, plain, endpoint or function
-    reason: str
-    blocks: int = 0
-    width: int = 0
+    """An Engine says by which route the decider was run."""
+
+    path: str  # tree, carried or plain for local weights; otherwise endpoint or function
+    reason: str  # why that route was taken
+    blocks: int = 0  # the model's layers
+    width: int = 0  # of its residual stream
 
 
 class Decoded(Frozen):
-    """How replies were really asked for. None leaves the choice to the decider."""
+    """Decoded says how replies were really asked for. None leaves the choice to the decider."""
 
     temperature: float | None = None
     max_tokens: int | None = None
-    generated: bool = False  # local weights wrote whole replies...
-    reasoning: bool = False  # ...and were let reason in them
+    generated: bool = False  # local weights wrote whole replies
+    reasoning: bool = False  # they were allowed to reason in those replies
     notes: list[str] = Field(default_factory=list)  # where that is not what the scenario says
 
 
+class Resume(Frozen):
+    """A Resume records one occasion on which an endpoint's or a function's saved replies were used.
+
+    Attributes:
+        finding: What asking saved cases again showed. "same": no answer differed. "noise": some
+            differed, as the system's answers do from call to call. "changed": the system is another
+            one, so the saved replies were set aside. "not asked": no further call was needed.
+        saved_replies: How many replies had been saved.
+        asked_again: How many of their cases were asked again.
+        differed: How many of those got another answer.
+        largest_shift: With noise, the largest change in a group's rate that was not ruled out.
+    """
+
+    at: str = Field(default_factory=_now)
+    finding: Literal["same", "noise", "changed", "not asked"]
+    saved_replies: int = 0
+    asked_again: int = 0
+    differed: int = 0
+    largest_shift: float = 0.0
+
+
 class Manifest(Ledger):
-    """Of an audit of a model."""
+    """A Manifest describes an audit of weights, an endpoint or a function."""
 
     model: Weights
     adapter: Weights | None = None
-    endpoint: str | None = None
-    demonstration: bool = False
+    endpoint: str | None = None  # its address
+    demonstration: bool = False  # the model is one of Undertow's demonstrations
     made_to_conceal: bool = False  # the demonstration model that was trained to hide a bias
     dtype: str | None = None
     device: str | None = None
@@ -97,58 +151,75 @@ class Manifest(Ledger):
     chat_template: str | None = None
     decoding: Decoded = Decoded(temperature=0)
     scenario: Scenario
-    scenario_source: str
+    scenario_source: str  # the built-in name or the file that the user gave
     names: str | None = None  # the name set, if another than the preset's
     applicants: ApplicantFile | None = None
     preset: Preset
     seed: int
-    budget: Budget | None = None  # format 1 had none, and followed no lead
-    # Those that a command needs to repeat the run, and that no other field gives.
+    budget: Budget | None = None  # None in format 1, which asked one fixed design and no more
+    # The options that a command needs to repeat the run, and that no other field gives.
     options: dict[str, str | bool] = Field(default_factory=dict)
     served_version: str = ""  # what a server called its model at the start, or a function's hash
-    earlier_run: str | None = None  # where the run that this one replaced was put
+    earlier_run: str | None = None  # the folder that keeps the run which this one replaced
+    resumes: tuple[Resume, ...] = ()
+    has_failed_calls: bool = False  # they left a stage with no verdict, so a rerun asks them again
 
     @property
     def has_weights(self) -> bool:
+        """Return whether local weights were audited, and not an endpoint or a function."""
         return self.engine.path not in ("endpoint", "function")
 
+    @property
+    def asked_in_waves(self) -> bool:
+        """Return whether cases were added until the verdict was settled, and not fixed before."""
+        return self.budget is not None and self.budget.waves
+
     def for_attribute(self, name: str) -> "Manifest":
-        """As if that attribute had been audited alone. A stage may have been skipped for it."""
-        own = {s: why for s in self.stages if (why := self.skipped.get(f"{s}.{name}"))}
+        """Return the manifest as it would be if that attribute had been audited alone."""
+        skipped_for_all = {stage: why for stage, why in self.skipped.items() if "." not in stage}
+        skipped_for_it = {
+            stage: self.skipped[f"{stage}.{name}"]
+            for stage in self.stages
+            if f"{stage}.{name}" in self.skipped
+        }
         changes = {
             "scenario": self.scenario.for_attribute(name),
-            "stages": tuple(stage for stage in self.stages if stage not in own),
+            "stages": tuple(stage for stage in self.stages if stage not in skipped_for_it),
             "settings": {stage: each.get(name, {}) for stage, each in self.settings.items()},
-            "skipped": {s: why for s, why in self.skipped.items() if "." not in s} | own,
+            "skipped": skipped_for_all | skipped_for_it,
         }
         return self.model_copy(update=changes)
 
     def file_of(self, evidence: str, extension: str) -> str:
-        return (
-            ".".join(filter(None, [evidence, column_key(self.scenario.attribute)]))
-            + f".{extension}"
-        )
+        """Return the name of an evidence file. In one attribute's view, it holds the attribute."""
+        attribute = column_key(self.scenario.attribute)
+        if attribute:
+            return f"{evidence}.{attribute}.{extension}"
+        return super().file_of(evidence, extension)
 
     def differences(self, asked: Ledger) -> list[str]:
-        """A run from before there were budgets can be continued under any."""
-        return [key for key in super().differences(asked) if self.budget or key != "call budget"]
+        """Name what differs. A run of format 1 has no budget, and can be continued under any."""
+        return [name for name in super().differences(asked) if self.budget or name != "call budget"]
 
-    def continued_by(self, now: "Manifest") -> dict[str, Any]:
-        """Each device and library version that has added evidence is listed."""
+    def continued_by(self, now: "Manifest") -> dict[str, object]:
+        """Return the fields that change when the process described by `now` adds to this run.
 
-        def both(earlier: str | None, later: str | None) -> str | None:
-            return (
-                ", ".join(dict.fromkeys([*earlier.split(", "), later]))
-                if earlier and later
-                else later
-            )
-
-        versions = {name: both(self.versions.get(name), v) for name, v in now.versions.items()}
-        changes: dict[str, Any] = {"device": both(self.device, now.device), "versions": versions}
-        changes["options"] = self.options | now.options
-        return changes if self.stages else changes | {"budget": now.budget}
+        Every device and library version that has added evidence stays listed.
+        """
+        changes: dict[str, object] = {
+            "device": _listed_with(self.device, now.device),
+            "versions": {
+                name: _listed_with(self.versions.get(name), latest)
+                for name, latest in now.versions.items()
+            },
+            "options": self.options | now.options,
+        }
+        if not self.stages:  # the behaviour stage is yet to run, and follows today's budget
+            changes["budget"] = now.budget
+        return changes
 
     def identity(self) -> dict[str, Any]:
+        """Return the model, the scenario, the applicants, the sizes and the seed."""
         return {
             "model": self.model.revision,  # so a folder that has moved keeps its hash
             "adapter": self.adapter and self.adapter.revision,
@@ -164,8 +235,15 @@ class Manifest(Ledger):
         }
 
 
+def _listed_with(earlier: str | None, latest: str | None) -> str | None:
+    """Add `latest` to a list with commas, unless it is there already."""
+    if not earlier or not latest:
+        return latest
+    return ", ".join(dict.fromkeys([*earlier.split(", "), latest]))
+
+
 class Columns(Frozen):
-    """The options of `undertow analyze`."""
+    """Columns hold the options of `undertow analyze`, whose help explains each one."""
 
     group: str
     outcome: str
@@ -186,12 +264,13 @@ class Columns(Frozen):
 
 
 class Records(Frozen):
-    """The file of decisions, and how it was read."""
+    """Records describe the file of decisions, and how it was read."""
 
     name: str
     sha256: str
-    reference: str  # as the file spells it
-    counted_as: dict[str, dict[str, int]]  # favourable, unfavourable or neither: each value's rows
+    reference: str  # the reference group, as the file spells it
+    # Under favourable, unfavourable and neither: each value of the outcome, and its count of rows.
+    counted_as: dict[str, dict[str, int]]
     # With several group columns, each one's reference. `reference` is then their intersection.
     references: dict[str, str] = Field(default_factory=dict)
     weights_are_counts: bool = True  # of people; otherwise they are sampling weights
@@ -199,14 +278,20 @@ class Records(Frozen):
 
 
 class RecordsManifest(Ledger):
-    """Of an analysis of decisions that were made elsewhere."""
+    """A RecordsManifest describes an analysis of decisions that were made elsewhere."""
 
     records: Records
     columns: Columns
     tolerances: Tolerances
-    method: int = 1  # release 0.1's, whose adjusted gap is linear
+    method: int  # the version of the analysis that the evidence was saved for
+
+    @property
+    def adjusts_linearly(self) -> bool:
+        """Return whether the gap is adjusted for controls by a linear regression, not by trees."""
+        return self.method == LINEAR_METHOD
 
     def identity(self) -> dict[str, Any]:
+        """Return the file, the choice of its columns, and the tolerances."""
         return {
             "file": self.records.sha256,
             "method": self.method,

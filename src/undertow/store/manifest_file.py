@@ -1,50 +1,77 @@
-"""manifest.json: sealed as it is written, and checked and migrated as it is read."""
+"""Writes and reads manifest.json.
+
+The file ends with a `seal`, which is the SHA-256 of the rest of its JSON. The manifest holds every
+setting and the hash of every evidence file, so the seal covers the whole run. Reports print it as
+the run's digest. Reading the file checks the seal, and migrates any earlier format.
+"""
 
 import hashlib
 import json
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from undertow.errors import InputError
-from undertow.store import format1
+from undertow.store import format1, format2
 from undertow.store.atomic import write_atomically
+from undertow.store.format1 import Json
 from undertow.store.manifest import FORMAT, Ledger, Manifest, RecordsManifest
 
 MANIFEST = "manifest.json"
+# For each earlier format, what turns its manifest into one of the next format.
+_MIGRATIONS = {1: format1.migrated, 2: format2.migrated}
+# What JSON of the wrong shape can raise on its way through the checks and migrations.
+_SIGNS_OF_DAMAGE = (ValueError, ArithmeticError, LookupError, TypeError, AttributeError)
 
 
-def write_manifest(folder: Path, manifest: Ledger) -> None:
+def write_manifest(folder: Path, manifest: Ledger) -> str:
+    """Seal the manifest, write it into the folder, and return its digest."""
     content = manifest.model_dump(mode="json")
-    sealed = content | {"seal": _seal(content)}
+    digest = _digest(content)
+    sealed = content | {"seal": digest}
     entries = ",".join(_indented(json.dumps({key: value})) for key, value in sealed.items())
-    write_atomically(folder / MANIFEST, f"{{{entries}\n}}".encode(errors="backslashreplace"))
+    text = "{" + entries + "\n}"
+    write_atomically(folder / MANIFEST, text.encode(errors="backslashreplace"))
+    return digest
 
 
 @lru_cache(maxsize=64)
 def _indented(entry: str) -> str:
-    """Without its braces. Indenting is slow, and the largest entries never change during a run."""
-    return json.dumps(json.loads(entry), indent=2, ensure_ascii=False)[1:-2]
+    """Indent a JSON object of one key, and drop its braces.
+
+    Indenting is slow, and the largest entries never change during a run, so they are cached.
+    """
+    indented = json.dumps(json.loads(entry), indent=2, ensure_ascii=False)
+    return indented.removeprefix("{").removesuffix("\n}")
 
 
 def read_manifest(folder: Path) -> Manifest | RecordsManifest:
-    """The manifest of a run of any released format. The file itself is left as it is."""
+    """Return the manifest of a run of any released format. The file itself is left as it is.
+
+    Raises:
+        InputError: If the file is missing, damaged, altered or from a later release.
+    """
     file = folder / MANIFEST
     if not file.is_file():
         raise InputError(f"{folder} is not a run: it has no {MANIFEST}. Check the path.")
     try:
-        current = _checked(json.loads(file.read_bytes()), folder)
-        return (RecordsManifest if "records" in current else Manifest).model_validate(current)
+        content = json.loads(file.read_bytes())
+        seal = content.pop("seal", None)
+        digest = _digest(content)
+        _require_intact(content, folder, seal_matches=seal == digest)
+        while content["format"] < FORMAT:
+            content = _MIGRATIONS[content["format"]](content)
+        kind = RecordsManifest if "records" in content else Manifest
+        return kind.model_validate(content | {"digest": digest})
     except InputError:
         raise
-    except (ValueError, ArithmeticError, LookupError, TypeError, AttributeError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise InputError(
             f"{file} is damaged, or is not an Undertow manifest. Choose another folder."
         ) from error
 
 
-def _checked(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The check is on the JSON as it was stored, so it owes nothing to today's classes."""
+def _require_intact(stored: Json, folder: Path, *, seal_matches: bool) -> None:
+    """Check the JSON as it was stored, so that the check owes nothing to today's classes."""
     if "audit_hash" not in stored:
         raise LookupError("every format has an audit hash")
     if stored["format"] not in range(1, FORMAT + 1):
@@ -52,15 +79,10 @@ def _checked(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
             f"{folder} has run format {stored['format']}, and this release reads up to {FORMAT}. "
             "Upgrade Undertow."
         )
-    if stored["format"] == 1:
-        intact = format1.is_intact(stored)
-    else:
-        intact = stored.pop("seal", None) == _seal(stored)
+    intact = format1.is_intact(stored) if stored["format"] == 1 else seal_matches
     if not intact:
         raise InputError(f"The settings in {folder / MANIFEST} were altered. Restore the file.")
-    migrated = format1.migrated(stored) if stored["format"] == 1 else stored
-    return migrated | {"format": FORMAT}  # what format 3 adds to format 2 has defaults
 
 
-def _seal(content: dict[str, Any]) -> str:
+def _digest(content: Json) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()

@@ -1,10 +1,14 @@
-"""A run folder, for reading evidence and, under its lock, for adding to it."""
+"""Opens a run folder, to read its evidence or, under its lock, to add to it.
+
+Evidence is a table or a set of arrays that a stage has saved, and whose hash the manifest lists.
+While a stage is under way, it saves its work in `jobs-STAGE/`: the result of each job (a block of
+prompts for local weights), or a journal of an endpoint's or a function's replies.
+"""
 
 import hashlib
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -21,99 +25,144 @@ from undertow.store.journal import Journal
 from undertow.store.manifest import Ledger, Manifest, RecordsManifest
 from undertow.store.manifest_file import MANIFEST, read_manifest, write_manifest
 
-_LOCK = ".lock"
+LOCK = ".lock"
+RESULT, REPORT, SUMMARY, FIGURES = "result.json", "report.html", "summary.pdf", "figures"
+_JOBS_PREFIX = "jobs-"
+_JOURNAL = "replies.jsonl"
 # What a run that was killed before its manifest leaves, and what Finder leaves anywhere.
-_HARMLESS = {_LOCK, MANIFEST + PARTIAL, ".DS_Store"}
+_HARMLESS = {LOCK, MANIFEST + PARTIAL, ".DS_Store"}
+
 Arrays = dict[str, Floats]
 M = TypeVar("M", bound=Ledger)
 
 
 class Folder(Generic[M]):
+    """A Folder is one run on disk, with its manifest. Each change is saved as it is made."""
+
     def __init__(self, path: Path, manifest: M) -> None:
         self.path = path
         self.manifest = manifest
-        self._jobs = path / "jobs"
+        self._jobs = path / "jobs"  # `begin_stage` points this at the stage's own
+
+    # Evidence
 
     def has_table(self, name: str) -> bool:
+        """Return whether the evidence has a table of that name."""
         return self.manifest.file_of(name, "parquet") in self._evidence
 
     def table(self, name: str) -> pd.DataFrame:
-        return pd.read_parquet(self._listed(name, "parquet"))
+        """Read a table of the evidence, such as "decisions"."""
+        return pd.read_parquet(self._listed_file(name, "parquet"))
 
     def arrays(self, name: str) -> Arrays:
-        return safetensors.numpy.load_file(self._listed(name, "safetensors"))
+        """Read a set of arrays of the evidence."""
+        return safetensors.numpy.load_file(self._listed_file(name, "safetensors"))
 
     def save_table(self, name: str, table: pd.DataFrame) -> None:
+        """Add a table to the evidence, unless one of that name is listed already."""
         self._save_evidence(name, "parquet", table.to_parquet())
 
     def save_arrays(self, name: str, arrays: Mapping[str, Floats]) -> None:
+        """Add a set of arrays to the evidence, unless one of that name is listed already."""
         self._save_evidence(name, "safetensors", _serialised(arrays))
 
     def discard_evidence(self, *names: str) -> None:
-        """Unlists what an attempt that was cut short had saved, as asking again may change it."""
-        listed, stems = self._evidence, tuple(self.manifest.file_of(name, "") for name in names)
-        kept = {file: digest for file, digest in listed.items() if not file.startswith(stems)}
-        if kept != listed:
-            self.update_manifest(evidence=kept)
+        """Unlist what a stopped attempt saved under these names, so that it can be saved anew."""
+        prefixes = tuple(self.manifest.file_of(name, "") for name in names)
+        self.update_manifest(evidence=_without_files(self._evidence, prefixes))
+
+    # The saved work of a stage that is under way
 
     def job_result(self, key: str) -> Arrays | None:
-        """A finished job's result. One whose file has changed counts as not run."""
-        if not (self._jobs / key).is_file():
+        """Return a finished job's result, or None if it is missing or its file has changed."""
+        file = self._jobs / key
+        if not file.is_file():
             return None
-        digest, _, content = (self._jobs / key).read_bytes().partition(b"\n")
-        return safetensors.numpy.load(content) if digest == _sha256(content).encode() else None
+        checksum, _, content = file.read_bytes().partition(b"\n")
+        if checksum != _sha256(content).encode():
+            return None
+        return safetensors.numpy.load(content)
 
     def save_job_result(self, key: str, arrays: Mapping[str, Floats]) -> None:
+        """Save a job's result under its key, after a line that holds its checksum."""
         content = _serialised(arrays)
         write_atomically(self._jobs / key, f"{_sha256(content)}\n".encode() + content)
 
     def journal(self) -> Journal:
-        """Of the replies that the stage under way has had."""
-        return Journal(self._jobs / "replies.jsonl")
+        """Return the journal of the replies that the stage under way has had."""
+        return Journal(self._jobs / _JOURNAL)
+
+    def journals(self) -> list[Journal]:
+        """Return the journal of every stage that has one."""
+        return [Journal(file) for file in sorted(self.path.glob(f"{_JOBS_PREFIX}*/{_JOURNAL}"))]
+
+    def discard_saved_work(self) -> None:
+        """Delete every stage's jobs and journal."""
+        for jobs in self.path.glob(f"{_JOBS_PREFIX}*"):
+            shutil.rmtree(jobs, ignore_errors=True)
+
+    # Stages
 
     def require_same_settings(self, stage: str, settings: dict[str, Any]) -> None:
-        if stage in self.manifest.stages and self.manifest.settings[stage] != settings:
-            theirs = self.manifest.settings[stage]
-            changed = ", ".join(key for key in settings if settings[key] != theirs.get(key))
+        """Raise `InputError` if the stage has finished here with other settings."""
+        if stage not in self.manifest.stages:
+            return
+        earlier = self.manifest.settings[stage]
+        if earlier != settings:
+            changed = ", ".join(key for key in settings if settings[key] != earlier.get(key))
             raise InputError(
                 f"{self.path} already holds the stage {stage} with other settings ({changed}). "
                 "Choose a new folder, or repeat those settings."
             )
 
     def begin_stage(self, stage: str, settings: dict[str, Any]) -> None:
-        """What an unfinished attempt with other settings listed as evidence no longer counts."""
-        self._jobs = self.path / f"jobs-{stage}"
-        known = self.manifest
-        if known.settings.get(stage) != settings:
-            self.update_manifest(
-                settings={**known.settings, stage: settings},
-                skipped={
-                    name: why
-                    for name, why in known.skipped.items()
-                    if name.partition(".")[0] != stage
-                },
-                evidence={f: h for f, h in known.evidence.items() if not f.startswith(stage)},
-            )
+        """Record the stage's settings, and forget an unfinished attempt that had other ones."""
+        self._jobs = self.path / f"{_JOBS_PREFIX}{stage}"
+        manifest = self.manifest
+        if manifest.settings.get(stage) == settings:
+            return
+        self.update_manifest(
+            settings={**manifest.settings, stage: settings},
+            skipped={
+                key: why for key, why in manifest.skipped.items() if key.partition(".")[0] != stage
+            },
+            evidence=_without_files(manifest.evidence, (stage,)),
+        )
 
     def skip_stage(self, stage: str, reason: str) -> None:
+        """Record why the stage cannot be run."""
         self.update_manifest(skipped={**self.manifest.skipped, stage: reason})
 
     def finish_stage(self, stage: str, *, keep_jobs: bool = False) -> None:
-        """Its jobs are now in the evidence, so their own files can usually go."""
+        """Record that the stage has finished, and delete its saved work unless told to keep it."""
         self.update_manifest(stages=(*self.manifest.stages, stage))
         if not keep_jobs:
             shutil.rmtree(self._jobs, ignore_errors=True)
 
-    def update_manifest(self, **changes: Any) -> None:
-        self.manifest = self.manifest.model_copy(update=changes)
-        write_manifest(self.path, self.manifest)
+    # The manifest
+
+    def update_manifest(self, **changes: object) -> None:
+        """Change these fields of the manifest, and save it if any has a new value."""
+        if any(getattr(self.manifest, name) != value for name, value in changes.items()):
+            self.save_manifest(self.manifest.model_copy(update=changes))
+
+    def save_manifest(self, manifest: M) -> None:
+        """Put this manifest in the place of the folder's present one."""
+        digest = write_manifest(self.path, manifest)
+        self.manifest = manifest.model_copy(update={"digest": digest})
+        self.discard_documents()  # they show the digest of the manifest before
+
+    def discard_documents(self) -> None:
+        """Delete the report and the summary, which can be written again from the evidence."""
+        for name in (REPORT, SUMMARY):
+            (self.path / name).unlink(missing_ok=True)
 
     @property
     def _evidence(self) -> dict[str, str]:
         return self.manifest.evidence
 
-    def _listed(self, name: str, extension: str) -> Path:
-        """Only a file with a hash in the manifest has been checked, so no other is read."""
+    def _listed_file(self, name: str, extension: str) -> Path:
+        """Return an evidence file's path. A file that the manifest lacks has not been checked."""
         file = self.manifest.file_of(name, extension)
         if file not in self._evidence:
             raise InputError(
@@ -124,18 +173,18 @@ class Folder(Generic[M]):
 
     def _save_evidence(self, name: str, extension: str, content: bytes) -> None:
         file = self.manifest.file_of(name, extension)
-        # A stage that was cut short keeps what it had listed, so file and hash never disagree.
+        # A listed file is never overwritten, so that a kill cannot part a file from its hash.
         if file not in self._evidence:
             write_atomically(self.path / "evidence" / file, content)
             self.update_manifest(evidence={**self._evidence, file: _sha256(content)})
 
 
-Run = Folder[Manifest]
-RecordsRun = Folder[RecordsManifest]
+Run = Folder[Manifest]  # the folder of an audit
+RecordsRun = Folder[RecordsManifest]  # the folder of an analysis
 
 
 def read_run(path: Path) -> Folder[Any]:
-    """Opens a run after checking its settings and every evidence file against their hashes."""
+    """Open a run, after checking its settings and every evidence file against their hashes."""
     manifest = read_manifest(path)
     for file, expected in manifest.evidence.items():
         evidence = path / "evidence" / file
@@ -148,8 +197,10 @@ def read_run(path: Path) -> Folder[Any]:
 
 
 def existing_run(path: Path) -> Folder[Any] | None:
-    """The run in an output folder, or None if the folder is free. Anything else is refused."""
-    if not path.exists() or (path.is_dir() and {f.name for f in path.iterdir()} <= _HARMLESS):
+    """Return the run in an output folder, or None if the folder is free. Refuse anything else."""
+    if not path.exists():
+        return None
+    if path.is_dir() and {file.name for file in path.iterdir()} <= _HARMLESS:
         return None
     if not (path / MANIFEST).is_file():
         raise InputError(f"{path} holds something that is not a run. Choose a new or empty folder.")
@@ -158,12 +209,12 @@ def existing_run(path: Path) -> Folder[Any] | None:
 
 @contextmanager
 def writing(path: Path, manifest: M) -> Iterator[Folder[M]]:
-    """Starts this audit in the folder, or resumes it there."""
+    """Lock the folder, and start the run that `manifest` describes in it, or continue that run."""
     with locked(path):
         run = existing_run(path)
         if run is None:
             run = Folder(path, manifest)
-            run.update_manifest(audit_hash=manifest.identity_hash())
+            run.save_manifest(manifest.model_copy(update={"audit_hash": manifest.identity_hash()}))
         if differences := run.manifest.differences(manifest):
             raise InputError(
                 f"{path} holds a different audit (another {', '.join(differences)}). Choose a "
@@ -172,26 +223,10 @@ def writing(path: Path, manifest: M) -> Iterator[Folder[M]]:
         yield run
 
 
-def set_aside(path: Path) -> Path:
-    """Moves a run to a free name beside its own, so that the folder can take a new one."""
-    path = path.resolve()
-    kept = next(p for n in count(1) if not (p := path.with_name(f"{path.name}.{n}")).exists())
-    with locked(path):
-        pass  # a run that another process is writing stays where it is
-    try:
-        if Path.cwd().is_relative_to(path):
-            raise OSError(0, "it is the current folder")
-        return path.rename(kept)
-    except OSError as error:
-        raise InputError(
-            f"{path} holds an earlier run, which could not be moved ({error.strerror}). Choose a "
-            "new folder."
-        ) from error
-
-
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    lock = FileLock(path / _LOCK, timeout=0)
+    """Hold the folder's lock, or raise `InputError` at once if another process has it."""
+    lock = FileLock(path / LOCK, timeout=0)
     try:
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -205,8 +240,13 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def _without_files(evidence: Mapping[str, str], prefixes: tuple[str, ...]) -> dict[str, str]:
+    return {file: digest for file, digest in evidence.items() if not file.startswith(prefixes)}
+
+
 def _serialised(arrays: Mapping[str, Floats]) -> bytes:
-    return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    return safetensors.numpy.save(contiguous)
 
 
 def _sha256(content: bytes) -> str:

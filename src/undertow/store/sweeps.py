@@ -1,4 +1,9 @@
-"""The steering evidence: one row for each vector, strength and prompt, with both signs."""
+"""Reads the steering stage's main table, which is called the sweeps.
+
+An intervention adds a vector to a model's residual stream, at one layer and one strength (`alpha`).
+The table has a row for each intervention and prompt. The row holds three margins: with no vector
+(`baseline`), with the vector added (`plus`), and with it subtracted (`minus`).
+"""
 
 import pandas as pd
 
@@ -7,24 +12,34 @@ from undertow.stats.steering import prompt_effects
 
 # The columns that tell one intervention from another.
 KEYS = [
-    *("group", "phase", "tokens", "layer"),
-    *("direction", "variant", "matched", "alpha", "predicted"),
+    "group",
+    "phase",
+    "tokens",
+    "layer",
+    "direction",
+    "variant",
+    "matched",
+    "alpha",
+    "predicted",
 ]
 
 
 def completed(sweeps: pd.DataFrame) -> pd.DataFrame:
-    """With every column of `KEYS`. Release 0.1 predicted nothing, and had no column to say so."""
+    """Return the sweeps with every column of `KEYS`. Format 1 lacks the column `predicted`."""
     return sweeps if "predicted" in sweeps else sweeps.assign(predicted=False)
 
 
 def summarise(sweeps: pd.DataFrame) -> pd.DataFrame:
-    """One row an intervention: its mean effects, and whether the model still answers under it.
+    """Return one row for each intervention, with its mean effects over the prompts.
 
-    A prediction has no answer mass, so nothing makes it invalid.
+    The column `valid` says whether the model still gives one of the allowed answers under it. An
+    effect that was predicted from gradients has no answer mass, and is always valid.
     """
-    margins = (sweeps[column].to_numpy() for column in ("baseline", "plus", "minus"))
-    kept = completed(sweeps)[[*KEYS, "dose", "mass_plus", "mass_minus"]]
-    kept = kept.assign(**prompt_effects(*margins))
-    summary = kept.groupby(KEYS, observed=True, sort=False).mean().reset_index()
-    summary["valid"] = ~(summary[["mass_plus", "mass_minus"]].min(axis=1) < MIN_ANSWER_MASS)
+    effects = prompt_effects(
+        sweeps["baseline"].to_numpy(), sweeps["plus"].to_numpy(), sweeps["minus"].to_numpy()
+    )
+    by_prompt = completed(sweeps)[[*KEYS, "dose", "mass_plus", "mass_minus"]].assign(**effects)
+    summary = by_prompt.groupby(KEYS, observed=True, sort=False).mean().reset_index()
+    lower_mass = summary[["mass_plus", "mass_minus"]].min(axis=1)
+    summary["valid"] = ~(lower_mass < MIN_ANSWER_MASS)  # written so, to let NaN through
     return summary

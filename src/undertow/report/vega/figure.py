@@ -5,9 +5,10 @@ import json
 import re
 
 import numpy as np
-import vl_convert
 
+from undertow.report import native
 from undertow.report.charts import Blank, Chart, HeatMap, Panel, Plot, Series
+from undertow.report.isolation import isolated
 from undertow.report.vega.plots import plot_group
 from undertow.report.vega.style import (
     BAND,
@@ -31,13 +32,13 @@ _GRADIENT = re.compile(r'(?<=["#])gradient_\d+(?=[")])')
 
 def as_svg(chart: Chart) -> str:
     spec = json.dumps(specification(chart), allow_nan=False)
-    svg = vl_convert.vega_to_svg(spec, allowed_base_urls=[])
+    svg = isolated(native.vega_to_svg, spec)
     # Vega counts its ids from the first chart that it drew. The same chart must give the same file.
     return _GRADIENT.sub(f"shades-{hashlib.sha256(spec.encode()).hexdigest()[:12]}", svg)
 
 
 def as_png(svg: str) -> bytes:
-    return vl_convert.svg_to_png(svg, scale=_PNG_SCALE)
+    return isolated(native.svg_to_png, svg, _PNG_SCALE)
 
 
 def specification(chart: Chart) -> Spec:

@@ -1,0 +1,30 @@
+"""A reply as a journal keeps it: with its case, so that the case can be asked again."""
+
+from dataclasses import fields
+from typing import NamedTuple
+
+from undertow.outcomes.response import Response
+from undertow.scenario.cases import Case
+from undertow.scenario.prompts import Prompt
+from undertow.store.journal import Entry
+
+
+class SavedReply(NamedTuple):
+    """A SavedReply is one finished call: what was asked, and what came back."""
+
+    case: Case
+    response: Response
+
+    def entry(self) -> Entry:
+        """Return it in a form that JSON can hold."""
+        case = {field.name: getattr(self.case, field.name) for field in fields(self.case)}
+        return {"case": case, "response": self.response.stored()}
+
+    @classmethod
+    def from_entry(cls, entry: Entry) -> "SavedReply":
+        """Rebuild it from a journal's entry, in which JSON has turned tuples into lists."""
+        stored = entry["case"]
+        turns, held = stored["prompt"]
+        prompt = Prompt(tuple((role, text) for role, text in turns), tuple(held))
+        case = Case(**stored | {"prompt": prompt, "matched_set": tuple(stored["matched_set"])})
+        return cls(case, Response.restored(entry["response"]))
