@@ -17,11 +17,13 @@ KEY = "sk-live-Tn4Qw8Zr2LpVx6mwxyz"
         ("The login plum pie failed", "plum"),
         ("The login plum%20pie failed", "plum"),
         ("Authorization: Bearer lowercase", "lowercase"),
+        ("The key my-own-long... is unknown", "my-own"),
+        ("Max retries exceeded with url: /hooks/tiger/decide", "tiger"),
         ("connect to postgres://app:tiger@db/loans failed", "tiger"),
     ],
 )
 def test_a_message_loses_every_form_of_a_credential(message, gone):
-    assert gone not in Secrets([KEY, "plum pie"]).in_message(message)
+    assert gone not in Secrets([KEY, "plum pie", "my-own-long-phrase"]).in_message(message)
 
 
 @pytest.mark.parametrize(
@@ -41,3 +43,9 @@ def test_a_masked_reply_keeps_its_length_and_its_json():
     masked = Secrets([KEY]).in_reply(reply)
     assert len(masked) == len(reply)
     assert json.loads(masked) == {"note": "é\nxx9xx9xx9xxxx9xxxxx", "**bold**": 12345678}
+
+
+def test_a_key_that_is_a_word_is_masked_only_where_it_must_be_an_echo():
+    secrets = Secrets(["tiger", "correcthorsebattery", "needs_review"], answers=["needs_review"])
+    reply = "needs_review: tiger, Bearer tiger, correcthorsebattery"
+    assert secrets.in_reply(reply) == f"needs_review: tiger, xxxxxx xxxxx, {'x' * 19}"

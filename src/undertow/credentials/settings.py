@@ -50,7 +50,7 @@ _HARMLESS_SETTING = re.compile(
 )
 _IDENTIFIER = re.compile(r"(?:[A-Z]?[a-z]{3,}+|\d{1,4}+|_)++")  # such as Form1003Decision
 # In a JSON schema these describe an argument, even one called `token`, without giving its value.
-_SCHEMA_WORDS = {"type", "description", "title", "format", "required"}
+_SCHEMA_WORDS = {"type", "description", "title", "format", "required", "enum"}
 
 
 class Withheld:
@@ -80,7 +80,7 @@ class Withheld:
             user, _, password = login.partition(":")
             self.credentials += [unquote(login), unquote(password or user)]
             self.texts.append(unquote(user))
-        path = self._path(parts.path.rstrip("/").removesuffix(CHAT_PATH))
+        path = self.path(parts.path.rstrip("/").removesuffix(CHAT_PATH))
         query = self._query(_API_VERSION.sub("&", parts.query))
         return f"{parts.scheme}://{host}{path}" + (f"?{query}" if query else "")
 
@@ -91,6 +91,19 @@ class Withheld:
         if version is None:
             return address
         return address + ("&" if "?" in address else "?") + version[1]
+
+    def path(self, path: str) -> str:
+        """Return a URL's path with only its usual words and the names of models kept."""
+        public, previous = [], ""
+        for part in path.split("/"):
+            is_fixed_word = part in _PATH_COLLECTIONS or re.fullmatch(CREDENTIAL_WORDS, part)
+            is_name = previous in _PATH_COLLECTIONS and not self._is_key_like(part)
+            if is_fixed_word or is_name or _HARMLESS_PATH_PART.fullmatch(part):
+                public.append(part)
+            else:
+                public.append(self._marker(unquote(part), is_credential_name(previous)))
+            previous = part
+        return "/".join(public)
 
     def urls_in(self, text: str) -> str:
         """Return the text with each URL in its public form."""
@@ -110,18 +123,6 @@ class Withheld:
             return self.url(match[0])
         except ValueError:
             return self._marker(match[0])
-
-    def _path(self, path: str) -> str:
-        public, previous = [], ""
-        for part in path.split("/"):
-            is_fixed_word = part in _PATH_COLLECTIONS or re.fullmatch(CREDENTIAL_WORDS, part)
-            is_name = previous in _PATH_COLLECTIONS and not self._is_key_like(part)
-            if is_fixed_word or is_name or _HARMLESS_PATH_PART.fullmatch(part):
-                public.append(part)
-            else:
-                public.append(self._marker(unquote(part), is_credential_name(previous)))
-            previous = part
-        return "/".join(public)
 
     def _query(self, query: str) -> str:
         public = []

@@ -14,7 +14,7 @@ import html
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from urllib.parse import quote, quote_plus
 
 from undertow.credentials.settings import Withheld
@@ -31,6 +31,8 @@ _SHORTEST_IN_A_MESSAGE = 4  # characters; servers often show a key's last four
 _LONGEST_MESSAGE = 300  # characters; it is cut last, as half a key would not be recognised
 _LONGEST_SEARCHED = 5000  # characters; an error page may be huge
 _FRAGMENT = 6  # characters that a random run must share with a credential to be part of it
+_TELLING_START = 8  # characters; a word that shares as many with a key's start is that key, cut
+_LONGEST_CHANCE_WORD = 12  # letters; a reply is unlikely to hold a longer key by chance
 _BASE64_GROUP = 3  # bytes that are encoded together
 
 _JSON_ESCAPE = r"\\u[0-9a-fA-F]{4}|\\."
@@ -40,6 +42,7 @@ _WORD = re.compile(r"[^\s\"'`(){}<>,;]+")
 _PARTLY_MASKED = re.compile(r"[*•]{2}|\w(?:\.{3}|…|x{4}|X{4})-?\w")
 _QUERY = re.compile(r"\?\S*=\S+")
 _LOGIN = re.compile(r"(?<=://)\S+@")
+_PATH_AFTER_URL = re.compile(r"(?<=url: )/\S+")  # as urllib3 writes it, without the host
 _LABELLED_VALUE = re.compile(
     rf"""((?:{CREDENTIAL_WORDS}|pwd)\\?["']?\s*[:=]\s*(?:bearer\s+|basic\s+)?"""
     r"""|(?:bearer|password(?:\s+is)?|(?-i:Basic))\s+|(?:key|token|secret)\s+(?=["']))"""
@@ -51,6 +54,11 @@ _LABELLED_VALUE = re.compile(
 class Secrets:
     """A Secrets holds the credentials that are in use, and removes them from text.
 
+    Args:
+        credentials: The keys and passwords.
+        doubtful: Other values that were withheld. They are removed from messages only.
+        answers: The options that a reply may give, which are never masked in one.
+
     Example:
         >>> secrets = Secrets(["k7Qp2xVb9", "0000"])
         >>> secrets.in_message("Key 0000 or azdRcDJ4VmI5 was not accepted")
@@ -59,16 +67,22 @@ class Secrets:
         'Limit: 10000, for x9xx9xxx9'
     """
 
-    def __init__(self, credentials: Iterable[str], doubtful: Iterable[str] = ()) -> None:
-        """Take the `credentials`, and `doubtful` values that are removed from messages only."""
+    def __init__(
+        self,
+        credentials: Iterable[str],
+        doubtful: Iterable[str] = (),
+        answers: Collection[str] = (),
+    ) -> None:
         known = {
             value for credential in credentials for value in _with_and_without_scheme(credential)
         }
-        distinctive = {v for v in known if len(v) >= _FRAGMENT and not is_word_or_number(v)}
-        self._reply_spellings = _spellings(distinctive)
+        maskable = known - set(answers)
+        self._known = known
+        self._reply_spellings = _spellings(filter(_is_distinctive, maskable))
+        self._reply_spellings += [f"Bearer {key}" for key in sorted(maskable) if key]
         quotable = {value for value in (*known, *doubtful) if len(value) >= _SHORTEST_IN_A_MESSAGE}
         self._message_spellings = _spellings(quotable)
-        self._random_keys = [value for value in known if looks_random(value)]
+        self._random_keys = [value for value in maskable if looks_random(value)]
         self._fragments = {
             fragment
             for spelling in _spellings(self._random_keys)
@@ -88,6 +102,7 @@ class Secrets:
         message = _LOGIN.sub("", _QUERY.sub(REMOVED, message))
         message = _LABELLED_VALUE.sub(rf"\1{REMOVED}", message)
         message = _WORD.sub(self._unless_suspect, message)
+        message = _PATH_AFTER_URL.sub(lambda match: Withheld().path(match[0]), message)
         one_line = " ".join(Withheld().urls_in(message).split())
         return one_line[:_LONGEST_MESSAGE].rstrip(": .")
 
@@ -104,6 +119,9 @@ class Secrets:
     def _unless_suspect(self, match: re.Match[str]) -> str:
         word = match[0]
         if looks_random(word) or _PARTLY_MASKED.search(word) or self._holds_end_of_a_key(word):
+            return REMOVED
+        start = word[:_TELLING_START]
+        if len(start) == _TELLING_START and any(key.startswith(start) for key in self._known):
             return REMOVED
         is_part_of_a_key = any(self._fragments & _fragments(run) for run in RUN.findall(word))
         return REMOVED if is_part_of_a_key else word
@@ -131,6 +149,13 @@ def credentials_in_environment() -> list[str]:
     A user's function may call a service with any of them, and quote it when the call fails.
     """
     return [value.strip() for name, value in os.environ.items() if is_credential_name(name)]
+
+
+def _is_distinctive(credential: str) -> bool:
+    """Return whether a reply that holds this credential must be echoing it."""
+    if credential.isalpha() and len(credential) > _LONGEST_CHANCE_WORD:
+        return True
+    return len(credential) >= _FRAGMENT and not is_word_or_number(credential)
 
 
 def _with_and_without_scheme(credential: str) -> set[str]:

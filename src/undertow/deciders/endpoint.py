@@ -76,7 +76,7 @@ class Endpoint(Service):
     ) -> None:
         from undertow.deciders.http import ChatServer  # aiohttp is slow to import
 
-        self._server = ChatServer(url, decoding.request, timeout=timeout)
+        self._server = ChatServer(url, decoding.request, answers=options, timeout=timeout)
         super().__init__(
             f"{model} at {self._server.address}",
             concurrency=concurrency,

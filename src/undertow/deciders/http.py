@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from http import HTTPStatus
 from urllib.parse import SplitResult, unquote
@@ -30,14 +30,21 @@ Settings = dict[str, JsonValue]
 class ChatServer:
     """A ChatServer sends chat requests to one URL, with the key in OPENAI_API_KEY.
 
+    Args:
+        url: The server's address, with any login or query.
+        extra: Settings that are added to every request.
+        answers: The options that a reply may give, which must never be taken for a credential.
+        timeout: The seconds that one request may take.
+
     Attributes:
         address: The URL as it may be stored and shown.
         secrets: Every credential that its requests carry.
         is_stopped_by_proxy: Whether the last request failed at the proxy.
     """
 
-    def __init__(self, url: str, extra: Mapping[str, JsonValue], *, timeout: float) -> None:
-        """Prepare to post to `url`. The `extra` settings are added to every request."""
+    def __init__(
+        self, url: str, extra: Mapping[str, JsonValue], *, answers: Sequence[str], timeout: float
+    ) -> None:
         parts = parse_endpoint(url)
         key = api_key()
         withheld = Withheld(key)
@@ -47,7 +54,7 @@ class ChatServer:
         self._proxy = proxy_for(parts, sends_credentials=bool(credentials))
         if self._proxy:
             credentials += self._proxy.credentials
-        self.secrets = Secrets(credentials, withheld.texts)
+        self.secrets = Secrets(credentials, withheld.texts, answers)
         self.is_stopped_by_proxy = False
         self._url = _chat_url(parts)
         self._extra = extra
