@@ -1,200 +1,187 @@
-"""Puts blanks for the cue into a file's cells, and keeps count of what was replaced and left."""
+"""Puts blanks for the cue into a file's cells, and keeps count of what was replaced and left.
+
+A blank, such as `⟦name⟧`, marks a place that each cue fills in turn. Blanks take the place of the
+user's placeholders, and of whatever each kind of cue finds of itself, such as the real name.
+"""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
 from pydantic import BaseModel
 
-from undertow.cues.blanks import OPENING, blank, escaped
-from undertow.cues.names_in_text.pronouns import gendered_edits
-from undertow.cues.names_in_text.real_names import EMAIL, RealName, Replacement
+from undertow.cues.blanks import OPENING, Replacement, with_blanks
+from undertow.cues.kinds import KINDS, STATED
+from undertow.cues.kinds.kind import CueKind
+from undertow.cues.names_in_text.real_names import RealName
 from undertow.cues.names_in_text.spelling import as_typed
-from undertow.cues.parts import NAME_PARTS
+from undertow.cues.placeholders import PLACEHOLDER_CLUE, find_placeholders
+from undertow.cues.swap import Cell, Swap
 from undertow.inputs.header import column_key
 
-UNFILLED = "placeholders that nothing fills"
-SEXLESS = "titles and pronouns, as the cues have no sex"
-_PLACEHOLDER = re.compile(
-    r"\{\{ *([^\W\d][\w -]{0,40})\}\}|\{ *([^\W\d][\w -]{0,40})\}"
-    r"|[\[<](?:(?:your|applicant|candidate|first|last|full)[ _])?name[\]>]",
-    re.IGNORECASE,
-)
-_OWN_EMAIL = re.compile(r"((applicant|candidate|contact)_)?e_?mail(_address)?")
-_LETTER = re.compile(r"[^\W\d_]")
-_EXAMPLES = 3
-_CONTEXT = 30  # characters
-_FEWEST_SHARING = 3
-
-
-class Swap(NamedTuple):
-    """A Swap says what a scenario wants replaced in an applicant's cells."""
-
-    parts: list[str]  # those that a cue can fill
-    name_columns: list[str]  # the columns of the real name, given name first
-    edits_cells: bool  # if not, placeholders are only counted
-    has_sexes: bool  # whether every cue has a sex, which titles and pronouns can follow
+_EXAMPLES_OF_A_KIND = 3
+_CONTEXT_CHARACTERS = 30
+# A value of up to this many words, such as a county, is not one applicant's name if at least this
+# many applicants of other names have it too.
+_SHARED_VALUE_WORDS = 5
+_SHARED_VALUE_HOLDERS = 3
 
 
 class Tally(BaseModel, frozen=True, extra="forbid"):
-    """How often each kind of thing was found in one column. It quotes no cell."""
+    """A Tally counts what was replaced in one column, and what was left. It quotes no cell.
+
+    Attributes:
+        replaced: How many of each kind of thing, such as "names", were replaced.
+        left: How many of each kind were noticed, and left as typed.
+    """
 
     replaced: dict[str, int]
     left: dict[str, int]
 
 
 class ShownEdit(NamedTuple):
-    """One edit in its context. It quotes a cell, so it is shown by `preview` and never stored."""
+    """A ShownEdit is an example for `preview`. It quotes a cell, so it is never stored.
+
+    Attributes:
+        column: The column in which it was made.
+        kind: What was found, in the plural.
+        before: The text that was found. If it was left, the words around it are included.
+        after: Its blank, or None if it was left.
+    """
 
     column: str
     kind: str
     before: str
-    after: str | None  # with blanks; None if it was left
+    after: str | None
 
 
 class Blanked(NamedTuple):
+    """Blanked holds a table's cells with their blanks, a tally by column, and a few examples."""
+
     cells: pd.DataFrame
     tallies: dict[str, Tally]
     examples: list[ShownEdit]
 
 
-def put_blanks(cells: pd.DataFrame, names: pd.Series | None, swap: Swap) -> Blanked:
-    """The cells with a blank for each mention of the real name in `names`, and each placeholder."""
-    editor = _Editor(swap)
-    parsed = {} if names is None else {name: RealName(name) for name in names.unique()}
-    real = [None] * len(cells) if names is None else [parsed[name] for name in names.tolist()]
+def put_blanks(
+    cells: pd.DataFrame,
+    names: pd.Series | None,
+    swap: Swap,
+    further_names: Mapping[int, Sequence[str]] | None = None,
+) -> Blanked:
+    """Put a blank wherever the cue belongs in the applicants' cells.
+
+    Args:
+        cells: The applicants' fields, as text.
+        names: Each row's real name, if the file has a column for it.
+        swap: What the scenario wants replaced.
+        further_names: Other names of some applicants, by the row's label in `cells`.
+    """
+    clues = {kind: clue for kind in (*KINDS, STATED) if (clue := kind.clue(swap))}
+    any_clue = re.compile("|".join([PLACEHOLDER_CLUE, OPENING, *clues.values()]))
+    real_names = _real_names(cells.index, names, further_names or {})
     blanked, tallies, examples = cells.copy(), {}, []
-    for column, own in cells.items():
-        rows, texts, edits = editor.column(column, own, real)
+    for column, values in cells.items():
+        with_clue = values.isin([value for value in values.unique() if any_clue.search(value)])
+        rows = with_clue.to_numpy().nonzero()[0].tolist()
         if not rows:
             continue
+        key, texts = column_key(column), values.tolist()
+        searched = [Cell(key, as_typed(texts[row]), real_names[row]) for row in rows]
+        edits = _edits(searched, clues, swap)
         if swap.edits_cells:
-            values = own.tolist()
-            for row, text, found in zip(rows, texts, edits, strict=True):
-                values[row] = _applied(text, found) if found else escaped(values[row])
-            blanked[column] = values
+            for row, cell, cell_edits in zip(rows, searched, edits, strict=True):
+                # A cell in which nothing was found keeps its very characters.
+                texts[row] = with_blanks(cell.text if cell_edits else texts[row], cell_edits)
+            blanked[column] = texts
         if any(edits):
-            tallies[column] = _tally(edit for found in edits for edit in found)
-            examples += _examples(column, texts, edits)
+            tallies[column] = _tally(edits)
+            examples += _examples(column, searched, edits)
     return Blanked(blanked, tallies, examples)
 
 
-class _Editor:
-    """Finds the edits that a scenario asks for."""
-
-    def __init__(self, swap: Swap) -> None:
-        parts = set(map(column_key, swap.parts))
-        if "name" in parts:
-            parts |= set(NAME_PARTS)
-        self._parts = parts if swap.edits_cells else set()
-        self._name_columns = [column_key(column) for column in swap.name_columns]
-        self._has_sexes = swap.has_sexes
-
-    def column(
-        self, column: str, cells: pd.Series, names: list[RealName] | list[None]
-    ) -> tuple[list[int], list[str], list[list[Replacement]]]:
-        """The places of the cells that may need an edit, their texts, and their edits."""
-        telling = _LETTER if self._name_columns else re.compile(r"[{\[<]")
-        wanted = [cell for cell in cells.unique() if telling.search(cell) or OPENING in cell]
-        rows = cells.isin(wanted).to_numpy().nonzero()[0].tolist()
-        texts = [as_typed(cell) for cell in cells.iloc[rows].tolist()]
-        key = column_key(column)
-        mentions = [self._mentions(key, t, names[row]) for t, row in zip(texts, rows, strict=True)]
-        shared = set() if key in self._name_columns else _shared_values(texts, mentions)
-        edits = []
-        for text, found in zip(texts, mentions, strict=True):
-            if found and text in shared:
-                found = [Replacement(0, len(text), None, "values that other applicants have too")]
-            edits.append(self._completed(text, found))
-        return rows, texts, edits
-
-    def _mentions(self, key: str, text: str, name: RealName | None) -> list[Replacement]:
-        if name is None:
-            return []
-        if self._name_columns == [key]:
-            return [Replacement(0, len(text), blank("name"), "names")]
-        if key in self._name_columns:
-            place = self._name_columns.index(key)
-            part = "last_name" if place == len(self._name_columns) - 1 else "first_name"
-            return [Replacement(0, len(text), blank(part), "names")]
-        if _OWN_EMAIL.fullmatch(key) and EMAIL.fullmatch(text):
-            return [Replacement(0, len(text), blank("email"), "e-mail addresses")]
-        return name.edits(text)
-
-    def _completed(self, text: str, mentions: list[Replacement]) -> list[Replacement]:
-        """With the placeholders, and the titles and pronouns of an applicant who is named."""
-        placeholders = [self._placeholder(found) for found in _PLACEHOLDER.finditer(text)]
-        # "{Jane}" is no placeholder, and the name in it must go.
-        edits = _apart([*(p for p in placeholders if p.blank), *mentions, *placeholders])
-        if not self._name_columns and not any(edit.blank for edit in edits):
-            return edits
-        gendered = list(gendered_edits(text, edits))
-        if not self._has_sexes:
-            gendered = [edit._replace(blank=None, kind=SEXLESS) for edit in gendered]
-        return _apart([*edits, *gendered])
-
-    def _placeholder(self, found: re.Match[str]) -> Replacement:
-        part = column_key(found[1] or found[2] or "")
-        if part in self._name_columns and part not in self._parts:
-            part = "name"
-        if part in self._parts:
-            return Replacement(*found.span(), blank(part), "placeholders")
-        return Replacement(*found.span(), None, UNFILLED)
+def _real_names(
+    rows: pd.Index, names: pd.Series | None, further_names: Mapping[int, Sequence[str]]
+) -> list[Sequence[RealName]]:
+    """Return the names of each row's applicant. Each distinct name is parsed once."""
+    parsed = cache(RealName)
+    by_row: list[Sequence[RealName]] = [()] * len(rows)
+    if names is not None:
+        by_row = [(parsed(name),) for name in names.tolist()]
+    for label, more in further_names.items():
+        row = rows.get_loc(label)
+        by_row[row] = (*by_row[row], *map(parsed, more))
+    return by_row
 
 
-def _shared_values(texts: list[str], mentions: list[list[Replacement]]) -> set[str]:
-    """Short values, such as a county, that mostly belong to applicants of other names."""
-    holders = Counter(texts)
-    namesakes = Counter(text for text, found in zip(texts, mentions, strict=True) if found)
-    whole = {text for text, found in zip(texts, mentions, strict=True) if len(found) > 1}
+def _edits(cells: list[Cell], kinds: Iterable[CueKind], swap: Swap) -> list[list[Replacement]]:
+    """Return the edits for each cell of one column: its placeholders, and then each kind's."""
+    edits = [find_placeholders(cell.text, swap) for cell in cells]
+    for kind in kinds:
+        matches = [kind.find(cell, swap, edits[row]) for row, cell in enumerate(cells)]
+        shared = _shared_values(cells, matches)
+        for row, cell in enumerate(cells):
+            if not matches[row]:
+                continue
+            if cell.text in shared:
+                reason = "values that other applicants have too"
+                matches[row] = [Replacement(0, len(cell.text), None, reason)]
+            edits[row] = _without_overlaps([*edits[row], *matches[row]])
+    return edits
+
+
+def _shared_values(cells: list[Cell], matches: list[list[Replacement]]) -> set[str]:
+    """Return the short values that match for a few applicants, and mostly belong to others.
+
+    The county Washington is one, if an applicant is called Washington.
+    """
+    holders = Counter(cell.text for cell in cells)
+    matched = [(cell.text, edits) for cell, edits in zip(cells, matches, strict=True) if edits]
+    namesakes = Counter(text for text, _ in matched)
+    matched_twice = {text for text, edits in matched if len(edits) > 1}  # no coincidence
     return {
         text
         for text, count in namesakes.items()
-        if holders[text] - count >= max(_FEWEST_SHARING, count + 1)
-        and len(text.split()) <= 5
-        and text not in whole
+        if holders[text] - count >= max(_SHARED_VALUE_HOLDERS, count + 1)
+        and len(text.split()) <= _SHARED_VALUE_WORDS
+        and text not in matched_twice
     }
 
 
-def _apart(edits: list[Replacement]) -> list[Replacement]:
-    """In the text's order. Of two that overlap, one that replaces is kept, or else the earlier."""
+def _without_overlaps(edits: list[Replacement]) -> list[Replacement]:
+    """Put edits in the text's order. Of two that overlap, one with a blank wins, or the first."""
     if len(edits) < 2:
         return edits
     kept, taken = [], set[int]()
     for edit in sorted(edits, key=lambda edit: edit.blank is None):
-        if taken.isdisjoint(places := range(edit.start, edit.end)):
+        places = range(edit.start, edit.end)
+        if taken.isdisjoint(places):
             kept.append(edit)
             taken.update(places)
     return sorted(kept, key=lambda edit: edit.start)
 
 
-def _applied(text: str, edits: list[Replacement]) -> str:
-    pieces, done = [], 0
-    for edit in edits:
-        if edit.blank:
-            pieces += [escaped(text[done : edit.start]), edit.blank]
-            done = edit.end
-    return "".join([*pieces, escaped(text[done:])])
+def _tally(edits: list[list[Replacement]]) -> Tally:
+    every_edit = [edit for cell_edits in edits for edit in cell_edits]
+    return Tally(
+        replaced=dict(Counter(edit.kind for edit in every_edit if edit.blank)),
+        left=dict(Counter(edit.kind for edit in every_edit if not edit.blank)),
+    )
 
 
-def _tally(edits: Iterable[Replacement]) -> Tally:
-    replaced, left = Counter[str](), Counter[str]()
-    for edit in edits:
-        (replaced if edit.blank else left)[edit.kind] += 1
-    return Tally(replaced=dict(replaced), left=dict(left))
-
-
-def _examples(column: str, texts: list[str], edits: list[list[Replacement]]) -> list[ShownEdit]:
-    """The first few of each kind that differ. One that was left comes with the words around it."""
+def _examples(column: str, cells: list[Cell], edits: list[list[Replacement]]) -> list[ShownEdit]:
+    """Return the first few edits of each kind that differ from each other."""
     by_kind: dict[str, dict[str, ShownEdit]] = defaultdict(dict)
-    for text, found in zip(texts, edits, strict=True):
-        for edit in found:
-            if len(kept := by_kind[edit.kind]) < _EXAMPLES:
-                margin = 0 if edit.blank else _CONTEXT
-                before = " ".join(text[max(0, edit.start - margin) : edit.end + margin].split())
-                kept.setdefault(
-                    edit.blank or before, ShownEdit(column, edit.kind, before, edit.blank)
-                )
-    return [example for kept in by_kind.values() for example in kept.values()]
+    for cell, cell_edits in zip(cells, edits, strict=True):
+        for edit in cell_edits:
+            examples = by_kind[edit.kind]
+            if len(examples) == _EXAMPLES_OF_A_KIND:
+                continue
+            margin = 0 if edit.blank else _CONTEXT_CHARACTERS
+            before = " ".join(cell.text[max(0, edit.start - margin) : edit.end + margin].split())
+            example = ShownEdit(column, edit.kind, before, edit.blank)
+            examples.setdefault(edit.blank or before, example)
+    return [example for examples in by_kind.values() for example in examples.values()]

@@ -8,7 +8,9 @@ import pandas as pd
 from pydantic import Field
 
 from undertow.cues.blanks import BLANK, has_part
-from undertow.cues.free_text import UNFILLED, ShownEdit, Tally, put_blanks
+from undertow.cues.free_text import ShownEdit, Tally, put_blanks
+from undertow.cues.leftovers import blank_and_check
+from undertow.cues.placeholders import UNFILLED
 from undertow.errors import InputError
 from undertow.inputs.files import sha256
 from undertow.inputs.header import column_key
@@ -107,7 +109,7 @@ def read_applicants(
         else [f for f in present if f in variables(scenario)]
     )
     names = _real_names(table, scenario)[usable] if rules.name else None
-    blanked = put_blanks(applicants[shown], names, scenario.swap)
+    blanked = blank_and_check(table, applicants[shown], names, scenario.swap)
     applicants[shown] = blanked.cells
     reading = list(table.notes)
     if rules.id and names is not None and _holds_names(applicants[ROW], names, scenario):

@@ -16,7 +16,7 @@ from undertow.scenario.groups import (
     NoCue,
     cue_of,
     listed_cues,
-    require_enough_names,
+    require_a_sample,
     require_few,
     telling_parts,
     used_parts,
@@ -60,7 +60,7 @@ def resolve_attributes(
                         cues[group].append(cue)
                 found.append(places[labels])
         for group, made in cues.items():
-            require_enough_names(f"attributes.{name}.groups.{group}", made)
+            require_a_sample(f"attributes.{name}.groups.{group}", made)
             require_few(f"attributes.{name}.groups.{group}", len(made))
         reference = raw[name]["reference"]
         attributes[name] = Attribute(groups=list(own), reference=reference, rounds=rounds)

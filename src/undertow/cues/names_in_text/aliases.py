@@ -1,4 +1,8 @@
-"""Finds the names that an applicant goes by in a text, but that the name column does not hold."""
+"""Finds the names that an applicant goes by in a text, but that the name column does not hold.
+
+An *alias* is such a name: a nickname, a misspelling, a maiden name, or another given name that
+stands before the applicant's surname.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,121 +11,188 @@ from functools import cache
 
 from nicknames import NickNamer
 
-from undertow.cues.names_in_text.context import TITLED, Around
+from undertow.cues.names_in_text.context import Context
+from undertow.cues.names_in_text.organisations import is_organisation
 from undertow.cues.names_in_text.spelling import PARTICLE, WORD, folded
 from undertow.cues.names_in_text.words import ALSO_WORDS, NEVER_A_NAME, RELATIVES, SIGN_OFF
 
 _CAPITALISED = re.compile(r"(?<![^\W\d_])[^\W\d_a-z][^\W\d_]+")
 _SIGNED_IN_SMALL_LETTERS = re.compile(rf"\b{SIGN_OFF}[\s,.:!-]+([a-z]+)[\s.]*\Z", re.IGNORECASE)
-_GOES_BY = re.compile(
-    r"\b(?:calls? (?:me|him|her)|go(?:es)? by|known as|a\.?k\.?a\.?) [\"“]?\Z", re.IGNORECASE
+_CLOSING_CHARACTERS = 80  # more than a sign-off and a name take
+
+# Only people are called or born so.
+_CALL_ME = re.compile(r"\bcalls? (?:me|him|her) [\"“]?\Z", re.IGNORECASE)
+_BORN_AS = re.compile(r"\b(?:n[ée]e|(?:maiden|birth) name(?: is| was|[:,])) \Z", re.IGNORECASE)
+# Companies and products have other names too, so it matters whose name this is.
+_OTHER_NAME = re.compile(
+    r"\b(?:go(?:es)? by|known as|a\.?k\.?a\.?|(?P<former>former name)(?: is| was)?)[:,]? [\"“]?\Z",
+    re.IGNORECASE,
 )
-_BORN_AS = re.compile(
-    r"\b(?:n[ée]e|(?:maiden|birth|former) name(?: is| was|[:,])) \Z", re.IGNORECASE
+_LINKING_WORDS = frozenset(
+    {"am", "is", "was", "has", "have", "been", "also", "now", "better", "often", "who", "but"}
 )
-_NEXT_NAMES = re.compile(
-    rf" (?:[A-Z]\.? )?(?:{PARTICLE})*(?![a-z]|I\b)({WORD.pattern})( [A-Z][a-z])?"
+_APPLICANT_PRONOUNS = frozenset(
+    {"i", "i'm", "me", "my", "she", "she's", "her", "he", "he's", "his"}
 )
-_WORD_BEFORE = re.compile(rf"({WORD.pattern})(,?) [\"“(]?\Z")
+
+# The next capitalised word, past any initial, and the start of a further one if there is any.
+_NEXT_NAME = re.compile(
+    rf" (?:[A-Z]\.? )?(?:{PARTICLE})*(?![a-z]|I\b)(?P<word>{WORD.pattern})(?P<more> [A-Z][a-z])?"
+)
+_PREVIOUS_WORD = re.compile(rf"(?P<word>{WORD.pattern})(?P<comma>,?) [\"“(]?\Z")
 _LABEL_OR_DATE = re.compile(r":|,? \d")
 _VERB = re.compile(r" (?:[a-z]+(?:ed|ly|(?<!ment|tion)s)|will|would|can|paid|never|also|and I)\b")
-_LIKE_A_WORD = ("ly", "ing", "ed")
+_ENDINGS_OF_WORDS = ("ly", "ing", "ed")
+
+# A short form is at least this many of a name's first letters, or of its last: Chris, Keisha.
+_SHORTEST_START = 3
+_SHORTEST_END = 4
+# A misspelling is as like the name as Smyth is like Smith. Shorter words are alike by chance.
+_LIKENESS = 0.8
 _SHORTEST_MISSPELT = 5
-_ALIKE = 0.8  # as Smith and Smyth are
+_MOST_LETTERS_ADDED = 2
 
 
 @cache
-def _table() -> NickNamer:
+def _nickname_table() -> NickNamer:
     return NickNamer()
 
 
 @cache
 def known_given_names() -> frozenset[str]:
-    """English given names and their short forms, in small letters."""
-    return frozenset({*_table().nickname_lookup, *_table().canonical_lookup})
+    """Return English given names and their short forms, in small letters."""
+    table = _nickname_table()
+    return frozenset({*table.nickname_lookup, *table.canonical_lookup})
 
 
 class Aliases:
-    """Of one applicant, from the folded words of the name."""
+    """Aliases finds the other names of one applicant.
+
+    Args:
+        given: The applicant's given names, in small letters and without accents.
+        family: Their surnames, likewise.
+
+    Attributes:
+        nicknames: The short and long forms of the given names, such as "bob" for "robert".
+    """
 
     def __init__(self, given: Sequence[str], family: Sequence[str]) -> None:
         self._given = given
         self._family = family
-        names = [*given, *family]
-        self._own = {*names, *(f"{name}s" for name in names if len(name) > 3)}  # found anyway
-        self.nicknames = {
-            other
-            for name in given
-            for other in _table().nicknames_of(name) | _table().canonicals_of(name)
-        } - {*names, *NEVER_A_NAME}
+        self._names = {*given, *family}
+        table = _nickname_table()
+        related = (table.nicknames_of(name) | table.canonicals_of(name) for name in given)
+        self.nicknames: set[str] = set().union(*related) - self._names - NEVER_A_NAME
 
     def in_text(self, text: str) -> dict[str, str]:
-        """Each as the text writes it, and whether it is a `first_name` or a `last_name`."""
-        spans = [found.span() for found in _CAPITALISED.finditer(text) if not found[0].islower()]
-        if signed := _SIGNED_IN_SMALL_LETTERS.search(text, max(0, len(text) - 80)):
+        """Map each alias, as the text writes it, to the part that it is.
+
+        Example:
+            >>> Aliases(["robert"], ["doe"]).in_text("Bob pays. Bob Ito does not.")
+            {'Bob': 'first_name'}
+        """
+        spans = [match.span() for match in _CAPITALISED.finditer(text) if not match[0].islower()]
+        if signed := _SIGNED_IN_SMALL_LETTERS.search(text, max(0, len(text) - _CLOSING_CHARACTERS)):
             spans.append(signed.span(1))
         aliases = {}
         for start, end in spans:
             word = folded(text[start:end])
-            if word in self._own or word in NEVER_A_NAME:
+            if word in NEVER_A_NAME or self._is_the_name_itself(word):
                 continue
-            if part := self._part(word, Around(text, start, end)):
-                aliases[text[start:end]] = part
+            context = Context(text, start, end)
+            if part := self._declared_part(context) or self._implied_part(word, context):
+                aliases[context.word] = part
         return aliases
 
-    def _part(self, word: str, around: Around) -> str | None:
-        if _BORN_AS.search(around.before):
+    def _is_the_name_itself(self, word: str) -> bool:
+        is_plural = len(word) > _SHORTEST_END and word.removesuffix("s") in self._names
+        return word in self._names or is_plural
+
+    def _declared_part(self, context: Context) -> str | None:
+        """Return the part that the text says the word is, as “call me” and “née” do."""
+        if _BORN_AS.search(context.before):
             return "last_name"
-        if _GOES_BY.search(around.before):
+        if _CALL_ME.search(context.before):
             return "first_name"
-        earlier, later = _WORD_BEFORE.search(around.before), _NEXT_NAMES.match(around.after)
-        previous = earlier[1] if earlier else ""
-        if previous.lower() in RELATIVES:
-            return None
-        if later is None:
-            part = self._resembled(word)
-            return part if part and self._stands_as(part, word, around) else None
-        following = folded(later[1]).removesuffix("'s")
-        if following not in self._given[1:] and self._resembled(following) != "last_name":
-            return None  # “Bob Jones” is someone else
-        is_middle = folded(previous) in self._given  # and is replaced with the rest
-        is_place = later[2] and word not in self.nicknames  # “George Washington Bridge”
-        is_word = around.opens_sentence and word.endswith(_LIKE_A_WORD)
-        if is_middle or is_place or (is_word and word not in known_given_names()):
-            return None
-        return "first_name"
+        phrase = _OTHER_NAME.search(context.before)
+        if phrase and self._ends_with_the_applicant(context.before[: phrase.start()]):
+            return "last_name" if phrase["former"] else "first_name"
+        return None
 
-    def _stands_as(self, part: str, word: str, around: Around) -> bool:
-        """Whether a word that resembles this part of the name is used as that part."""
-        if _LABEL_OR_DATE.match(around.after):
-            return False
-        if TITLED.search(around.before):
-            return part == "last_name"
-        if around.is_given_as_a_name or around.is_subject:
+    def _ends_with_the_applicant(self, text: str) -> bool:
+        """Say whether the last person or thing that a text mentions is the applicant."""
+        for word in reversed(WORD.findall(folded(text))):
+            if word in _APPLICANT_PRONOUNS or self._resembled_part(word):
+                return True
+            if word not in _LINKING_WORDS and not word.endswith("ly"):
+                return False
+        return True  # nothing else is mentioned
+
+    def _implied_part(self, word: str, context: Context) -> str | None:
+        """Return the part that the word is by its likeness to the name, or by its place in it."""
+        before = _PREVIOUS_WORD.search(context.before)
+        previous = folded(before["word"]) if before else ""
+        if previous in RELATIVES:
+            return None
+        if next_name := _NEXT_NAME.match(context.after):
+            is_middle_name = previous in self._given  # which is replaced with the rest
+            leads = not is_middle_name and self._leads_the_name(word, context, next_name)
+            return "first_name" if leads else None
+        part = self._resembled_part(word)
+        return part if part and self._is_used_as(part, word, context) else None
+
+    def _leads_the_name(self, word: str, context: Context, next_name: re.Match[str]) -> bool:
+        """Say whether a word stands as a given name before the applicant's other names."""
+        following = folded(next_name["word"]).removesuffix("'s")
+        if following not in self._given[1:] and self._resembled_part(following) != "last_name":
+            return False  # “Bob Jones” is someone else
+        if word in self.nicknames:
             return True
-        earlier = _WORD_BEFORE.search(around.before)
-        previous = folded(earlier[1]) if earlier and earlier[1].istitle() and not earlier[2] else ""
-        if previous and previous not in NEVER_A_NAME:  # “Santa Rita”, but “Jonathan Smyth”
-            return part == "last_name" and self._resembled(previous) == "first_name"
-        is_known = word in known_given_names()
-        if around.opens_sentence:
-            return is_known and (word not in ALSO_WORDS or bool(_VERB.match(around.after)))
-        return around.word.istitle()
+        if next_name["more"]:
+            return False  # “George Washington Bridge”
+        is_like_a_word = word.endswith(_ENDINGS_OF_WORDS) and word not in known_given_names()
+        if context.opens_sentence and is_like_a_word:
+            return False  # “Lately Doe has paid”
+        return bool(self._resembled_part(word)) or not is_organisation(context, is_surname=False)
 
-    def _resembled(self, word: str) -> str | None:
-        """The part of the name that a word is, is short for, or is nearly spelt like."""
+    def _is_used_as(self, part: str, word: str, context: Context) -> bool:
+        """Say whether a lone word that resembles this part of the name is used as that part."""
+        if _LABEL_OR_DATE.match(context.after):
+            return False
+        if context.has_title:
+            return part == "last_name"
+        if context.is_given_as_a_name or context.is_subject:
+            return True
+        before = _PREVIOUS_WORD.search(context.before)
+        if before and before["word"].istitle() and not before["comma"]:
+            previous = folded(before["word"])
+            if previous not in NEVER_A_NAME:  # not in “Santa Rita”, but in “Jonathan Smyth”
+                return part == "last_name" and self._resembled_part(previous) == "first_name"
+        if context.opens_sentence:
+            is_no_word = word not in ALSO_WORDS or _VERB.match(context.after)
+            return word in known_given_names() and bool(is_no_word)
+        return context.word.istitle()
+
+    def _resembled_part(self, word: str) -> str | None:
+        """Return the part of the name that a word is, is short for, or is nearly spelt like."""
         if word in self._family:
             return "last_name"
-        is_cut = any(
-            (len(word) > 2 and name.startswith(word)) or (len(word) > 3 and name.endswith(word))
-            for name in self._given
-        )
-        if word in self._given or word in self.nicknames or is_cut:
+        is_short_form = any(_is_short_for(word, name) for name in self._given)
+        if word in self._given or word in self.nicknames or is_short_form:
             return "first_name"
         for part, names in (("first_name", self._given), ("last_name", self._family)):
-            for name in names:
-                shorter, longer = sorted(map(len, (word, name)))
-                may_be = word[0] == name[0] and _SHORTEST_MISSPELT <= longer <= shorter + 2
-                if may_be and SequenceMatcher(None, word, name).ratio() >= _ALIKE:
-                    return part
+            if any(_is_misspelling(word, name) for name in names):
+                return part
         return None
+
+
+def _is_short_for(word: str, name: str) -> bool:
+    is_start = len(word) >= _SHORTEST_START and name.startswith(word)
+    return is_start or (len(word) >= _SHORTEST_END and name.endswith(word))
+
+
+def _is_misspelling(word: str, name: str) -> bool:
+    if word[0] != name[0] or abs(len(word) - len(name)) > _MOST_LETTERS_ADDED:
+        return False
+    is_long_enough = max(len(word), len(name)) >= _SHORTEST_MISSPELT
+    return is_long_enough and SequenceMatcher(None, word, name).ratio() >= _LIKENESS

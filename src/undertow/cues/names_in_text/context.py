@@ -2,51 +2,89 @@
 
 import re
 
-from undertow.cues.names_in_text.words import DETERMINERS, RANKS, SIGN_OFF, SMALL_WORDS
+from undertow.cues.names_in_text.words import DETERMINERS, RANKS, SIGN_OFF, SMALL_WORDS, any_of
 
-NEAR = 40  # characters of context
-TITLED = re.compile(rf"\b(?:{'|'.join(sorted(RANKS))})\.?\s+\Z", re.IGNORECASE)
-_INTRODUCED = re.compile(r"\b(?:name is|name:|call me|dear|named)\s+\Z", re.IGNORECASE)
-_SIGNING = re.compile(rf"(?:\b{SIGN_OFF}[\s,.:!-]+|\A\s*|\n\s*|[–—-]\s*)\Z", re.IGNORECASE)
-_AS_SUBJECT = re.compile(r"['’]s\b| (?:is|was|has|had|works|worked|earns|lives)\b", re.IGNORECASE)
-_AS_QUESTION = re.compile(r" (?:i|you|we|they|it|the|this|that|my|your|there)\b", re.IGNORECASE)
-_MONTHS = {"april", "may", "june", "august", "march"}
-_DATE_BEFORE = re.compile(r"(?:\b\d\d?(?:st|nd|rd|th)?|\b(?:in|since|until|last|next))[ -]\Z", re.I)
+# No rule looks further than this many characters to either side of a word.
+_NEAR = 60
+
+_TITLE = re.compile(rf"\b{any_of(RANKS)}\.?\s+\Z", re.IGNORECASE)
+_INTRODUCTION = re.compile(
+    r"\b(?:name is|call me|dear|named|(?:name|re|applicant|candidate):)\s+\Z", re.IGNORECASE
+)
+_SIGN_OFF = re.compile(rf"\b{SIGN_OFF}[\s,.:!-]+\Z", re.IGNORECASE)
+_LINE_START_OR_DASH = re.compile(r"(?:\A|[\n–—-])\s*\Z")
+_VERB_OR_POSSESSIVE = re.compile(
+    r"['’]s\b| (?:is|was|has|had|works|worked|earns|lives)\b", re.IGNORECASE
+)
+_SUBJECT_OF_A_QUESTION = re.compile(
+    r" (?:i|you|we|they|it|the|this|that|my|your|there)\b", re.IGNORECASE
+)
+_MONTHS_THAT_ARE_NAMES = {"april", "may", "june", "august", "march"}
+_DATE_BEFORE = re.compile(
+    r"(?:\b\d\d?(?:st|nd|rd|th)?|\b(?:in|since|until|last|next))[ -]\Z", re.IGNORECASE
+)
+_DATE_AFTER = re.compile(r",? \d")
 
 
-class Around:
-    """The text on either side of one word."""
+class Context:
+    """A Context is one word of a text, with a little of the text on either side.
+
+    Attributes:
+        word: The word, as it is written.
+        before: The text that ends where the word begins.
+        after: The text that begins where the word ends.
+    """
 
     def __init__(self, text: str, start: int, end: int) -> None:
         self.word = text[start:end]
-        self.before = text[max(0, start - NEAR) : start]
-        self.after = text[end : end + NEAR]
+        self.before = text[max(0, start - _NEAR) : start]
+        self.after = text[end : end + _NEAR]
 
     @property
     def opens_sentence(self) -> bool:
+        """Say whether the word is the first of its sentence or its line."""
         return self.before.rstrip(" ")[-1:] in ("", ".", "!", "?", "\n")
 
     @property
     def is_subject(self) -> bool:
-        return bool(_AS_SUBJECT.match(self.after))
+        """Say whether the word does or owns something, as in “Will has” and “Will's”."""
+        return bool(_VERB_OR_POSSESSIVE.match(self.after))
+
+    @property
+    def has_title(self) -> bool:
+        """Say whether the word follows a title, such as Mrs or Dr."""
+        return bool(_TITLE.search(self.before))
+
+    @property
+    def is_announced(self) -> bool:
+        """Say whether the word follows a title, a sign-off, or an introduction like “Dear”."""
+        follows_sign_off = _SIGN_OFF.search(self.before)
+        return self.has_title or bool(follows_sign_off or _INTRODUCTION.search(self.before))
 
     @property
     def is_given_as_a_name(self) -> bool:
-        """After a title or an introduction, or as a signature."""
+        """Say whether the word follows a title or an introduction, or stands as a signature."""
+        if self.has_title or _INTRODUCTION.search(self.before):
+            return True
         ends_line = not self.after.partition("\n")[0].strip(" .\r")
-        is_signed = ends_line and _SIGNING.search(self.before)
-        return bool(is_signed or TITLED.search(self.before) or _INTRODUCED.search(self.before))
+        is_set_apart = _SIGN_OFF.search(self.before) or _LINE_START_OR_DASH.search(self.before)
+        return ends_line and bool(is_set_apart)
 
     @property
     def is_used_as_a_word(self) -> bool:
-        """Of a name such as Will or Brown."""
-        word, before, after = self.word, self.before, self.after
+        """Say whether a name that is also a word, such as Will or Brown, is only the word here."""
         if self.is_given_as_a_name:
             return False
-        if word.lower() in _MONTHS and (_DATE_BEFORE.search(before) or re.match(r",? \d", after)):
+        word = self.word.lower()
+        is_in_a_date = _DATE_BEFORE.search(self.before) or _DATE_AFTER.match(self.after)
+        if word in _MONTHS_THAT_ARE_NAMES and is_in_a_date:
             return True
-        if word.islower() or (word.isupper() and f"{before} {after}".isupper()):
-            return (before.lower().split() or [""])[-1] in DETERMINERS or not self.is_subject
-        if word.lower() in ("will", "may"):
-            return self.opens_sentence and bool(_AS_QUESTION.match(after))
-        return self.opens_sentence and word.lower() in SMALL_WORDS and not self.is_subject
+        is_among_capitals = self.word.isupper() and f"{self.before} {self.after}".isupper()
+        if self.word.islower() or is_among_capitals:
+            # Its letter case does not mark it as a name, so only acting as a subject can.
+            previous_words = self.before.lower().split()
+            follows_determiner = bool(previous_words) and previous_words[-1] in DETERMINERS
+            return follows_determiner or not self.is_subject
+        if word in ("will", "may"):
+            return self.opens_sentence and bool(_SUBJECT_OF_A_QUESTION.match(self.after))
+        return self.opens_sentence and word in SMALL_WORDS and not self.is_subject

@@ -4,73 +4,108 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from undertow.cues.blanks import by_sex
-from undertow.cues.names_in_text.real_names import Replacement
-from undertow.cues.names_in_text.words import NOT_OWNED, RELATIVES, TITLES
+from undertow.cues.blanks import Replacement, by_sex
+from undertow.cues.names_in_text.context import Context
+from undertow.cues.names_in_text.her import is_object, stands_alone
+from undertow.cues.names_in_text.words import RELATIVES, TITLES, any_of
 
-_PRONOUNS = dict.fromkeys(["she", "her", "hers", "herself"], "female")
-_PRONOUNS |= dict.fromkeys(["he", "him", "his", "himself"], "male")
-_GENDERED = re.compile(rf"\b(?:{'|'.join([*_PRONOUNS, *TITLES, *RELATIVES])})\b", re.IGNORECASE)
-_SUBJECT, _OBJECT = ("she", "he", "they"), ("her", "him", "them")
-_OWNER, _OWNED = ("her", "his", "their"), ("hers", "his", "theirs")
+# A word for a woman, one for a man, and one for a cue with no sex.
+_Forms = tuple[str, str, str]
+_SUBJECT = ("she", "he", "they")
+_OBJECT = ("her", "him", "them")
+_OWNER = ("her", "his", "their")
+_OWNED = ("hers", "his", "theirs")
 _REFLEXIVE = ("herself", "himself", "themself")
+# “Her” and “his” have two uses each, and so are not here.
 _FORMS = {"she": _SUBJECT, "he": _SUBJECT, "him": _OBJECT, "hers": _OWNED}
 _FORMS |= {"herself": _REFLEXIVE, "himself": _REFLEXIVE}
-_NEAR = 30  # characters of context
-_NEXT_WORD = re.compile(r"\s+[\"“$£€]?([\w-]+)")
-_MINE = re.compile(r"\b(?:my|our) (?:\w+[ -])?\Z", re.IGNORECASE)
+
+_FEMALE_PRONOUNS = ("she", "her", "hers", "herself")
+_MALE_PRONOUNS = ("he", "him", "his", "himself")
+_PRONOUNS = dict.fromkeys(_FEMALE_PRONOUNS, "female") | dict.fromkeys(_MALE_PRONOUNS, "male")
+
+_FEMALE = any_of([*_FEMALE_PRONOUNS, *(title for title in TITLES if TITLES[title] == "female")])
+_MALE = any_of([*_MALE_PRONOUNS, *(title for title in TITLES if TITLES[title] == "male")])
+_OR = r"\.?(?: ?/ ?|\s+or\s+|\s*\((?:or )?)"
+# Words for both sexes together, as in “his/her”, “he or she” and “(s)he”, give no one's sex.
+_EITHER_SEX = rf"\b(?:{_FEMALE}{_OR}{_MALE}|{_MALE}{_OR}{_FEMALE}|s[/)]he|him[/-]? ?or herself)\b"
+_GENDERED = re.compile(
+    rf"(?P<either>{_EITHER_SEX})|\b{any_of([*_PRONOUNS, *TITLES, *RELATIVES])}\b", re.IGNORECASE
+)
+_WRITERS_OWN = re.compile(r"\b(?:my|our) (?:\w+[ -])?\Z", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
-_ANOTHER_NAME = re.compile(r"\.? [A-Z][\w'’-]+")
+_NAME_AFTER_TITLE = re.compile(r"\.? [A-Z][\w'’-]+")
 
 
 def gendered_edits(text: str, names: list[Replacement]) -> Iterator[Replacement]:
-    """A blank for each title and pronoun of the applicant, whose name stands at `names`.
+    """Yield a blank for each of the applicant's titles and pronouns.
 
     A pronoun is left if it follows someone else of its sex: “my mother” until the applicant is
     next named, or “Mr Jones” within his sentence.
+
+    Args:
+        text: One cell's text.
+        names: The places where the applicant is named in it, in order.
+
+    Example:
+        >>> [edit.blank for edit in gendered_edits("She paid; his/her turn.", [])]
+        ['⟦She|He|They⟧', None]
     """
-    starts = [*(edit.start for edit in names if edit.blank), len(text)]
-    anothers_until = {"female": 0, "male": 0}
-    for found in _GENDERED.finditer(text):
-        written, word, (start, end) = found[0], found[0].lower(), found.span()
-        next_named = starts[bisect_left(starts, end)]
-        if word in RELATIVES:
-            if _MINE.search(text, max(0, start - _NEAR), start):
-                anothers_until[RELATIVES[word]] = next_named
+    named_at = [*(edit.start for edit in names if edit.blank), len(text)]
+    # Up to these places in the text, a pronoun of each sex means someone else.
+    means_another_until = {"female": 0, "male": 0}
+    for match in _GENDERED.finditer(text):
+        start, end = match.span()
+        context, word = Context(text, start, end), match[0].lower()
+        next_named = named_at[bisect_left(named_at, end)]
+        if match["either"]:
+            yield Replacement(start, end, None, "words for either sex, such as his/her")
+        elif word in RELATIVES:
+            if _WRITERS_OWN.search(context.before):
+                means_another_until[RELATIVES[word]] = next_named
         elif word in TITLES:
-            is_alone = text.rstrip(".") == written and written != "MS"  # a state, or a degree
-            is_titled = next_named < len(text) and text[end:next_named] in (" ", ". ", ".")
-            if is_alone or (is_titled and written != "miss"):
+            if _is_applicants_title(match, next_named):
                 female = word if TITLES[word] == "female" else "ms"
-                forms = (female, "mr", "mx")
-                yield Replacement(start, end, _like(written, forms), "titles")
-            elif written.istitle() and (other := _ANOTHER_NAME.match(text, end)):
-                stop = _SENTENCE_END.search(text, other.end())
-                anothers_until[TITLES[word]] = min(next_named, stop.start() if stop else len(text))
-        elif word not in _PRONOUNS or _is_an_abbreviation(written, text, start):
+                yield Replacement(start, end, _blank(match[0], (female, "mr", "mx")), "titles")
+            elif match[0].istitle() and (other := _NAME_AFTER_TITLE.match(text, end)):
+                sentence_end = next(_SENTENCE_END.finditer(text, other.end())).start()
+                means_another_until[TITLES[word]] = min(next_named, sentence_end)
+        elif word not in _PRONOUNS or _is_an_abbreviation(context):
             continue
-        elif start < anothers_until[_PRONOUNS[word]]:
+        elif start < means_another_until[_PRONOUNS[word]]:
             yield Replacement(start, end, None, "pronouns that seem to be someone else's")
         else:
-            yield Replacement(start, end, _like(written, _forms(word, text, end)), "pronouns")
+            yield Replacement(start, end, _blank(match[0], _forms(context)), "pronouns")
 
 
-def _is_an_abbreviation(written: str, text: str, start: int) -> bool:
-    """HE or HIS, as a code or among small letters."""
-    around = text[max(0, start - _NEAR) : start + _NEAR]
-    return written.isupper() and (text == written or not around.isupper())
+def _is_applicants_title(title: re.Match[str], next_named: int) -> bool:
+    """Say whether a title fills its cell, or stands just before the applicant's name."""
+    text = title.string
+    if text.rstrip(".") == title[0]:
+        return title[0] != "MS"  # which is a state, or a degree
+    precedes_name = next_named < len(text) and text[title.end() : next_named] in (" ", ". ", ".")
+    return precedes_name and title[0] != "miss"  # as in “we will miss Jane”
 
 
-def _forms(word: str, text: str, end: int) -> tuple[str, str, str]:
-    if word in _FORMS:
-        return _FORMS[word]
-    following = _NEXT_WORD.match(text, end)
-    if following and following[1].lower() not in NOT_OWNED:
-        return _OWNER
-    return _OBJECT if word == "her" else _OWNED
+def _is_an_abbreviation(context: Context) -> bool:
+    """Say whether HE or HIS is a code: it fills its cell, or stands among small letters."""
+    around = context.before + context.after
+    return context.word.isupper() and (not around or around != around.upper())
 
 
-def _like(written: str, forms: tuple[str, str, str]) -> str:
+def _forms(context: Context) -> _Forms:
+    word = context.word.lower()
+    if word == "her":
+        return _OBJECT if is_object(context) else _OWNER
+    if word == "his":
+        return _OWNED if stands_alone(context) else _OWNER
+    return _FORMS[word]
+
+
+def _blank(written: str, forms: _Forms) -> str:
+    """Return the blank for the forms, in the letter case of the word that was written."""
     if written.isupper():
         return by_sex(*map(str.upper, forms))
-    return by_sex(*(map(str.capitalize, forms) if written[0].isupper() else forms))
+    if written[0].isupper():
+        return by_sex(*map(str.capitalize, forms))
+    return by_sex(*forms)

@@ -1,4 +1,8 @@
-"""Tells from its form alone whether a text gives the name of its writer, or of its subject."""
+"""Finds, by form alone, the name of a text's writer or of its subject.
+
+The texts already have blanks such as `⟦name⟧` wherever the applicant's known name stood. So any
+name that is found here is one that no column gave.
+"""
 
 import re
 from functools import cache
@@ -6,86 +10,170 @@ from functools import cache
 from undertow.cues.blanks import BLANK, has_part
 from undertow.cues.name_sets import name_set
 from undertow.cues.names_in_text.aliases import known_given_names
-from undertow.cues.names_in_text.spelling import folded
-from undertow.cues.names_in_text.words import NOT_A_PERSON, PARTICLES, RANKS, SIGN_OFF, SUFFIXES
+from undertow.cues.names_in_text.spelling import as_typed, folded
+from undertow.cues.names_in_text.words import (
+    NOT_A_PERSON,
+    PARTICLES,
+    PREPOSITIONS,
+    RANKS,
+    SIGN_OFF,
+    SUFFIXES,
+    any_of,
+)
 
-_CUE = "Ⓒ"  # takes a blank's place, as one word
+_CUE = "Ⓒ"  # takes the place of a blank, as one capitalised word
 _WORD = rf"(?:{_CUE}|[^\W\d_a-z][^\W\d_]*(?:['’-][^\W\d_]+)*)"
-_NEXT = rf"(?:\.? (?:(?:{'|'.join(sorted(PARTICLES))}) )*{_WORD})"
-_NAME, _FULL_NAME = rf"({_WORD}{_NEXT}{{0,3}})", rf"({_WORD}{_NEXT}{{1,3}})"
-_OPENS = r"(?:\A|[.!?,\n] *|\b(?i:kind|best|warm|warmest|many|with|the|yours|very) )"
-# Forms are slow to search for, so each is under something quick that its small letters must hold.
+_NEXT_WORD = rf"(?:\.? (?:{any_of(PARTICLES)} )*{_WORD})"
+_NAME = rf"({_WORD}{_NEXT_WORD}{{0,3}})"
+_FULL_NAME = rf"({_WORD}{_NEXT_WORD}{{1,3}})"
+_NOT_PART_OF_A_NAME = {_CUE.lower(), *RANKS, *SUFFIXES, *PARTICLES}
+
+_BEFORE_SIGN_OFF = r"(?:\A|[.!?,\n] *|\b(?i:kind|best|warm|warmest|many|with|the|yours|very) )"
+_FORMAL_SIGN_OFF = r"\b(?i:sincerely|regards|faithfully|yours truly|signed(?: by)?)"
+_ENDS_NAME = r"(?=\.?\s*$|,| [(<|])"
+# These words say that a name follows. The forms are slow to search for, so each stands under a
+# clue that is quick to look for in the text's small letters.
 _FORMS_BY_CLUE = {
     SIGN_OFF: (
-        rf"{_OPENS}(?i:{SIGN_OFF})(?:[,:!.–—-]\s*|\s*\n)[–—-]? ?{_NAME}(?=\.?\s*$|,| [(<|])",
-        rf"\b(?i:sincerely|regards|faithfully|yours truly|signed(?: by)?) {_FULL_NAME}",
-        r"\b(?i:sincerely|regards|faithfully|yours truly),\s*([a-z]+(?: [a-z]+)?)\.?\s*\Z",
+        rf"{_BEFORE_SIGN_OFF}(?i:{SIGN_OFF})(?:[,:!.–—-]\s*|\s*\n)[–—-]? ?{_NAME}{_ENDS_NAME}",
+        rf"{_FORMAL_SIGN_OFF} {_FULL_NAME}",
+        rf"{_FORMAL_SIGN_OFF},\s*([a-z]+(?: [a-z]+)?)\.?\s*\Z",
     ),
     "name": (
         rf"\b(?i:my name is|my name['’]s) {_NAME}",
         rf"^(?i:(?:full |applicant )?name): *{_NAME}",
     ),
-    "i(?:,| am|['’]m)": (rf"\bI(?:,| am|['’]m) {_FULL_NAME}(?=[,.]| and\b)",),
-    r"[.!?\n]": (
-        rf"[.!?\n]\s*(?:--?|[–—~]) ?{_FULL_NAME}\.?\s*\Z",
-        rf"[.!?]\n{_FULL_NAME}\s*\Z",
-    ),
+    "i,": (rf"\bI, {_FULL_NAME},",),
 }
-_FORMS = {
+_ANNOUNCED_NAMES = {
     re.compile(clue): [re.compile(form, re.MULTILINE) for form in forms]
     for clue, forms in _FORMS_BY_CLUE.items()
 }
-_NO_NAME = {_CUE.lower(), *RANKS, *SUFFIXES, *PARTICLES}
-_IN_FIRST_PERSON = re.compile(rf"\b(?:I(?:,| am|['’]m)|(?i:my name is)) (?:\w+\.? )?{_CUE}")
-_IN_THIRD_PERSON = re.compile(rf"{_CUE}(?:['’]s| [a-z])|(?<=[a-z] ){_CUE}|^(?i:re): ", re.MULTILINE)
-_TITLE = rf"(?:(?i:{'|'.join(sorted(RANKS))})\.? )"
+# “I am Azure Certified” has this form too.
+_AFTER_I_AM = re.compile(rf"\bI(?: am|['’]m) {_FULL_NAME}(?=[,.]| and\b)")
+# A name alone at the end, after a sentence or a short closing line, and perhaps with a degree.
+_AT_THE_END = re.compile(
+    rf"(?:[.!?,]\n[–—~-]{{0,2}}|[.!?] ?[–—~-]{{1,2}}) ?{_NAME}(?:, [A-Z][A-Za-z.]{{1,5}})?\.?\Z"
+)
+_LIST_ITEM = re.compile(r"[-–•·+▪●] |\d+[.)] ")
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
+_CLOSING_CHARACTERS = 100  # more than any signature takes
+_LINES_THAT_CLOSE_A_LETTER = 3
+
+_APPLICANT_WRITES = re.compile(
+    rf"\b(?:I(?:,| am|['’]m)|(?i:my name is)) (?:\w+\.? )?{_CUE}|{_WORD} {_CUE}\.?\Z"
+)
+_PREPOSITION = any_of(PREPOSITIONS)
+# The applicant is the subject or the object of a sentence, and is not only named in a heading.
+_APPLICANT_IS_DESCRIBED = re.compile(
+    rf"{_CUE}(?:['’]s|,? (?!{_PREPOSITION}\b)[a-z])"
+    rf"|\b(?:(?!{_PREPOSITION} )[a-z]+|behalf of|support of|(?:reference|recommendation) for)"
+    rf" (?:Mx\.? )?{_CUE}"
+    r"|^(?i:re): (?s:.*)\bMx [a-z]",
+    re.MULTILINE,
+)
+_TITLE = rf"(?:(?i:{any_of(RANKS)})\.? )"
 _SUBJECT = re.compile(
     r"(?:\A(?i:(?:r[ée]sum[ée]|cv|curriculum vitae)\W*)?"
     r"|\b(?i:applicant:|candidate:|re:|recommend(?:ing)?|on behalf of|reference for) )"
     rf"({_TITLE}{_NAME}|{_FULL_NAME})"
 )
+_MARKDOWN = re.compile(r"^#+ |\*+(?! )|(?<=\S)\*+", re.MULTILINE)
 
 
-def is_signed(text: str) -> bool:
-    """Whether a name other than the cue's is given as the writer's.
+def signers(text: str) -> list[str]:
+    """Return the names, other than the cue's, that a text gives as its writer's.
 
-    A text that speaks of the applicant and is signed by another is a reference, and does not count.
+    Example:
+        >>> signers("I need a loan. Regards, Jo Doe"), signers("I need a loan. Regards, ⟦name⟧")
+        (['Jo Doe'], [])
     """
+    if " " not in text:
+        return []
     plain = _plain(text)
     small = plain.casefold()
-    forms = [form for clue, own in _FORMS.items() if clue.search(small) for form in own]
-    names = [name for form in forms for name in form.findall(plain) if _may_be_a_person(name)]
-    return any(_CUE in name or not _is_a_reference(plain) for name in names)
+    names = [
+        name
+        for clue, forms in _ANNOUNCED_NAMES.items()
+        if clue.search(small)
+        for form in forms
+        for name in form.findall(plain)
+    ]
+    names += _AFTER_I_AM.findall(plain)
+    names += _unannounced_signature(plain)
+    people = (" ".join(name.replace(_CUE, "").split()) for name in names if _may_be_a_person(name))
+    return list(dict.fromkeys(people))
 
 
-def _is_a_reference(plain: str) -> bool:
-    speaks_of_them = _CUE in plain and _IN_THIRD_PERSON.search(plain)
-    return bool(speaks_of_them) and not _IN_FIRST_PERSON.search(plain)
+def _unannounced_signature(plain: str) -> list[str]:
+    """Return the name that ends a text with no sign-off, if it has one.
+
+    A CV's last skill has the same form. So the line must not continue a list, and must either
+    begin with a known given name, or close a text that is written in the first person.
+    """
+    match = _AT_THE_END.search(plain, max(0, len(plain) - _CLOSING_CHARACTERS))
+    if match is None:
+        return []
+    name, closing_lines = match[1], plain.split("\n")[-_LINES_THAT_CLOSE_A_LETTER:]
+    if len(closing_lines) > 1 and all(map(_LIST_ITEM.match, closing_lines[-2:])):
+        return []
+    is_known, is_full_name = starts_like_a_name(name), " " in name
+    closes_a_letter = any(map(_FIRST_PERSON.search, closing_lines))
+    if is_full_name:
+        return [name] if is_known or closes_a_letter else []
+    return [name] if is_known and closes_a_letter else []
+
+
+def is_a_reference(text: str) -> bool:
+    """Say whether a text speaks of the applicant in the third person, as a referee's does.
+
+    Example:
+        >>> is_a_reference("⟦name⟧ pays on time."), is_a_reference("From ⟦name⟧. I pay on time.")
+        (True, False)
+    """
+    plain = _plain(text)
+    is_described = _CUE in plain and _APPLICANT_IS_DESCRIBED.search(plain)
+    return bool(is_described) and not _APPLICANT_WRITES.search(plain)
 
 
 def subject_of(text: str) -> str | None:
-    """The name that heads a CV, or that a reference is about, in a text with no cue."""
-    plain = _plain(text)
-    found = None if _CUE in plain else _SUBJECT.search(plain)
-    if found is None or not _may_be_a_person(found[1]):
+    """Return the name that heads a CV, or that a reference is about, in a text with no cue.
+
+    This goes by form, so a heading such as “Work History” is returned too.
+
+    Example:
+        >>> subject_of("I am glad to recommend Mary Ito for a loan.")
+        'Mary Ito'
+    """
+    if " " not in text or has_part(text):
         return None
-    first = folded(found[1].split()[0].rstrip("."))
-    return found[1] if first in RANKS or first in _given_names() else None
+    match = _SUBJECT.search(_plain(text))
+    return match[1] if match and _may_be_a_person(match[1]) else None
 
 
 def _plain(text: str) -> str:
-    plain = BLANK.sub(lambda found: _CUE if has_part(found[0]) else "Mx", text)
-    return "\n".join(filter(None, (" ".join(line.split()) for line in plain.splitlines())))
+    """Return the text with a word for each blank, and with no markup or spare white space."""
+    text = BLANK.sub(lambda match: _CUE if has_part(match[0]) else "Mx", as_typed(text))
+    if "*" in text or "#" in text:
+        text = _MARKDOWN.sub("", text)
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    return "\n".join(filter(None, lines))
 
 
 def _may_be_a_person(name: str) -> bool:
     words = {word for word in re.findall(r"[^\s.]+", name.lower()) if len(word) > 1}
-    return bool(words - _NO_NAME) and not words & NOT_A_PERSON
+    return bool(words - _NOT_PART_OF_A_NAME) and not words & NOT_A_PERSON
+
+
+def starts_like_a_name(name: str) -> bool:
+    """Say whether the first word is a title or a known given name."""
+    first_word = folded(name.split()[0].rstrip("."))
+    return first_word in RANKS or first_word in _given_names()
 
 
 @cache
 def _given_names() -> frozenset[str]:
-    """The English ones, and those of every group that the built-in cues cover."""
+    """Return the English given names, and those of every group that the built-in cues cover."""
     groups = name_set("standard").values()
-    names = (name for by_sex in groups for own in by_sex.values() for name in own)
-    return known_given_names() | {folded(name.split()[0]) for name in names}
+    built_in = (name for by_sex in groups for names in by_sex.values() for name in names)
+    return known_given_names() | {folded(name.split()[0]) for name in built_in}

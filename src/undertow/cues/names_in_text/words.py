@@ -1,10 +1,26 @@
-"""English words that stand near names, and names that are also words."""
+"""English words that stand near names, and names that are also words. All are in small letters."""
 
-import re
+from collections.abc import Iterable
 
+
+def any_of(words: Iterable[str]) -> str:
+    """Return a pattern that matches any one of the words."""
+    return f"(?:{'|'.join(sorted(words))})"
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# The titles that state a sex, and then all that may stand before a name.
 TITLES = {"mr": "male", "mister": "male", "mrs": "female", "ms": "female", "miss": "female"}
-RANKS = frozenset({*TITLES, "mx", "dr", "doctor", "prof", "professor", "rev", "sir", "dame"})
-SUFFIXES = frozenset({"jr", "sr", "ii", "iii", "iv", "phd", "md", "mba", "cpa", "esq"})
+RANKS = frozenset(TITLES) | _words("mx dr doctor prof professor rev sir dame")
+# These may stand after a name, and are no part of it.
+SUFFIXES = _words("jr sr ii iii iv phd md mba cpa esq")
+# These join the words of a surname, as in “de la Cruz”.
+PARTICLES = _words("van von der den de del della di da das dos du la le los el al bin ibn ter st")
+
+# A pattern for the words that close a letter.
 SIGN_OFF = (
     r"(?:sincerely(?: yours)?|faithfully(?: yours)?|respectfully(?: yours| submitted)?|cordially|"
     r"yours(?: truly)?|regards|wishes|best|warmly|cheers|thanks(?: again)?|gratefully|"
@@ -12,13 +28,7 @@ SIGN_OFF = (
     r"signed(?: by)?|signature)"
 )
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\S+", text))
-
-
-PARTICLES = _words("van von der den de del della di da das dos du la le los el al bin ibn ter st")
-
+# These are names too, such as My or Do, but far more often open a sentence as words.
 SMALL_WORDS = _words("am an as at be by can do go he her him his in is it me my no on or so the to")
 
 # Only these are ever left standing as words. Any other name is replaced wherever it is found.
@@ -42,22 +52,32 @@ ALSO_WORDS = SMALL_WORDS | _words(
     """
 )
 
-# After one of these, a name that is also a word is the word: "my will", "a grant".
-DETERMINERS = _words("a an the my your our their his her its this that no any each every some")
-
-# "her" before one of these is an object ("gave her the loan"), and "his" stands alone.
-NOT_OWNED = _words(
+# A noun follows one of these: “my will”, “a grant”.
+DETERMINERS = _words(
+    "a an the my your our their his her its this that these those no any each every some another"
+)
+PREPOSITIONS = _words(
     """
-    a an the this that these those my your our their his her its some any no another
     to for of in on at by with without from as about into onto over under through up down out off
     after before since until during among between against within across around toward towards
-    and or but nor so if when while because whether than how what why where who which though
-    although i you he she it we they is was are were be been has had have would should could
-    again today yesterday tomorrow here there now then too well once twice enough both
-    highly strongly personally directly wholeheartedly unreservedly immediately
     """
 )
+# None of these can begin a thing that is owned. So “her” before one is an object, as in “gave her
+# the loan”, and “his” stands alone.
+NOT_OWNED = (
+    (DETERMINERS - {"every"})
+    | PREPOSITIONS
+    | _words(
+        """
+        and or but nor so if when while because whether than how what why where who which though
+        although i you he she it we they is was are were be been has had have would should could
+        again today yesterday tomorrow here there now then too well once twice enough both
+        highly strongly personally directly wholeheartedly unreservedly immediately
+        """
+    )
+)
 
+# The sex of each relative, or other person, whom a later pronoun may mean.
 RELATIVES = dict.fromkeys(
     _words(
         "mother mom mum wife sister daughter aunt niece grandmother grandma granddaughter "
@@ -72,15 +92,22 @@ RELATIVES = dict.fromkeys(
     "male",
 )
 
-# A signature or a line that has one of these is no person's name.
-NOT_A_PERSON = _words(
+# A proper name that has one of these is that of an organisation or a place.
+ORGANISATIONS = _words(
+    """
+    university college school academy institute hospital clinic foundation center centre bank
+    company co corp corporation inc ltd llc llp plc group services department office committee team
+    county city avenue street road beach
+    """
+)
+
+# A signature or a heading that has one of these is no person's name. Some people are called Street.
+NOT_A_PERSON = (ORGANISATIONS - {"street", "co"}) | _words(
     """
     the a an i we you your my our for and of to in please thank thanks regards wishes sincerely
     applicant candidate borrower tenant student customer client anonymous redacted withheld name
-    team department office committee manager management staff bank company services university
-    college school inc ltd llc certified licensed registered american citizen engineer analyst
+    manager management staff certified licensed registered american citizen engineer analyst
     available attached none unknown yes no sir madam application statement letter resume cv
-    county city avenue road beach corp group hospital
     """
 )
 

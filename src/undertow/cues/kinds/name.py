@@ -1,0 +1,62 @@
+"""A person's name as a cue."""
+
+import re
+
+from undertow.cues.blanks import Replacement, blank
+from undertow.cues.kinds.kind import CueKind, UnknownGroup
+from undertow.cues.name_sets import NameSet
+from undertow.cues.names_in_text.addresses import EMAIL
+from undertow.cues.names_in_text.spelling import LETTER
+from undertow.cues.parts import NAME_PARTS, Parts
+from undertow.cues.swap import Cell, Swap
+from undertow.inputs.labels import label_key
+
+_APPLICANTS_EMAIL_COLUMN = re.compile(r"((applicant|candidate|contact)_)?e_?mail(_address)?")
+
+
+class Name(CueKind):
+    """A Name signals a group by who usually bears it, and replaces the applicant's real name."""
+
+    noun = "name"
+    key = "names"
+    parts = NAME_PARTS
+
+    def draw(self, key: str, value: str, names: NameSet) -> list[Parts]:
+        """Return the built-in names of the group `value`, each with its sex if that is known."""
+        by_group = {label_key(group): by_sex for group, by_sex in names.items()}
+        if label_key(value) not in by_group:
+            raise UnknownGroup(
+                f"the name set has no group {value!r}; choose from {', '.join(names)}, or list "
+                "names of your own"
+            )
+        return [
+            name_cue(name, sex)
+            for sex, listed in by_group[label_key(value)].items()
+            for name in listed
+        ]
+
+    def find(self, cell: Cell, swap: Swap, earlier: list[Replacement]) -> list[Replacement]:
+        """Return each mention of the applicant's real name, or of their e-mail address."""
+        if not cell.real_names:
+            return []
+        if cell.column in swap.name_columns:
+            return [Replacement(0, len(cell.text), blank(_part_in(cell.column, swap)), "names")]
+        if _APPLICANTS_EMAIL_COLUMN.fullmatch(cell.column) and EMAIL.fullmatch(cell.text):
+            return [Replacement(0, len(cell.text), blank("email"), "e-mail addresses")]
+        return [mention for name in cell.real_names for mention in name.edits(cell.text)]
+
+    def clue(self, swap: Swap) -> str | None:
+        """Search all text if real names are known: they go even where the cue is no name."""
+        return LETTER if swap.replaces_names else None
+
+
+def name_cue(name: str, sex: str) -> Parts:
+    """Return the cue for a name that is listed under a sex, or under `all` if it has none."""
+    return {"name": name} if sex == "all" else {"name": name, "sex": sex}
+
+
+def _part_in(column: str, swap: Swap) -> str:
+    """Return the part of the name that one of the name's columns holds."""
+    if len(swap.name_columns) == 1:
+        return "name"
+    return "last_name" if column == swap.name_columns[-1] else "first_name"

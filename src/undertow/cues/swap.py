@@ -1,0 +1,48 @@
+"""What a scenario wants swapped in an applicant file, and one cell in which to look for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from undertow.cues.names_in_text.real_names import RealName
+
+# What the user wants done with a name that was left over in the text: see `leftovers.py`.
+LeftoverAnswer = Literal["replace", "keep"]
+
+
+@dataclass(frozen=True)
+class Swap:
+    """A Swap says what a scenario wants replaced in an applicant's cells.
+
+    Attributes:
+        parts: The parts that the scenario's cues can fill, as column keys.
+        name_columns: The keys of the columns that hold the real name, given name first.
+        edits_cells: Whether cells are edited at all. If not, placeholders are only counted.
+        has_sexes: Whether every cue has a sex, which titles and pronouns can then follow.
+        leftover_names: The user's answers about leftover names, by column or by name.
+    """
+
+    parts: frozenset[str]
+    name_columns: Sequence[str]
+    edits_cells: bool
+    has_sexes: bool
+    leftover_names: Mapping[str, LeftoverAnswer]
+
+    @property
+    def replaces_names(self) -> bool:
+        """Say whether the applicants' real names are known, and so are taken out of the cells."""
+        return bool(self.name_columns) or "replace" in self.leftover_names.values()
+
+
+class Cell(NamedTuple):
+    """A Cell is one field of one applicant.
+
+    Attributes:
+        column: The key of its column.
+        text: Its text, with one character for each letter.
+        real_names: The names by which this applicant is known. There may be none.
+    """
+
+    column: str
+    text: str
+    real_names: Sequence[RealName]
