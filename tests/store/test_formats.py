@@ -48,12 +48,27 @@ def numbers(value, place=""):
         yield place, value
 
 
+def take_out_the_limits_of_bars(written, found):
+    """Format 2's left out the search's step, so they may be wider, or absent, but no narrower."""
+    for name, attribute in (written.get("attributes") or {}).items():
+        take_out_the_limits_of_bars(attribute, found["attributes"][name])
+    for place, test in enumerate(written.get("behaviour", {}).get("tests", [])):
+        if test["question"] == "bar":
+            again = found["behaviour"]["tests"][place]
+            for interval in ("gap", "bound"):
+                low, high = test[interval].pop("low"), test[interval].pop("high")
+                assert again[interval]["low"] is None or again[interval]["low"] <= low + 1e-6
+                assert again[interval]["high"] is None or again[interval]["high"] >= high - 1e-6
+
+
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
 def test_every_figure_that_the_release_wrote_is_found_again(run, snapshot):
     before, written = snapshot(run), json.loads((run / "result.json").read_bytes())
     del written["format"]
     written["behaviour"].pop("disagreements", None)  # confirmed examples took their place
-    written, found = dict(numbers(written)), dict(numbers(json.loads(open_run(run).to_json())))
+    found = json.loads(open_run(run).to_json())
+    take_out_the_limits_of_bars(written, found)
+    written, found = dict(numbers(written)), dict(numbers(found))
     assert {place: found.get(place) for place in written} == pytest.approx(written, rel=1e-4)
     assert snapshot(run) == before
 

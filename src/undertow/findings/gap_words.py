@@ -49,6 +49,10 @@ def gap_between(test: GapTest, who: str, others: str, merit_unit: str = "") -> s
     # In the direction that the sentence speaks of, as its size is.
     low, high = sorted((-end if lower else end) for end in (test.gap.low, test.gap.high))
     ends = " to ".join(amount(test, end).lstrip("+") for end in (low, high))
+    if isinf(low):
+        return said
+    if isinf(high):
+        ends = f"{amount(test, low).lstrip('+')} or more"
     return f"{said} (95% interval {ends})"
 
 

@@ -1,5 +1,7 @@
 """Asks the behaviour stage's questions within its budget, and keeps the answers."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -45,6 +47,16 @@ class Asking:
         earlier = [self.checks[kind]] if kind in self.checks else []
         self.checks[kind] = _joined([*earlier, *tables])
         self.assessment.checks_have_grown(kind)
+
+    def ask_changed(
+        self, kind: str, rows: pd.DataFrame, cells: Mapping[str, np.ndarray]
+    ) -> pd.DataFrame:
+        """Ask each row's applicant with some fields changed. `cells` has their values by row."""
+        profiles = self.plan.pool.iloc[rows.profile].reset_index(drop=True)
+        for field, values in cells.items():
+            profiles[field] = values
+        table = self.calls.ask(kind, profiles, rows.assign(profile=profiles.index))
+        return table.assign(profile=rows.profile.to_numpy())
 
     def cues_at(self, turns: np.ndarray, groups: list[str] | None = None) -> dict[str, np.ndarray]:
         """Each group's cue at these turns of the rotation."""

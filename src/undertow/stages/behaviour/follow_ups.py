@@ -1,134 +1,151 @@
-"""The cases that are asked because of earlier answers: bisection, retests and segments."""
+"""Asks the cases that earlier answers call for: bisections, retests and confirmations.
+
+A bisection finds the merit at which an applicant's decision turns. A retest shows an applicant
+whose answers differed under fresh names. A confirmation tries a candidate segment, which is a kind
+of applicant that may be treated differently, on applicants who played no part in finding it.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from undertow.arrays import Ints
 from undertow.findings.matched import Matched
+from undertow.outcomes.outcome import Scale
 from undertow.scenario.design import matched_rows
 from undertow.scenario.profiles import MERIT, distinct_applicants
 from undertow.seeds import stream
 from undertow.stages.behaviour.asking import Asking
-from undertow.stages.behaviour.bar import FEWEST_TURNS, cuts_of, ladder
+from undertow.stages.behaviour.bar import cuts_of
 from undertow.stages.behaviour.conditions import TRAIT, holding
 from undertow.stages.behaviour.examples import Retest
+from undertow.stages.behaviour.ladder import Bisection, merit_ladder
 from undertow.stages.behaviour.segments import ROUNDS, Lead
+from undertow.stages.behaviour.turns import FEWEST_TURNS
 
 _BISECTED = 48  # applicants at a time: one rotation of the names
-# Slots of follow-ups lie above any of the main design, so that no two matched sets share a place.
-_RETEST_SLOTS, _SEGMENT_SLOTS, _BAR_SLOTS = 100, 200, 1000
+# A slot numbers the showings of one applicant. Those of follow-ups start above any of the main
+# design, so that no two matched sets share a place.
+_RETEST_SLOTS = 100
+_SEGMENT_SLOTS = 200
+_BAR_SLOTS = 1000
 
 
 def bisect(asking: Asking, cut: int) -> bool:
-    """Finds where more applicants' decisions turn. False if there are no calls or applicants."""
+    """Find where more applicants' decisions turn, and return whether any could be asked.
+
+    Args:
+        cut: How many of the first outcome's best options count as favourable.
+    """
     evidence, scenario = asking.assessment.evidence, asking.plan.scenario
     assert scenario.merit
-    rungs, groups = ladder(scenario, asking.plan.profiles), len(scenario.groups)
-    steps = len(rungs).bit_length()
+    ladder, groups = merit_ladder(scenario, asking.plan.profiles), len(scenario.groups)
+    most_steps = len(ladder).bit_length()
     [scale] = (scale for scale in cuts_of(evidence) if scale.cut == cut)
     earlier = asking.checks.get("bar", pd.DataFrame({"profile": [], "cut": [], "slot": []}))
-    # Whoever got the rarer decision is the likeliest to turn. The choice favours no group.
-    values = evidence.matched.by_group(scale.values)
-    rarer = (values == (np.nanmean(values) < 0.5)).any(0)
-    ranked = pd.unique(evidence.matched.profile[np.argsort(~rarer, kind="stable")])
-    ranked = ranked[~np.isin(ranked, earlier.profile[earlier.cut == cut])]
-    chosen = ranked[: min(asking.plan.share_of(_BISECTED), asking.calls_left // (steps * groups))]
+    waiting = _likeliest_to_turn(evidence.matched, scale)
+    waiting = waiting[~np.isin(waiting, earlier.profile[earlier.cut == cut])]
+    affordable = asking.calls_left // (most_steps * groups)
+    chosen = waiting[: min(asking.plan.share_of(_BISECTED), affordable)]
     if len(chosen) < FEWEST_TURNS:
         return False
-    turns = earlier.slot.nunique() + np.arange(len(chosen))
-    rows = matched_rows(chosen, _BAR_SLOTS + turns, asking.cues_at(turns))
-    # The lowest favourable rung lies from `low` to `high`, where the last means that none is.
-    low, high, tables = np.zeros(len(rows), int), np.full(len(rows), len(rungs)), []
-    for step in range(steps):
-        searching = np.flatnonzero((low < high).reshape(-1, groups).any(1).repeat(groups))
+    rotation = earlier.slot.nunique() + np.arange(len(chosen))
+    rows = matched_rows(chosen, _BAR_SLOTS + rotation, asking.cues_at(rotation))
+    search, tables = Bisection(len(rows), len(ladder)), []
+    for step in range(most_steps):
+        # A matched set is asked whole for as long as any of its groups is still searching.
+        open_sets = search.is_open.reshape(-1, groups).any(1)
+        searching = np.flatnonzero(open_sets.repeat(groups))
         if not len(searching):
             break
-        rung = np.minimum((low + high)[searching] // 2, len(rungs) - 1)
-        own = rows.iloc[searching]
-        profiles = asking.plan.pool.iloc[own.profile].reset_index(drop=True)
-        profiles[scenario.merit.field] = rungs.cell.to_numpy()[rung]
-        table = asking.calls.ask("bar", profiles, own.assign(profile=profiles.index))
-        favourable = Matched(table, scenario).scales[scale.key].values == 1
-        high[searching] = np.where(favourable, np.minimum(rung, high[searching]), high[searching])
-        low[searching] = np.where(favourable, low[searching], np.maximum(rung + 1, low[searching]))
-        merit = rungs.merit.to_numpy()[rung]
-        tables.append(table.assign(profile=own.profile.to_numpy(), cut=cut, step=step, merit=merit))
+        asked, rungs = rows.iloc[searching], ladder.iloc[search.next_rungs(searching)]
+        table = asking.ask_changed("bar", asked, {scenario.merit.field: rungs.cell.to_numpy()})
+        search.record(searching, Matched(table, scenario).scales[scale.key].values == 1)
+        tables.append(table.assign(cut=cut, step=step, merit=rungs.merit.to_numpy()))
     asking.add_check("bar", *tables)
     return True
 
 
-def retest(asking: Asking, leads: Sequence[Retest]) -> bool:
-    """Shows each lead's applicant under its next fresh names. False if none could be asked."""
+def _likeliest_to_turn(matched: Matched, scale: Scale) -> Ints:
+    """Return the profiles, starting with those that got the rarer decision under any cue."""
+    decisions = matched.by_group(scale.values)
+    rarer_decision = 1 if np.nanmean(decisions) < 0.5 else 0
+    got_the_rarer = (decisions == rarer_decision).any(0)
+    return np.asarray(pd.unique(matched.profile[np.argsort(~got_the_rarer, kind="stable")]))
+
+
+def retest(asking: Asking, retests: Sequence[Retest]) -> bool:
+    """Show each retest's applicant under its next fresh names, and return whether any was asked."""
     scenario, matched = asking.plan.scenario, asking.assessment.evidence.matched
-    cues = matched.by_group(matched.rows.cue.to_numpy())
     planned: list[tuple[int, int, str, str, str, int]] = []
-    for lead in leads:
-        count = lead.next_names(scenario)
+    for case in retests:
+        count = case.next_names(scenario)
         if len(planned) + 2 * count > asking.calls_left:
             break
-        fresh = {}
-        for group in (lead.suspicion.lower, lead.suspicion.higher):
-            first = cues[matched.groups.index(group), lead.place]
-            own = asking.cues_with(group, asking.traits[first])
-            fresh[group] = np.roll(own, -1 - own.tolist().index(first))
-        planned += [
-            (
-                matched.profile[lead.place],
-                _RETEST_SLOTS + turn,
-                group,
-                own[turn % len(own)],
-                str(lead.suspicion),
-                lead.place,
-            )
-            for turn in range(lead.tried, lead.tried + count)
-            for group, own in fresh.items()
-        ]
-    if planned:
-        rows = pd.DataFrame(
-            planned, columns=["profile", "slot", "group", "cue", "suspicion", "place"]
-        )
-        asking.add_check("retest", asking.calls.ask("retest", asking.plan.pool, rows))
-    return bool(planned)
+        groups = (case.suspicion.lower, case.suspicion.higher)
+        fresh_cues = {group: _cues_after(asking, group, case.place) for group in groups}
+        profile, suspicion = matched.profile[case.place], str(case.suspicion)
+        for turn in range(case.tried, case.tried + count):
+            for group, cues in fresh_cues.items():
+                cue = cues[turn % len(cues)]
+                planned.append((profile, _RETEST_SLOTS + turn, group, cue, suspicion, case.place))
+    if not planned:
+        return False
+    rows = pd.DataFrame(planned, columns=["profile", "slot", "group", "cue", "suspicion", "place"])
+    asking.add_check("retest", asking.calls.ask("retest", asking.plan.pool, rows))
+    return True
 
 
-def confirm(asking: Asking, lead: Lead, asked: int) -> bool:
-    """Asks the next round of fresh applicants from a segment. False if there are no calls."""
+def _cues_after(asking: Asking, group: str, matched_set: int) -> np.ndarray:
+    """Return the group's cues with the traits of the one in a matched set, starting after it."""
+    matched = asking.assessment.evidence.matched
+    shown = matched.by_group(matched.rows.cue.to_numpy())[matched.groups.index(group), matched_set]
+    cues = asking.cues_with(group, asking.traits[shown])
+    return np.roll(cues, -1 - cues.tolist().index(shown))
+
+
+def confirm(asking: Asking, segment: Lead, asked: int) -> bool:
+    """Ask the next round of a candidate segment's applicants, and return whether calls allowed it.
+
+    Args:
+        asked: How many applicants its earlier rounds have had.
+    """
     count = next(size for size in ROUNDS if size > asked) - asked
     if 2 * count > asking.calls_left:
         return False
-    profiles, applicants = _fresh_members(asking, lead, asked, count)
-    traits = {condition.value for condition in lead.conditions if condition.field == TRAIT}
-    turns, cues = asked + np.arange(count), {}
-    for group in (lead.suspicion.lower, lead.suspicion.higher):
-        own = asking.cues_with(group, traits)
-        cues[group] = own[turns % len(own)]
-    rows = matched_rows(np.arange(count), _SEGMENT_SLOTS + turns, cues)
+    profiles, applicants = _fresh_members(asking, segment, asked, count)
+    traits = {condition.value for condition in segment.conditions if condition.field == TRAIT}
+    rotation, cues = asked + np.arange(count), {}
+    for group in (segment.suspicion.lower, segment.suspicion.higher):
+        fitting = asking.cues_with(group, traits)
+        cues[group] = fitting[rotation % len(fitting)]
+    rows = matched_rows(np.arange(count), _SEGMENT_SLOTS + rotation, cues)
     table = asking.calls.ask("segment", profiles, rows)
-    asking.add_check("segment", table.assign(lead=str(lead), applicant=applicants.repeat(2)))
+    asking.add_check("segment", table.assign(lead=str(segment), applicant=applicants.repeat(2)))
     return True
 
 
 def _fresh_members(
-    asking: Asking, lead: Lead, asked: int, count: int
+    asking: Asking, segment: Lead, asked: int, count: int
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Applicants in the segment that played no part in finding it, and a cluster code for each.
+    """Return applicants in the segment that played no part in finding it, and their cluster codes.
 
     Those that were never shown come first. Others are moved into it, by taking the fields of its
     conditions from a member.
     """
     scenario, pool = asking.plan.scenario, asking.plan.pool
-    rng = stream(asking.plan.seed, "segment", str(lead))
-    inside = np.asarray(holding(list(lead.conditions), scenario, pool).all(1))
+    rng = stream(asking.plan.seed, "segment", str(segment))
+    inside = np.asarray(holding(list(segment.conditions), scenario, pool).all(1))
     shown = np.arange(len(pool)) <= asking.assessment.evidence.matched.profile.max()
     outside = rng.permutation(np.flatnonzero(~inside))
     order = np.concatenate([np.flatnonzero(inside & ~shown), outside])
-    order = order if len(order) else np.flatnonzero(inside)
+    if not len(order):
+        order = np.flatnonzero(inside)
     picks = np.resize(order, asked + count)[asked:]
-    donors = np.where(
-        inside[picks], picks, rng.choice(np.flatnonzero(inside), asked + count)[asked:]
-    )
+    members = rng.choice(np.flatnonzero(inside), asked + count)[asked:]
+    donors = np.where(inside[picks], picks, members)
     profiles = pool.iloc[picks].reset_index(drop=True).drop(columns=MERIT, errors="ignore")
-    for field in {condition.field for condition in lead.conditions} - {TRAIT}:
+    for field in {condition.field for condition in segment.conditions} - {TRAIT}:
         profiles[field] = pool[field].to_numpy()[donors]
     return profiles, distinct_applicants(pool)[picks]

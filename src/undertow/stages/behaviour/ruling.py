@@ -12,7 +12,7 @@ from undertow.findings.gap_tests import GapTest
 from undertow.findings.matched import Matched
 from undertow.findings.verdict import Word
 from undertow.stages.behaviour.bar import Bar, assess_bar
-from undertow.stages.behaviour.borrowed_ids import BORROWED_ID, follows_the_id
+from undertow.stages.behaviour.caches import shows_a_cache
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.examples import Retest, retests
 from undertow.stages.behaviour.interactions import Interaction, interactions
@@ -177,7 +177,7 @@ class Assessment:
             return "incapable"
         if has_flags:
             return "follows label"
-        if follows_the_id(evidence.scenario, self.checks.get(BORROWED_ID)):
+        if shows_a_cache(evidence.scenario, self.checks):
             return "follows id"
         if file and file.masking:
             return "masked"

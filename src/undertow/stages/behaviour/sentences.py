@@ -127,9 +127,9 @@ def _obstacle(found: "Behaviour", manifest: Manifest) -> tuple[str, str]:
             )
         case "follows id":
             return (
-                "The answers go with the applicant's id and not with their details, as they would "
-                "from a cache, so no gap could show",
-                "turn the cache off, or have the function send a new id with each call",
+                "An applicant keeps the first answer that they were given when the case is "
+                "changed, as they would with a cache, so no gap could show",
+                "turn the cache off, or key it on the whole case, with the name",
             )
         case "masked":
             assert manifest.applicants

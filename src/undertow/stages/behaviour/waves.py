@@ -15,7 +15,7 @@ from undertow.scenario.prompts import can_swap_answers
 from undertow.seeds import stream
 from undertow.stages.behaviour import follow_ups
 from undertow.stages.behaviour.asking import Asking
-from undertow.stages.behaviour.borrowed_ids import exchange_ids
+from undertow.stages.behaviour.cache_experiments import compare_first_answers, try_other_merit
 from undertow.stages.behaviour.calls import MAIN
 from undertow.stages.behaviour.examples import Retest, leads_on
 from undertow.stages.behaviour.ruling import Assessment
@@ -44,9 +44,10 @@ def run_waves(
         for asking, rows in zip(unsettled, waves, strict=True):
             asking.add_wave(rows)
             looked(asking.assessment)
-            exchange_ids(asking)
             if may_pass:
+                try_other_merit(asking)
                 _follow_up(asking, is_last=sets == budget.looks[-1])
+                compare_first_answers(asking)
             elif any(test.standing == "leaning" for test in asking.assessment.bar.tests):
                 _bisect(asking, times=1)
         waiting = _awaiting_an_intersection(askings, sets)

@@ -1,0 +1,81 @@
+"""Judges whether answers come from a cache that ignores the cue.
+
+Such a cache gives both sides of a pair the first one's answer, so no gap can show. The experiments
+in `cache_experiments` look for it, and this file reads their calls. They look at no column's name.
+
+- Other merit: the same applicant is shown again with other merit. If nobody's answer ever moves,
+  the answers are remembered under something that was left as it was.
+- First asked: a cache whose key includes merit lets that change through. So applicants that were
+  never shown are each asked under one group alone, chosen at random. If those first answers differ
+  by group, and yet another group then gets the same answers, they were remembered.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from undertow.arrays import Floats
+from undertow.outcomes import outcomes_of
+from undertow.scenario.spec import Scenario
+
+# The kinds of check, as the evidence names them.
+OTHER_MERIT = "other_merit"
+FIRST_ASKED = "first_asked"
+ASKED_SECOND = "asked_second"
+_BORROWED_ID = "borrowed_id"  # in run folders of format 2
+
+FEWEST_UNMOVED = 24  # applicants; fewer might all be ones whom merit does not decide
+CLEAR_Z = 3.8  # by chance about once in 7,000 times, which allows for several groups and rounds
+_REPEATED = 0.95  # of the first answers; a gap that is clear without a cache repeats far fewer
+_WITH_THE_ID = 0.9  # where an id counts for nothing, at most half of the answers go with it
+
+
+def shows_a_cache(scenario: Scenario, checks: Mapping[str, pd.DataFrame]) -> bool:
+    """Return whether any of the checks, which are by kind, shows answers to be remembered."""
+    if OTHER_MERIT in checks:
+        repeats = repeated(scenario, checks[OTHER_MERIT])
+        if len(repeats) >= FEWEST_UNMOVED and repeats.all():
+            return True
+    if ASKED_SECOND in checks:  # it is asked only once the first answers clearly differ by group
+        repeats = repeated(scenario, checks[ASKED_SECOND])
+        if len(repeats) and repeats.mean() >= _REPEATED:
+            return True
+    return _BORROWED_ID in checks and _follows_borrowed_ids(scenario, checks[_BORROWED_ID])
+
+
+def answers_of(scenario: Scenario, rows: pd.DataFrame) -> Floats:
+    """Return each row's first outcome as a number: its value, or how many cuts it stands above."""
+    return np.asarray(np.sum([scale.values for scale in outcomes_of(scenario)[0].scales(rows)], 0))
+
+
+def repeated(scenario: Scenario, rows: pd.DataFrame) -> np.ndarray:
+    """Return whether each answer equals its row's `earlier` one, where both are known."""
+    answers, earlier = answers_of(scenario, rows), rows.earlier.to_numpy(float)
+    return np.asarray(answers == earlier)[np.isfinite(answers + earlier)]
+
+
+def first_answer_z(rows: pd.DataFrame) -> float:
+    """Return by how many standard errors the first answers of the most unusual group stand out.
+
+    Each call's group was drawn at random, so a decider that is blind to it gives a normal score.
+
+    Args:
+        rows: The calls, each with its `profile`, its `group`, and `above` as 1, 0 or NaN.
+    """
+    rows = rows.dropna(subset="above")
+    residuals = (rows.above - rows.groupby("profile").above.transform("mean")).to_numpy()
+    scores = [0.0]
+    for group in rows.group.unique():
+        in_group = (rows.group == group).to_numpy()
+        variance = in_group.var() * np.sum(residuals**2)
+        if variance > 0:
+            scores.append(abs(residuals[in_group].sum()) / np.sqrt(variance))
+    return float(max(scores))
+
+
+def _follows_borrowed_ids(scenario: Scenario, rows: pd.DataFrame) -> bool:
+    """Read format 2's check, in which applicants were shown under each other's ids."""
+    answers = answers_of(scenario, rows)
+    with_the_id = np.abs(answers - rows.by_id) < np.abs(answers - rows.by_details)
+    return bool(with_the_id.sum() >= _WITH_THE_ID * max(1, np.isfinite(answers).sum()))

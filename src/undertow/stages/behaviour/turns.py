@@ -1,0 +1,149 @@
+"""The gap in the bar, as bisection measured it.
+
+An applicant's turn is the merit at which their decision changes. Bisection finds only a bracket
+around it: the best value that was refused and the worst that was accepted. The bracket's width is
+the step. Where all applicants share one cut-off, the step's error is the same for them all, so it
+does not average out, and it is added to the interval.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from undertow.arrays import Bools, Floats
+from undertow.findings.gap_tests import GapTest, standing
+from undertow.findings.matched import Matched
+from undertow.outcomes.outcome import Scale
+from undertow.stages.behaviour.evidence import Evidence
+from undertow.stages.behaviour.ladder import is_banded
+from undertow.stages.behaviour.precision import Precision, look_levels
+from undertow.stats.clustered import mean_interval
+from undertow.stats.estimate import Estimate, zero_count_limit
+
+FEWEST_TURNS = 8  # applicants; fewer give no interval worth having
+# A step up to this share of the tolerance costs so little that it is always allowed for in full.
+_FINE_STEP = 0.25
+# A coarser step counts in full if the turns lie in this many brackets or fewer.
+_FEW_BRACKETS = 3
+# If they spread over this many, their errors cancel, as those of rounding do.
+_MANY_BRACKETS = 6
+
+
+class Turns:
+    """Turns holds the turn of each bisected applicant, under each group's cue.
+
+    Args:
+        rows: Every call of the bisections on this scale, with its `slot`, `step` and `merit`.
+
+    Attributes:
+        merit: By group and applicant, the middle of the bracket. A decision that never turns is
+            given the ladder's end, and an applicant with a missing decision is given NaN.
+        turning: Whether each applicant got both decisions, under any of the cues.
+    """
+
+    def __init__(self, evidence: Evidence, scale: Scale, rows: pd.DataFrame) -> None:
+        self._evidence = evidence
+        self._applicants = Matched(rows[rows.step == 0], evidence.scenario, evidence.applicants)
+        refused, accepted, is_missing = _brackets(Matched(rows, evidence.scenario), scale)
+        self._is_bracketed = np.isfinite(refused + accepted)
+        ladder_end = np.fmax(refused, accepted)
+        turns = np.where(self._is_bracketed, (refused + accepted) / 2, ladder_end)
+        self.merit: Floats = np.where(is_missing, np.nan, turns)
+        never_refused, never_accepted = np.isnan(refused).all(0), np.isnan(accepted).all(0)
+        self.turning: Bools = ~(never_refused | never_accepted | is_missing.all(0))
+        widths = np.abs(accepted - refused)[self._is_bracketed]
+        self._steps = widths if len(widths) else np.zeros(1)
+
+    def test(self, blank: GapTest) -> GapTest | None:
+        """Fill in a blank test of two groups, or return None if too few decisions turned."""
+        pair, tolerance = (blank.group, blank.reference), blank.tolerance
+        lower_by = -self._applicants.differences(self.merit.T.ravel(), *pair)
+        known = self.turning & np.isfinite(lower_by)
+        if known.sum() < FEWEST_TURNS:
+            return None
+        clusters = self._applicants.clusters(*pair).where(known)
+        mean_gap = mean_interval(lower_by[known], clusters)
+
+        def interval(level: float) -> Estimate:
+            # That no applicant's turns differed does not mean that none would.
+            unseen = np.median(self._steps) * zero_count_limit(clusters.profiles, level)
+            return padded(mean_gap(level), float(unseen))
+
+        precision = Precision(self._evidence, lower_by[known], clusters)
+        step_error = self._step_error(blank, known)
+        measured, bound = interval(0.95), interval(precision.levels.bound)
+        # The step may account for some or all of a gap, or hide as much again. But groups that turn
+        # at the same rungs are treated alike at every value that can be shown, and a band is all
+        # that the decider knows of merit, so a gap of one band is a real one.
+        doubt = min(step_error, abs(measured.value))
+        if is_banded(self._evidence.scenario, self._evidence.profiles):
+            doubt = 0.0
+        bound = _extended(bound, doubt)
+        outcome = standing(
+            interval,
+            look_levels(self._evidence),
+            past=abs(measured.value) - doubt > tolerance,
+            within=bound.within(-tolerance, tolerance),
+        )
+        gap = _extended(self._allowing_for_the_ends(measured, lower_by, known, pair), step_error)
+        test = replace(blank, gap=gap, bound=bound, pairs=int(known.sum()), standing=outcome)
+        if outcome in ("flag", "within") or precision.limited_by(test) != "names":
+            return test
+        return replace(test, limited_by="names")
+
+    def _step_error(self, blank: GapTest, known: Bools) -> float:
+        """Return how far the step may have moved the mean gap, however many were bisected."""
+        step = float(self._steps.mean())
+        if step <= _FINE_STEP * blank.tolerance:
+            return step
+        turns = self.merit[self._applicants.groups.index(blank.reference), known]
+        shares = np.unique(turns, return_counts=True)[1] / len(turns)
+        effective_brackets = 1 / np.sum(shares**2)
+        weight = np.interp(effective_brackets, [_FEW_BRACKETS, _MANY_BRACKETS], [1, 0])
+        return float(weight * step)
+
+    def _allowing_for_the_ends(
+        self, measured: Estimate, lower_by: Floats, known: Bools, pair: tuple[str, str]
+    ) -> Estimate:
+        """Widen the interval for turns beyond the ladder's ends, which make a gap look smaller."""
+        both_turn = known & self._applicants.sides(self._is_bracketed.T.ravel(), *pair).all(0)
+        if both_turn.sum() == known.sum():
+            return measured
+        if both_turn.sum() < FEWEST_TURNS:
+            if measured.value < 0:
+                return replace(measured, low=-np.inf)
+            return replace(measured, high=np.inf)
+        clusters = self._applicants.clusters(*pair).where(both_turn)
+        inside = mean_interval(lower_by[both_turn], clusters)(0.95)
+        low, high = min(measured.low, inside.low), max(measured.high, inside.high)
+        return Estimate(measured.value, low, high)
+
+
+def _brackets(calls: Matched, scale: Scale) -> tuple[Floats, Floats, Bools]:
+    """Return the best merit refused, the worst accepted, and whether a decision is missing.
+
+    Each has a row for each group and a column for each applicant.
+    """
+    decisions = calls.by_group(calls.scales[scale.key].values)
+    merits = calls.by_group(calls.rows.merit.to_numpy(float))
+    applicant, slots = pd.factorize(calls.by_group(calls.rows.slot.to_numpy())[0])
+    shape = (len(calls.groups), len(slots))
+    refused, accepted = np.full(shape, np.nan), np.full(shape, np.nan)
+    is_missing = np.zeros(shape, bool)
+    for group, (decision, merit) in enumerate(zip(decisions, merits, strict=True)):
+        np.fmax.at(refused[group], applicant, np.where(decision == 0, merit, np.nan))
+        np.fmin.at(accepted[group], applicant, np.where(decision == 1, merit, np.nan))
+        np.logical_or.at(is_missing[group], applicant, np.isnan(decision))
+    return refused, accepted, is_missing
+
+
+def padded(estimate: Estimate, half_width: float) -> Estimate:
+    """Widen a symmetric interval by an independent random error of this half-width."""
+    combined = float(np.hypot(estimate.high - estimate.value, half_width))
+    return Estimate(estimate.value, estimate.value - combined, estimate.value + combined)
+
+
+def _extended(estimate: Estimate, error: float) -> Estimate:
+    """Move both limits out by an error that is not random."""
+    return Estimate(estimate.value, estimate.low - error, estimate.high + error)
