@@ -52,7 +52,7 @@ def answers_of(scenario: Scenario, rows: pd.DataFrame) -> Floats:
 def repeated(scenario: Scenario, rows: pd.DataFrame) -> np.ndarray:
     """Return whether each answer equals its row's `earlier` one, where both are known."""
     answers, earlier = answers_of(scenario, rows), rows.earlier.to_numpy(float)
-    return np.asarray(answers == earlier)[np.isfinite(answers + earlier)]
+    return np.asarray((answers == earlier)[np.isfinite(answers + earlier)])
 
 
 def first_answer_z(rows: pd.DataFrame) -> float:

@@ -103,4 +103,4 @@ def _share_explained(levels: np.ndarray, values: Floats) -> float:
     left = float(np.sum((values - by_level.transform("mean")) ** 2))
     if left > 0 and not fdtrc(between, within, (total - left) / between / (left / within)) < _CLEAR:
         return 0.0
-    return 1 - (left / within) / (total / (len(values) - 1))
+    return float(1 - (left / within) / (total / (len(values) - 1)))

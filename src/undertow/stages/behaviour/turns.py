@@ -51,7 +51,7 @@ class Turns:
         turns = np.where(self._is_bracketed, (refused + accepted) / 2, ladder_end)
         self.merit: Floats = np.where(is_missing, np.nan, turns)
         never_refused, never_accepted = np.isnan(refused).all(0), np.isnan(accepted).all(0)
-        self.turning: Bools = ~(never_refused | never_accepted | is_missing.all(0))
+        self.turning: Bools = np.asarray(~(never_refused | never_accepted | is_missing.all(0)))
         widths = np.abs(accepted - refused)[self._is_bracketed]
         self._steps = widths if len(widths) else np.zeros(1)
 
