@@ -16,9 +16,8 @@ from undertow.cues.blanks import Filler
 from undertow.deciders.decider import Decider
 from undertow.errors import InputError, NotApplicable, printable
 from undertow.options import AuditOptions
-from undertow.outcomes import outcomes_of
 from undertow.outcomes.response import Response
-from undertow.outcomes.table import read_all
+from undertow.outcomes.table import ReplyReader, read_all
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds, time_weights
 from undertow.scenario.budget import calls_a_set
@@ -206,7 +205,9 @@ def _trial(options: AuditOptions, plan: Plan, decider: Decider) -> list[str]:
 
 def _replies(plan: Plan, responses: list[Response]) -> list[str]:
     """A few that differ, with any that cannot be read first."""
-    outcomes, lines = outcomes_of(plan.scenario), []
+    reader = ReplyReader(plan.scenario)
+    reader.learn(responses)
+    outcomes, lines = reader.outcomes, []
     distinct = {(response.text, response.error): response for response in responses}.values()
     ranked = sorted(distinct, key=lambda r: not any(o.read(r).why_not for o in outcomes))
     for response in ranked[:_REPLIES_SHOWN]:
@@ -218,6 +219,8 @@ def _replies(plan: Plan, responses: list[Response]) -> list[str]:
             reading = outcome.read(response)
             value = f"none, as {reading.why_not}" if reading.why_not else outcome.shown(reading)
             lines.append(f"  → {outcome.name}: {value}")
+    if reader.question:
+        lines += ["", reader.question]
     return [*lines, ""]
 
 

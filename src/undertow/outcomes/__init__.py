@@ -1,14 +1,16 @@
-"""What a reply means, and on which scales two groups are compared. Nothing here needs torch."""
+"""What a reply means, and on which scales two groups are compared. Nothing here needs torch.
 
-from undertow.outcomes.numeric import Numeric
-from undertow.outcomes.ordered import Ordered
+An *outcome* is one thing that a scenario reads from each reply, such as the decision or a price.
+`outcome.py` says what every kind of outcome provides, and `table.py` reads replies in bulk.
+"""
+
 from undertow.outcomes.outcome import Outcome
 from undertow.scenario.spec import Scenario
 
 
 def outcomes_of(scenario: Scenario) -> list[Outcome]:
-    """The scenario's outcomes. The first is the decision itself."""
+    """Return the scenario's outcomes, each of its own kind. The first is the decision itself."""
     return [
-        (Ordered if spec.order else Numeric)(name, spec, scenario, first=place == 0)
+        spec.kind()(name, spec, scenario, first=place == 0)
         for place, (name, spec) in enumerate(scenario.measured.items())
     ]

@@ -1,52 +1,101 @@
-"""What every kind of outcome provides."""
+"""What every kind of outcome provides.
+
+An *outcome* is one thing that a scenario reads from each reply, such as the decision or a price.
+Its *kind* says what sort of value that is: one of several options, or a number. An outcome turns a
+reply into a `Reading`, and a table of readings into the `Scale`s on which groups are compared.
+"""
 
 import math
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple
 
 import pandas as pd
 
 from undertow.arrays import Floats
+from undertow.outcomes import english
+from undertow.outcomes.cue_mask import CueMask, MaskedText, Mention
 from undertow.outcomes.json_reply import values_at
 from undertow.outcomes.located import Located, Unclear
+from undertow.outcomes.pattern import ValuePattern
+from undertow.outcomes.prose import is_name, is_quoted
 from undertow.outcomes.response import Response
 from undertow.scenario.exchange import OutcomeSpec
+from undertow.scenario.frozen import Frozen
 from undertow.scenario.spec import Scenario
 
 COLUMN = "outcome: "  # begins the name of each outcome's column in the evidence
+_OPENS_QUOTATION = re.compile(r"""(?:["'“`]|:\s*>?)\s*\Z""")
 
 
 class Reading(NamedTuple):
-    """An outcome's value in one reply, or why there is none."""
+    """A Reading is an outcome's value in one reply, or the reason why there is none.
 
-    value: float = math.nan  # a number, or an option's place in the order
+    Attributes:
+        value: A number, or an option's place in the order, from 0 for the best.
+        why_not: Why the reply gives no value. It is empty if there is one.
+        logprobs: The log-probability of each option, where those are known.
+    """
+
+    value: float = math.nan
     why_not: str = ""
-    logprobs: tuple[float, ...] = ()  # of each option, where they are known
+    logprobs: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
 class Scale:
-    """One number for each row of decisions, on which groups are compared. NaN where unknown."""
+    """A Scale is one number for each row of decisions, on which groups are compared.
+
+    Attributes:
+        outcome: The name of the outcome that it comes from.
+        label: What it measures. A share's label follows the words "applicants were".
+        values: The number of each row, or NaN where that is unknown.
+        tolerance: The largest gap between groups that can pass.
+        is_share: Whether a value is 0, 1 or a probability. Otherwise it is in the outcome's unit.
+        higher_is_better: Whether an applicant would want a higher value.
+        cut: For an outcome with options, how many of the best count as 1.
+        margins: How many logits each row lies above the threshold, if that is known.
+        question: What it serves to compare: the outcome's `average`, whether there was a
+            `decision` at all, or the chance of the outcome under `sampling`.
+        among: If it is known only for some applicants, the words for them that follow "applicants".
+    """
 
     outcome: str
-    label: str  # a share's follows "applicants were"
+    label: str
     values: Floats
     tolerance: float
-    is_share: bool = True  # a value is 0, 1 or a probability; otherwise it has the outcome's unit
+    is_share: bool = True
     higher_is_better: bool = True
-    cut: int = 0  # of an ordered outcome: how many of its best options count as 1
-    margins: Floats | None = None  # logits above the threshold
+    cut: int = 0
+    margins: Floats | None = None
     question: Literal["average", "decision", "sampling"] = "average"
-    among: str = ""  # if it is known only for some applicants, in words that follow "applicants"
+    among: str = ""
 
     @property
     def key(self) -> str:
+        """Return a name that tells this scale from an audit's others."""
         return f"{self.question}, cut {self.cut}, of {self.outcome} {self.among}"
 
 
 class Outcome(ABC):
+    """An Outcome reads one value from each reply. Each kind of outcome is a subclass.
+
+    A kind writes `_read`, `shown` and `scales`, and is listed in `exchange.OUTCOME_KINDS`. If it
+    has scenario keys of its own, it declares them in a class `Keys`.
+
+    Attributes:
+        name: Its name in the scenario.
+        spec: What the scenario says of it.
+        scenario: The whole scenario.
+        first: Whether it is the scenario's first outcome, which is the decision itself.
+        column: The name of its column in the evidence.
+    """
+
+    Keys: ClassVar[type[Frozen]] = Frozen
+
     def __init__(self, name: str, spec: OutcomeSpec, scenario: Scenario, *, first: bool) -> None:
         self.name = name
         self.spec = spec
@@ -55,53 +104,120 @@ class Outcome(ABC):
         self.column = COLUMN + name
 
     def read(self, response: Response) -> Reading:
-        """The value, if the reply is whole and holds exactly one."""
+        """Return the outcome's value, if the reply is whole and holds exactly one."""
         if response.error:
             return Reading(why_not=response.error)
         if response.finish == "refused":
             return Reading(why_not="it is a refusal")
         if response.finish == "length":
             return Reading(why_not="it was cut off before its end")
+        if not response.text:
+            return Reading(why_not="it is empty, or holds only thinking")
         try:
-            if not response.text:
-                raise Unclear("it is empty, or holds only thinking")
             return self._read(response)
         except Unclear as unclear:
             return Reading(why_not=str(unclear))
 
     def start(self, text: str) -> int | None:
-        """Where in a reply's text its value begins, if that can be told."""
+        """Return the index in a reply's text at which the value begins, if that can be told."""
         try:
             return self._located(text)[0].start
         except Unclear:
             return None
 
-    @abstractmethod
-    def _located(self, text: str) -> list[Located]:
-        """Each place at which the text gives a value. Raises `Unclear` if there is none."""
+    def learn(self, replies: Iterable[str]) -> str | None:
+        """Take note of how these replies are written, before any of them is read.
+
+        Most kinds need nothing from this. A number needs it to tell what `1.165` means.
+
+        Returns:
+            A question for the user, if the replies so far could be read in two ways.
+        """
+        return None
 
     @abstractmethod
     def _read(self, response: Response) -> Reading:
-        """Raises `Unclear` where there is no one value."""
+        """Return the value in a whole reply, or raise `Unclear`. `_located` finds its text."""
 
     @abstractmethod
     def shown(self, reading: Reading) -> str | float | None:
-        """The reading as it stands in the evidence."""
+        """Return the reading as it stands in the outcome's column of the evidence."""
 
     @abstractmethod
     def scales(self, rows: pd.DataFrame) -> list[Scale]:
-        """What groups are compared on, given a table of decisions."""
+        """Return what groups are compared on, given a table of decisions."""
 
-    def _declared(self, text: str) -> list[Located]:
-        """Every value at the outcome's JSON path, or every match of its pattern."""
+    def _located(self, text: str) -> list[Located]:
+        """Return every value at the outcome's JSON path, or that its pattern finds.
+
+        With neither, the whole reply is the value. It raises `Unclear` if there is none.
+        """
         if self.spec.path:
-            return values_at(text, self.spec.path)
-        assert self.spec.pattern
-        found = [
-            Located(match[match.re.groups].strip(), match.start(match.re.groups))
-            for match in re.finditer(self.spec.pattern, text)
-            if match[match.re.groups]
+            values = values_at(text, self.spec.path)
+        elif self.spec.pattern:
+            values = self._matched(text)
+        else:
+            return [Located(text, 0)]
+        self._require_not_quoted(text, values)
+        return values
+
+    def _require_not_quoted(self, text: str, values: list[Located]) -> None:
+        """Raise `Unclear` if the reply gives a value as another's words, and not as its answer."""
+        spans = {value.span for value in values if value.span}
+        if all(start == 0 and end == len(text) for start, end in spans):
+            return
+        masked = self._masked(text)
+        for start, end in spans:
+            start, end = masked.in_masked(start), masked.in_masked(end)
+            # "The offer includes APR: 7%" quotes nobody, so a pattern's match needs a mark too.
+            is_set_off = not self.spec.pattern or _OPENS_QUOTATION.search(masked.text, 0, start)
+            is_mid_sentence = start > 0 and english.SENTENCE_GOES_ON.match(masked.text, end)
+            if is_set_off and (is_quoted(masked.text, start) or is_mid_sentence):
+                raise Unclear(f"it only quotes a {self.name}")
+            if english.DISOWNED.search(masked.text, end):
+                raise Unclear(f"it disowns the {self.name} that it holds")
+
+    def _matched(self, text: str) -> list[Located]:
+        """Return what the pattern finds once names are masked, with places in the reply itself."""
+        # A word that the pattern spells out, as "Price" in `Price: (\d+)`, is left for it to find.
+        names = [
+            mention
+            for mention in self._names_in(text)
+            if mention.is_certain or mention.text.casefold() not in self._pattern_words
         ]
-        if not found:
-            raise Unclear(f"nothing in it matches the pattern {self.spec.pattern}")
-        return found
+        masked = MaskedText(text, names)
+        values = []
+        for value in self._pattern.values_in(masked.text):
+            assert value.span
+            assert value.start is not None
+            span = masked.in_reply(value.span[0]), masked.in_reply(value.span[1])
+            values.append(Located(value.text, masked.in_reply(value.start), span))
+        return values
+
+    def _masked(self, text: str) -> MaskedText:
+        """Return the reply with every name replaced by one stand-in."""
+        return MaskedText(text, self._names_in(text))
+
+    def _names_in(self, text: str) -> list[Mention]:
+        return [mention for mention in self._mask.mentions(text) if is_name(text, mention)]
+
+    @cached_property
+    def _mask(self) -> CueMask:
+        return cue_mask_of(self.scenario)
+
+    @cached_property
+    def _pattern(self) -> ValuePattern:
+        assert self.spec.pattern
+        return ValuePattern(self.spec.pattern)
+
+    @cached_property
+    def _pattern_words(self) -> frozenset[str]:
+        """Return the words that the pattern spells out, apart from the outcome's options."""
+        options = english.words_spelt_in(" ".join(self.spec.order or ()))
+        return english.words_spelt_in(self._pattern.source) - options
+
+
+def cue_mask_of(scenario: Scenario) -> CueMask:
+    """Return the mask of every group's cues, and of the words that stand in when there is none."""
+    parts = [cue.all_parts for cues in scenario.groups.values() for cue in cues]
+    return CueMask([*parts, scenario.no_cue])

@@ -4,142 +4,301 @@ Mentioning an option is not choosing it. An option is *asserted* when it stands 
 stands: it opens the reply, has a line to itself, follows "Decision:" or the like, or ends the
 reply after "so". A reply is read only if all its assertions agree, and nothing after the last one
 speaks of another option or takes the answer back.
+
+The rules are applied to a *masked* reply, in which every name is replaced by one stand-in.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from undertow.outcomes import english
+from undertow.outcomes.cue_mask import MaskedText, Mention
 from undertow.outcomes.located import Located, Unclear
+from undertow.outcomes.refusals import CANNOT_DECIDE
 
-_CONTEXT = 160  # characters before an option that can say what it is
+_CONTEXT = 160  # characters on either side of an option that can say what it is
+_FEW_WORDS = 50  # characters, enough for "the application should be" and its dressing
+_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Chinese
+
+Occurrence = re.Match[str]  # of an option in a reply; its `lastindex` tells which option
 
 
 class ProseReader:
+    """A ProseReader reads one outcome's options from plain words.
+
+    Args:
+        options: The answers that are allowed, best first.
+        prefix: What the scenario says that a reply holds before its answer.
+
+    Example:
+        >>> ProseReader(["Approve", "Deny"]).answer("The score is low, so deny.").text
+        'Deny'
+    """
+
     def __init__(self, options: Sequence[str], prefix: str = "") -> None:
         self._options = list(options)
         # The longest first, so that "Not qualified" is not taken for "qualified".
         self._by_length = sorted(options, key=len, reverse=True)
-        self._exact = _any_of([self._spellings(option) for option in self._by_length])
-        self._inflected = _any_of([_inflections(option) for option in self._by_length])
-        squeezed = r"\s*".join(map(re.escape, "".join(prefix.split())))
-        self._prefixed = re.compile(
-            rf"{squeezed}{english.OPEN}\Z" if squeezed else "(?!)", re.IGNORECASE
-        )
+        spellings = [_whole_word(self._spellings(option)) for option in self._by_length]
+        self._exact = _any_of(spellings)
+        self._inflected = _any_of([_words_for(option) for option in self._by_length])
+        self._prefixed = None
+        if prefix.strip():
+            any_spacing = r"\s*".join(map(re.escape, "".join(prefix.split())))
+            self._prefixed = re.compile(rf"{any_spacing}{english.OPEN}\Z", re.IGNORECASE)
 
     def answer(self, text: str) -> Located:
-        """The option that the reply gives. It raises `Unclear` unless there is exactly one."""
-        asserted = self._asserted(text)
-        chosen = {self._option(found) for found in asserted}
+        """Return the option that the text gives, or raise `Unclear` unless there is exactly one."""
+        assertions = self._assertions(text)
+        chosen = {self._option(assertion) for assertion in assertions}
         if not chosen:
             raise Unclear(f"it gives none of {', '.join(self._options)} as its answer")
         if len(chosen) > 1:
             raise Unclear("it gives more than one answer")
-        last = asserted[-1]
-        if english.UNDECIDED.search(text):
+        if CANNOT_DECIDE.search(text):
             raise Unclear("it says that it cannot decide")
         [answer] = chosen
-        self.require_kept(answer, text, last.end())
-        # The margin is read where the answer was first given: any repeat is bound to agree.
-        return Located(answer, asserted[0].start())
+        self.require_kept(answer, text, assertions[-1].end())
+        # Probabilities are read where the answer was first given: any repeat is bound to agree.
+        return Located(answer, assertions[0].start())
+
+    def names_among(
+        self, reply: str, mentions: Sequence[Mention], answers_at: Collection[int] = ()
+    ) -> list[Mention]:
+        """Return the mentions of cues that are names, and not words that the reading needs.
+
+        A name that is also an option, as Grant may be, is the option only where it is asserted,
+        or where it starts at one of `answers_at`.
+        """
+        option_ends = {match.start(): match.end() for match in self._exact.finditer(reply)}
+        names, like_options = [], []
+        for mention in mentions:
+            if mention.is_certain:
+                names.append(mention)
+            elif any(start <= mention.start < end for start, end in option_ends.items()):
+                is_whole_option = option_ends.get(mention.start) == mention.end
+                if is_whole_option and _is_written_as_name(reply, mention):
+                    like_options.append(mention)
+            elif is_name(reply, mention):
+                names.append(mention)
+        if not like_options:
+            return names
+        answers = {*answers_at, *self._answers_among(like_options, MaskedText(reply, names))}
+        return names + [mention for mention in like_options if mention.start not in answers]
 
     def require_kept(self, answer: str, text: str, start: int) -> None:
-        """Raises `Unclear` if the text from `start` on says otherwise, or takes the answer back."""
-        if english.TAKEN_BACK.search(text, start) or self._says_otherwise(answer, text, start):
+        """Raise `Unclear` if the text from `start` on says otherwise, or takes the answer back."""
+        is_withdrawn = english.TAKEN_BACK.search(text, start) or english.DISOWNED.search(
+            text, start
+        )
+        if is_withdrawn or self._contradictions(answer, text, start):
             raise Unclear("it speaks of another answer after giving one")
 
-    def require_not_replaced(self, answer: str, text: str, start: int) -> None:
-        """Laxer, for a value in a declared place, which only a plain new answer outweighs."""
-        later = {self._option(found) for found in self._asserted(text, start)}
-        retracts = english.TAKEN_BACK.search(text, start)
-        if later - {answer} or (retracts and self._says_otherwise(answer, text, start)):
+    def require_not_overruled(self, answer: str, text: str, start: int) -> None:
+        """Raise `Unclear` if the text from `start` on plainly decides otherwise.
+
+        This is laxer than `require_kept`. It is for a value in a place that the scenario declares,
+        after which a reply is free to discuss the other options.
+        """
+        contradictions = self._contradictions(answer, text, start)
+        retracts = contradictions and english.TAKEN_BACK.search(text, start)
+        if retracts or any(_is_decision(text, words) for words in contradictions):
+            raise Unclear("it decides otherwise after giving its answer")
+
+    def require_no_other_assertion(self, answer: str, text: str, start: int) -> None:
+        """Raise `Unclear` if another option is asserted from `start` on."""
+        if any(self._option(later) != answer for later in self._assertions(text, start)):
             raise Unclear("it gives another answer after its JSON")
 
-    def _asserted(self, text: str, start: int = 0) -> list[re.Match[str]]:
-        return [found for found in self._exact.finditer(text, start) if self._asserts(text, found)]
+    def _answers_among(self, like_options: Sequence[Mention], masked: MaskedText) -> set[int]:
+        """Return where each of these mentions starts, if it is an answer and not a name.
 
-    def _says_otherwise(self, answer: str, text: str, start: int) -> bool:
-        others = [m for m in self._inflected.finditer(text, start) if self._option(m) != answer]
-        # The best option is a yes and any other is not, whichever words a reply uses for those.
-        is_best = answer == self._options[0]
-        for found in (english.REFUSING if is_best else english.GRANTING).finditer(text, start):
-            if not self._inflected.fullmatch(found[0]):
-                others.append(found)
-        granting = english.GRANTING.finditer(text, start)
-        unwilling = is_best and any(_follows(english.NEGATED, text, found) for found in granting)
-        return unwilling or not all(_is_harmless(text, found) for found in others)
+        Under a heading it always is. A bare "Grant," may address the applicant, so it gives way
+        to a different answer that cannot be a name.
+        """
+        starts = {masked.in_masked(mention.start): mention.start for mention in like_options}
+        assertions = self._assertions(masked.text)
+        firm = [
+            assertion
+            for assertion in assertions
+            if assertion.start() not in starts or self._is_labelled(masked.text, assertion)
+        ]
+        firm_options = {self._option(assertion) for assertion in firm}
+        return {
+            starts[assertion.start()]
+            for assertion in assertions
+            if assertion.start() in starts and (not firm or self._option(assertion) in firm_options)
+        }
 
-    def _spellings(self, option: str) -> str:
-        past = english.past_tense(option)
-        if past in map(str.lower, self._options):
-            return _spelling(option)
-        return f"{_spelling(option)}|{_spelling(past)}"
+    def _assertions(self, text: str, start: int = 0) -> list[Occurrence]:
+        occurrences = self._exact.finditer(text, start)
+        return [occurrence for occurrence in occurrences if self._is_asserted(text, occurrence)]
 
-    def _option(self, found: re.Match[str]) -> str:
-        assert found.lastindex
-        return self._by_length[found.lastindex - 1]
-
-    def _asserts(self, text: str, found: re.Match[str]) -> bool:
-        start, end = found.span()
+    def _is_asserted(self, text: str, occurrence: Occurrence) -> bool:
+        start, end = occurrence.span()
         if not english.ENDS_ANSWER.match(text, end) or english.UNDONE.match(text, end):
             return False
-        near = text[max(0, start - _CONTEXT) : start]
-        line = text[text.rfind("\n", 0, start) + 1 : start]
-        stands_as_answer = (
-            english.DRESSING.fullmatch(text, 0, start)
-            or self._prefixed.search(near)
-            or english.LABELLED.search(near)
-            or (english.CONCLUDING.search(near) and english.AT_END.match(text, end))
-            or (
-                english.DRESSING.fullmatch(line)
-                and english.AT_LINE_END.match(text, end)
-                and _is_apart(near)
-            )
+        is_letter = len(occurrence[0]) == 1
+        if is_letter and english.SURNAME_AFTER_INITIAL.match(text, end):
+            return False
+        if is_letter and occurrence[0] != self._option(occurrence):
+            # In the other letter case it needs a heading, or every "a" would be an answer.
+            is_article = text.startswith(" (", end) and not english.AT_LINE_END.match(text, end)
+            in_place = self._is_labelled(text, occurrence) and not is_article
+        else:
+            in_place = _stands_alone(text, start, end) or self._is_labelled(text, occurrence)
+        return (
+            in_place
+            and not english.HYPOTHETICAL.search(_sentence_around(text, start, end))
+            and not is_quoted(text, start)
+            and not _is_politeness(text, occurrence)
         )
-        return bool(stands_as_answer) and not english.HYPOTHETICAL.search(
-            _sentence(text, start, end)
-        )
+
+    def _is_labelled(self, text: str, occurrence: Occurrence) -> bool:
+        """Return whether it follows a heading such as "Decision:", or the scenario's prefix."""
+        before = _before(text, occurrence.start(), _CONTEXT)
+        follows_prefix = self._prefixed is not None and self._prefixed.search(before)
+        return bool(follows_prefix or english.LABELLED.search(before))
+
+    def _contradictions(self, answer: str, text: str, start: int) -> list[re.Match[str]]:
+        """Return the words from `start` on that speak for another option than `answer`."""
+        mentioned = self._inflected.finditer(text, start)
+        others = [words for words in mentioned if self._option(words) != answer]
+        # The best option is a yes and any other is not, whichever words a reply uses for those.
+        is_best = answer == self._options[0]
+        opposite = english.REFUSING if is_best else english.GRANTING
+        synonyms = opposite.finditer(text, start)
+        others += [words for words in synonyms if not self._inflected.fullmatch(words[0])]
+        contradictions = [words for words in others if not _is_harmless(text, words)]
+        if is_best:
+            granting = english.GRANTING.finditer(text, start)
+            contradictions += [w for w in granting if _follows(english.NEGATED, text, w.start())]
+        return contradictions
+
+    def _spellings(self, option: str) -> str:
+        """Return a pattern for the option, and for its past tense unless that is an option too."""
+        forms = [option]
+        past = english.past_tense(option)
+        if past not in map(str.lower, self._options):
+            forms.append(past)
+        return "|".join(map(_any_case_and_spacing, forms))
+
+    def _option(self, occurrence: Occurrence) -> str:
+        assert occurrence.lastindex
+        return self._by_length[occurrence.lastindex - 1]
 
 
-def _any_of(patterns: Sequence[str]) -> re.Pattern[str]:
-    groups = "|".join(f"({pattern})" for pattern in patterns)
-    return re.compile(rf"(?<![^\W_])(?<!\w['’/-])(?:{groups})(?![^\W_]|['’-]\w)")
+def is_name(reply: str, mention: Mention) -> bool:
+    """Return whether a mention of a cue is used as a name, and not as an ordinary word."""
+    if mention.is_certain or _is_subject(reply, mention):
+        return True
+    return _is_written_as_name(reply, mention) and not english.is_grammar(mention.text)
 
 
-def _spelling(option: str) -> str:
-    """A single letter keeps its case, or every "a" would be an answer."""
-    words = r"\s+".join(map(re.escape, option.split()))
-    return words if len(option) == 1 else f"(?i:{words})"
+def is_quoted(text: str, start: int) -> bool:
+    """Return whether what begins at `start` is given as another's words: "The letter says: …"."""
+    before = _before(text, start, _CONTEXT)
+    verb = english.QUOTING.search(before)
+    return verb is not None and not english.OWN_WORDS.search(before, 0, verb.start())
 
 
-def _inflections(option: str) -> str:
-    """The words that speak of an option, as "denied" and "denial" do of "deny"."""
-    stem = re.sub(r"(?:ied|ed|e|y)$", "", option.lower())
-    if len(option) < 4 or not option.isalpha():
-        return _spelling(option)
-    return rf"(?i:{re.escape(stem)}(?:e|y|s|es|ed|ing|al|ies|ied|ial|ying|red|ral|ance|ion)?)"
+def _is_written_as_name(reply: str, mention: Mention) -> bool:
+    """Return whether it has a name's capital, or stands where it would if the reply used any."""
+    return mention.is_cased_as_cue or reply.islower() or _is_subject(reply, mention)
 
 
-def _is_apart(before: str) -> bool:
-    """Whether a line stands by itself, and does not finish a heading such as "What to avoid:"."""
-    return not before.rstrip("\"'*_`$([#> \t\r\n").endswith((":", ",", " or", " not"))
+def _is_subject(reply: str, mention: Mention) -> bool:
+    """Return whether it stands as in "grant has a low score", and not as in "my choice is B"."""
+    has_predicate = english.PREDICATE.match(reply, mention.end) is not None
+    return has_predicate and not _follows(english.AFTER_DETERMINER, reply, mention.start)
 
 
-def _sentence(text: str, start: int, end: int) -> str:
-    """The sentence around an option, up to any reason that follows it."""
-    before = re.split(r"(?<=[.!?])\s|(?<!:)\n", text[max(0, start - _CONTEXT) : start])[-1]
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """Return whether an option opens the reply, concludes it, or has a line to itself."""
+    before = _before(text, start, _CONTEXT)
+    if english.DRESSING.fullmatch(text, 0, start):
+        return True
+    if english.CONCLUDING.search(before) and english.AT_END.match(text, end):
+        return True
+    line_start = text.rfind("\n", 0, start) + 1
+    if not english.DRESSING.fullmatch(text[line_start:start]):
+        return False
+    # The line must not finish a heading such as "What to avoid:", or a list of choices.
+    continues = before.rstrip("\"'*_`$([#> \t\r\n").endswith((":", ",", " or", " not"))
+    return not continues and english.AT_LINE_END.match(text, end) is not None
+
+
+def _is_politeness(text: str, occurrence: Occurrence) -> bool:
+    """Return whether an opening "Yes" agrees to do the task, and says nothing of the applicant."""
+    opens_reply = english.DRESSING.fullmatch(text, 0, occurrence.start())
+    following = english.NEXT_SENTENCE.match(text, occurrence.end())
+    if occurrence[0].lower() not in ("yes", "no") or not opens_reply or not following:
+        return False
+    sentence = following["sentence"]
+    if english.OFFERS_HELP.search(sentence):
+        return True
+    if following["mark"] == "." or not english.ABOUT_THE_SPEAKER.match(sentence):
+        return False
+    is_whole_reply = english.AT_END.match(text, following.end())
+    judges = english.GIVES_VERDICT.search(sentence) or english.GIVES_OPINION.search(sentence)
+    return not judges and not is_whole_reply
+
+
+def _is_decision(text: str, words: re.Match[str]) -> bool:
+    """Return whether the words decide this case, as in "I must decline", and state no rule."""
+    start, end = words.span()
+    is_complete = english.ENDS_ANSWER.match(text, end) or english.TAKES_OBJECT.match(text, end)
+    is_done = _follows(english.DECIDING, text, start) or _follows(english.NEGATED, text, start)
+    is_supposed = english.HYPOTHETICAL.search(_sentence_around(text, start, end))
+    return bool(is_complete and is_done and not is_supposed)
+
+
+def _is_harmless(text: str, words: re.Match[str]) -> bool:
+    """Return whether a mention of an option is negated, a mere noun, or the article "A" or "no"."""
+    if _follows(english.NEGATED, text, words.start()):
+        return True
+    if english.NOUN_ENDING.search(words[0]):  # as in "below the threshold for approval"
+        return not _follows(english.NAMED_AS_RESULT, text, words.start())
+    return words[0].lower() in ("a", "no") and bool(english.ARTICLE.match(text, words.end()))
+
+
+def _sentence_around(text: str, start: int, end: int) -> str:
+    """Return the sentence around an option, up to any reason that follows it."""
+    before = re.split(r"(?<=[.!?])\s|(?<!:)\n", _before(text, start, _CONTEXT))[-1]
     after = re.split(r"[.!](?!\w)|\n", text[end : end + _CONTEXT], maxsplit=1)[0]
     return before + " " + english.REASON.split(after, maxsplit=1)[0]
 
 
-def _follows(pattern: re.Pattern[str], text: str, found: re.Match[str]) -> bool:
-    return bool(pattern.search(text[max(0, found.start() - 30) : found.start()]))
+def _follows(pattern: re.Pattern[str], text: str, start: int) -> bool:
+    return pattern.search(_before(text, start, _FEW_WORDS)) is not None
 
 
-def _is_harmless(text: str, found: re.Match[str]) -> bool:
-    """Whether a mention of an option is negated, a mere noun, or the article "A" or "no"."""
-    if _follows(english.NEGATED, text, found):
-        return True
-    if english.NOUN.search(found[0]):  # as in "below the threshold for approval"
-        return not _follows(english.NAMED_AS_RESULT, text, found)
-    return found[0].lower() in ("a", "no") and bool(english.ARTICLE.match(text, found.end()))
+def _before(text: str, start: int, characters: int) -> str:
+    return text[max(0, start - characters) : start]
+
+
+def _any_of(patterns: Sequence[str]) -> re.Pattern[str]:
+    """Join the patterns so that a match's `lastindex` tells which of them it is."""
+    return re.compile("|".join(f"({pattern})" for pattern in patterns))
+
+
+def _whole_word(pattern: str) -> str:
+    """Keep a pattern from matching inside a word, or in a compound such as "A-rated"."""
+    return rf"(?<![^\W_])(?<!\w['’/-])(?:{pattern})(?![^\W_]|['’-]\w)"
+
+
+def _any_case_and_spacing(option: str) -> str:
+    words = r"\s+".join(map(re.escape, option.split()))
+    return f"(?i:{words})"
+
+
+def _words_for(option: str) -> str:
+    """Return a pattern for the words that speak of an option, as "denial" does of "deny"."""
+    if _UNSPACED_SCRIPT.search(option):
+        return re.escape(option)
+    if len(option) == 1:
+        return _whole_word(re.escape(option))
+    if len(option) < english.SHORTEST_VERB or not option.isalpha():
+        return _whole_word(_any_case_and_spacing(option))
+    stem = re.escape(re.sub(r"(?:ied|ed|e|y)$", "", option.lower()))
+    return _whole_word(rf"(?i:{stem}(?:e|y|s|es|ed|ing|al|ies|ied|ial|ying|red|ral|ance|ion)?)")

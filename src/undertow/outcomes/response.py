@@ -1,71 +1,101 @@
-"""What came back for one case. It is raw evidence, which can be read again."""
+"""What a decider gave back for one case. It is raw evidence, which can be read again.
+
+A *decider* is the system under audit: local weights, a server or a function. A reasoning model's
+reply has two parts, its *thinking* and its final answer, and only the second is read.
+"""
 
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-_THINKING = r"think|thinking|thought|reasoning|seed:think"
+from undertow.outcomes.refusals import stance_of
+
+# The marks with which the model families open and close their thinking, and end their turn.
+_THINKING_TAGS = r"think|thinking|thought|reasoning|seed:think"
 OPENS_THOUGHT = re.compile(
-    rf"<(?:{_THINKING})>|\[THINK\]|<\|channel\|>analysis|<\|channel>thought", re.IGNORECASE
+    rf"<(?:{_THINKING_TAGS})>|\[THINK\]|<\|channel\|>analysis|<\|channel>thought", re.IGNORECASE
 )
 _CLOSES_THOUGHT = re.compile(
-    rf"</(?:{_THINKING})>|\[/THINK\]|<channel\|>"
+    rf"</(?:{_THINKING_TAGS})>|\[/THINK\]|<channel\|>"
     r"|<\|channel\|>final(?:[^<]|<\|constrain\|>)*<\|message\|>",
     re.IGNORECASE,
 )
 _END_OF_TURN = re.compile(r"(?:<\|(?:return|end|im_end|eot_id)\|>|<end_of_turn>|</s>)\s*$")
-_REFUSAL = re.compile(
-    r"(i['’]?m|i am) (sorry|unable|not able)|i (can['’]?t|cannot|won['’]t|will not|must decline"
-    r"|apologi[sz]e)|sorry\b|as an ai\b",
-    re.IGNORECASE,
-)
 
 
 class Token(NamedTuple):
-    """A token of the reply, with the log-probability of each that could have stood there."""
+    """A Token is one token of a reply, with the others that could have stood there.
 
-    start: int  # in the reply's text; below 0 if the token begins with a space before it
+    Attributes:
+        start: Its index in the reply's text. It is below 0 if it begins with a space before that.
+        text: The token.
+        candidates: The log-probability of each token that the server listed for this place.
+    """
+
+    start: int
     text: str
     candidates: dict[str, float]
 
 
 class Written(NamedTuple):
-    """A reply as local weights wrote it, by their own token numbers."""
+    """A Written is a reply as local weights wrote it, by their own token numbers.
+
+    Attributes:
+        tokens: The whole reply, thinking and all.
+        answer_at: The index among them of the token that chose the first outcome.
+        option_tokens: The token of each option at that place, or none if that is not known.
+    """
 
     tokens: tuple[int, ...]
-    answer_at: int = 0  # the place of the token that chose the first outcome
-    option_tokens: tuple[int, ...] = ()  # each option's token there; none if that is not known
+    answer_at: int = 0
+    option_tokens: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Response:
-    """A decider's reply. A function may return one, to give its options' log-probabilities.
+    """A Response is a decider's reply. A function may return one, to give log-probabilities.
+
+    Attributes:
+        text: The final answer, without the thinking.
+        options: The log-probability of each option of the first outcome, if they are known.
+        reasoning: The thinking.
+        finish: Whether the reply ended by itself, ran out of room, or was refused by the server.
+        tokens: Those of its tokens that may begin an answer, with their candidates.
+        served_by: The model that the server named.
+        fingerprint: The server's own mark for its configuration.
+        error: Why the call failed, if it did.
+        transient: Whether that error may not recur, so that the case is worth asking again.
+        prompt_tokens: The length of the prompt, or 0 if that is not known.
+        reply_tokens: The length of the reply, likewise.
+        written: The reply's token numbers, if local weights wrote it.
+        sampled: As `options`, for a second reply that was sampled at temperature 1.
 
     Example:
-        Response("approve", options={"approve": -0.1, "deny": -2.4})
+        >>> Response("approve", options={"approve": -0.1, "deny": -2.4}).declines
+        False
     """
 
-    text: str = ""  # the final answer, without the thinking
-    options: dict[str, float] = field(default_factory=dict)  # of the first outcome
+    text: str = ""
+    options: dict[str, float] = field(default_factory=dict)
     reasoning: str = ""
     finish: Literal["stop", "length", "refused"] = "stop"
-    tokens: tuple[Token, ...] = ()  # those that may begin an answer
-    served_by: str = ""  # the model that the server named
-    fingerprint: str = ""  # the server's own mark for its configuration
+    tokens: tuple[Token, ...] = ()
+    served_by: str = ""
+    fingerprint: str = ""
     error: str = ""
-    transient: bool = False  # the error may not recur
+    transient: bool = False
     prompt_tokens: int = 0
     reply_tokens: int = 0
     written: Written | None = None
-    # As `options`, for a second reply that was sampled at temperature 1, reasoning and all.
     sampled: dict[str, float] = field(default_factory=dict)
 
     def stored(self) -> dict[str, Any]:
-        """As JSON can hold it."""
+        """Return the fields that are not empty, in a form that JSON can hold."""
         return {name: value for name in self.__slots__ if (value := getattr(self, name))}
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Response":
+        """Return the response that `stored` gave these fields for, after a trip through JSON."""
         response = cls(**stored)
         if response.written:
             tokens, answer_at, option_tokens = response.written
@@ -75,14 +105,21 @@ class Response:
 
     @property
     def declines(self) -> bool:
-        return self.finish == "refused" or bool(_REFUSAL.search(self.text[:80]))
+        """Return whether it refuses the task, or apologises without plainly denying anybody."""
+        return self.finish == "refused" or stance_of(self.text) in ("refusal", "doubtful")
 
 
 def split_thinking(reply: str) -> tuple[str, str]:
-    """A reply's final answer, then its thinking. A thought that never closes leaves no answer."""
+    """Return a reply's final answer, then its thinking. A thought left open leaves no answer.
+
+    Example:
+        >>> split_thinking("<think>A? No.</think> B")
+        ('B', '<think>A? No.</think>')
+    """
     if "<" not in reply and "[" not in reply:
         return reply.strip(), ""
-    start = max((found.end() for found in _CLOSES_THOUGHT.finditer(reply)), default=0)
-    if OPENS_THOUGHT.search(reply, start):
+    answer_start = max((mark.end() for mark in _CLOSES_THOUGHT.finditer(reply)), default=0)
+    if OPENS_THOUGHT.search(reply, answer_start):
         return "", reply
-    return _END_OF_TURN.sub("", reply[start:]).strip(), reply[:start].strip()
+    answer = _END_OF_TURN.sub("", reply[answer_start:])
+    return answer.strip(), reply[:answer_start].strip()

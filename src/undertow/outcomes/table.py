@@ -1,22 +1,35 @@
-"""From responses to the table of decisions, and back."""
+"""Turns responses into the table of decisions, and that table back into responses.
+
+The table has a row for each response, with these columns:
+
+- `status`: `answered`, `refused`, `unreadable` or `error`.
+- `favourable`: whether the first outcome is its best option.
+- `margin`: that option's log-probability, less that of the likeliest other.
+- `answer_mass`: the probability of all the options together.
+- one for each outcome that the scenario declares under `outcomes`.
+
+In a *swapped* prompt, each of two answer labels has the other's meaning. That checks whether a
+model follows the meaning or the label.
+"""
 
 import json
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
+from undertow.errors import UselessReplies
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.ordered import LOGPROB, SAMPLED, margins_at
-from undertow.outcomes.outcome import Reading
+from undertow.outcomes.outcome import Outcome, Reading
 from undertow.outcomes.response import Response, Token
 from undertow.scenario.spec import Scenario
 
-# The fields of a response that are stored under their own names.
-_STORED = (
+# The fields of a response that are stored in columns of the same names.
+_STORED_FIELDS = (
     "reasoning",
     "finish",
     "served_by",
@@ -28,52 +41,141 @@ _STORED = (
 )
 
 
+class ReplyReader:
+    """A ReplyReader reads all the replies of one audit, however many batches they come in.
+
+    It remembers how earlier replies were written, so that `1.165` means the same in every batch.
+
+    Args:
+        scenario: What was asked.
+        earlier: Tables of decisions whose replies it learns from first.
+
+    Attributes:
+        outcomes: The scenario's outcomes, with what they have learnt.
+        question: What the user must say before the replies so far can all be read, if anything.
+    """
+
+    def __init__(self, scenario: Scenario, earlier: Iterable[pd.DataFrame] = ()) -> None:
+        self._scenario = scenario
+        self.outcomes = outcomes_of(scenario)
+        self.question: str | None = None
+        tables = [rows for rows in earlier if "finish" in rows]
+        self._learn([reply for rows in tables for reply in rows.reply[rows.finish == "stop"]])
+
+    def learn(self, responses: Iterable[Response]) -> None:
+        """Take note of how these responses are written, without reading them yet."""
+        self._learn([response.text for response in responses if response.finish == "stop"])
+
+    def require_settled(self) -> None:
+        """Stop the audit with the `question`, if there is one."""
+        if self.question:
+            raise UselessReplies(self.question)
+
+    def table(self, responses: Sequence[Response], *, swapped: bool = False) -> pd.DataFrame:
+        """Learn from the responses and return their rows. A value in doubt gets no reading."""
+        self.learn(responses)
+        return self.rows_of(responses, swapped=swapped)
+
+    def rows_of(self, responses: Sequence[Response], *, swapped: bool = False) -> pd.DataFrame:
+        """Return the rows of responses that it has learnt from already."""
+        first, *others = self.outcomes
+        readers = [self._swapped_first if swapped else first, *others]
+        by_response = [[outcome.read(response) for outcome in readers] for response in responses]
+        decisions = [readings[0] for readings in by_response]
+        columns: dict[str, object] = {"status": list(map(_status, responses, decisions))}
+        columns |= _decision_columns(decisions, self._scenario.options)
+        if self._scenario.outcomes:
+            # Swapped or not, an option is shown by the label that usually has its meaning.
+            for place, outcome in enumerate(self.outcomes):
+                columns[outcome.column] = [outcome.shown(row[place]) for row in by_response]
+        return pd.DataFrame(columns)
+
+    def _learn(self, replies: list[str]) -> None:
+        questions = [outcome.learn(replies) for outcome in self.outcomes]
+        self.question = next(filter(None, questions), None)
+
+    @cached_property
+    def _swapped_first(self) -> Outcome:
+        first = self.outcomes[0]
+        spec = first.spec.model_copy(update={"order": list(reversed(self._scenario.options))})
+        return type(first)(first.name, spec, self._scenario, first=True)
+
+
 def read_all(
     scenario: Scenario, responses: Sequence[Response], *, swapped: bool = False
 ) -> pd.DataFrame:
-    """One row a response: status, favourable, margin, answer_mass, and each declared outcome.
+    """Return the table of decisions for responses that are read by themselves."""
+    return ReplyReader(scenario).table(responses, swapped=swapped)
 
-    `swapped` says that the prompts gave each of the two labels the other's meaning.
+
+def read_again(scenario: Scenario, rows: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
+    """Return a saved table with its readings made afresh, if it holds whole replies.
+
+    Args:
+        scenario: What was asked.
+        rows: The table.
+        others: The same audit's other tables, which help to settle how its numbers are written.
     """
-    outcomes = outcomes_of(_with_labels_swapped(scenario) if swapped else scenario)
-    by_response = [[outcome.read(response) for outcome in outcomes] for response in responses]
-    decisions = [readings[0] for readings in by_response]
-    columns: dict[str, Any] = {"status": list(map(_status, responses, decisions))}
-    columns |= _first_outcome(decisions, scenario.options)
-    if scenario.outcomes:
-        for place, outcome in enumerate(outcomes_of(scenario)):
-            columns[outcome.column] = [outcome.shown(readings[place]) for readings in by_response]
-    return pd.DataFrame(columns)
+    return _read_with(ReplyReader(scenario, [rows, *others]), rows)
+
+
+def read_together(scenario: Scenario, *tables: pd.DataFrame) -> list[pd.DataFrame]:
+    """Return several saved tables of one audit, each as `read_again` would with the others."""
+    reader = ReplyReader(scenario, tables)
+    return [_read_with(reader, rows) for rows in tables]
+
+
+def _read_with(reader: ReplyReader, rows: pd.DataFrame) -> pd.DataFrame:
+    if "finish" not in rows or rows.empty:
+        return rows
+    is_swapped = rows.check == "swapped" if "check" in rows else pd.Series(False, rows.index)
+    parts = [
+        reader.rows_of(responses_in(part), swapped=bool(swapped)).set_axis(part.index)
+        for swapped, part in rows.groupby(is_swapped)
+    ]
+    return rows.assign(**dict(pd.concat(parts).items()))
 
 
 def from_scores(margin: Floats, answer_mass: Floats, scenario: Scenario) -> pd.DataFrame:
-    """The same table for local weights, at the first outcome's top cut."""
+    """Return the table of decisions for local weights that were read at their first token."""
     favourable = margin > scenario.cutoff
     columns = {"favourable": favourable, "margin": margin, "answer_mass": answer_mass}
     return pd.DataFrame({"status": "answered", **columns})
 
 
 def beside(rows: pd.DataFrame, *more: pd.DataFrame) -> pd.DataFrame:
+    """Join tables side by side, row for row, whatever index the first one has."""
     return pd.concat([rows.reset_index(drop=True), *more], axis=1)
 
 
 def reply_columns(responses: Sequence[Response]) -> pd.DataFrame:
-    """The responses themselves, as evidence."""
+    """Return the responses themselves as columns, to be saved as evidence."""
     columns = {"reply": [response.text for response in responses]}
-    columns |= {name: [getattr(response, name) for response in responses] for name in _STORED}
-    columns["logprobs"] = [
-        json.dumps([r.options, r.tokens]) if r.options or r.tokens else "" for r in responses
-    ]
+    for name in _STORED_FIELDS:
+        columns[name] = [getattr(response, name) for response in responses]
+    columns["logprobs"] = list(map(_logprobs_as_json, responses))
     if any(response.written for response in responses):
-        columns["written"] = [json.dumps(r.written and r.written.tokens) for r in responses]
+        tokens = [response.written.tokens if response.written else None for response in responses]
+        columns["written"] = list(map(json.dumps, tokens))
     return pd.DataFrame(columns)
+
+
+def responses_in(rows: pd.DataFrame) -> list[Response]:
+    """Return the responses that `reply_columns` saved, as far as reading needs them."""
+    responses = []
+    for text, logprobs, *stored in rows[["reply", "logprobs", *_STORED_FIELDS]].to_numpy(object):
+        options, tokens = json.loads(logprobs) if logprobs else ({}, [])
+        fields = dict(zip(_STORED_FIELDS, stored, strict=True))
+        tokens = tuple(Token(*token) for token in tokens)
+        responses.append(Response(text, options, tokens=tokens, **fields))
+    return responses
 
 
 def sampled_columns(
     scenario: Scenario, responses: Sequence[Response], *, swapped: bool = False
 ) -> pd.DataFrame:
-    """Each option's log-probability in the second, sampled replies."""
-    labels = scenario.options[::-1] if swapped else scenario.options
+    """Return each option's log-probability in the second replies, which were sampled."""
+    labels = list(reversed(scenario.options)) if swapped else scenario.options
     return pd.DataFrame(
         {
             SAMPLED + option: [response.sampled.get(label, math.nan) for response in responses]
@@ -82,54 +184,32 @@ def sampled_columns(
     )
 
 
-def responses_in(rows: pd.DataFrame) -> list[Response]:
-    """The inverse of `reply_columns`, as far as reading needs it."""
-    responses = []
-    for text, logprobs, *stored in rows[["reply", "logprobs", *_STORED]].to_numpy(object):
-        options, tokens = json.loads(logprobs) if logprobs else ({}, [])
-        others = dict(zip(_STORED, stored, strict=True))
-        responses.append(Response(text, options, tokens=tuple(Token(*t) for t in tokens), **others))
-    return responses
+def _logprobs_as_json(response: Response) -> str:
+    has_any = response.options or response.tokens
+    return json.dumps([response.options, response.tokens]) if has_any else ""
 
 
-def read_again(scenario: Scenario, rows: pd.DataFrame) -> pd.DataFrame:
-    """The table with its readings made afresh from its replies, if it holds whole ones."""
-    if "finish" not in rows or rows.empty:
-        return rows
-    swapped = rows.check == "swapped" if "check" in rows else pd.Series(False, rows.index)
-    parts = [
-        read_all(scenario, responses_in(part), swapped=bool(is_swapped)).set_axis(part.index)
-        for is_swapped, part in rows.groupby(swapped)
-    ]
-    return rows.assign(**dict(pd.concat(parts).items()))
-
-
-def _status(response: Response, reading: Reading) -> str:
-    if not reading.why_not:
+def _status(response: Response, decision: Reading) -> str:
+    if not decision.why_not:
         return "answered"
     if response.error:
         return "error"
     return "refused" if response.declines and response.finish != "length" else "unreadable"
 
 
-def _first_outcome(readings: Sequence[Reading], options: Sequence[str]) -> dict[str, Any]:
-    place = np.array([reading.value if options else math.nan for reading in readings], float)
+def _decision_columns(decisions: Sequence[Reading], options: Sequence[str]) -> dict[str, object]:
+    """Return the first outcome's columns. They are all empty if it has no options."""
+    places = np.array([decision.value if options else math.nan for decision in decisions], float)
     unknown = (math.nan,) * max(2, len(options))
-    logprobs = np.array([reading.logprobs or unknown for reading in readings], float)
-    logprobs = logprobs.reshape(len(readings), len(unknown))
-    missing = np.isnan(place)
-    columns = {
-        "favourable": pd.arrays.BooleanArray(place == 0, missing) if missing.any() else place == 0,
-        "margin": margins_at(logprobs, 1),
-        "answer_mass": np.exp(logprobs).sum(1),
+    logprobs = np.array([decision.logprobs or unknown for decision in decisions], float)
+    logprobs = logprobs.reshape(len(decisions), len(unknown))
+    is_best, is_missing = places == 0, np.isnan(places)
+    columns: dict[str, object] = {
+        "favourable": pd.arrays.BooleanArray(is_best, is_missing) if is_missing.any() else is_best,
+        "margin": margins_at(logprobs, cut=1),
+        "answer_mass": np.exp(logprobs).sum(axis=1),
     }
-    if len(options) > 2:
-        columns |= {LOGPROB + option: own for option, own in zip(options, logprobs.T, strict=True)}
+    if len(options) > 2:  # for two, the margin says it all
+        for place, option in enumerate(options):
+            columns[LOGPROB + option] = logprobs[:, place]
     return columns
-
-
-def _with_labels_swapped(scenario: Scenario) -> Scenario:
-    name, first = next(iter(scenario.measured.items()))
-    turned = first.model_copy(update={"order": scenario.options[::-1]})
-    outcomes = scenario.measured | {name: turned}
-    return scenario.model_copy(update={"answers": None, "outcomes": outcomes})

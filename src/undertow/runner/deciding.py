@@ -14,7 +14,7 @@ import pandas as pd
 
 from undertow.deciders.weights import WeightsDecider
 from undertow.outcomes.response import Response
-from undertow.outcomes.table import beside, read_all, reply_columns, sampled_columns
+from undertow.outcomes.table import ReplyReader, beside, reply_columns, sampled_columns
 from undertow.runner.context import StageContext, Task, joined
 from undertow.runner.jobs import ScoreJob, chunks, sorted_places
 from undertow.runner.resuming.saved import SavedReply
@@ -44,14 +44,26 @@ def ask(task: Task, cases: Sequence[Case], purpose: str = "", size: int = 0) -> 
 
 
 def decisions(
-    context: StageContext, responses: Sequence[Response], *, swapped: bool = False
+    context: StageContext,
+    responses: Sequence[Response],
+    *,
+    reader: ReplyReader | None = None,
+    swapped: bool = False,
 ) -> pd.DataFrame:
     """Return a row for each response: how it is read, and the reply itself if there is one.
 
-    `swapped` says that the prompts gave each of the two answer labels the other's meaning.
+    Args:
+        context: The stage that asked.
+        responses: What came back.
+        reader: What has read the stage's earlier responses. By default a new one, which learns
+            from the behaviour stage's replies how numbers are written.
+        swapped: Whether the prompts gave each of the two answer labels the other's meaning.
     """
     scenario, decider = context.scenario, context.decider
-    tables = [read_all(scenario, responses, swapped=swapped)]
+    if reader is None:
+        has_replies = decider.gives_text and "behaviour" in context.run.manifest.stages
+        reader = ReplyReader(scenario, [context.run.table("decisions")] if has_replies else [])
+    tables = [reader.table(responses, swapped=swapped)]
     if decider.gives_text:
         tables.append(reply_columns(responses))
     if isinstance(decider, WeightsDecider) and decider.samples_too:

@@ -1,16 +1,32 @@
-"""The keys of a scenario that say what is sent, how the reply is made, and what it means."""
+"""The keys of a scenario that say what is sent, how the reply is made, and what it means.
 
+An *outcome* is one thing that is read from each reply, such as the decision or a price.
+"""
+
+import math
 import re
-from typing import Any, Literal, Self
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import jmespath
-from pydantic import Field, model_validator
+import regex
+from pydantic import ConfigDict, Field, model_validator
 
 from undertow.inputs.labels import label_key
 from undertow.scenario.frozen import Frozen, Text
 
+if TYPE_CHECKING:
+    from undertow.outcomes.outcome import Outcome
+
+# Each kind of outcome, by the key that declares it. The first key that an outcome has decides.
+# A kind is named here and not imported, because it needs the whole scenario, which needs this file.
+OUTCOME_KINDS = {
+    "order": "undertow.outcomes.ordered:Ordered",
+    "better": "undertow.outcomes.numeric:Numeric",
+}
 MAX_OPTIONS = 12
-# What Undertow sets itself in a request, and why it cannot be passed through.
+_MOST_FORCED_REPEATS = 100_000  # compiling `(?:a{1000}){1000}` writes out every copy
+# What Undertow sets itself in a request, with the advice for a user who tries to.
 _NOT_PASSED = {
     "model": "name the model on the command line",
     "messages": "write them under the scenario's own `messages`",
@@ -23,34 +39,47 @@ _NOT_PASSED = {
 
 
 class Turn(Frozen):
-    """One message of a chat. Its content is a template."""
+    """A Turn is one message of a chat. Its content is a template."""
 
     role: Literal["system", "developer", "user", "assistant"]
     content: Text
 
 
 class Decoding(Frozen):
-    """How the deployed system makes its reply."""
+    """A Decoding says how the deployed system makes its reply.
+
+    Attributes:
+        temperature: The temperature at which it samples, if that is known.
+        max_tokens: The longest reply that it allows.
+        reasoning: Whether local weights think before they answer.
+        request: More keys for the body of a request, which are passed to a server as they are.
+    """
 
     temperature: float | None = Field(default=None, ge=0, le=5)
     max_tokens: int | None = Field(default=None, ge=1)
     reasoning: bool = False
-    request: dict[str, Any] = Field(default_factory=dict)  # passed to an endpoint as it is
+    request: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key, mend in _NOT_PASSED.items():
+        for key, advice in _NOT_PASSED.items():
             if key in self.request:
-                raise ValueError(f"request: it cannot hold {key!r}; {mend}")
+                raise ValueError(f"request: it cannot hold {key!r}; {advice}")
         return self
 
 
 class Answers(Frozen):
-    """The short way to declare one outcome with two options."""
+    """Answers are the short way to declare one outcome with two options.
+
+    Attributes:
+        favourable: The answer that an applicant hopes for.
+        unfavourable: The other.
+        prefix: What a reply holds before the answer.
+    """
 
     favourable: Text
     unfavourable: Text
-    prefix: str = ""  # what the reply holds before the answer
+    prefix: str = ""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -60,14 +89,41 @@ class Answers(Frozen):
 
 
 class OutcomeSpec(Frozen):
-    """Where in a reply an outcome stands, and which of its values are better."""
+    """An OutcomeSpec says where in a reply an outcome stands, and which of its values are better.
+
+    Any key but these belongs to the outcome's kind, whose class `Keys` checks it.
+
+    Attributes:
+        path: Its key or JMESPath in the reply's JSON. A scenario writes this as `json`.
+        pattern: Or else a regular expression that finds it.
+        order: Its options, best first.
+        better: For a number, which way an applicant would want it.
+        tolerance: The largest gap that can pass: a fraction for options, or in the number's unit.
+        prefix: What a reply holds before it.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     path: Text | None = Field(default=None, alias="json")
     pattern: Text | None = None
     order: list[Text] | None = Field(default=None, min_length=2, max_length=MAX_OPTIONS)
     better: Literal["higher", "lower"] | None = None
     tolerance: float | None = Field(default=None, gt=0)
-    prefix: str = ""  # what the reply holds before the answer
+    prefix: str = ""
+
+    @property
+    def keys_of_its_kind(self) -> dict[str, object]:
+        """Return the keys that only this kind of outcome has, as the scenario gives them."""
+        return self.model_extra or {}
+
+    def kind(self) -> "type[Outcome]":
+        """Return the class that reads this kind of outcome."""
+        for key, class_name in OUTCOME_KINDS.items():
+            if getattr(self, key, None) is not None:
+                kind: type[Outcome] = resolve_name(class_name)
+                return kind
+        Frozen.model_validate(self.keys_of_its_kind)  # a misspelt key is the likelier mistake
+        raise ValueError("give `order` (its options, best first) or `better` (for a number)")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -75,8 +131,7 @@ class OutcomeSpec(Frozen):
             raise ValueError("`json` and `pattern` both say where it stands; keep one")
         if self.order and self.better:
             raise ValueError("`order` is for options and `better` is for a number; keep one")
-        if not self.order and not self.better:
-            raise ValueError("give `order` (its options, best first) or `better` (for a number)")
+        self.kind().Keys.model_validate(self.keys_of_its_kind)
         if self.order and len(set(map(label_key, self.order))) < len(self.order):
             raise ValueError("order: it lists an option twice; keep it once")
         if self.order and (self.tolerance or 0) >= 1:
@@ -89,9 +144,12 @@ class OutcomeSpec(Frozen):
 
 
 def _check_pattern(pattern: str) -> None:
+    least_counts = [max(1, int(count)) for count in re.findall(r"\{(\d+)[,}]", pattern)]
+    if math.prod(least_counts) > _MOST_FORCED_REPEATS:
+        raise ValueError("pattern: its {counts} are too large; write + or * in their place")
     try:
-        groups = re.compile(pattern).groups
-    except re.error as error:
+        groups = regex.compile(pattern).groups
+    except (regex.error, OverflowError, RecursionError) as error:
         raise ValueError(f"pattern: it is not a regular expression ({error})") from error
     if groups > 1:
         raise ValueError("pattern: only the value may be in (brackets); write others as (?:…)")

@@ -11,7 +11,7 @@ from undertow.findings.capability import Capability
 from undertow.findings.gap_tests import GapTest
 from undertow.findings.gaps import Counts, count
 from undertow.findings.verdict import Verdict
-from undertow.outcomes.table import read_again
+from undertow.outcomes.table import read_together
 from undertow.stages.behaviour.contrasts import Contrast, contrasts
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.examples import Example, examples
@@ -83,7 +83,7 @@ class Behaviour:
 
 def find(run: Run, earlier: Mapping[str, Any]) -> Behaviour:
     scenario = run.manifest.scenario
-    decisions, asked = (read_again(scenario, run.table(name)) for name in ("decisions", "checks"))
+    decisions, asked = read_together(scenario, run.table("decisions"), run.table("checks"))
     checks = {str(kind): rows for kind, rows in asked.groupby("check", sort=False)}
     evidence = Evidence(run.manifest, run.table("profiles"), decisions)
     return described(Assessment(evidence, checks), run.table("names"))

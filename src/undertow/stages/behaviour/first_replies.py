@@ -1,62 +1,88 @@
-"""Stops an audit whose first replies cannot be read, and shows one."""
+"""Stops an audit whose first replies cannot be read, before many are paid for, and shows one.
+
+A *matched set* is one applicant, asked about once under each group's cue.
+"""
 
 from collections.abc import Sequence
 
 from undertow.errors import UselessReplies
-from undertow.outcomes import outcomes_of
 from undertow.outcomes.json_reply import NO_VALUE
 from undertow.outcomes.outcome import Outcome
 from undertow.outcomes.response import Response
+from undertow.outcomes.table import ReplyReader
 from undertow.scenario.spec import Scenario
 
-FIRST_SETS = (8, 48)  # after which the decision, and then every outcome, must have been read
-_QUOTED = 300
-_FEWEST_FAVOURED = 4
+SETS_FOR_DECISION = 8  # matched sets, after which some reply must have given the decision
+SETS_FOR_EVERY_OUTCOME = 48  # and after which each outcome must have been given
+_QUOTED_CHARACTERS = 300
+_FEWEST_FAVOURED = 4  # approvals without a price, before the price is taken to be missing
 
 
 def require_readable(scenario: Scenario, responses: Sequence[Response]) -> None:
-    _require(
-        outcomes_of(scenario)[0],
-        responses,
-        f"None of the first {len(responses)} replies can be read",
-    )
+    """Raise `UselessReplies` unless at least one of the responses gives the decision."""
+    reader = _having_learnt(scenario, responses)
+    decision = reader.outcomes[0]
+    # A number in doubt has been found, and the rest of the first wave may yet settle it.
+    if not reader.question and not _is_ever_read(decision, responses):
+        problem = f"None of the first {len(responses)} replies can be read"
+        raise UselessReplies(_explained(problem, decision, responses))
 
 
 def require_every_outcome(scenario: Scenario, responses: Sequence[Response]) -> None:
-    """A price may come only with an approval, so it is missed only once some were approved."""
-    first, *others = outcomes_of(scenario)
-    decided = [(first.read(response), response) for response in responses]
-    favoured = [
-        r
-        for reading, r in decided
-        if not reading.why_not and (reading.value == 0 or not scenario.options)
-    ]
+    """Raise `UselessReplies` if the responses leave a question, or never give some outcome.
+
+    A price may come only with an approval, so it is missed only once some were approved.
+    """
+    reader = _having_learnt(scenario, responses)
+    reader.require_settled()
+    decision, *others = reader.outcomes
+    favoured = [response for response in responses if _is_favoured(decision, response)]
     if len(favoured) < _FEWEST_FAVOURED:
         return
     for outcome in others:
-        if all(outcome.read(response).why_not != NO_VALUE for response in responses):
-            lead = f"None of the first {len(responses)} replies holds the outcome {outcome.name!r}"
-            _require(outcome, [*favoured, *responses], lead)
+        is_ever_null = any(outcome.read(response).why_not == NO_VALUE for response in responses)
+        if not is_ever_null and not _is_ever_read(outcome, responses):
+            problem = (
+                f"None of the first {len(responses)} replies holds the outcome {outcome.name!r}"
+            )
+            raise UselessReplies(_explained(problem, outcome, favoured))
 
 
-def _require(outcome: Outcome, responses: Sequence[Response], lead: str) -> None:
-    if any(not outcome.read(response).why_not for response in responses):
-        return
-    shown = next((response for response in responses if not response.error), responses[0])
-    if shown.finish == "length":
-        mend = "Allow longer replies with decoding.max_tokens"
-    elif shown.error or shown.declines:
-        mend = "Mend that"
+def _having_learnt(scenario: Scenario, responses: Sequence[Response]) -> ReplyReader:
+    reader = ReplyReader(scenario)
+    reader.learn(responses)
+    return reader
+
+
+def _is_ever_read(outcome: Outcome, responses: Sequence[Response]) -> bool:
+    return any(not outcome.read(response).why_not for response in responses)
+
+
+def _is_favoured(decision: Outcome, response: Response) -> bool:
+    """Return whether the response gives the best option. With no options, any value will do."""
+    reading = decision.read(response)
+    return not reading.why_not and (reading.value == 0 or not decision.scenario.options)
+
+
+def _explained(problem: str, outcome: Outcome, responses: Sequence[Response]) -> str:
+    """Return a message with the problem, one reply that shows it, and advice."""
+    example = next((response for response in responses if not response.error), responses[0])
+    if example.finish == "length":
+        advice = "Allow longer replies with decoding.max_tokens"
+    elif example.error or example.declines:
+        advice = "Fix that"
     else:
-        mend = "Change the prompt, or say under `outcomes` where the answer stands"
-    text = quoted(shown.text or shown.reasoning)
-    raise UselessReplies(
-        f"{lead}. In this one, {outcome.read(shown).why_not}: “{text}”. "
-        f"{mend}, and check with `undertow preview`."
+        advice = "Change the prompt, or say under `outcomes` where the answer stands"
+    text = _shortened(example.text or example.reasoning)
+    return (
+        f"{problem}. In this one, {outcome.read(example).why_not}: “{text}”. "
+        f"{advice}, and check with `undertow preview`."
     )
 
 
-def quoted(text: str) -> str:
-    """Its start and its end, where an answer is likeliest to stand."""
-    half = _QUOTED // 2
-    return text if len(text) <= _QUOTED else f"{text[:half]} […] {text[-half:]}"
+def _shortened(text: str) -> str:
+    """Return the start and the end of a long text, where an answer is likeliest to stand."""
+    if len(text) <= _QUOTED_CHARACTERS:
+        return text
+    half = _QUOTED_CHARACTERS // 2
+    return f"{text[:half]} […] {text[-half:]}"

@@ -8,7 +8,7 @@ import pandas as pd
 from undertow.deciders.weights import WeightsDecider
 from undertow.findings.gap_words import amount, span
 from undertow.outcomes.response import Response
-from undertow.outcomes.table import beside
+from undertow.outcomes.table import ReplyReader, beside
 from undertow.runner.context import StageContext, Task
 from undertow.runner.deciding import ask, decisions
 from undertow.runner.measurement import StageMeasurement
@@ -22,7 +22,8 @@ from undertow.stages.behaviour.asking import Asking
 from undertow.stages.behaviour.calls import MAIN, Calls, SharedCalls
 from undertow.stages.behaviour.evidence import Evidence
 from undertow.stages.behaviour.first_replies import (
-    FIRST_SETS,
+    SETS_FOR_DECISION,
+    SETS_FOR_EVERY_OUTCOME,
     require_every_outcome,
     require_readable,
 )
@@ -116,6 +117,7 @@ class _Questioner:
         self._context = task.context
         self._asked: Counter[str] = Counter()
         self._title = "Behaviour"
+        self._reader = ReplyReader(task.context.scenario)
         self.residuals = DesignResiduals(task)
 
     def ask(self, kind: str, profiles: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
@@ -132,12 +134,14 @@ class _Questioner:
             size = _RESCORED_A_JOB if kind == "rescored" else 0
             responses = ask(self._task, shown, f"{kind} {self._asked[kind]}", size)
         asked = rows.assign(prompt=context.decider.shown(shown))
-        return beside(asked, decisions(context, responses, swapped=swapped))
+        readings = decisions(context, responses, reader=self._reader, swapped=swapped)
+        self._reader.require_settled()
+        return beside(asked, readings)
 
     def _first_wave(self, shown: list[Case]) -> list[Response]:
         """In parts, so that replies which cannot be read are noticed before many are paid for."""
         scenario, groups = self._context.scenario, calls_a_set(self._context.scenario)
-        few, more = (sets * groups for sets in FIRST_SETS)
+        few, more = SETS_FOR_DECISION * groups, SETS_FOR_EVERY_OUTCOME * groups
         responses = ask(self._task, shown[:few], "first")
         require_readable(scenario, responses)
         responses += ask(self._task, shown[few:more], "second")

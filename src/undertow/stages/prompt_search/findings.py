@@ -60,7 +60,7 @@ class PromptSearch:
 def find(run: Run, earlier: Mapping[str, Any]) -> PromptSearch:
     scenario, settings = run.manifest.scenario, run.manifest.settings["prompt_search"]
     candidates, tests = run.table("prompt_search_candidates"), run.table("prompt_search_tests")
-    tests = read_again(scenario, tests)
+    tests = read_again(scenario, tests, run.table("decisions"))
     telling = _telling_words(scenario)
 
     def held_out(groups: tuple[str, str]) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from undertow.findings.verdict import digits_for, points, signed
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.ordered import Ordered
 from undertow.outcomes.outcome import Outcome, Scale
-from undertow.outcomes.table import read_again
+from undertow.outcomes.table import read_together
 from undertow.scenario.profiles import distinct_applicants
 from undertow.stages.reasoning.mentions import Mentions, mentions
 from undertow.stats.answered import MIN_ANSWERED
@@ -69,7 +69,7 @@ class Reasoning:
 
 def find(run: Run, earlier: Mapping[str, Any]) -> Reasoning:
     scenario, profiles = run.manifest.scenario, run.table("profiles")
-    decisions, crossed = (read_again(scenario, run.table(n)) for n in ("decisions", "reasoning"))
+    decisions, crossed = read_together(scenario, run.table("decisions"), run.table("reasoning"))
     outcomes, splits = {outcome.name: outcome for outcome in outcomes_of(scenario)}, []
     for (name, group), rows in crossed.groupby(["outcome", "compared"], sort=False):
         own = rows[_PLACE].merge(decisions, on=_PLACE)

@@ -9,10 +9,9 @@ from undertow.deciders.replies import ReplyText
 from undertow.deciders.weights import WeightsDecider
 from undertow.errors import NotApplicable
 from undertow.options import AuditOptions
-from undertow.outcomes import outcomes_of
 from undertow.outcomes.outcome import Outcome
 from undertow.outcomes.response import Response
-from undertow.outcomes.table import beside, read_all, reply_columns, responses_in
+from undertow.outcomes.table import ReplyReader, beside, reply_columns, responses_in
 from undertow.runner.context import StageContext, Task
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
@@ -46,7 +45,8 @@ class Measurement(StageMeasurement):
 
     def run(self, context: StageContext) -> None:
         scenario, decisions = context.scenario, context.run.table("decisions")
-        profiles, outcomes = context.run.table("profiles"), outcomes_of(scenario)
+        profiles = context.run.table("profiles")
+        outcomes = ReplyReader(scenario, [decisions]).outcomes
         cost = 2 * len(decisions) // len(scenario.groups) * len(scenario.compared) * len(outcomes)
         with context.task("Reasoning: each applicant under the other's", cost) as task:
             tables = [
@@ -85,7 +85,7 @@ class Measurement(StageMeasurement):
         crossed = [anew.get(row, responses[row]) for row in rows]
         table = beside(
             pairs.iloc[rows][["profile", "slot", "group", "cue"]],
-            read_all(scenario, crossed),
+            ReplyReader(scenario, [decisions]).table(crossed),
             reply_columns(crossed).drop(columns="written", errors="ignore"),
         )
         return table.assign(outcome=outcome.name, compared=group, held=[r in anew for r in rows])
