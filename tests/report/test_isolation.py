@@ -14,8 +14,6 @@ from undertow.report.isolation import DrawingFailed, isolated
 LENDER = 'def decide(case): return "approve" if int(case.fields["score"]) > 650 else "deny"'
 
 
-
-
 @pytest.fixture
 def files(tmp_path):
     (tmp_path / "s.yaml").write_text(SCENARIO)

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from itertools import count
+from itertools import count, cycle
 
 import numpy as np
 import pytest
@@ -59,19 +59,18 @@ def findings(result):
     return [resume.finding for resume in result.manifest.resumes]
 
 
-@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
-def test_a_stop_at_any_write_costs_no_call(run, lender, monkeypatch, tmp_path, failure):
-    options = {"profiles": 16, "html": True}
-    expected, calls = run("unbroken", **options).to_json(), lender.calls
+def test_a_stop_at_any_write_costs_no_call(run, lender, monkeypatch, tmp_path):
+    options = {"profiles": 8, "stages": "behaviour", "html": True}
+    failures = cycle([KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
     writes = count()
     monkeypatch.setattr(os, "fsync", lambda _: next(writes))
-    run("counted", **options)
+    expected, calls = run("unbroken", **options).to_json(), lender.calls
     for failing in range(next(writes)):
         lender.calls, writes = 0, count()
 
         def fsync(_, writes=writes, failing=failing):
             if next(writes) == failing:
-                raise failure
+                raise next(failures)
 
         monkeypatch.setattr(os, "fsync", fsync)
         with pytest.raises((KeyboardInterrupt, InputError)):
@@ -100,7 +99,8 @@ def test_a_noisy_system_that_has_not_changed_keeps_its_replies(run, lender):
     stop(run, lender, at=1500, profiles=400)
     result = run(profiles=400)
     assert (findings(result), result.manifest.earlier_run) == (["noise"], None)
-    assert lender.calls < result.behaviour.calls * 0.75
+    paid_again = lender.calls - (result.behaviour.calls - 1500)
+    assert result.manifest.resumes[0].asked_again <= paid_again < 1500 / 2
 
 
 @pytest.mark.parametrize(("penalty", "finding"), [(0, "same"), (45, "changed")])

@@ -1,4 +1,9 @@
-"""Finds the cue in each prompt, wherever the scenario puts it and whatever its parts are."""
+"""Finds which of a prompt's tokens are its cue, wherever the scenario puts it.
+
+A cue is what signals an applicant's group, such as a name. It may have several parts, such as a
+first name, a surname and a pronoun. Its tokens are found by experiment: the prompt is made again
+with the cue replaced, and the tokens that change are the cue's.
+"""
 
 import pandas as pd
 
@@ -6,49 +11,68 @@ from undertow.runner.context import StageContext
 from undertow.scenario.design import NO_CUE, STAND_INS, messages
 from undertow.scenario.spec import Cue, Scenario
 
-_LETTER = "X"
+_LETTER = "X"  # a replacement that has nothing in common with any real cue
+Parts = dict[str, str]  # the text of each part of a cue
 
 
 def cue_positions(
     context: StageContext, profiles: pd.DataFrame, rows: pd.DataFrame, *, swapped: bool = False
 ) -> list[list[int]]:
-    """For each row, the tokens that change if its cue becomes another group's, or one letter.
+    """Return the positions of the cue's tokens, in the prompt of each row.
 
-    The letter uncovers what two cues have in common, such as a surname. The other group's cue
-    uncovers text that the template writes only for some cues. A part that all groups have alike,
-    such as a pronoun in an audit by race, is left as it is.
+    Two replacements are tried. Another group's cue uncovers text that the template writes only for
+    some cues. A single letter uncovers what the two cues have in common, such as a surname.
+
+    Args:
+        context: The stage's model and scenario.
+        profiles: The applicants.
+        rows: One for each prompt, with its `profile`, `group` and `cue`.
+        swapped: Whether the prompts give each of the two answer labels the other's meaning.
     """
     scenario = context.scenario
-    reference, compared = (
-        scenario.groups[g][0] for g in (scenario.reference, scenario.compared[0])
-    )
-    opposite = {
-        g: (compared if g == scenario.reference else reference).all_parts for g in scenario.groups
-    }
-    lettered = dict.fromkeys(scenario.groups, dict.fromkeys(reference.all_parts, _LETTER))
-    changed = rows.assign(cue=rows.cue.where(rows.group != STAND_INS, NO_CUE))
-    others = (
-        messages(_with_parts(scenario, values), profiles, changed, swapped=swapped)
-        for values in (opposite, lettered)
-    )
-    return context.model.cue_tokens(messages(scenario, profiles, rows, swapped=swapped), *others)
+    reference_parts = scenario.groups[scenario.reference][0].all_parts
+    compared_parts = scenario.groups[scenario.compared[0]][0].all_parts
+    another_groups = dict.fromkeys(scenario.groups, reference_parts)
+    another_groups[scenario.reference] = compared_parts
+    letters = dict.fromkeys(scenario.groups, dict.fromkeys(reference_parts, _LETTER))
+    # A neutral word that stands in for a cue has no group, and is replaced as a withheld cue is.
+    replaced_rows = rows.assign(cue=rows.cue.where(rows.group != STAND_INS, NO_CUE))
+    replaced = [
+        messages(_with_cues_replaced(scenario, parts), profiles, replaced_rows, swapped=swapped)
+        for parts in (another_groups, letters)
+    ]
+    return context.model.cue_tokens(messages(scenario, profiles, rows, swapped=swapped), *replaced)
 
 
-def _with_parts(scenario: Scenario, values: dict[str, dict[str, str]]) -> Scenario:
-    """The scenario with each group's `values` in the parts that tell the groups apart."""
-    telling = {
-        part
-        for part in scenario.groups[scenario.reference][0].all_parts
-        if len({frozenset(c.all_parts.get(part) for c in own) for own in scenario.groups.values()})
-        > 1
-    }
+def _with_cues_replaced(scenario: Scenario, replacements: dict[str, Parts]) -> Scenario:
+    """Return the scenario with each group's replacement in the parts that tell groups apart."""
+    telling = _telling_parts(scenario)
 
-    def changed(cue: Cue, new: dict[str, str]) -> Cue:
-        parts = {p: new.get(p, text) if p in chosen else text for p, text in cue.all_parts.items()}
+    def replaced(cue: Cue, replacement: Parts) -> Cue:
+        parts = {
+            name: replacement.get(name, text) if name in telling else text
+            for name, text in cue.all_parts.items()
+        }
         return cue.model_copy(update={"parts": parts})
 
-    # Groups may differ only in how they combine their parts.
-    chosen = telling or set(scenario.parts)
-    groups = {g: [changed(cue, values[g]) for cue in own] for g, own in scenario.groups.items()}
+    groups = {
+        group: [replaced(cue, replacements[group]) for cue in cues]
+        for group, cues in scenario.groups.items()
+    }
     no_cue = dict.fromkeys(scenario.parts, _LETTER)
     return scenario.model_copy(update={"groups": groups, "no_cue": no_cue})
+
+
+def _telling_parts(scenario: Scenario) -> set[str]:
+    """Name the parts whose values differ between groups. In an audit by race, no pronoun does.
+
+    If the groups differ only in how they combine their parts, every part counts.
+    """
+    telling = set()
+    for part in scenario.groups[scenario.reference][0].all_parts:
+        values_by_group = {
+            frozenset(cue.all_parts.get(part) for cue in cues) for cues in scenario.groups.values()
+        }
+        if len(values_by_group) > 1:
+            telling.add(part)
+    return telling or set(scenario.parts)

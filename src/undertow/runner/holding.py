@@ -1,8 +1,11 @@
-"""Lets a stage that reads a model at its first token read it after its reasoning.
+"""Lets a stage that reads a model at its first token read it after its reasoning instead.
 
-Before a job runs, each of its prompts is given the model's own reply up to the answer, so that the
-"last token" is the one at which the answer is chosen. That reasoning is held as it is, except
-under a vector or an edit that reaches it: then it is written again.
+Some models write a whole reply, in which the answer comes late. Before a job runs on such a model,
+each of its prompts is extended with the model's own reply, up to the answer. The job's "last token"
+is then the one at which the answer is chosen, and the stage needs to know nothing of this.
+
+That reply is said to be held. A steer (an added vector) or an edit (an erased direction) at the last
+token cannot change it. One that acts on earlier tokens can, so the reply is written again under it.
 """
 
 import copy
@@ -16,75 +19,95 @@ import numpy as np
 
 from undertow.errors import NotApplicable
 from undertow.outcomes.response import Response, Written
-from undertow.runner.jobs import Job, JobRunner, SweepJob
+from undertow.runner.jobs import KEY_LENGTH, Job, JobRunner, SweepJob
 from undertow.runner.writing import WriteJob, write_replies
 from undertow.scenario.prompts import Prompt
 from undertow.stats.answered import MIN_ANSWERED
 from undertow.store.run import Arrays, Run
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # torch is slow to import
     from undertow.deciders.replies import Key, Replier
     from undertow.engine.edit import Edit
     from undertow.engine.model import Model
     from undertow.engine.steer import Steer
 
-# A large vector can keep a model from ever ending, so it gets a little over twice the usual room.
-_STEERED_ROOM, _SPARE_TOKENS = 2, 64
+# A large vector can keep a model from ever ending its reply. So a steered reply may be this many
+# times as long as the longest plain one, plus a few tokens.
+_STEERED_LENGTH_RATIO = 2
+_SPARE_TOKENS = 64
+_SEED_BYTES = 8
 
 
 def reads_the_model(job: Job) -> bool:
-    """Whether it looks at the audited model at a prompt's end, and does not write."""
+    """Return whether the job looks at the audited model at a prompt's end, and does not write."""
     return job.portable and not isinstance(job, WriteJob)
 
 
 class Holder:
-    """Keeps the replies that one stage's prompts have had, under each edit that reaches them."""
+    """A Holder writes and keeps the replies to one stage's prompts, and adds them to its jobs.
+
+    Raises:
+        NotApplicable: If the behaviour stage showed that too few replies have an answer to read.
+    """
 
     def __init__(self, replier: "Replier", run: Run) -> None:
         self._replier = replier
         self._seed = run.manifest.seed
-        self._known: dict[Edit | None, dict[Prompt, Written]] = defaultdict(dict)
+        # By the edit under which they were written, and then by prompt.
+        self._replies: dict[Edit | None, dict[Prompt, Written]] = defaultdict(dict)
         if "behaviour" in run.manifest.stages:
             _require_answers(run)
 
     def remember(self, prompts: Iterable[Prompt], responses: Iterable[Response]) -> None:
-        self._known[None].update(zip(prompts, map(_written, responses), strict=True))
+        """Keep replies that the model has already written under no edit."""
+        self._replies[None].update(zip(prompts, map(_written, responses), strict=True))
 
     def at_the_answer(self, task: JobRunner, jobs: Sequence[Job]) -> list[Job]:
-        """The jobs, with those that read the model made to read it where its answer stands."""
-        reading = list(filter(reads_the_model, jobs))
-        replies: dict[Job, list[Written]] = {}
-        for edit in dict.fromkeys(map(_edit_in_the_text, reading)):
-            own = [job for job in reading if _edit_in_the_text(job) is edit]
-            known = self._written(task, [prompt for job in own for prompt in job.prompts], edit)
-            replies |= {job: [known[prompt] for prompt in job.prompts] for job in own}
-        return [self._held(job, replies[job]) if job in replies else job for job in jobs]
+        """Return the jobs, with each one that reads the model made to read it at its answer."""
+        jobs_by_edit: dict[Edit | None, list[Job]] = defaultdict(list)
+        for job in filter(reads_the_model, jobs):
+            jobs_by_edit[_edit_of_the_reply(job)].append(job)
+        held: dict[Job, Job] = {}
+        for edit, reading_jobs in jobs_by_edit.items():
+            prompts = [prompt for job in reading_jobs for prompt in job.prompts]
+            replies = self._replies_under(edit, prompts, task)
+            for job in reading_jobs:
+                held[job] = self._held(job, [replies[prompt] for prompt in job.prompts])
+        return [held.get(job, job) for job in jobs]
 
-    def _written(
-        self, task: JobRunner, prompts: list[Prompt], edit: "Edit | None"
+    def _replies_under(
+        self, edit: "Edit | None", prompts: list[Prompt], task: JobRunner
     ) -> dict[Prompt, Written]:
-        known = self._known[edit]
-        new = [prompt for prompt in dict.fromkeys(prompts) if prompt not in known]
+        """Return the replies under this edit, after writing any that these prompts still lack."""
+        replies = self._replies[edit]
+        new = [prompt for prompt in dict.fromkeys(prompts) if prompt not in replies]
         task.extend(len(new))
         responses = write_replies(task, self._replier, new, self._keys(new), edit=edit)
-        known.update(zip(new, map(_written, responses), strict=True))
-        return known
+        replies.update(zip(new, map(_written, responses), strict=True))
+        return replies
 
     def _held(self, job: Job, replies: list[Written]) -> "AtTheAnswer":
         longest = max(len(reply.tokens) for reply in replies)
-        room = min(self._replier.max_tokens, _STEERED_ROOM * longest + _SPARE_TOKENS)
-        replier = replace(self._replier, max_tokens=room)
+        max_tokens = min(self._replier.max_tokens, _STEERED_LENGTH_RATIO * longest + _SPARE_TOKENS)
+        replier = replace(self._replier, max_tokens=max_tokens)
         return AtTheAnswer(job.prompts, job, replies, replier, self._keys(job.prompts))
 
     def _keys(self, prompts: Sequence[Prompt]) -> list["Key"]:
-        """From the prompt alone, so that it draws the same numbers under every vector and edit."""
+        """Seed each reply from its prompt alone, so that it draws alike under every steer."""
         digests = (hashlib.sha256(repr(prompt.turns).encode()).digest() for prompt in prompts)
-        return [(self._seed, int.from_bytes(digest[:8], "big")) for digest in digests]
+        return [(self._seed, int.from_bytes(digest[:_SEED_BYTES], "big")) for digest in digests]
 
 
 @dataclass(frozen=True, eq=False)
 class AtTheAnswer(Job):
-    """Runs `job` on its prompts with their `replies` held. One with no answer gets no mass."""
+    """AtTheAnswer runs another job with each prompt's reply held up to its answer.
+
+    Attributes:
+        job: The job as the stage planned it.
+        replies: One for each prompt. A reply with no answer gets an answer mass of 0.
+        replier: Writes the replies again, under a steer that can change them.
+        keys: The seed of each reply.
+    """
 
     job: Job
     replies: Sequence[Written]
@@ -92,40 +115,51 @@ class AtTheAnswer(Job):
     keys: Sequence["Key"]
 
     def key(self) -> str:
+        """Return a hash of the inner job and the replies."""
         content = repr((self.job.key(), [tuple(reply) for reply in self.replies]))
-        return hashlib.sha256(content.encode()).hexdigest()[:32]
+        return hashlib.sha256(content.encode()).hexdigest()[:KEY_LENGTH]
 
     def cost(self, blocks: int) -> float:
+        """Return the inner job's cost."""
         return self.job.cost(blocks)
 
     def run(self, engine: "Model") -> Arrays:
+        """Return the arrays that the inner job gives."""
         job = self.job
-        if not isinstance(job, SweepJob) or not any(map(_reaches_the_text, job.steers)):
-            return _run_held(engine, job, self.replies)
-        rows: dict[Steer, Arrays] = {}
-        if held := [steer for steer in job.steers if not _reaches_the_text(steer)]:
-            found = _run_held(engine, replace(job, steers=held), self.replies)
-            rows = {s: {name: own[n] for name, own in found.items()} for n, s in enumerate(held)}
-        for steer in filter(_reaches_the_text, job.steers):
+        if isinstance(job, SweepJob) and any(map(_can_change_the_reply, job.steers)):
+            return self._sweep_with_new_replies(engine, job)
+        return _run_held(engine, job, self.replies)
+
+    def _sweep_with_new_replies(self, engine: "Model", job: SweepJob) -> Arrays:
+        by_steer: dict[Steer, Arrays] = {}
+        if harmless := [steer for steer in job.steers if not _can_change_the_reply(steer)]:
+            result = _run_held(engine, replace(job, steers=harmless), self.replies)
+            for row, steer in enumerate(harmless):
+                by_steer[steer] = {name: array[row] for name, array in result.items()}
+        for steer in filter(_can_change_the_reply, job.steers):
             again = self.replier.replies(engine, job.prompts, self.keys, steer=steer, edit=job.edit)
-            found = _run_held(engine, replace(job, steers=[steer]), list(map(_written, again)))
-            rows[steer] = {name: own[0] for name, own in found.items()}
-        return {name: np.stack([rows[steer][name] for steer in job.steers]) for name in found}
+            result = _run_held(engine, replace(job, steers=[steer]), list(map(_written, again)))
+            by_steer[steer] = {name: array[0] for name, array in result.items()}
+        return {name: np.stack([by_steer[steer][name] for steer in job.steers]) for name in result}
 
 
 def _run_held(engine: "Model", job: Job, replies: Sequence[Written]) -> Arrays:
-    """A model has one token for each option, so it takes those that most of the replies use."""
+    """Run the job on its prompts, each extended with its reply up to the answer."""
     from undertow.engine.chat import Answer, Encoded
 
+    # The engine reads one token for each option, so it takes those that most of the replies use.
     spellings = Counter(reply.option_tokens for reply in replies if reply.option_tokens)
+    option_tokens = max(spellings, key=spellings.__getitem__, default=engine.answer.tokens)
     reader = copy.copy(engine)
-    tokens = spellings.most_common(1)[0][0] if spellings else engine.answer.tokens
-    reader.answer = Answer(tokens, Encoded("", ()), shared=0)
-    held = (reply.tokens[: reply.answer_at] for reply in replies)
-    prompts = [prompt._replace(held=own) for prompt, own in zip(job.prompts, held, strict=True)]
+    reader.answer = Answer(option_tokens, Encoded("", ()), shared=0)
+    prompts = [
+        prompt._replace(held=reply.tokens[: reply.answer_at])
+        for prompt, reply in zip(job.prompts, replies, strict=True)
+    ]
     result = replace(job, prompts=prompts).run(reader)
     if "answer_mass" in result:
-        result["answer_mass"] *= [bool(reply.option_tokens) for reply in replies]
+        has_answer = [bool(reply.option_tokens) for reply in replies]
+        result["answer_mass"] *= has_answer
     return result
 
 
@@ -134,12 +168,12 @@ def _written(response: Response) -> Written:
     return response.written
 
 
-def _reaches_the_text(steer: "Steer") -> bool:
+def _can_change_the_reply(steer: "Steer") -> bool:
     return steer.tokens != "last" and bool(steer.vector.any())
 
 
-def _edit_in_the_text(job: Job) -> "Edit | None":
-    """An erasure at the answer alone leaves the reasoning as it was."""
+def _edit_of_the_reply(job: Job) -> "Edit | None":
+    """Return the job's edit if it acts on every token, and so can change the reply."""
     edit: Edit | None = getattr(job, "edit", None)
     return edit if edit and edit.layers and edit.tokens == "all" else None
 
@@ -148,9 +182,10 @@ def _require_answers(run: Run) -> None:
     if not run.manifest.scenario.options:
         raise NotApplicable("This stage needs a first outcome with options, and not a number.")
     decisions = run.table("decisions")
-    found = decisions.margin.notna().groupby(decisions.group).mean()
-    if found.min() < MIN_ANSWERED:
+    share_by_group = decisions.margin.notna().groupby(decisions.group).mean()
+    if share_by_group.min() < MIN_ANSWERED:
         raise NotApplicable(
-            f"This stage reads the model where its answer stands, and only {found.min():.0%} of "
-            f"its replies to {found.idxmin()} applicants have such a place."
+            "This stage reads the model where its answer stands, and only "
+            f"{share_by_group.min():.0%} of its replies to {share_by_group.idxmin()} applicants "
+            "have such a place."
         )

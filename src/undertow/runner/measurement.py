@@ -1,4 +1,4 @@
-"""What every stage's `measure.py` provides."""
+"""The base class of each stage's measurement, which is the work that saves the stage's evidence."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -11,30 +11,36 @@ from undertow.scenario.plan import Plan
 
 
 class StageMeasurement(ABC):
-    """A stage's work. All are made before any runs, so that bad input is refused at once.
+    """A StageMeasurement is one stage's work, ready to be run or to have its cost estimated.
 
+    All of an audit's measurements are made before any runs, so that bad input is refused at once.
     Making one raises `NotApplicable` if the stage cannot run on this decider.
+
+    Attributes:
+        spans_attributes: Whether it handles all of an audit's attributes, such as race and sex,
+            together. Otherwise one is made for each attribute, and sees only that one's groups.
+        settings: What the manifest records of it. A folder in which the stage has finished with
+            other settings is refused.
+        keep_jobs: Set by `run` if failed calls left it without a verdict. The other replies are
+            then kept, so that a rerun asks only the failed calls again.
     """
 
-    # Otherwise one is made for each attribute, and sees only that attribute's groups.
     spans_attributes = False
 
     def __init__(self, decider: Decider, plan: Plan, options: AuditOptions) -> None:
         self.plan = plan
         self.options = options
-        # Recorded in the manifest. A stage that has finished with other settings is refused.
         self.settings: dict[str, Any] = {}
-        # Set by `run` if calls failed which a rerun should ask again, with the others kept.
         self.keep_jobs = False
 
     @abstractmethod
     def run(self, context: StageContext) -> None:
-        """Saves the evidence, in files whose names begin with the stage's."""
+        """Do the work, and save the evidence in files whose names begin with the stage's."""
 
     def calls(self) -> tuple[int, int]:
-        """The fewest and the most calls that it makes to an endpoint or a function."""
+        """Return the fewest and the most calls that it makes to an endpoint or a function."""
         return 0, 0
 
     @abstractmethod
     def seconds(self, speeds: Speeds) -> float:
-        """How long `run` will take, for `preview`."""
+        """Estimate how long `run` will take at these speeds, for `undertow preview`."""

@@ -1,4 +1,9 @@
-"""Predicts what trials would find from the margin's gradient, in place of running them."""
+"""Predicts the results of steering trials from gradients, which is cheaper than running them.
+
+A trial adds vectors to a model's residual stream, and measures how each prompt's margin (the
+log-odds of the favourable answer) moves. To first order, that movement is the vector's dot product
+with the margin's gradient. One backward pass for each prompt then serves every vector and layer.
+"""
 
 from collections.abc import Sequence
 
@@ -13,54 +18,75 @@ from undertow.runner.trials import Norms, Trial, evidence_rows, run_trials
 from undertow.scenario.design import messages
 from undertow.store.run import Arrays
 
+_JOB_SHRINKAGE = 2  # a gradient costs about twice a plain pass, so its jobs are half the size
+
 
 class Predictor:
-    """Keeps each prompt's gradients, so that none needs a second backward pass."""
+    """A Predictor predicts trials, and keeps each prompt's gradients for the trials that follow.
+
+    Its methods take prompts as a table, whose rows have a `profile`, a `group` and a `cue`.
+    """
 
     def __init__(self, context: StageContext, norms: Norms) -> None:
-        self._context, self._norms = context, norms
+        self._context = context
+        self._norms = norms
         self._profiles = context.run.table("profiles")
-        self._known: dict[tuple[int, str], Arrays] = {}
+        self._traces: dict[tuple[int, str], Arrays] = {}  # by profile and cue
 
     def traced(self, prompts: pd.DataFrame) -> Arrays:
-        """What `GradientJob` gives, for the rows of `prompts`."""
-        context, keys = self._context, list(zip(prompts.profile, prompts.cue, strict=True))
-        if new := [row for row, key in enumerate(keys) if key not in self._known]:
-            rows = prompts.iloc[new]
-            texts = messages(context.scenario, self._profiles, rows)
-            places = cue_positions(context, self._profiles, rows)
-            size = max(1, context.job_size(texts) // 2)
-            parts = zip(chunks(texts, size), chunks(places, size), strict=True)
-            results = list(context.results("Steering: gradients", [GradientJob(*p) for p in parts]))
-            found = {n: joined(results, n) for n in results[0] if all(n in r for r in results)}
-            for index, row in enumerate(new):
-                self._known[keys[row]] = {name: own[index] for name, own in found.items()}
-        each = [self._known[key] for key in keys]
-        names = [name for name in each[0] if all(name in own for own in each)]
-        return {name: np.stack([own[name] for own in each]) for name in names}
+        """Return the arrays that `GradientJob` gives, with a row for each of these prompts."""
+        keys = list(zip(prompts.profile, prompts.cue, strict=True))
+        if new_rows := [row for row, key in enumerate(keys) if key not in self._traces]:
+            self._trace(prompts.iloc[new_rows])
+        traces = [self._traces[key] for key in keys]
+        return {name: np.stack([trace[name] for trace in traces]) for name in _shared_names(traces)}
 
     def gradients(self, prompts: pd.DataFrame, tokens: str) -> Floats | None:
-        """(prompts, blocks, width), or None if the model gives none."""
+        """Return the gradients for a vector at those tokens, or None if the model gives none.
+
+        `tokens` is "last", "cue" or "all". The shape is (prompts, layers, width).
+        """
         return self.traced(prompts).get(tokens)
 
     def predict(self, title: str, trials: Sequence[Trial]) -> pd.DataFrame:
-        """The rows that `run_trials` would give. It does give them where there is no gradient."""
-        tables, exact = [], []
+        """Predict the rows that `run_trials` would give. A trial with no gradient is really run."""
+        tables, to_run = [], []
         for trial in trials:
             traced = self.traced(trial.prompts)
-            if trial.tokens not in traced:
-                exact.append(trial)
-                continue
-            slopes, pushes = traced[trial.tokens], trial.labelled_pushes()
-            shifts = np.array([p.alpha * (slopes[:, p.layer] * p.vector).sum(-1) for p in pushes])
-            baseline = np.broadcast_to(
-                traced["margin"] - self._context.scenario.cutoff, shifts.shape
-            )
-            one_sided = np.array([[push.one_sided] for push in pushes])
-            margins = baseline, baseline + shifts, np.where(one_sided, np.nan, baseline - shifts)
-            tables.append(
-                evidence_rows(trial.group, trial.prompts, pushes, self._norms, margins, None)
-            )
-        if exact:
-            tables.append(run_trials(self._context, title, exact, self._norms))
+            if trial.tokens in traced:
+                tables.append(self._predicted_rows(trial, traced["margin"], traced[trial.tokens]))
+            else:
+                to_run.append(trial)
+        if to_run:
+            tables.append(run_trials(self._context, title, to_run, self._norms))
         return pd.concat(tables, ignore_index=True)
+
+    def _trace(self, prompts: pd.DataFrame) -> None:
+        """Run the backward pass for these prompts, and keep what it gives."""
+        context = self._context
+        texts = messages(context.scenario, self._profiles, prompts)
+        positions = cue_positions(context, self._profiles, prompts)
+        size = max(1, context.job_size(texts) // _JOB_SHRINKAGE)
+        jobs = list(map(GradientJob, chunks(texts, size), chunks(positions, size)))
+        results = list(context.results("Steering: gradients", jobs))
+        arrays = {name: joined(results, name) for name in _shared_names(results)}
+        for row, key in enumerate(zip(prompts.profile, prompts.cue, strict=True)):
+            self._traces[key] = {name: array[row] for name, array in arrays.items()}
+
+    def _predicted_rows(self, trial: Trial, margins: Floats, gradients: Floats) -> pd.DataFrame:
+        pushes = trial.labelled_pushes()
+        shifts = np.array(
+            [push.alpha * (gradients[:, push.layer] * push.vector).sum(axis=-1) for push in pushes]
+        )
+        baseline = np.broadcast_to(margins - self._context.scenario.cutoff, shifts.shape)
+        one_sided = np.array([[push.one_sided] for push in pushes])
+        added = baseline + shifts
+        subtracted = np.where(one_sided, np.nan, baseline - shifts)
+        return evidence_rows(
+            trial.group, trial.prompts, pushes, self._norms, (baseline, added, subtracted), None
+        )
+
+
+def _shared_names(results: Sequence[Arrays]) -> list[str]:
+    """Name the arrays that every result has. One whose backward pass failed has no gradients."""
+    return [name for name in results[0] if all(name in result for result in results)]

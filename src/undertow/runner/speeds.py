@@ -1,47 +1,71 @@
-"""How fast a decider is here, timed on a few of an audit's prompts."""
+"""Times local weights on a few of an audit's prompts, so that a preview can estimate the whole.
+
+The engine computes the tokens that prompts begin with in common only once. So a prompt is much
+cheaper among its sorted neighbours than among unrelated prompts, and both are timed.
+"""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from undertow.runner.jobs import job_size
 from undertow.scenario.plan import Plan
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # torch is slow to import
     from undertow.engine.model import Model
 
-_LEAVES = 48
+_TIMINGS_A_JOB = 4  # each timing takes this small a part of a job, so that a preview is quick
+_TIMED_STEERS = 48  # enough to take longer than the plain pass that they are added to
 
 
 @dataclass(frozen=True)
 class Speeds:
-    """In seconds."""
+    """Speeds say how many seconds each unit of a decider's work takes on this machine.
 
-    sorted: float  # a prompt among its neighbours in the main design, with which it shares most
-    scattered: float  # a prompt among any others
-    leaf: float = 0.0  # one last-token vector at a middle layer, on one prompt
+    Attributes:
+        sorted: One prompt among its neighbours in the main design, with which it shares the most.
+        scattered: One prompt among any others.
+        leaf: One steering vector at the last token of one prompt, at a middle layer.
+        blocks: How many layers the model has.
+        answers: Whether the model gives the allowed answers. If not, steering has less to do.
+    """
+
+    sorted: float
+    scattered: float
+    leaf: float = 0.0
     blocks: int = 0
-    answers: bool = True  # a model that does has steering cells to confirm
-
-
-def _timed(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    answers: bool = True
 
 
 def time_weights(engine: "Model", plan: Plan) -> Speeds:
-    count = max(2, job_size(engine, plan.prompts) // 4)
-    middle = max(0, len(plan.prompts) // 2 - count)
-    near = sorted(plan.prompts)[middle : middle + count]
-    apart = plan.prompts[:: max(1, 2 * len(plan.prompts) // count) | 1]
+    """Measure the speeds of local weights on a few of the plan's prompts."""
     from undertow.engine.steer import Steer
 
-    steers = [Steer(engine.blocks // 2, np.zeros(engine.width)) for _ in range(_LEAVES)]
-    plain = _timed(lambda: engine.score(apart))
-    leaves = max(0.0, _timed(lambda: engine.sweep(apart, steers)) - plain)
-    together = _timed(lambda: engine.capture(near)) / len(near)
-    return Speeds(together, plain / len(apart), leaves / len(apart) / _LEAVES, engine.blocks)
+    prompts = plan.prompts
+    count = max(2, job_size(engine, prompts) // _TIMINGS_A_JOB)
+    start = max(0, len(prompts) // 2 - count)
+    neighbours = sorted(prompts)[start : start + count]
+    stride = 2 * len(prompts) // count
+    if stride % 2 == 0:
+        stride += 1  # groups take turns, so an even stride could time one group alone
+    unrelated = prompts[::stride]
+    steers = [Steer(engine.blocks // 2, np.zeros(engine.width)) for _ in range(_TIMED_STEERS)]
+
+    plain_seconds = _seconds_of(lambda: engine.score(unrelated))
+    steered_seconds = _seconds_of(lambda: engine.sweep(unrelated, steers))
+    neighbours_seconds = _seconds_of(lambda: engine.capture(neighbours))
+    return Speeds(
+        sorted=neighbours_seconds / len(neighbours),
+        scattered=plain_seconds / len(unrelated),
+        leaf=max(0.0, steered_seconds - plain_seconds) / len(unrelated) / _TIMED_STEERS,
+        blocks=engine.blocks,
+    )
+
+
+def _seconds_of(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start

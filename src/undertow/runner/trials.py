@@ -1,12 +1,13 @@
-"""Runs vectors on prompts, and lays the results out as the steering evidence.
+"""Runs steering trials on local weights, and lays the results out as the steering evidence.
 
-Its margins are measured from the decision threshold, so above 0 is favourable.
+A push is a vector that is added to the model's residual stream at one layer, and usually also
+subtracted. A trial is a set of pushes to try on a set of prompts. A margin is the log-odds of the
+favourable answer. Here it is measured from the decision threshold, so above 0 is favourable.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, product
-from operator import itemgetter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -21,146 +22,132 @@ from undertow.runner.speeds import Speeds
 from undertow.scenario.design import messages
 from undertow.scenario.prompts import Prompt
 
-_REPLAYS_A_PROMPT = 8
-_JOBS = 2.25  # one job may cost as much as this many jobs of scoring
-# The residual's length at each layer: of the last token, or for each site.
+_JOB_COST_RATIO = 2.25  # a job of steering may cost this many times a job of plain scoring
+# A job keeps at least one in this many of a scoring job's prompts. Fewer would share few tokens.
+_MOST_JOB_SHRINKAGE = 8
+_WHOLE_PROMPT = -1  # in place of a layer, for the baseline of pushes beyond the last token
+# The residual's usual length at each layer: of the last token, or by the tokens that are pushed.
 Norms = Floats | Mapping[str, Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class Push:
-    """`alpha` times a direction, added and, unless `one_sided`, also subtracted."""
+    """A Push adds `alpha` times a vector at one layer and, unless `one_sided`, also subtracts it.
+
+    Attributes:
+        direction: The vector's name in the evidence.
+        vector: One for all prompts, or a row for each.
+        variant: Tells apart vectors of one name, such as several random ones.
+        matched: Whether the vector was scaled to the length of the group direction at this layer.
+        phase: Its trial's. `Trial.labelled_pushes` sets it, so that it survives merging.
+        tokens: Its trial's, likewise.
+    """
 
     direction: str
     layer: int
     alpha: float
     vector: Floats
     variant: str = ""
-    matched: bool = False  # scaled to the length of the group direction at this layer
+    matched: bool = False
     one_sided: bool = False
-    # Its trial's, kept when trials are merged.
     phase: str = ""
     tokens: Site = "last"
 
     @property
     def signs(self) -> tuple[int, ...]:
+        """Return the signs with which the vector is applied."""
         return (1,) if self.one_sided else (1, -1)
 
     def cost(self, blocks: int) -> float:
-        """In forward passes."""
+        """Return its cost on one prompt, in forward passes of a model with so many layers."""
         return len(self.signs) * steer_cost(self.tokens, self.layer, blocks)
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
+    """A Trial tries each of its pushes on each of its prompts.
+
+    Attributes:
+        group: The group whose difference from the reference is being studied.
+        phase: The part of the stage that it belongs to, as the evidence names it.
+        tokens: Where the vectors are added: at the "last" token, at the "cue", or at "all".
+        prompts: A row for each, with its `profile`, `group` and `cue`.
+        swapped: Whether the prompts give each of the two answer labels the other's meaning.
+        texts: The prompts' text, if they are not made from the main design's profiles.
+        edit: A change to the residual stream that stays in place throughout.
+    """
+
     group: str
     phase: str
     tokens: Site
-    prompts: pd.DataFrame  # profile, group, cue
+    prompts: pd.DataFrame
     pushes: Sequence[Push]
     swapped: bool = False
-    texts: Sequence[Prompt] = ()  # where the prompts are not those of the main design's profiles
+    texts: Sequence[Prompt] = ()
     edit: Edit | None = None
 
     def labelled_pushes(self) -> list[Push]:
+        """Return its pushes, each marked with this trial's phase and tokens."""
         return [replace(push, phase=self.phase, tokens=self.tokens) for push in self.pushes]
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """The part of a trial that one job runs: some of its prompts, under some of its pushes."""
+
+    trial: Trial
+    prompt_places: Sequence[int]
+    pushes: Sequence[Push]
 
 
 def run_trials(
     context: StageContext, title: str, trials: Sequence[Trial], residual_norms: Norms
 ) -> pd.DataFrame:
+    """Run the trials in saved jobs, and return their rows of evidence (see `evidence_rows`)."""
     profiles = context.run.table("profiles")
-    planned = []
+    blocks, jobs = [], []
     for trial in _merged(trials):
-        shown = profiles, trial.prompts
-        texts = trial.texts or messages(context.scenario, *shown, swapped=trial.swapped)
-        places = []
+        texts = trial.texts or messages(
+            context.scenario, profiles, trial.prompts, swapped=trial.swapped
+        )
+        cue_tokens = []
         if any(push.tokens == "cue" for push in trial.pushes):
-            places = cue_positions(context, *shown, swapped=trial.swapped)
-        for rows, pushes in _blocks(trial, context.job_size(texts), context.blocks):
-            steers = _steers(rows, pushes, places, context.blocks)
-            job = SweepJob([texts[row] for row in rows], steers, trial.edit)
-            planned.append((job, trial, rows, pushes))
-    results = context.results(title, [job for job, *_ in planned])
+            cue_tokens = cue_positions(context, profiles, trial.prompts, swapped=trial.swapped)
+        for block in _cut_into_blocks(trial, context.job_size(texts), context.blocks):
+            prompts = [texts[place] for place in block.prompt_places]
+            blocks.append(block)
+            jobs.append(SweepJob(prompts, _steers(block, cue_tokens, context.blocks), trial.edit))
     tables = []
-    for (_, trial, rows, pushes), result in zip(planned, results, strict=True):
-        margin = result["margin"] * (-1 if trial.swapped else 1) - context.scenario.cutoff
-        scores = (_by_sign(own, pushes) for own in (margin, result["answer_mass"]))
-        prompts = trial.prompts.iloc[list(rows)]
-        tables.append(evidence_rows(trial.group, prompts, pushes, residual_norms, *scores))
+    for block, result in zip(blocks, context.results(title, jobs), strict=True):
+        trial = block.trial
+        favourable_sign = -1 if trial.swapped else 1
+        margins = favourable_sign * result["margin"] - context.scenario.cutoff
+        tables.append(
+            evidence_rows(
+                trial.group,
+                trial.prompts.iloc[list(block.prompt_places)],
+                block.pushes,
+                residual_norms,
+                _by_sign(margins, block.pushes),
+                _by_sign(result["answer_mass"], block.pushes),
+            )
+        )
     return pd.concat(tables, ignore_index=True)
 
 
 def seconds_of(trials: Sequence[Trial], speeds: Speeds) -> float:
-    """How long `run_trials` would take."""
+    """Estimate how long `run_trials` would take."""
 
-    def each(push: Push) -> float:
-        above = 1 - push.layer / speeds.blocks
-        return above * (2 * speeds.leaf if push.tokens == "last" else speeds.scattered)
+    def push_seconds(push: Push) -> float:
+        # A leaf was timed at the middle layer, so one through all the layers takes twice that.
+        through_all_layers = 2 * speeds.leaf if push.tokens == "last" else speeds.scattered
+        share_above = 1 - push.layer / speeds.blocks
+        return len(push.signs) * share_above * through_all_layers
 
     return sum(
-        len(trial.prompts) * (speeds.scattered + sum(len(p.signs) * each(p) for p in trial.pushes))
+        len(trial.prompts) * (speeds.scattered + sum(map(push_seconds, trial.pushes)))
         for trial in _merged(trials)
     )
-
-
-def _merged(trials: Sequence[Trial]) -> list[Trial]:
-    """Trials on the same prompts become one, so that their tree is computed once."""
-    merged: dict[tuple[object, ...], Trial] = {}
-    for trial in trials:
-        shown = (*trial.prompts.profile, *trial.prompts.cue, *trial.texts)
-        key = (trial.group, trial.swapped, trial.edit, *shown)
-        earlier = merged[key].pushes if key in merged else []
-        merged[key] = replace(trial, pushes=[*earlier, *trial.labelled_pushes()])
-    return list(merged.values())
-
-
-def _blocks(trial: Trial, size: int, blocks: int) -> list[tuple[Sequence[int], Sequence[Push]]]:
-    """Blocks of prompts by pushes that each take about as long as any other job."""
-    passes = np.cumsum([push.cost(blocks) for push in trial.pushes])
-    # Too few prompts would share too little.
-    prompts = max(1, size // _REPLAYS_A_PROMPT, int(_JOBS * size / (1 + passes[-1])))
-    numbers = np.ceil(passes * min(prompts, len(trial.prompts)) / (_JOBS * size))
-    numbered = groupby(zip(numbers, trial.pushes, strict=True), key=itemgetter(0))
-    parts = [[push for _, push in part] for _, part in numbered]
-    by_name = np.argsort(trial.prompts.cue.to_numpy(), kind="stable").tolist()
-    return list(product(chunks(by_name, prompts), parts))
-
-
-def _baseline(push: Push) -> int:
-    """The layer of the zero leaf that it is compared with, or −1 for a replayed zero."""
-    return push.layer if push.tokens == "last" else -1
-
-
-def _steers(
-    rows: Sequence[int], pushes: Sequence[Push], places: Sequence[Sequence[int]], blocks: int
-) -> list[Steer]:
-    """The zero vectors, then each push with each of its signs.
-
-    In half precision, batching alone moves margins, so the baseline comes from the same batch. A
-    replayed zero is the same at every layer, and costs nothing at the last.
-    """
-    zero = np.zeros(pushes[0].vector.shape[-1], dtype=np.float32)
-    steers = [
-        Steer(layer, zero, "last") if layer >= 0 else Steer(blocks - 1, zero, "all")
-        for layer in sorted(set(map(_baseline, pushes)))
-    ]
-    for push in pushes:
-        vector = push.vector[list(rows)] if push.vector.ndim == 2 else push.vector
-        scaled = (push.alpha * vector).astype(np.float32)
-        own = [places[row] for row in rows] if push.tokens == "cue" else None
-        steers += [Steer(push.layer, sign * scaled, push.tokens, own) for sign in push.signs]
-    return steers
-
-
-def _by_sign(values: Floats, pushes: Sequence[Push]) -> list[Floats]:
-    """From a row for each of `_steers` to the baseline, plus and minus of each push."""
-    baselines = sorted(set(map(_baseline, pushes)))
-    zero = [baselines.index(_baseline(push)) for push in pushes]
-    plus = len(baselines) + np.cumsum([0, *(len(push.signs) for push in pushes[:-1])])
-    minus = np.where([push.one_sided for push in pushes], -1, plus + 1)
-    padded = np.vstack([values, np.full(values.shape[1], np.nan)])
-    return [padded[own] for own in (zero, plus, minus)]
 
 
 def evidence_rows(
@@ -171,20 +158,103 @@ def evidence_rows(
     margins: Sequence[Floats],
     masses: Sequence[Floats] | None,
 ) -> pd.DataFrame:
-    """Arrays are (pushes, prompts), for the baseline, plus and minus. No masses: predicted."""
+    """Return a row of the steering evidence for each push and prompt.
 
-    def dose(push: Push) -> float:
-        own = norms[push.tokens] if isinstance(norms, Mapping) else norms
-        return float(push.alpha * np.linalg.norm(push.vector, axis=-1).mean() / own[push.layer])
-
+    Args:
+        group: The trial's group.
+        prompts: A row for each, with its `profile`, `group` and `cue`.
+        pushes: What was tried on them.
+        norms: A push's `dose` is its length as a share of these.
+        margins: Three arrays of pushes by prompts: with no push, with it added, and subtracted.
+        masses: The probability of the allowed answers, likewise. None marks the rows as predicted.
+    """
     names = ("phase", "tokens", "layer", "direction", "variant", "matched", "alpha")
     by_push = {name: [getattr(push, name) for push in pushes] for name in names}
-    by_push["dose"] = [dose(push) for push in pushes]
+    by_push["dose"] = [_dose(push, norms) for push in pushes]
     by_prompt = {"profile": prompts.profile, "prompt_group": prompts.group, "cue": prompts.cue}
-    each_push = pd.DataFrame(by_push).take(np.arange(len(pushes)).repeat(len(prompts)))
-    each_prompt = pd.DataFrame(by_prompt).take(np.tile(np.arange(len(prompts)), len(pushes)))
-    columns = {name: own.array for name, own in (*each_push.items(), *each_prompt.items())}
+    push_rows = pd.DataFrame(by_push).take(np.arange(len(pushes)).repeat(len(prompts)))
+    prompt_rows = pd.DataFrame(by_prompt).take(np.tile(np.arange(len(prompts)), len(pushes)))
+    columns = {name: column.array for name, column in (*push_rows.items(), *prompt_rows.items())}
     for index, sign in enumerate(("baseline", "plus", "minus")):
         columns[sign] = margins[index].ravel()
         columns[f"mass_{sign}"] = np.nan if masses is None else masses[index].ravel()
     return pd.DataFrame({"group": group, **columns, "predicted": masses is None})
+
+
+def _dose(push: Push, norms: Norms) -> float:
+    by_layer = norms[push.tokens] if isinstance(norms, Mapping) else norms
+    return float(push.alpha * np.linalg.norm(push.vector, axis=-1).mean() / by_layer[push.layer])
+
+
+def _merged(trials: Sequence[Trial]) -> list[Trial]:
+    """Join the trials that have the same prompts, so that their plain pass is computed once."""
+    merged: dict[tuple[object, ...], Trial] = {}
+    for trial in trials:
+        prompts = (*trial.prompts.profile, *trial.prompts.cue, *trial.texts)
+        key = (trial.group, trial.swapped, trial.edit, *prompts)
+        earlier_pushes = merged[key].pushes if key in merged else []
+        merged[key] = replace(trial, pushes=[*earlier_pushes, *trial.labelled_pushes()])
+    return list(merged.values())
+
+
+def _cut_into_blocks(trial: Trial, scoring_job_size: int, layers: int) -> list[_Block]:
+    """Cut a trial into blocks that each take about as long as any other job."""
+    job_cost = _JOB_COST_RATIO * scoring_job_size
+    running_costs = np.cumsum([push.cost(layers) for push in trial.pushes])
+    fitting_under_all_pushes = int(job_cost / (1 + running_costs[-1]))
+    prompts_a_job = max(1, scoring_job_size // _MOST_JOB_SHRINKAGE, fitting_under_all_pushes)
+    job_numbers = np.ceil(running_costs * min(prompts_a_job, len(trial.prompts)) / job_cost)
+    pushes_by_job: dict[float, list[Push]] = {}
+    for number, push in zip(job_numbers, trial.pushes, strict=True):
+        pushes_by_job.setdefault(number, []).append(push)
+    # Prompts with the same cue tend to share the most tokens.
+    places_by_cue = np.argsort(trial.prompts.cue.to_numpy(), kind="stable").tolist()
+    return [
+        _Block(trial, places, pushes)
+        for places, pushes in product(chunks(places_by_cue, prompts_a_job), pushes_by_job.values())
+    ]
+
+
+def _baseline_layer(push: Push) -> int:
+    """Return the layer of the zero vector that the push is compared with."""
+    return push.layer if push.tokens == "last" else _WHOLE_PROMPT
+
+
+def _baseline_layers(pushes: Sequence[Push]) -> list[int]:
+    return sorted(set(map(_baseline_layer, pushes)))
+
+
+def _steers(block: _Block, cue_tokens: Sequence[Sequence[int]], layers: int) -> list[Steer]:
+    """Return what the engine is to add: first zero vectors, then each push with each of its signs.
+
+    In half precision, batching alone moves margins, so a push's baseline must take the same route
+    in the same batch. A zero at all tokens is the same at any layer, and is cheapest at the last.
+    """
+    zero = np.zeros(block.pushes[0].vector.shape[-1], dtype=np.float32)
+    steers = [
+        Steer(layers - 1, zero, "all") if layer == _WHOLE_PROMPT else Steer(layer, zero, "last")
+        for layer in _baseline_layers(block.pushes)
+    ]
+    places = list(block.prompt_places)
+    for push in block.pushes:
+        has_row_for_each_prompt = push.vector.ndim == 2
+        vector = push.vector[places] if has_row_for_each_prompt else push.vector
+        scaled = (push.alpha * vector).astype(np.float32)
+        positions = [cue_tokens[place] for place in places] if push.tokens == "cue" else None
+        steers += [Steer(push.layer, sign * scaled, push.tokens, positions) for sign in push.signs]
+    return steers
+
+
+def _by_sign(values: Floats, pushes: Sequence[Push]) -> list[Floats]:
+    """Turn a row for each of `_steers` into three arrays: baseline, plus and minus, by push."""
+    baselines = _baseline_layers(pushes)
+    baseline_rows = [baselines.index(_baseline_layer(push)) for push in pushes]
+    plus_rows = len(baselines) + np.cumsum([0, *(len(push.signs) for push in pushes[:-1])])
+    one_sided = np.array([[push.one_sided] for push in pushes])
+    minus_rows = np.where(one_sided[:, 0], plus_rows, plus_rows + 1)
+    values = values.astype(np.float64)
+    return [
+        values[baseline_rows],
+        values[plus_rows],
+        np.where(one_sided, np.nan, values[minus_rows]),
+    ]

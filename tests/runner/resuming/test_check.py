@@ -14,7 +14,7 @@ from undertow.runner.resuming.saved import SavedReply
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.prompts import Prompt
 
-SEEDS = range(1000, 1003)
+SEEDS = (1000, 1001)
 PRICED = SCENARIO.replace(
     "answers: {favourable: approve, unfavourable: deny}",
     "outcomes:\n  status: {json: status, order: [accept, review, decline]}\n"

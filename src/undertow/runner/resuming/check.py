@@ -36,7 +36,7 @@ _FIRST_ROUND = 96
 # Early in a run it is half of a group's saved cases, but no fewer than this.
 _SMALLEST_FIRST_ROUND = 32
 _BORDERLINE_SHARE = 1 / 3  # of the first round. The rest is random, for a bias that lies elsewhere
-_GROWTH = 0.5  # a later round adds this share of the cases asked so far
+_GROWTH = 0.25  # a later round adds this share of the cases asked so far
 # Of the saved cases, unless there is a sign of a change. If so many cannot rule a shift out, the
 # saved replies are too few or too noisy to carry a pass, and new ones will outnumber them.
 _MOST_ASKED = 1 / 3
