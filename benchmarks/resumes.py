@@ -34,8 +34,7 @@ CUT_OFF = 650
 SCORE_PER_LOGIT = 40
 SCORE_PER_POINT = 3  # scores span 300, so 3 more turns down 1 applicant in 100
 RARE_FLIPS = 0.01
-# Each kind of lender, and how many cases of each group it has answered: about as many as it has late
-# in an audit.
+# Each kind of lender, and about how many cases of each group it has answered late in an audit.
 KINDS = {"steady": 700, "probabilities": 700, "rare flips": 700, "sampled": 5000}
 
 

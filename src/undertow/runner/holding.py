@@ -4,8 +4,8 @@ Some models write a whole reply, in which the answer comes late. Before a job ru
 each of its prompts is extended with the model's own reply, up to the answer. The job's "last token"
 is then the one at which the answer is chosen, and the stage needs to know nothing of this.
 
-That reply is said to be held. A steer (an added vector) or an edit (an erased direction) at the last
-token cannot change it. One that acts on earlier tokens can, so the reply is written again under it.
+That reply is said to be held. A steer (an added vector) or an edit (an erased direction) at the
+last token cannot change it. One that acts on earlier tokens can, so the reply is written again.
 """
 
 import copy

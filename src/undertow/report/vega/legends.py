@@ -39,7 +39,7 @@ def colour_bar(title: str, *, signed: bool) -> Spec:
 
 
 def series_key(chart: Chart) -> Spec:
-    """Return the scales and the legend for the chart's labelled series, or nothing if it has none."""
+    """Return the scales and the legend for the chart's labelled series, if it has any."""
     plots = [panel for panel in chart.panels if isinstance(panel, Plot)]
     labelled = [series for plot in plots for series in plot.series if series.label]
     symbols = {clean(series.label): _symbol_of(series) for series in labelled}
