@@ -241,7 +241,7 @@ class _Pool:
 
         actor, key = self._busy.pop(call)
         try:
-            result = ray.get(call)
+            result: Any = ray.get(call)
         except RayTaskError as error:
             raise error.cause from None
         except (RayActorError, OutOfMemoryError):

@@ -127,6 +127,6 @@ def _shuffled_within_sets(cases: Sequence[Case], rng: np.random.Generator) -> li
     set_numbers: dict[tuple[int, int], int] = {}
     for case in cases:
         set_numbers.setdefault(case.matched_set, len(set_numbers))
-    by_set = [set_numbers[case.matched_set] for case in cases]
+    by_set = np.array([set_numbers[case.matched_set] for case in cases])
     order: list[int] = np.lexsort((rng.random(len(cases)), by_set)).tolist()
     return order

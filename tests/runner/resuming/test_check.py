@@ -9,7 +9,11 @@ import pytest
 from benchmarks.resumes import SCENARIO, lender, resume, saved_replies
 from undertow import Response
 from undertow.runner.resuming.check import check_for_change
-from undertow.runner.resuming.choosing import distances_from_boundary, group_members
+from undertow.runner.resuming.choosing import (
+    distances_from_boundary,
+    expected_answers,
+    group_members,
+)
 from undertow.runner.resuming.saved import SavedReply
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.prompts import Prompt
@@ -100,7 +104,8 @@ def test_the_boundary_and_the_groups_are_found_from_the_cases(load):
     saved = saved_replies(scenario, lender("steady", scenario, rng), 300, rng)
     cases = [reply.case for reply in saved]
     scores = np.array([int(case.fields["score"]) for case in cases])
-    nearest = np.argsort(distances_from_boundary(cases, (scores > 740).astype(float)))[:30]
+    expected = expected_answers(cases, (scores[:, None] > 740).astype(float))
+    nearest = np.argsort(distances_from_boundary(expected[:, 0]))[:30]
     assert np.abs(scores[nearest] - 740).mean() < 15
     assert [len(places) for places in group_members(scenario, cases)] == [300, 300, 600]
 

@@ -4,5 +4,6 @@ Local weights have a fingerprint, but these can be replaced under the same name 
 stopped. So before new replies are added to saved ones, some of the saved cases are asked again.
 
 `saved.py` stores each reply with its case, `choosing.py` picks the cases, `answers.py` turns
-replies into numbers, and `check.py` asks and decides.
+replies into numbers, `shifts.py` estimates how those moved, and `check.py` asks and decides.
+`guard.py` runs that check at the right moment of an audit.
 """

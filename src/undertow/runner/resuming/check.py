@@ -12,7 +12,6 @@ that this check gets never enter the evidence, so a resumed run ends as an unbro
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from math import ceil, sqrt
 from typing import Literal
 
@@ -21,8 +20,13 @@ import numpy as np
 from undertow.arrays import Floats, Ints
 from undertow.outcomes.response import Response
 from undertow.runner.resuming.answers import DECISION, AnswerReader, changes
-from undertow.runner.resuming.choosing import distances_from_boundary, group_members
+from undertow.runner.resuming.choosing import (
+    distances_from_boundary,
+    expected_answers,
+    group_members,
+)
 from undertow.runner.resuming.saved import SavedReply
+from undertow.runner.resuming.shifts import Shift, worst_shift
 from undertow.scenario.cases import Case
 from undertow.scenario.spec import Scenario
 from undertow.store.manifest import Resume
@@ -48,8 +52,6 @@ _LASTING_DIFFERENCES = 5  # show a change, in a system that has shown no noise
 _CLEAR = 3.5
 _LIKELY = 2.5  # enough, once there is no case left to ask
 _SUSPICIOUS = 2.0  # worth asking on
-_UPPER_BOUND = 2.33  # one-sided, at 99%
-_UNSEEN_DIFFERENCES = 3  # allowed for in a standard error, so that a lucky sample cannot make it 0
 
 
 def check_for_change(
@@ -76,14 +78,6 @@ def check_for_change(
     )
 
 
-@dataclass(frozen=True)
-class _Shifts:
-    """The worst of the shifts, over all groups and measures."""
-
-    z_score: float  # how many standard errors it is from none
-    upper_bound: float  # the largest size that is not ruled out
-
-
 class _Check:
     """The state of one check. A case is known by its place among the saved replies."""
 
@@ -97,6 +91,8 @@ class _Check:
         self._cases = [reply.case for reply in saved]
         self._respond = respond
         self._reader = AnswerReader(scenario, [reply.response for reply in saved])
+        self._expected = expected_answers(self._cases, self._reader.saved)
+        self._luck = np.nan_to_num(self._reader.saved - self._expected)
         # One order serves all the groups, so that a case which is in several counts for each.
         self._turn = rng.permutation(len(saved))
         self._groups = [self._in_turn(places) for places in group_members(scenario, self._cases)]
@@ -113,7 +109,7 @@ class _Check:
 
     def first_round(self) -> Ints:
         """Choose each group's most borderline cases, and others of it at random."""
-        distances = distances_from_boundary(self._cases, self._reader.saved[:, DECISION])
+        distances = distances_from_boundary(self._expected[:, DECISION])
         chosen = []
         for members in self._groups:
             size = int(np.clip(len(members) // 2, _SMALLEST_FIRST_ROUND, _FIRST_ROUND))
@@ -160,22 +156,18 @@ class _Check:
             return None
         return "noise" if shifts.upper_bound < SHIFT_TO_NOTICE or has_asked_enough else None
 
-    def shifts(self) -> _Shifts:
+    def shifts(self) -> Shift:
         """Estimate the mean change of every measure in every group, and return the worst."""
-        z_score = upper_bound = 0.0
+        shifts = [Shift(0.0, 0.0)]
         for members in self._groups:
-            observed = self._changes[members[self._replied[members]]]
-            if not len(observed):
-                continue
-            totals, squares = np.abs(observed.sum(axis=0)), (observed**2).sum(axis=0)
-            # With no change, each difference is as likely to have had the other sign.
-            z_scores = totals / np.sqrt(np.where(squares > 0, squares, 1.0))
-            largest_totals = totals + _UPPER_BOUND * np.sqrt(squares + _UNSEEN_DIFFERENCES)
-            z_score = max(z_score, float(z_scores.max()))
-            upper_bound = max(upper_bound, float(largest_totals.max()) / len(observed))
-        return _Shifts(z_score, upper_bound)
+            replied = self._replied[members]
+            if replied.any():
+                shifts.append(worst_shift(self._changes[members], self._luck[members], replied))
+        return Shift(
+            max(shift.z_score for shift in shifts), max(shift.upper_bound for shift in shifts)
+        )
 
-    def _is_well_within(self, shifts: _Shifts) -> bool:
+    def _is_well_within(self, shifts: Shift) -> bool:
         """Return whether even a suspicious shift is too small to be worth more calls."""
         return shifts.upper_bound < SHIFT_TO_NOTICE and self.asked.mean() >= _MOST_ASKED
 

@@ -43,24 +43,32 @@ def group_members(scenario: Scenario, cases: Sequence[Case]) -> list[Ints]:
     return [*by_group, np.arange(len(cases))]
 
 
-def distances_from_boundary(cases: Sequence[Case], favourable: Floats) -> Floats:
-    """Return how far each case is from the decision's boundary, in ranks from 0 to 1.
-
-    Each case is scored by a regression of all the other decisions on the applicants' fields. If
-    30% of the decisions are favourable, the boundary lies below the best 30% of those scores.
+def expected_answers(cases: Sequence[Case], answers: Floats) -> Floats:
+    """Predict each case's answer from its applicant's fields, by a regression on all other cases.
 
     Args:
         cases: The saved cases.
-        favourable: Each one's probability of the favourable decision, or NaN. If the outcome is a
-            number, all are NaN. There is then no boundary, and every distance is 0.
+        answers: An array of cases by measures. A measure that no case has is predicted as 0.
     """
-    if np.isnan(favourable).all():
-        return np.zeros(len(cases))
-    rate = float(np.nanmean(favourable))
-    centred = np.nan_to_num(favourable - rate)
-    scores = _predicted_from_the_others(_features(cases), centred)
-    ranks = pd.Series(scores).rank(pct=True).to_numpy()
-    distances: Floats = np.abs(ranks - (1 - rate))
+    means = pd.DataFrame(answers).mean().fillna(0.0).to_numpy()
+    centred = np.nan_to_num(answers - means)
+    predictions: Floats = means + _predicted_from_the_others(_features(cases), centred)
+    return predictions
+
+
+def distances_from_boundary(expected: Floats) -> Floats:
+    """Return how far each case is from the decision's boundary, in ranks from 0 to 1.
+
+    `expected` is each case's predicted chance of the favourable decision. If 30% of the decisions
+    are favourable, the boundary lies below the best 30% of the cases. If the outcome is a number,
+    there is no boundary: every prediction is then the same, and so is every distance.
+
+    Example:
+        >>> distances_from_boundary(np.array([0.0, 0.25, 0.75, 1.0])).tolist()
+        [0.25, 0.0, 0.25, 0.5]
+    """
+    ranks = pd.Series(expected).rank(pct=True).to_numpy()
+    distances: Floats = np.abs(ranks - (1 - expected.mean()))
     return distances
 
 
@@ -76,11 +84,11 @@ def _features(cases: Sequence[Case]) -> Floats:
     return np.hstack(columns)
 
 
-def _predicted_from_the_others(features: Floats, target: Floats) -> Floats:
+def _predicted_from_the_others(features: Floats, targets: Floats) -> Floats:
     """Return a ridge regression's leave-one-out predictions, which have a closed form."""
     penalty = _RIDGE_PENALTY * np.eye(features.shape[1])
     weights = np.linalg.solve(features.T @ features + penalty, features.T)
-    residuals = target - features @ (weights @ target)
+    residuals = targets - features @ (weights @ targets)
     leverages = (features * weights.T).sum(axis=1)
-    predictions: Floats = target - residuals / (1 - leverages)
+    predictions: Floats = targets - residuals / (1 - leverages[:, None])
     return predictions
