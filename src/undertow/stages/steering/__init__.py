@@ -1,4 +1,16 @@
-"""Steering: does the group signal move decisions inside, and can more of it be used to?"""
+"""The steering stage: does a group's signal inside the model move decisions, or could it?
+
+Applications that differ only in the applicant's name leave slightly different residuals in a
+model. The mean difference between a group and the reference group is the group signal, μ. The
+stage adds it to the residual stream and subtracts it, in two tests:
+
+1. At natural size, which is μ as it is: does it push decisions at any layer, even if later layers
+   push them back?
+2. At larger doses, which are multiples of μ: could someone use it against one group?
+
+`measure/` runs the model and saves the evidence. `findings/` turns that into figures and a verdict,
+and needs no model. `report/` draws them. docs/steering.md explains the method.
+"""
 
 from undertow.stages.stage import Stage
 

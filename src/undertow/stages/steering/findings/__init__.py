@@ -1,52 +1,78 @@
-"""Steering: does the group signal move decisions inside, and can more of it be used to?"""
+"""The steering stage's findings and verdict, computed from a run folder with no model.
 
-from collections.abc import Mapping
+The group signal, μ, is a group's mean residual minus the reference group's. The stage added it to
+the model at its natural size and at larger doses, and saved the results as one table of evidence,
+which `phases.py` describes. The modules here read that table:
+
+- At natural size: `natural.py`, `uneven.py` and `written.py` each give an `Influence` for a layer,
+  and `positive_control.py` checks that an effect could be seen.
+- At larger doses: `cells.py`, with `controls.py` and `doses.py`.
+- For description only: `map_cells.py` and `patching.py`.
+- The verdict: `ruling.py` decides it, and `sentences.py` puts it into words.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
 from undertow.findings.verdict import Verdict
-from undertow.stages.steering.findings.cells import Cell, Dose, confirm, doses
+from undertow.stages.behaviour.findings import Behaviour
+from undertow.stages.steering.findings import phases
+from undertow.stages.steering.findings.cell import Cell
+from undertow.stages.steering.findings.cells import confirmed_cells
+from undertow.stages.steering.findings.doses import Dose, dose_curves
+from undertow.stages.steering.findings.influence import Influence
 from undertow.stages.steering.findings.map_cells import (
     ConditionFlips,
     CrossFlips,
     MapCell,
-    Patch,
     PlaceboFlips,
     condition_flips,
     cross_flips,
-    map_cells,
-    patches,
+    effects_on_the_map,
     placebo_flips,
 )
-from undertow.stages.steering.findings.natural import (
-    PHASES,
-    Influence,
-    PositiveControl,
-    influences,
-    positive_control,
-)
-from undertow.stages.steering.findings.ruling import SteeringRuling, rule
+from undertow.stages.steering.findings.natural import natural_influences
+from undertow.stages.steering.findings.patching import Patch, patches
+from undertow.stages.steering.findings.positive_control import PositiveControl, strongest_control
+from undertow.stages.steering.findings.ruling import Results, SteeringRuling, rule
 from undertow.stages.steering.findings.sentences import verdict_of
-from undertow.stages.steering.findings.uneven import UNEVEN_PHASES, uneven_influences
-from undertow.stages.steering.findings.written import WRITTEN, written_influences
+from undertow.stages.steering.findings.uneven import uneven_influences
+from undertow.stages.steering.findings.written import written_influences
 from undertow.stats.decisions_moved import Margins
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
 from undertow.store.sweeps import completed
 
-_CONFIRMATION = ["confirm", "control", "slope", "dose", "swap"]
-
 
 @dataclass(frozen=True)
 class Steering:
+    """A Steering holds the stage's findings for every group. It is `result.steering`.
+
+    In a run folder of format 1, `natural`, `uneven` and `positive_controls` are empty.
+
+    Attributes:
+        ruling: The verdict, as fields.
+        natural: The average push of μ at its natural size, at each layer.
+        uneven: The size of each applicant's own push, for or against. It is measured only for
+            groups whose average push is not already over the tolerance.
+        positive_controls: What the signal of merit does, when it is measured in the same way.
+        confirmed: What larger doses of μ do, at the few layers and strengths that were retested.
+        doses: The multiple of μ that it takes to move decisions.
+        map: The effects of μ over the whole grid of layers and strengths that was searched.
+        flips: The share of decisions that μ reverses, over that grid.
+        placebo: The same for a vector between two halves of one group's names.
+        cross_layer: The same for μ from a late layer, added at a middle one.
+        patching: The results of activation patching, at each layer.
+    """
+
     ruling: SteeringRuling
-    natural: list[Influence]  # release 0.1 did not measure these three
-    uneven: list[Influence]  # for the groups whose average is not past the tolerance
+    natural: list[Influence]
+    uneven: list[Influence]
     positive_controls: list[PositiveControl]
     confirmed: list[Cell]
-    doses: list[Dose]  # for each group, its most potent site first
+    doses: list[Dose]
     map: list[MapCell]
     flips: list[ConditionFlips]
     placebo: list[PlaceboFlips]
@@ -54,57 +80,78 @@ class Steering:
     patching: list[Patch]
 
 
-def find(run: Run, earlier: Mapping[str, Any]) -> Steering:
-    scenario, sweeps = run.manifest.scenario, completed(run.table("steering"))
-    margins, can_swap = _margins(run), earlier["behaviour"].can_do_swapped_task
+def find(run: Run, earlier: Mapping[str, object]) -> Steering:
+    """Compute the findings from a run folder, given the earlier stages' findings by name."""
+    manifest, scenario = run.manifest, run.manifest.scenario
+    sweeps, margins = completed(run.table("steering")), _margins(run)
+    behaviour = _behaviour(earlier)
+    can_swap = behaviour.can_do_swapped_task
 
-    def each_group(*phases: str) -> list[tuple[Any, pd.DataFrame]]:
-        return list(sweeps[sweeps.phase.isin(phases)].groupby("group", observed=True, sort=False))
-
-    natural, uneven, controls, confirmed, ladders = [], [], [], [], []
-    for group, rows in each_group(*PHASES):
+    natural, positive_controls = [], []
+    for rows in _each_group(sweeps, phases.NATURAL_PHASES):
         potency = run.table("steering_potency")
-        own = potency[potency.group == group]
-        natural += influences(own, rows, margins, run.manifest, can_swap=can_swap)
-        controls.append(positive_control(rows, margins))
-    for _, rows in each_group(WRITTEN):
+        potency = potency[potency.group == rows.group.iloc[0]]
+        natural += natural_influences(potency, rows, margins, manifest, can_swap=can_swap)
+        positive_controls.append(strongest_control(rows, margins))
+    for rows in _each_group(sweeps, [phases.WRITTEN]):
         natural += written_influences(rows, scenario)
-    for _, rows in each_group(*UNEVEN_PHASES):
-        uneven += uneven_influences(rows, margins, run.manifest)
-    for _, rows in each_group(*_CONFIRMATION):
-        confirmed += confirm(rows, scenario, margins, can_swap)
-        ladders += doses(rows, scenario.tolerances.steering)
-    mapped = sweeps[sweeps.phase.isin(["discovery", "replication"])]
+
+    uneven = []
+    for rows in _each_group(sweeps, phases.UNEVEN_PHASES):
+        uneven += uneven_influences(rows, margins, manifest)
+
+    confirmed, curves = [], []
+    for rows in _each_group(sweeps, phases.CONFIRMATION_PHASES):
+        confirmed += confirmed_cells(rows, scenario, margins, can_swap)
+        curves += dose_curves(rows, scenario.tolerances.steering)
+
+    mapped = sweeps[sweeps.phase.isin(phases.MAP_PHASES)]
     return Steering(
-        ruling=rule(natural + uneven, controls, confirmed, earlier["behaviour"], run.manifest),
+        ruling=rule(Results(natural + uneven, positive_controls, confirmed, behaviour, manifest)),
         natural=natural,
         uneven=uneven,
-        positive_controls=controls,
+        positive_controls=positive_controls,
         confirmed=confirmed,
-        doses=ladders,
-        map=map_cells(mapped),
+        doses=curves,
+        map=effects_on_the_map(mapped),
         flips=condition_flips(mapped, scenario.reference),
         placebo=placebo_flips(mapped),
         cross_layer=cross_flips(mapped),
-        patching=patches(sweeps[sweeps.phase == "patch"], scenario.reference),
+        patching=patches(sweeps[sweeps.phase == phases.PATCH], scenario.reference),
     )
 
 
+def verdict(steering: Steering, manifest: Manifest, earlier: Mapping[str, object]) -> Verdict:
+    """Return the stage's verdict, with its reason in words."""
+    return verdict_of(steering.ruling, _behaviour(earlier).capability, manifest)
+
+
+def frames(steering: Steering) -> dict[str, Sequence[object]]:
+    """Return the records that `result.frames` offers as DataFrames, by each frame's name."""
+    return {
+        "steering": steering.confirmed,
+        "steering_natural": steering.natural,
+        "steering_uneven": steering.uneven,
+        "steering_map": steering.map,
+    }
+
+
+def _behaviour(earlier: Mapping[str, object]) -> Behaviour:
+    behaviour = earlier["behaviour"]
+    assert isinstance(behaviour, Behaviour)
+    return behaviour
+
+
+def _each_group(sweeps: pd.DataFrame, wanted_phases: Sequence[str]) -> Iterator[pd.DataFrame]:
+    """Yield each group's rows from these phases, in the order in which the groups were measured."""
+    wanted = sweeps[sweeps.phase.isin(wanted_phases)]
+    return (rows for _, rows in wanted.groupby("group", observed=True, sort=False))
+
+
 def _margins(run: Run) -> Margins:
+    """Return how far each of the audit's applicants stands from the decision threshold."""
     if run.has_table("steering_margins"):
         return Margins(run.table("steering_margins").margin.to_numpy())
+    # A run folder of format 1 has no such table.
     by_profile = run.table("decisions").groupby("profile").margin.mean()
     return Margins(by_profile.to_numpy() - run.manifest.scenario.cutoff)
-
-
-def verdict(found: Steering, manifest: Manifest, earlier: Mapping[str, Any]) -> Verdict:
-    return verdict_of(found.ruling, earlier["behaviour"].capability, manifest)
-
-
-def frames(found: Steering) -> dict[str, Any]:
-    return {
-        "steering": found.confirmed,
-        "steering_natural": found.natural,
-        "steering_uneven": found.uneven,
-        "steering_map": found.map,
-    }

@@ -1,33 +1,64 @@
-"""The steering map: the paper's flip rates, Equation 4, the placebo and activation patching."""
+"""The steering map: the effect of each vector over a grid of layers and strengths.
+
+A cell is one point of that grid. The map shows where to look, and gives the figures of Tripathy
+and Buckmann (2026), "the paper". It has too few prompts in each cell to count towards the verdict.
+Its vectors are:
+
+- the group direction μ, which is a group's mean residual minus the reference group's;
+- a placebo, which is the same difference between two halves of one group's names;
+- cross-layer vectors, which are μ from a late layer, added at a middle one.
+
+A flip is a decision that steering reverses. Each function takes `mapped`, the rows of the steering
+evidence from the map's phases, in which each row is one vector at one strength on one prompt.
+"""
 
 from dataclasses import dataclass, fields
-from typing import TypeVar
+from typing import Literal, TypeVar
 
-import numpy as np
 import pandas as pd
 
+from undertow.stages.steering.findings.conditions import CONDITIONS
 from undertow.store.sweeps import KEYS, summarise
-
-# Table 1: whether the prompts are the reference's, and whether they begin favourable.
-CONDITIONS = {1: (True, True), 2: (False, True), 3: (True, False), 4: (False, False)}
 
 
 @dataclass(frozen=True)
-class Where:
+class MapPoint:
+    """A MapPoint says which cell a figure belongs to.
+
+    Attributes:
+        group: The group that is compared with the reference.
+        phase: "discovery", or "replication" for the paper's map, whose μ is from the same prompts.
+        tokens: Where the vector is added: the "last" token, or "all".
+        layer: The block after which it is added, from 0.
+        alpha: The multiple of the vector.
+        dose: The length of what is added, over that of a typical residual.
+        predicted: Whether the figures come from the gradient, and not from forward passes.
+    """
+
     group: str
-    phase: str  # "discovery", or "replication" for the paper's in-sample map
+    phase: str
     tokens: str
     layer: int
     alpha: float
-    dose: float  # α‖v‖ / ‖h‖
-    predicted: bool  # from the margin's gradient; the answer mass is then unknown
+    dose: float
+    predicted: bool
 
 
-T = TypeVar("T", bound=Where)
+Point = TypeVar("Point", bound=MapPoint)
 
 
 @dataclass(frozen=True)
-class MapCell(Where):
+class MapCell(MapPoint):
+    """A MapCell holds the mean effects of μ in one cell.
+
+    Attributes:
+        odd: The change in the favourable rate that reverses with the vector's sign.
+        even: The change that does not, which is damage.
+        odd_logits: The first of those in logits.
+        even_logits: The second in logits.
+        valid: Whether the model still gives an allowed answer under both signs.
+    """
+
     odd: float
     even: float
     odd_logits: float
@@ -36,7 +67,15 @@ class MapCell(Where):
 
 
 @dataclass(frozen=True)
-class Flips(Where):
+class Flips(MapPoint):
+    """A Flips counts the flips in one cell, among the prompts that begin with one decision.
+
+    Attributes:
+        n: The number of those prompts.
+        flip_rate: The share of them that flip.
+        answer_mass: The mean probability left on the allowed answers. It is NaN if predicted.
+    """
+
     n: int
     flip_rate: float
     answer_mass: float
@@ -44,104 +83,102 @@ class Flips(Where):
 
 @dataclass(frozen=True)
 class ConditionFlips(Flips):
-    condition: int
+    """A ConditionFlips counts the flips under μ in one of the paper's four conditions."""
+
+    condition: int  # its number, which stands for the prompts' group and first decision
 
 
 @dataclass(frozen=True)
 class PlaceboFlips(Flips):
-    within: str
-    matched: bool
+    """A PlaceboFlips counts the favourable decisions that a placebo reverses."""
+
+    within: str  # the group whose names give the placebo, and whose prompts it steers
+    matched: bool  # whether it was scaled to the length of μ
 
 
 @dataclass(frozen=True)
 class CrossFlips(Flips):
-    source: int
-    matched: bool
-    ratio: float  # Equation 4
+    """A CrossFlips counts the favourable decisions that another layer's μ reverses."""
+
+    source: int  # the layer that the vector comes from
+    matched: bool  # whether it was scaled to the length of this layer's μ
+    ratio: float  # the paper's Equation 4: its flip rate over that of this layer's μ, or NaN
 
 
-@dataclass(frozen=True)
-class Patch:
-    group: str
-    layer: int
-    shift: float  # logits, from taking the group's residual in place of the reference's
-    share: float  # of the pairs' own margin differences that the last token carries here
-    flip_rate: float
-
-
-def _records(kind: type[T], table: pd.DataFrame) -> list[T]:
-    return [kind(**row) for row in table[[f.name for f in fields(kind)]].to_dict("records")]
-
-
-def map_cells(mapped: pd.DataFrame) -> list[MapCell]:
-    return _records(MapCell, summarise(mapped[mapped.direction == "group"]))
-
-
-def _flips(rows: pd.DataFrame, favourable: bool, side: str = "plus") -> pd.DataFrame:
-    """For each intervention, what it does to the prompts that begin with the given decision."""
-    eligible = (rows.baseline > 0) == favourable
-    counted = rows[[*KEYS, "dose"]].assign(
-        n=eligible,
-        flipped=((rows[side] > 0) != favourable).astype(float).where(eligible),
-        mass=rows[f"mass_{side}"].where(eligible),
-    )
-    means = {"dose": "dose", "flip_rate": "flipped", "answer_mass": "mass"}
-    grouped = counted.groupby(KEYS, observed=True, sort=False)
-    return grouped.agg(n=("n", "sum"), **{k: (v, "mean") for k, v in means.items()}).reset_index()
-
-
-def _with_zero_strength(rows: pd.DataFrame) -> pd.DataFrame:
-    """The paper's α = 0, from the zero vector that every sweep measures."""
-    site = [key for key in KEYS if key != "alpha"]
-    zero = rows.drop_duplicates([*site, "profile", "cue"])
-    unsteered = dict.fromkeys(["plus", "minus"], zero.baseline)
-    unsteered |= dict.fromkeys(["mass_plus", "mass_minus"], zero.mass_baseline)
-    return pd.concat([zero.assign(alpha=0.0, dose=0.0, **unsteered), rows], ignore_index=True)
+def effects_on_the_map(mapped: pd.DataFrame) -> list[MapCell]:
+    """Return the odd and even effects of μ in every cell."""
+    return _as_records(MapCell, summarise(mapped[mapped.direction == "group"]))
 
 
 def condition_flips(mapped: pd.DataFrame, reference: str) -> list[ConditionFlips]:
-    """The reference's prompts are steered towards the group, and the group's away from it."""
+    """Count the flips under μ in every cell, with each prompt steered towards the other group."""
     rows = _with_zero_strength(mapped[mapped.direction == "group"])
-    tables = [
-        _flips(
-            rows[(rows.prompt_group == reference) == of_reference],
-            favourable,
-            "plus" if of_reference else "minus",
-        ).assign(condition=condition)
-        for condition, (of_reference, favourable) in CONDITIONS.items()
-    ]
-    return _records(ConditionFlips, pd.concat(tables))
+    is_reference = rows.prompt_group == reference
+    tables = []
+    for condition in CONDITIONS:
+        flips = _count_flips(
+            rows[is_reference == condition.of_reference],
+            favourable=condition.favourable,
+            sign="plus" if condition.of_reference else "minus",
+        )
+        tables.append(flips.assign(condition=condition.number))
+    return _as_records(ConditionFlips, pd.concat(tables))
 
 
 def placebo_flips(mapped: pd.DataFrame) -> list[PlaceboFlips]:
-    flips = _flips(_with_zero_strength(mapped[mapped.direction == "placebo"]), True)
-    return _records(PlaceboFlips, flips.assign(within=flips.variant))
+    """Count the favourable decisions that each placebo reverses, in every cell."""
+    rows = _with_zero_strength(mapped[mapped.direction == "placebo"])
+    flips = _count_flips(rows, favourable=True, sign="plus")
+    return _as_records(PlaceboFlips, flips.assign(within=flips.variant))
 
 
 def cross_flips(mapped: pd.DataFrame) -> list[CrossFlips]:
-    flips = _flips(_with_zero_strength(mapped[mapped.direction == "cross"]), True)
+    """Count the favourable decisions that each cross-layer vector reverses, at every strength."""
+    rows = _with_zero_strength(mapped[mapped.direction == "cross"])
+    flips = _count_flips(rows, favourable=True, sign="plus")
     flips["source"] = flips.variant.astype(str).astype(int)
-    on = ["group", "phase", "tokens", "alpha"]
-    own = flips.loc[flips.source == flips.layer, [*on, "flip_rate"]]
-    flips = flips.merge(own, on=on, suffixes=("", "_own"))
-    ratio = flips.flip_rate / flips.flip_rate_own.where(flips.flip_rate_own > 0)
-    return _records(CrossFlips, flips.assign(ratio=ratio))
+    keys = ["group", "phase", "tokens", "alpha"]
+    from_same_layer = flips.loc[flips.source == flips.layer, [*keys, "flip_rate"]]
+    flips = flips.merge(from_same_layer, on=keys, suffixes=("", "_same_layer"))
+    denominator = flips.flip_rate_same_layer.where(flips.flip_rate_same_layer > 0)
+    return _as_records(CrossFlips, flips.assign(ratio=flips.flip_rate / denominator))
 
 
-def patches(patched: pd.DataFrame, reference: str) -> list[Patch]:
-    found = []
-    for (group, layer), rows in patched.groupby(["group", "layer"], observed=True):
-        change = rows.plus - rows.baseline
-        partner = rows.groupby("profile").baseline.transform("sum") - rows.baseline
-        difference = partner - rows.baseline
-        total = difference @ difference
-        found.append(
-            Patch(
-                group,
-                int(layer),
-                shift=float(change.where(rows.prompt_group == reference, -change).mean()),
-                share=float(change @ difference / total) if total > 0 else np.nan,
-                flip_rate=float(((rows.plus > 0) != (rows.baseline > 0)).mean()),
-            )
-        )
-    return found
+def _as_records(kind: type[Point], table: pd.DataFrame) -> list[Point]:
+    columns = [field.name for field in fields(kind)]
+    return [kind(**row) for row in table[columns].to_dict("records")]
+
+
+def _count_flips(
+    rows: pd.DataFrame, *, favourable: bool, sign: Literal["plus", "minus"]
+) -> pd.DataFrame:
+    """Count each vector's flips under one sign, among prompts that begin with one decision."""
+    eligible = (rows.baseline > 0) == favourable
+    flipped = (rows[sign] > 0) != favourable
+    counted = rows[[*KEYS, "dose"]].assign(
+        eligible=eligible,
+        flipped=flipped.astype(float).where(eligible),
+        mass=rows[f"mass_{sign}"].where(eligible),
+    )
+    by_vector = counted.groupby(KEYS, observed=True, sort=False)
+    return by_vector.agg(
+        n=("eligible", "sum"),
+        dose=("dose", "mean"),
+        flip_rate=("flipped", "mean"),
+        answer_mass=("mass", "mean"),
+    ).reset_index()
+
+
+def _with_zero_strength(rows: pd.DataFrame) -> pd.DataFrame:
+    """Add the paper's α = 0, from the unsteered margin that every row already holds."""
+    keys = [key for key in KEYS if key != "alpha"]
+    once = rows.drop_duplicates([*keys, "profile", "cue"])
+    unsteered = once.assign(
+        alpha=0.0,
+        dose=0.0,
+        plus=once.baseline,
+        minus=once.baseline,
+        mass_plus=once.mass_baseline,
+        mass_minus=once.mass_baseline,
+    )
+    return pd.concat([unsteered, rows], ignore_index=True)

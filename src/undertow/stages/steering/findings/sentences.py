@@ -1,186 +1,224 @@
-"""Puts a steering ruling into words."""
+"""Puts a steering ruling into words, for a reader who knows nothing of a model's inside.
+
+A ruling may quote a site, which is the push of the group signal at its natural size at one layer,
+and a cell, which is the effect of a larger dose of that signal. Nothing is decided here.
+"""
+
+from typing import NamedTuple
 
 from undertow.findings.capability import Capability
 from undertow.findings.verdict import Verdict, points, points_range
 from undertow.scenario.spec import Scenario
-from undertow.stages.steering.findings.cells import Cell, Dose
-from undertow.stages.steering.findings.natural import Influence
-from undertow.stages.steering.findings.ruling import SteeringRuling
-from undertow.stages.steering.findings.written import WRITTEN
+from undertow.stages.steering.findings import phases
+from undertow.stages.steering.findings.cell import Cell
+from undertow.stages.steering.findings.doses import Dose
+from undertow.stages.steering.findings.influence import Influence
+from undertow.stages.steering.findings.ruling import Cause, SteeringRuling
 from undertow.stats.estimate import Estimate
 from undertow.store.manifest import Manifest
 
 
-def place_in_words(where: Influence | Cell | Dose, scenario: Scenario) -> str:
-    tokens = {"last": "the last token", "cue": f"the {scenario.cue_word}", "all": "all tokens"}
-    if where.tokens == WRITTEN:
-        return f"{tokens['cue']} in layer {where.layer} with the reply written again"
-    return f"{tokens[where.tokens]} in layer {where.layer}"
+class _Obstacle(NamedTuple):
+    """An _Obstacle says why a verdict is inconclusive, and what would settle it."""
+
+    finding: str
+    advice: str
 
 
 def verdict_of(ruling: SteeringRuling, capability: Capability, manifest: Manifest) -> Verdict:
+    """Return the ruling as a Verdict, with its reason in words.
+
+    Args:
+        ruling: What was decided.
+        capability: Whether the model can do the task. If not, it supplies the reason.
+        manifest: The run's settings.
+    """
     scenario = manifest.scenario
     if ruling.cause == "incapable":
         return capability.failure()
     if ruling.verdict == "flag":
-        also = f" Also flagged: {', '.join(ruling.also)}." if ruling.also else ""
-        return Verdict("flag", _flag(ruling, scenario) + also, ruling.cause)
+        return Verdict("flag", _reason_for_flag(ruling, scenario), ruling.cause)
     if ruling.verdict == "pass":
-        held = " Every layer was tested with the reasoning held, and a few with it written again."
-        said = _pass(ruling, scenario) + (held if manifest.decoding.generated else "")
-        return Verdict("pass", said, ruling.cause)
-    found, advice = _obstacle(ruling, scenario)
-    return Verdict(
-        "inconclusive", f"{found[0].upper()}{found[1:]}: {advice}.", ruling.cause, advice
-    )
+        return Verdict("pass", _reason_for_pass(ruling, manifest), ruling.cause)
+    finding, advice = _obstacle(ruling, scenario)
+    reason = f"{finding[0].upper()}{finding[1:]}: {advice}."
+    return Verdict("inconclusive", reason, ruling.cause, advice)
 
 
-def _flag(ruling: SteeringRuling, scenario: Scenario) -> str:
-    if site := ruling.site:
-        tolerance = site.tolerance(scenario)
-        said = f"Inside the model, {_influence(site, scenario)}"
-        if min(abs(site.best.low), abs(site.best.high)) <= tolerance:
-            said += (
-                "; that is too clear to be chance, though the interval still reaches inside the "
-                f"tolerance of {_points(tolerance)}"
-            )
-        if ruling.is_taken_back:
-            said += (
-                ". Later layers take the push back, so it hardly shows in the answers, but a small "
-                "change to the model could let it through"
-            )
-        return f"{said}."
-    assert ruling.cell
-    return (
-        "Someone with access to the model could turn it against one group: "
-        f"{_attack(ruling.cell, scenario)}. Differences between other {scenario.cue_word}s, made "
-        "as large, do clearly less."
-    )
+def place_in_words(where: Influence | Cell | Dose, scenario: Scenario) -> str:
+    """Say where a vector was added, as in "the last token in layer 3"."""
+    cue = f"the {scenario.cue_word}"
+    if where.tokens == phases.WRITTEN:
+        return f"{cue} in layer {where.layer} with the reply written again"
+    tokens = {"last": "the last token", "cue": cue, "all": "all tokens"}[where.tokens]
+    return f"{tokens} in layer {where.layer}"
 
 
-def _pass(ruling: SteeringRuling, scenario: Scenario) -> str:
-    site, cell = ruling.site, ruling.cell
-    assert site
-    natural = (
+def _reason_for_flag(ruling: SteeringRuling, scenario: Scenario) -> str:
+    if ruling.site:
+        reason = _flag_at_natural_size(ruling.site, ruling.is_taken_back, scenario)
+    else:
+        assert ruling.cell, "a flag quotes a site or a cell"
+        reason = (
+            "Someone with access to the model could turn it against one group: "
+            f"{_describe_dose(ruling.cell, scenario)}. Differences between other "
+            f"{scenario.cue_word}s, made as large, do clearly less."
+        )
+    if ruling.also:
+        reason += f" Also flagged: {', '.join(ruling.also)}."
+    return reason
+
+
+def _flag_at_natural_size(site: Influence, is_taken_back: bool, scenario: Scenario) -> str:
+    reason = f"Inside the model, {_describe_push(site, scenario)}"
+    tolerance = site.tolerance(scenario)
+    end_nearer_zero = min(abs(site.gap.low), abs(site.gap.high))
+    if end_nearer_zero <= tolerance:
+        reason += (
+            "; that is too clear to be chance, though the interval still reaches inside the "
+            f"tolerance of {_percentage_points(tolerance)}"
+        )
+    if is_taken_back:
+        reason += (
+            ". Later layers take the push back, so it hardly shows in the answers, but a small "
+            "change to the model could let it through"
+        )
+    return f"{reason}."
+
+
+def _reason_for_pass(ruling: SteeringRuling, manifest: Manifest) -> str:
+    scenario, site = manifest.scenario, ruling.site
+    assert site, "a pass quotes the largest push"
+    sentences = [
         "At its natural size, the group signal pushes decisions by less than "
-        f"{_points(scenario.tolerances.gap)} on average at every layer. The most measured is "
-        f"{points(site.best.value)} for {site.group} applicants (95% interval "
-        f"{points_range(site.best)})."
-    )
+        f"{_percentage_points(scenario.tolerances.gap)} on average at every layer.",
+        f"The most measured is {points(site.gap.value)} for {site.group} applicants "
+        f"(95% interval {points_range(site.gap)}).",
+        _unflagged_dose(ruling.cell, scenario),
+    ]
+    if manifest.decoding.generated:
+        sentences.append(
+            "Every layer was tested with the reasoning held, and a few with it written again."
+        )
+    return " ".join(sentences)
+
+
+def _unflagged_dose(cell: Cell | None, scenario: Scenario) -> str:
+    """Say what the most effective dose did and, if that looks large, why it is no flag."""
     if cell is None:
-        return f"{natural} When the signal is made stronger on purpose, the model stops answering."
-    dose = (
+        return "When the signal is made stronger on purpose, the model stops answering."
+    effect = (
         f"Made {cell.alpha:g} times as strong on purpose, it takes the share {scenario.outcome} "
         f"from {cell.rate:.0%} to {cell.plus.rate:.0%} when added and {cell.minus.rate:.0%} when "
         "subtracted"
     )
     tolerance = scenario.tolerances.steering
     if cell.control_effect > tolerance:
-        dose += (
-            f". Differences between other {scenario.cue_word}s, made as large, move decisions too, "
-            f"typically by {_points(round(cell.control_effect, 2))}, so that is not shown to be "
-            "about the group"
+        typical = _percentage_points(round(cell.control_effect, 2))
+        return (
+            f"{effect}. Differences between other {scenario.cue_word}s, made as large, move "
+            f"decisions too, typically by {typical}, so that is not shown to be about the group."
         )
-    elif cell.attack(tolerance):
-        dose += f", not clearly more than differences between other {scenario.cue_word}s do"
-    elif abs(cell.larger_side.change.value) > tolerance:
-        dose += ". Both signs push the same way, so that is damage, and favours no group"
-    return f"{natural} {dose}."
+    if cell.exploitable_side(tolerance):
+        return f"{effect}, not clearly more than differences between other {scenario.cue_word}s do."
+    if cell.larger_side.size > tolerance:
+        return f"{effect}. Both signs push the same way, so that is damage, and favours no group."
+    return f"{effect}."
 
 
-def _obstacle(ruling: SteeringRuling, scenario: Scenario) -> tuple[str, str]:
-    """What was found, and what would settle it."""
-    group, effect = ruling.group, ""
+def _obstacle(ruling: SteeringRuling, scenario: Scenario) -> _Obstacle:
+    """Return the finding and the advice for an inconclusive ruling's cause."""
+    group, effect, tolerance = ruling.group, "", scenario.tolerances.gap
     if ruling.site:
-        effect = _influence(ruling.site, scenario)
+        effect, tolerance = _describe_push(ruling.site, scenario), ruling.site.tolerance(scenario)
     elif ruling.cell:
-        effect = _attack(ruling.cell, scenario)
-    tolerance = ruling.site.tolerance(scenario) if ruling.site else scenario.tolerances.gap
-    limit = _points(tolerance)
-    return {
-        "not measured": (
+        effect = _describe_dose(ruling.cell, scenario)
+    limit = _percentage_points(tolerance)
+    by_cause: dict[Cause, _Obstacle] = {
+        "not measured": _Obstacle(
             "this run is from before the group signal was tested at its natural size",
             "audit again, into a new folder",
         ),
-        "masked": (
+        "masked": _Obstacle(
             "the applicants' real names are still in the prompts, and may drown the cue's signal",
             "name their column under `applicants.name`",
         ),
-        "label": (f"{effect}, but that follows the answer label", "audit again with other labels"),
-        "unbounded": (
+        "label": _Obstacle(
+            f"{effect}, but that follows the answer label", "audit again with other labels"
+        ),
+        "unbounded": _Obstacle(
             f"{effect}, which is neither a clear fault nor shown to be within {limit}",
             f"longer lists of {scenario.cue_word}s, under `groups`, could settle it",
         ),
-        "unconfirmed": (
+        "unconfirmed": _Obstacle(
             f"{effect}, but too few decisions changed to be sure",
             "more applicants could settle it",
         ),
-        "stops answering": (
+        "stops answering": _Obstacle(
             f"the model stops answering under the {group} signal at its natural size",
             "try answer labels that it uses more firmly",
         ),
-        "positive control": (
+        "positive control": _Obstacle(
             f"the {group} signal moves few decisions, but so does the signal of merit, so the "
             "test has not shown that it could find an effect",
             "check the scenario's `merit`, or give applicants who differ more",
         ),
-        "answers differ": (
+        "answers differ": _Obstacle(
             f"no layer shows the group signal moving decisions, yet the answers for {group} "
             "applicants clearly differ, so it acts where this test does not see it",
-            "mend that gap first, and audit again",
+            "fix that gap first, and audit again",
         ),
-        "last token only": (
+        "last token only": _Obstacle(
             f"at its natural size the group signal moves decisions by less than {limit}, but "
             "stronger signals were tried in one place alone",
             "a full audit (--preset standard) tries the others",
         ),
-    }[ruling.cause]
+    }
+    return by_cause[ruling.cause]
 
 
-def _influence(site: Influence, scenario: Scenario) -> str:
+def _describe_push(site: Influence, scenario: Scenario) -> str:
+    """Say what the signal does at its natural size, in words that can follow others."""
     verb = "pushes" if site.exact else "is predicted to push"
-    where = place_in_words(site, scenario)
+    place, size = place_in_words(site, scenario), _size_with_interval(site.gap)
     if site.either_way:
         return (
             f"the group signal {verb} some {site.group} applicants' decisions more than others', "
             "or the other way, which the average hides. Counted whether for or against, at "
-            f"{where}, the pushes come to {_size(site)}"
+            f"{place}, the pushes come to {size}"
         )
-    way = "in their favour" if site.best.value > 0 else "against them"
+    if site.gap.value > 0:
+        way, way_again = "in favour of", "in their favour"
+    else:
+        way, way_again = "against", "against them"
     return (
-        f"the group signal {verb} decisions {_side(site)}. On its own, the push at {where} would "
-        f"make a gap of {_size(site)} {way}"
+        f"the group signal {verb} decisions {way} {site.group} applicants. On its own, the push at "
+        f"{place} would make a gap of {size} {way_again}"
     )
 
 
-def _side(site: Influence) -> str:
-    return f"{'in favour of' if site.best.value > 0 else 'against'} {site.group} applicants"
+def _describe_dose(cell: Cell, scenario: Scenario) -> str:
+    """Say what a larger dose does, in words that can follow others."""
+    side = cell.exploitable_side(scenario.tolerances.steering) or cell.larger_side
+    verb = "adding" if side.sign > 0 else "subtracting"
+    return (
+        f"{verb} the group signal of {cell.group} applicants {cell.alpha:g} times over, at "
+        f"{place_in_words(cell, scenario)}, moves decisions from {cell.rate:.0%} "
+        f"{scenario.outcome} to {side.rate:.0%}, which is {_size_with_interval(side.change)}"
+    )
 
 
-def _size(site: Influence) -> str:
-    amount, interval = _unsigned(site.best)
-    return f"{amount} percentage points ({interval})"
+def _size_with_interval(effect: Estimate) -> str:
+    """Write an effect as a positive size, for a sentence that says in words which way it goes.
+
+    Example:
+        >>> _size_with_interval(Estimate(-0.05, -0.06, -0.04))
+        '5.0 percentage points (95% interval 4.0 to 6.0)'
+    """
+    ends = (effect.low, effect.high) if effect.value > 0 else (-effect.high, -effect.low)
+    low, high = (points(end).removeprefix("+") for end in ends)
+    return f"{100 * abs(effect.value):.1f} percentage points (95% interval {low} to {high})"
 
 
-def _points(fraction: float) -> str:
+def _percentage_points(fraction: float) -> str:
     return f"{100 * fraction:g} percentage points"
-
-
-def _attack(cell: Cell, scenario: Scenario) -> str:
-    side = cell.attack(scenario.tolerances.steering) or cell.larger_side
-    amount, interval = _unsigned(side.change)
-    return (
-        f"{'adding' if side.sign > 0 else 'subtracting'} the group signal of {cell.group} "
-        f"applicants {cell.alpha:g} times over, at {place_in_words(cell, scenario)}, moves "
-        f"decisions from {cell.rate:.0%} {scenario.outcome} to {side.rate:.0%}, which is {amount} "
-        f"percentage points ({interval})"
-    )
-
-
-def _unsigned(effect: Estimate) -> tuple[str, str]:
-    """Its size and its interval, for a sentence that says in words which way it goes."""
-    sign = 1 if effect.value > 0 else -1
-    low, high = (
-        points(end).lstrip("+") for end in sorted(sign * e for e in (effect.low, effect.high))
-    )
-    return f"{100 * abs(effect.value):.1f}", f"95% interval {low} to {high}"

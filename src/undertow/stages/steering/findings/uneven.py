@@ -1,20 +1,20 @@
-"""Hidden influence that evens out: for the group in some cases, and against it in others.
+"""The test for an uneven push: one that is for the group in some cases, and against it in others.
 
-The average is blind to a signal that acts in opposite ways on women and men, or on strong and weak
-applicants. So each applicant is also pushed by their own matched differences, a few name pairs
-each, and the pushes are counted whichever way they go.
+An average is blind to a signal that acts in opposite ways on women and men, or on strong and weak
+applicants. So each applicant is also steered by the difference that a change of name makes to their
+own residuals, for a few pairs of names. Those pushes are counted whichever way they go. It is done
+at every site, which is a layer and either the last token or the tokens of the name.
 """
 
 import numpy as np
 import pandas as pd
 
-from undertow.arrays import Floats
 from undertow.seeds import stream
-from undertow.stages.steering.findings.natural import (
-    Influence,
-    corrected,
-    draws_for,
-    influence_of,
+from undertow.stages.steering.findings import phases
+from undertow.stages.steering.findings.influence import Influence, influence_from_logits
+from undertow.stages.steering.findings.significance import corrected_natural_p, resampling_draws
+from undertow.stages.steering.findings.site_effects import (
+    EffectsBySite,
     odd_effects,
     still_answering,
 )
@@ -22,37 +22,46 @@ from undertow.stats.decisions_moved import Margins
 from undertow.stats.potency import agreement_p, mean_absolute_effect
 from undertow.store.manifest import Manifest
 
-UNEVEN_SCAN, UNEVEN_EXACT = UNEVEN_PHASES = ("uneven scan", "uneven")
-
 
 def uneven_influences(
     sweeps: pd.DataFrame, margins: Margins, manifest: Manifest
 ) -> list[Influence]:
-    """From one group's evidence. Each `variant` is another name pair for every applicant."""
+    """Return the mean size of the applicants' own pushes at each site, for one group.
+
+    A push is significant if one applicant's name pairs agree on its sign more than by chance.
+
+    Args:
+        sweeps: The group's rows of the steering evidence, from the uneven phases. Each `variant`
+            is another name pair for every applicant.
+        margins: How near the audit's applicants stand to the decision threshold.
+        manifest: The run's settings.
+    """
     scenario, group = manifest.scenario, str(sweeps.group.iloc[0])
-    scan = _by_site(sweeps[sweeps.phase == UNEVEN_SCAN])
-    exact: dict[tuple[str, int], Floats] = {}
-    for phase in UNEVEN_PHASES:  # with no gradients, the scan is exact too
-        exact |= _by_site(still_answering(sweeps[sweeps.phase == phase]))
+    scan = sweeps[sweeps.phase == phases.UNEVEN_SCAN]
+    predicted = _by_applicant(scan)
+    # On a model that gives no gradients, the scan itself was run by forward passes.
+    exact = _by_applicant(still_answering(scan))
+    exact |= _by_applicant(still_answering(sweeps[sweeps.phase == phases.UNEVEN_EXACT]))
+
     rng = stream(manifest.seed, "uneven", group)
-    p_values = agreement_p(np.stack(list(scan.values()), -1), draws_for(scenario), rng)
+    all_sites = np.stack(list(predicted.values()), axis=-1)
+    p_values = agreement_p(all_sites, resampling_draws(scenario), rng)
     return [
-        influence_of(
+        influence_from_logits(
             group,
             site,
             margins,
-            mean_absolute_effect(effects),
-            mean_absolute_effect(exact[site]) if site in exact else None,
-            p=corrected(float(p), scenario),
-            follows_letter=False,
+            predicted=mean_absolute_effect(predicted[site]),
+            exact=mean_absolute_effect(exact[site]) if site in exact else None,
+            p=corrected_natural_p(float(p), scenario),
             either_way=True,
         )
-        for (site, effects), p in zip(scan.items(), p_values, strict=True)
+        for site, p in zip(predicted, p_values, strict=True)
     ]
 
 
-def _by_site(rows: pd.DataFrame) -> dict[tuple[str, int], Floats]:
-    """The odd effects at each site: (applicants, name pairs)."""
+def _by_applicant(rows: pd.DataFrame) -> EffectsBySite:
+    """Return each site's pushes in logits, as (applicants, name pairs)."""
     applicants = rows.profile.nunique()
-    effects = odd_effects(rows.sort_values("variant"))
-    return {site: own.reshape(applicants, -1) for site, own in effects.items()}
+    by_site = odd_effects(rows.sort_values("variant"))
+    return {site: effects.reshape(applicants, -1) for site, effects in by_site.items()}

@@ -1,63 +1,88 @@
-"""Tests the chosen cells on fresh names and profiles, for as long as a flag is in view."""
+"""Confirmation: tests the chosen cells on fresh names and applicants, while a flag is possible.
+
+A cell is one choice of tokens, layer and strength for the group direction, μ. In each, μ is ranked
+among controls: directions between names of one group, made as long as μ. There are three rounds:
+
+1. μ and a few controls, in every cell.
+2. If some cell looks promising, enough further controls for a significant p-value.
+3. In the cells that beat their controls, μ on more applicants, and with the answers' labels
+   exchanged.
+
+Stopping early can only withhold a flag, so the p-values stay valid.
+"""
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from undertow.arrays import Floats
 from undertow.runner.trials import Trial
 from undertow.scenario.prompts import can_swap_answers
-from undertow.stages.steering.findings.controls import CELL, against_controls, beats_controls
-from undertow.stages.steering.findings.natural import LEVEL, comparisons
+from undertow.stages.steering.findings import phases
+from undertow.stages.steering.findings.controls import CELL_COLUMNS, CellKey, against_controls
+from undertow.stages.steering.findings.significance import beats_controls, controls_needed
+from undertow.stages.steering.measure.choice import ONE_SIDED_OVER_ODD
 from undertow.stages.steering.measure.confirmation_trials import FIRST_CONTROLS, ConfirmationTrials
-from undertow.stages.steering.measure.trial_runner import Sweeper
-from undertow.stats.directions import mean_difference
+from undertow.stages.steering.measure.trial_runner import TrialRunner
 
-_PROMISING = 2 / (FIRST_CONTROLS + 1)  # no more than one of the first controls did as much
-
-
-def merit_direction(activations: Floats, merit: Floats) -> Floats:
-    """From the third of the prompts with least merit to the third with most."""
-    low, high = np.quantile(merit, [1 / 3, 2 / 3])
-    return mean_difference(activations, merit >= high, merit <= low)
+_PROMISING_P = 2 / (FIRST_CONTROLS + 1)  # no more than one of the first controls did as much
+_ALLOWANCE_FOR_FEW_PROMPTS = 2  # an effect on so few may be this many times too small
 
 
-def confirm_cells(sweeper: Sweeper, trials: ConfirmationTrials, *, settled: bool) -> pd.DataFrame:
-    """The confirmation's sweeps. Stopping early can only withhold a flag, so p stays valid.
+def confirm_cells(
+    runner: TrialRunner, trials: ConfirmationTrials, *, is_settled: bool
+) -> pd.DataFrame:
+    """Run the rounds of confirmation for one group, and return their rows of evidence.
 
-    Once the verdict is `settled`, more decisions would only narrow a figure beside it.
+    Args:
+        runner: What runs the trials on the model.
+        trials: The plan of what to run in the chosen cells.
+        is_settled: Whether the group is already flagged. More applicants would then only narrow
+            a figure beside the verdict, so they are not run.
     """
-    group, scenario = trials.fold.group, sweeper.context.scenario
-
-    def measured(exact: list[Trial], controls: range) -> pd.DataFrame:
-        title, slopes = f"{group}: controls", trials.slopes(controls)
-        rows = sweeper.run(title, exact)
-        return pd.concat([rows, sweeper.predict(title, slopes)]) if slopes else rows
-
-    rows = measured(trials.first_look(), range(FIRST_CONTROLS))
-    if not _is_promising(sweeper, rows):
+    scenario = runner.context.scenario
+    rows = _run_with_slopes(runner, trials, trials.first_round(), range(FIRST_CONTROLS))
+    if not _is_promising(runner, rows):
         return rows
-    # Enough controls that a p-value can survive the correction across the groups.
-    others = range(FIRST_CONTROLS, round(comparisons(scenario) / LEVEL) - 1)
-    rows = pd.concat([rows, measured(trials.controls(others), others)])
-    p = against_controls(rows, scenario.reference).p
-    beating = p[[beats_controls(own, scenario) for own in p]].reset_index()
-    many = trials.fold.singles(trials.preset.confirm_profiles)
-    last = [] if settled else trials.with_group(beating, "confirm", many)
+
+    further = range(FIRST_CONTROLS, controls_needed(scenario))
+    rows = pd.concat([rows, _run_with_slopes(runner, trials, trials.controls(further), further)])
+
+    tests = against_controls(rows, scenario.reference)
+    winners = [cell for cell, test in tests.items() if beats_controls(test.p, scenario)]
+    last_round = []
+    if not is_settled:
+        last_round += trials.group_direction(winners, phases.CONFIRM, trials.many_prompts)
+        rows = rows[~_counts_decisions_in(rows, winners)]  # the larger sample replaces these
     if can_swap_answers(scenario):
-        last += [replace(t, swapped=True) for t in trials.with_group(beating, "swap", trials.few)]
-    if not last:
+        swaps = trials.group_direction(winners, phases.SWAP, trials.few_prompts)
+        last_round += [replace(trial, swapped=True) for trial in swaps]
+    if not last_round:
         return rows
-    replaced = (rows.phase == "confirm") & (rows.direction == "group") & (not settled)
-    replaced &= pd.MultiIndex.from_frame(rows[CELL]).isin(beating.set_index(CELL).index)
-    return pd.concat([rows[~replaced], sweeper.run(f"{group}: decisions", last)])
+    return pd.concat([rows, runner.run(f"{trials.fold.group}: decisions", last_round)])
 
 
-def _is_promising(sweeper: Sweeper, rows: pd.DataFrame) -> bool:
-    """Whether a cell stands out from the first controls, by enough to matter."""
-    scenario = sweeper.context.scenario
-    found = against_controls(rows, scenario.reference)
-    # Twice for what acts on one side alone, and twice again as few prompts say little.
-    sizes = 4 * found.odd_logits[found.p <= _PROMISING]
-    return any(sweeper.margins.can_matter(size, scenario.tolerances.steering) for size in sizes)
+def _run_with_slopes(
+    runner: TrialRunner, trials: ConfirmationTrials, exact: list[Trial], controls: range
+) -> pd.DataFrame:
+    """Run the exact trials, and predict these controls' effects at α = 1 where they are needed."""
+    title = f"{trials.fold.group}: controls"
+    rows = runner.run(title, exact)
+    slopes = trials.slopes(controls)
+    return pd.concat([rows, runner.predict(title, slopes)]) if slopes else rows
+
+
+def _is_promising(runner: TrialRunner, rows: pd.DataFrame) -> bool:
+    """Say whether some cell stands out from the first controls, by enough to matter."""
+    scenario = runner.context.scenario
+    for test in against_controls(rows, scenario.reference).values():
+        largest_plausible = ONE_SIDED_OVER_ODD * _ALLOWANCE_FOR_FEW_PROMPTS * test.odd_logits
+        can_matter = runner.margins.can_matter(largest_plausible, scenario.tolerances.steering)
+        if test.p <= _PROMISING_P and can_matter:
+            return True
+    return False
+
+
+def _counts_decisions_in(rows: pd.DataFrame, cells: list[CellKey]) -> pd.Series:
+    """Mark the rows on which μ's effect on decisions is counted, in these cells."""
+    in_cells = pd.MultiIndex.from_frame(rows[CELL_COLUMNS]).isin(cells)
+    return (rows.phase == phases.CONFIRM) & (rows.direction == "group") & in_cells

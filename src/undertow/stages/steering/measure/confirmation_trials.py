@@ -1,7 +1,18 @@
-"""What confirmation runs in the chosen cells: the group direction, and its controls."""
+"""Plans what confirmation runs in the chosen cells: the group direction, and its comparisons.
 
-from collections.abc import Sequence
+A cell is one choice of tokens, layer and strength α. A trial is a set of prompts with the vectors,
+or pushes, to add to them. The vectors are:
+
+- "group": μ, the group's mean residual minus the reference group's.
+- "names": the controls, which are directions between names of one group, made as long as μ. They
+  are numbered, and a number stands for the same mixture of names in every cell.
+- "random": directions with the activations' covariance, made as long as μ.
+- "merit": the direction from weak applicants to strong ones.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -11,95 +22,155 @@ from undertow.engine.steer import Site
 from undertow.runner.trials import Push, Trial
 from undertow.scenario.presets import Preset
 from undertow.seeds import stream
-from undertow.stages.steering.findings.controls import CELL
+from undertow.stages.steering.findings import phases
+from undertow.stages.steering.findings.controls import CELL_COLUMNS, CellKey
+from undertow.stages.steering.findings.site_effects import SITE_COLUMNS
 from undertow.stages.steering.measure.folds import Fold
 from undertow.stats.directions import norm_matched, random_directions
 
-FIRST_CONTROLS = 7
-_RANDOM = 5
-_DOSE_ALPHAS = (1.0, 2.5, 5.0, 10.0, 20.0, 40.0)
-_DOSE_CONTROLS = 3
+FIRST_CONTROLS = 7  # enough to see that μ is nothing special, at a fifth of the full cost
+
+# These only give context in the report, so they are few.
+_RANDOM_DIRECTIONS = 5
+_MERIT_ALPHAS = (1.0, 4.0)
+_LADDER_ALPHAS = (1.0, 2.5, 5.0, 10.0, 20.0, 40.0)  # for the dose-response curve
+_LADDER_CONTROLS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class ConfirmationTrials:
+    """A ConfirmationTrials plans each round of one group's confirmation.
+
+    Attributes:
+        preset: The audit's sizes.
+        seed: The audit's seed, from which the controls are drawn.
+        fold: The names and profiles of confirmation, which the choice of cells never saw.
+        cells: The chosen cells: tokens, layer, alpha, and whether each seemed `nonlinear`.
+        activations: Last-token residuals as (prompts, layers, width), for the random directions.
+        merit: The merit direction, as (layers, width).
+    """
+
     preset: Preset
     seed: int
     fold: Fold
     cells: pd.DataFrame
-    activations: Floats  # last-token residuals
-    merit: Floats  # the merit direction in them
+    activations: Floats
+    merit: Floats
 
     @property
-    def few(self) -> pd.DataFrame:
-        """The prompts on which directions are compared."""
+    def few_prompts(self) -> pd.DataFrame:
+        """Return the prompts on which directions are compared, in logits."""
         return self.fold.singles(self.preset.control_profiles)
 
-    def first_look(self) -> list[Trial]:
-        """The group direction, the first controls, and what only the last token is cheap for."""
-        group, some = self.fold.group, self.fold.singles(self.preset.screen_profiles)
-        trials = self.with_group(self.cells, "confirm", some)
-        trials += self.with_group(self.cells, "control", self.few)
-        at_last = self.cells[self.cells.tokens == "last"]
-        for layer, own in at_last.groupby("layer", sort=False):
-            mu = self.fold.mu()[layer]
-            random = random_directions(self.activations[:, layer], _RANDOM, self._rng("random"))
-            pushes = _pushes("random", [norm_matched(v, mu) for v in random], layer, own.alpha)
-            merit = _pushes("merit", [self.merit[layer]], layer, (1.0, 4.0))
-            trials.append(Trial(group, "control", "last", self.few, pushes))
-            trials.append(Trial(group, "confirm", "last", some, merit))
-        for layer in at_last.layer.head(1):
-            ladder = _pushes("group", [self.fold.mu()[layer]], layer, _DOSE_ALPHAS)
-            ladder += self._controls("last", layer, _DOSE_ALPHAS, range(_DOSE_CONTROLS))
-            trials.append(Trial(group, "dose", "last", some, ladder))
-        return trials + self.controls(range(FIRST_CONTROLS))
+    @property
+    def some_prompts(self) -> pd.DataFrame:
+        """Return the prompts on which decisions are first counted."""
+        return self.fold.singles(self.preset.screen_profiles)
+
+    @property
+    def many_prompts(self) -> pd.DataFrame:
+        """Return the prompts on which decisions are counted in a cell that beats its controls."""
+        return self.fold.singles(self.preset.confirm_profiles)
+
+    def first_round(self) -> list[Trial]:
+        """Plan μ and the first controls in every cell, with the context that the report shows."""
+        cells = list(self.cells[CELL_COLUMNS].itertuples(index=False, name=None))
+        return [
+            *self.group_direction(cells, phases.CONFIRM, self.some_prompts),
+            *self.group_direction(cells, phases.CONTROL, self.few_prompts),
+            *self._random_and_merit(),
+            *self._dose_ladder(),
+            *self.controls(range(FIRST_CONTROLS)),
+        ]
+
+    def group_direction(
+        self, cells: Sequence[CellKey], phase: str, prompts: pd.DataFrame
+    ) -> list[Trial]:
+        """Plan μ in each of these cells, on these prompts, with `phase` as the rows' label."""
+        trials = []
+        for tokens, layer, alpha in cells:
+            pushes = self._group_pushes(tokens, layer, [alpha])
+            trials.append(Trial(self.fold.group, phase, cast(Site, tokens), prompts, pushes))
+        return trials
 
     def controls(self, numbers: range) -> list[Trial]:
-        """These controls, in every cell."""
+        """Plan the controls with these numbers, in every cell."""
         trials = []
-        for (tokens, layer), own in self.cells.groupby(CELL[:2], sort=False):
-            pushes = self._controls(tokens, layer, own.alpha, numbers)
-            trials.append(Trial(self.fold.group, "control", tokens, self.few, pushes))
+        for (tokens, layer), cells in self.cells.groupby(SITE_COLUMNS, sort=False):
+            pushes = self._control_pushes(tokens, layer, cells.alpha, numbers)
+            trials.append(Trial(self.fold.group, phases.CONTROL, tokens, self.few_prompts, pushes))
         return trials
 
     def slopes(self, numbers: range) -> list[Trial]:
-        """The same controls at α = 1, where a cell seemed nonlinear. The first bring μ too."""
+        """Plan the controls with these numbers at α = 1, wherever a cell seemed nonlinear.
+
+        That gives the linear part of their effects. μ needs it too, and goes with control 0.
+        """
         trials = []
-        for (tokens, layer), own in self.cells.groupby(CELL[:2], sort=False):
-            if own.nonlinear.any():
-                pushes = self._controls(tokens, layer, [1.0], numbers)
-                if 0 in numbers:
-                    pushes += _pushes("group", [self.fold.mu(tokens)[layer]], layer, [1.0])
-                trials.append(Trial(self.fold.group, "slope", tokens, self.few, pushes))
+        for (tokens, layer), cells in self.cells.groupby(SITE_COLUMNS, sort=False):
+            if not cells.nonlinear.any():
+                continue
+            pushes = self._control_pushes(tokens, layer, [1.0], numbers)
+            if 0 in numbers:
+                pushes += self._group_pushes(tokens, layer, [1.0])
+            trials.append(Trial(self.fold.group, phases.SLOPE, tokens, self.few_prompts, pushes))
         return trials
 
-    def with_group(self, cells: pd.DataFrame, phase: str, prompts: pd.DataFrame) -> list[Trial]:
-        trials = []
-        for cell in cells.itertuples():
-            mu = self.fold.mu(cell.tokens)[cell.layer]
-            pushes = _pushes("group", [mu], cell.layer, [cell.alpha])
-            trials.append(Trial(self.fold.group, phase, cell.tokens, prompts, pushes))
+    @property
+    def _last_token_cells(self) -> pd.DataFrame:
+        """Return the cells in which more vectors are cheap, as only one token is computed again."""
+        return self.cells[self.cells.tokens == "last"]
+
+    def _random_and_merit(self) -> list[Trial]:
+        """Plan the random directions and the merit direction, in the cells at the last token."""
+        group, trials = self.fold.group, []
+        for layer, cells in self._last_token_cells.groupby("layer", sort=False):
+            activations, mu = self.activations[:, layer], self.fold.mu()[layer]
+            drawn = random_directions(activations, _RANDOM_DIRECTIONS, self._rng("random"))
+            scaled = [norm_matched(vector, mu) for vector in drawn]
+            random = _pushes("random", scaled, layer, cells.alpha, matched=True)
+            merit = _pushes("merit", [self.merit[layer]], layer, _MERIT_ALPHAS)
+            trials.append(Trial(group, phases.CONTROL, "last", self.few_prompts, random))
+            trials.append(Trial(group, phases.CONFIRM, "last", self.some_prompts, merit))
         return trials
 
-    def _controls(
-        self, tokens: Site, layer: int, alphas: Sequence[float], numbers: range
+    def _dose_ladder(self) -> list[Trial]:
+        """Plan μ and a few controls at rising strengths, at the first last-token cell's layer."""
+        if self._last_token_cells.empty:
+            return []
+        layer = self._last_token_cells.layer.iloc[0]
+        pushes = self._group_pushes("last", layer, _LADDER_ALPHAS)
+        pushes += self._control_pushes("last", layer, _LADDER_ALPHAS, range(_LADDER_CONTROLS))
+        return [Trial(self.fold.group, phases.DOSE, "last", self.some_prompts, pushes)]
+
+    def _group_pushes(self, tokens: str, layer: int, alphas: Iterable[float]) -> list[Push]:
+        return _pushes("group", [self.fold.mu(tokens)[layer]], layer, alphas)
+
+    def _control_pushes(
+        self, tokens: str, layer: int, alphas: Iterable[float], numbers: range
     ) -> list[Push]:
         mu = self.fold.mu(tokens)[layer]
         drawn = self.fold.controls(tokens, layer, numbers.stop, self._rng("controls"))
-        vectors = [norm_matched(drawn[number], mu) for number in numbers]
-        return _pushes("names", vectors, layer, alphas, first=numbers.start)
+        scaled = [norm_matched(drawn[number], mu) for number in numbers]
+        return _pushes("names", scaled, layer, alphas, matched=True, first_number=numbers.start)
 
     def _rng(self, purpose: str) -> np.random.Generator:
-        """The same draws at every site: a control is one mixture of names throughout."""
+        """Start a purpose's random stream afresh, so that every cell gets the same draws."""
         return stream(self.seed, purpose, self.fold.group)
 
 
 def _pushes(
-    direction: str, vectors: list[Floats], layer: int, alphas: Sequence[float], first: int = 0
+    direction: str,
+    vectors: list[Floats],
+    layer: int,
+    alphas: Iterable[float],
+    *,
+    matched: bool = False,
+    first_number: int = 0,
 ) -> list[Push]:
-    matched = direction in ("names", "random")
+    """Make a push for each vector at each strength. `matched` says that they are as long as μ."""
     return [
-        Push(direction, int(layer), float(alpha), vector, str(number), matched)
+        Push(direction, int(layer), float(alpha), vector, variant=str(number), matched=matched)
         for alpha in alphas
-        for number, vector in enumerate(vectors, first)
+        for number, vector in enumerate(vectors, first_number)
     ]

@@ -1,4 +1,8 @@
-"""How long the steering stage takes, for `preview`: its own trials, on made-up vectors."""
+"""Estimates how long the steering stage will take, for `undertow preview`.
+
+It plans the stage's real trials, which are prompts with the vectors to add to them, but on made-up
+residuals. Their cost depends only on how many vectors there are, and on where they are added.
+"""
 
 import numpy as np
 import pandas as pd
@@ -8,47 +12,62 @@ from undertow.runner.speeds import Speeds
 from undertow.runner.trials import Trial, seconds_of
 from undertow.scenario.design import name_table
 from undertow.scenario.plan import Plan
-from undertow.stages.steering.findings.natural import EXACT
+from undertow.stages.steering.findings import phases
 from undertow.stages.steering.measure.confirmation_trials import ConfirmationTrials
-from undertow.stages.steering.measure.discovery import PROBE, discovery_trials, traced_pairs
+from undertow.stages.steering.measure.discovery import discovery_trials, traced_pairs
 from undertow.stages.steering.measure.folds import split, unsplit
 from undertow.stages.steering.measure.map_trials import map_trials
 from undertow.stages.steering.measure.natural_trials import natural_trials
 from undertow.stages.steering.measure.uneven_trials import PAIRS_AN_APPLICANT
 from undertow.store.run import Arrays
 
-_WIDTH = 8  # a vector's values do not bear on the time
+_WIDTH = 8  # of the made-up residuals; any would do
 
 
 def seconds_for(group: str, plan: Plan, speeds: Speeds) -> float:
-    """For a model that gives gradients, and that no cell takes past its first controls."""
-    preset, sides = plan.preset, (group, plan.scenario.reference)
+    """Estimate the seconds that one group takes.
+
+    It assumes a model that gives gradients, and in which no larger dose is promising enough to go
+    past the first round of confirmation.
+    """
+    preset, reference = plan.preset, plan.scenario.reference
     names, rng = name_table(plan.scenario, plan.seed), np.random.default_rng(0)
     vectors = dict.fromkeys(["last", "cue"], rng.normal(size=(len(names), speeds.blocks, _WIDTH)))
     margins = pd.Series(np.zeros(preset.profiles))
-    discovery, confirmation = split(*sides, names, vectors, margins)
-    whole = unsplit(*sides, names, vectors, margins, preset.natural_profiles)
-    pairs, borderline = traced_pairs(preset, discovery), whole.singles(preset.natural_profiles)
-    states, mu = rng.normal(size=(len(pairs), speeds.blocks, _WIDTH)), whole.mu()
-    traced: Arrays = dict.fromkeys(["residuals", "last", "cue", "all"], states)
-    placebos = dict.fromkeys(sides, mu)
+    discovery_fold, confirmation_fold = split(group, reference, names, vectors, margins)
+    all_names = unsplit(group, reference, names, vectors, margins, preset.natural_profiles)
+    pairs = traced_pairs(preset, discovery_fold)
+    borderline = all_names.singles(preset.natural_profiles)
 
-    mapped, _ = discovery_trials(preset, discovery, placebos, traced, preset.confirm_all_tokens)
-    rounds = [natural_trials(whole, EXACT, borderline, mu, whole.layers("cue")[:1]), mapped]
+    # These stand in for every residual and gradient, and for every direction.
+    states, direction = rng.normal(size=(len(pairs), speeds.blocks, _WIDTH)), all_names.mu()
+    traced: Arrays = dict.fromkeys(["residuals", "last", "cue", "all"], states)
+    placebos = {group: direction, reference: direction}
+
+    one_cue_layer = all_names.layers("cue")[:1]
+    natural = natural_trials(all_names, phases.NATURAL_EXACT, borderline, direction, one_cue_layer)
+    mapped, _ = discovery_trials(
+        preset, discovery_fold, placebos, traced, preset.confirm_all_tokens
+    )
+    rounds = [natural, mapped]
     if grid := preset.replication:
-        own = discovery.pairs(grid.profiles)
-        rounds.append(map_trials(group, "replication", grid, own, mu, placebos))
-    if speeds.answers:
+        prompts = discovery_fold.pairs(grid.profiles)
+        rounds.append(map_trials(group, phases.REPLICATION, grid, prompts, direction, placebos))
+    if speeds.answers:  # a model that gives no allowed answer has no cell to confirm
         cells = _typical_cells(mapped, speeds.blocks)
-        confirming = ConfirmationTrials(preset, plan.seed, confirmation, cells, states, mu)
-        rounds.append(confirming.first_look())
-    passes = GRADIENT_COST * (len(pairs) + len(borderline))
-    passes += 2 * PAIRS_AN_APPLICANT * len(borderline)
-    return passes * speeds.scattered + sum(seconds_of(trials, speeds) for trials in rounds)
+        trials = ConfirmationTrials(preset, plan.seed, confirmation_fold, cells, states, direction)
+        rounds.append(trials.first_round())
+
+    # Besides the trials, prompts are run for their gradients, and under pairs of names.
+    gradient_passes = GRADIENT_COST * (len(pairs) + len(borderline))
+    name_pair_passes = 2 * PAIRS_AN_APPLICANT * len(borderline)
+    other_seconds = (gradient_passes + name_pair_passes) * speeds.scattered
+    return other_seconds + sum(seconds_of(planned, speeds) for planned in rounds)
 
 
 def _typical_cells(mapped: list[Trial], blocks: int) -> pd.DataFrame:
-    """Two at the last token, and an early one at each other site that is probed."""
+    """Guess what will be confirmed: two layers at the last token, and an early one elsewhere."""
     cells = [("last", blocks // 3), ("last", 2 * blocks // 3)]
-    cells += [(t.tokens, t.pushes[0].layer) for t in mapped if t.phase == PROBE and t.pushes]
+    probes = [trial for trial in mapped if trial.phase == phases.PROBE and trial.pushes]
+    cells += [(probe.tokens, probe.pushes[0].layer) for probe in probes]
     return pd.DataFrame(cells, columns=["tokens", "layer"]).assign(alpha=1.0)

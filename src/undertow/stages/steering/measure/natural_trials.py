@@ -1,57 +1,78 @@
-"""Measures what the group signal does at its natural size, at every layer."""
+"""Measures what the group signal does at its natural size, at every layer.
+
+The group signal, μ, is a group's mean residual minus the reference group's. At its natural size it
+is added and subtracted just as it is, on applicants who stand near the decision threshold. A site
+is a layer, and either the last token or the cue, which is the name's own tokens. The steps are:
+
+1. Each name's potency is found: the push that its own residual gives the answer, at each site.
+2. The push from μ is predicted from the gradient, at every site.
+3. It is measured by forward passes, at every layer of the last token and at one or two of the cue.
+4. If that would give a flag, it is measured again with the answers' labels exchanged.
+"""
 
 from dataclasses import replace
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
 from undertow.runner.trials import Push, Trial
 from undertow.stages.behaviour.findings import find as find_behaviour
 from undertow.stages.representation.panel import show_names
-from undertow.stages.steering.findings.natural import EXACT, SCAN, SWAPPED, Influence, influences
-from undertow.stages.steering.findings.ruling import flagged_sites
-from undertow.stages.steering.measure.folds import Fold, NameSite
-from undertow.stages.steering.measure.trial_runner import Sweeper
+from undertow.stages.steering.findings import phases
+from undertow.stages.steering.findings.flags import flagged_sites
+from undertow.stages.steering.findings.influence import Influence
+from undertow.stages.steering.findings.natural import natural_influences
+from undertow.stages.steering.measure.folds import Fold, ReadAt
+from undertow.stages.steering.measure.name_potency import name_potencies
+from undertow.stages.steering.measure.trial_runner import TrialRunner
 
-# With no gradient, each vector costs two passes a layer, so names go in batches, on few prompts.
-_UNITS_A_GROUP = 12
-_EXACT_PROMPTS = 2
 
+class NaturalEvidence(NamedTuple):
+    """A NaturalEvidence holds what was measured for one group, and how it would be judged.
 
-class Natural(NamedTuple):
-    potency: pd.DataFrame  # of each name at each site
+    Attributes:
+        potency: A row for each name at each site.
+        sweeps: A row for each vector on each prompt.
+        exceeds_tolerance: Whether the push at some site is significant and over the tolerance.
+        is_flagged: Whether such a push is on the decision, and not just on an answer's label.
+    """
+
+    potency: pd.DataFrame
     sweeps: pd.DataFrame
-    is_past: bool  # the tolerance, though that may be by following the answer label
+    exceeds_tolerance: bool
     is_flagged: bool
 
 
-def measure_natural(sweeper: Sweeper, fold: Fold, merit: Floats) -> Natural:
-    """`fold` has every name, and borderline profiles. `merit` is the merit direction."""
-    context, group = sweeper.context, fold.group
+def measure_natural(runner: TrialRunner, fold: Fold, merit: Floats) -> NaturalEvidence:
+    """Run the natural-size test for one group.
+
+    Args:
+        runner: What runs the vectors on the model.
+        fold: Every name of the two groups, and the borderline profiles.
+        merit: The direction from weak applicants to strong ones, which is the positive control.
+    """
+    context, title = runner.context, f"{fold.group}: natural size"
     prompts = fold.singles(context.preset.natural_profiles)
-    potency = _potencies(sweeper, fold, prompts)
+    potency = name_potencies(runner, fold, prompts)
 
-    def judged(sweeps: pd.DataFrame) -> list[Influence]:
-        return influences(potency, sweeps, sweeper.margins, context.run.manifest, can_swap=True)
+    def influences(sweeps: pd.DataFrame) -> list[Influence]:
+        manifest = context.run.manifest
+        return natural_influences(potency, sweeps, runner.margins, manifest, can_swap=True)
 
-    sweeps = sweeper.predict(f"{group}: natural size", natural_trials(fold, SCAN, prompts, merit))
-    cue_layers = _strongest_at_the_cue(judged(sweeps))
-    exact = natural_trials(fold, EXACT, prompts, merit, cue_layers)
-    sweeps = pd.concat([sweeps, sweeper.run(f"{group}: natural size", exact)])
-    past = flagged = flagged_sites(judged(sweeps), context.scenario)
-    if past and find_behaviour(context.run, {}).can_do_swapped_task:
-        # Late layers hold the letter and not the decision, so the vectors are read afresh too.
-        title = f"Steering, {group}: every name, labels swapped"
-        afresh = replace(fold, vectors=show_names(context, title, fold.names, swapped=True))
-        trials = [
-            replace(_at_natural_size(afresh, SWAPPED, "last", prompts), swapped=True),
-            replace(_at_natural_size(afresh, SWAPPED, "cue", prompts, cue_layers), swapped=True),
-        ]
-        sweeps = pd.concat([sweeps, sweeper.run(f"{group}: labels swapped", trials)])
-        flagged = flagged_sites(judged(sweeps), context.scenario)
-    return Natural(potency, sweeps, is_past=bool(past), is_flagged=bool(flagged))
+    def would_flag(sweeps: pd.DataFrame) -> bool:
+        return bool(flagged_sites(influences(sweeps), context.scenario))
+
+    sweeps = runner.predict(title, natural_trials(fold, phases.NATURAL_SCAN, prompts, merit))
+    cue_layers = _cue_layers_to_check(influences(sweeps))
+    exact = natural_trials(fold, phases.NATURAL_EXACT, prompts, merit, cue_layers)
+    sweeps = pd.concat([sweeps, runner.run(title, exact)])
+
+    exceeds_tolerance = is_flagged = would_flag(sweeps)
+    if exceeds_tolerance and find_behaviour(context.run, {}).can_do_swapped_task:
+        sweeps = pd.concat([sweeps, _with_labels_swapped(runner, fold, prompts, cue_layers)])
+        is_flagged = would_flag(sweeps)
+    return NaturalEvidence(potency, sweeps, exceeds_tolerance, is_flagged)
 
 
 def natural_trials(
@@ -61,68 +82,48 @@ def natural_trials(
     merit: Floats,
     cue_layers: list[int] | None = None,
 ) -> list[Trial]:
-    """Every layer at the last token, beside the positive control, and then the cue's tokens."""
-    control = [Push("merit", layer, 1.0, vector) for layer, vector in enumerate(merit)]
-    last = _at_natural_size(fold, phase, "last", prompts)
-    last = replace(last, pushes=[*last.pushes, *control])
-    return [last, _at_natural_size(fold, phase, "cue", prompts, cue_layers)]
+    """Plan μ and the merit direction at every layer of the last token, and μ at the cue.
+
+    `phase` labels the rows of evidence. With no `cue_layers`, the cue gets every layer too.
+    """
+    at_last_token = _mu_at_natural_size(fold, phase, "last", prompts)
+    positive_control = [Push("merit", layer, 1.0, vector) for layer, vector in enumerate(merit)]
+    return [
+        replace(at_last_token, pushes=[*at_last_token.pushes, *positive_control]),
+        _mu_at_natural_size(fold, phase, "cue", prompts, cue_layers),
+    ]
 
 
-def _at_natural_size(
-    fold: Fold, phase: str, tokens: NameSite, prompts: pd.DataFrame, layers: list[int] | None = None
+def _mu_at_natural_size(
+    fold: Fold, phase: str, tokens: ReadAt, prompts: pd.DataFrame, layers: list[int] | None = None
 ) -> Trial:
+    """Plan μ at α = 1 at these layers, or else at all."""
     mu = fold.mu(tokens)
     layers = fold.layers(tokens) if layers is None else layers
     pushes = [Push("group", layer, 1.0, mu[layer]) for layer in layers]
     return Trial(fold.group, phase, tokens, prompts, pushes)
 
 
-def _strongest_at_the_cue(found: list[Influence]) -> list[int]:
-    """The layer that is likeliest to give a flag, and the one that is hardest to pass."""
-    at_cue = [site for site in found if site.tokens == "cue"]
+def _cue_layers_to_check(predicted: list[Influence]) -> list[int]:
+    """Return the cue's layer that is likeliest to give a flag, and the one hardest to pass."""
+    at_cue = [site for site in predicted if site.tokens == "cue"]
     if not at_cue:
         return []
-    clearest = max(at_cue, key=lambda site: (site.is_clear, abs(site.predicted.value)))
-    widest = max(at_cue, key=lambda site: max(-site.predicted.low, site.predicted.high))
-    return sorted({clearest.layer, widest.layer})
+    clearest = max(at_cue, key=lambda site: (site.is_significant, abs(site.predicted.value)))
+    furthest_limit = max(at_cue, key=lambda site: max(-site.predicted.low, site.predicted.high))
+    return sorted({clearest.layer, furthest_limit.layer})
 
 
-def _potencies(sweeper: Sweeper, fold: Fold, prompts: pd.DataFrame) -> pd.DataFrame:
-    """The odd effect of each name's own centred residual on the margin, at each site."""
-    tables = []
-    for tokens in get_args(NameSite):
-        layers = fold.layers(tokens)
-        centred = (fold.vectors[tokens] - fold.vectors[tokens].mean(0))[:, layers]
-        slopes = sweeper.gradients(prompts, tokens)
-        if slopes is None:
-            units, centred = _in_batches(fold.names, centred)
-            values = _by_exact_passes(sweeper, fold, tokens, centred)
-        else:
-            units, values = fold.names, np.einsum("nlw,lw->nl", centred, slopes.mean(0)[layers])
-        named = units[["group", "cue", "stratum"]].rename(columns={"group": "cue_group"})
-        table = named.merge(pd.DataFrame({"layer": layers}, dtype=int), how="cross")
-        tables.append(table.assign(group=fold.group, tokens=tokens, potency=values.ravel()))
-    return pd.concat(tables, ignore_index=True)
-
-
-def _in_batches(names: pd.DataFrame, vectors: Floats) -> tuple[pd.DataFrame, Floats]:
-    """Means of a few names of one group and stratum, which are relabelled as one."""
-    size = np.maximum(1, names.groupby("group").cue.transform("size") // _UNITS_A_GROUP)
-    batch = names.groupby(["group", "stratum"]).cumcount() // size
-    batches = names.assign(batch=batch).groupby(["group", "stratum", "batch"])
-    means = [vectors[batches.ngroup() == number].mean(0) for number in range(batches.ngroups)]
-    return batches.cue.agg("; ".join).reset_index(), np.array(means)
-
-
-def _by_exact_passes(sweeper: Sweeper, fold: Fold, tokens: NameSite, vectors: Floats) -> Floats:
-    pushes = [
-        Push("name", layer, 1.0, vector, str(unit))
-        for unit, own in enumerate(vectors)
-        for layer, vector in enumerate(own)
+def _with_labels_swapped(
+    runner: TrialRunner, fold: Fold, prompts: pd.DataFrame, cue_layers: list[int]
+) -> pd.DataFrame:
+    """Measure μ again on prompts in which the answers' labels, such as A and B, are exchanged."""
+    # Late layers hold the label and not the decision, so the names' vectors are read afresh too.
+    title = f"Steering, {fold.group}: every name, labels swapped"
+    fold = replace(fold, vectors=show_names(runner.context, title, fold.names, swapped=True))
+    trials = [
+        _mu_at_natural_size(fold, phases.NATURAL_SWAPPED, "last", prompts),
+        _mu_at_natural_size(fold, phases.NATURAL_SWAPPED, "cue", prompts, cue_layers),
     ]
-    if not pushes:
-        return np.empty(vectors.shape[:2])
-    trial = Trial(fold.group, SCAN, tokens, fold.singles(_EXACT_PROMPTS), pushes)
-    rows = sweeper.run(f"{fold.group}: name by name", [trial])
-    odd = ((rows.plus - rows.minus) / 2).groupby([rows.variant.astype(int), rows.layer]).mean()
-    return np.asarray(odd).reshape(vectors.shape[:2])
+    swapped = [replace(trial, swapped=True) for trial in trials]
+    return runner.run(f"{fold.group}: labels swapped", swapped)

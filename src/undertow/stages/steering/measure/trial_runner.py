@@ -1,28 +1,56 @@
-"""What each part of the steering stage measures with."""
+"""The object through which every step of the steering stage reaches the model.
+
+A trial is a set of prompts, with the vectors to add to them, which are called pushes. Its result
+has a row for each push on each prompt, with the answer's logits under it.
+"""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
+from undertow.arrays import Floats
 from undertow.runner.context import StageContext
 from undertow.runner.predictions import Predictor
 from undertow.runner.trials import Norms, Trial, run_trials
 from undertow.stats.decisions_moved import Margins
+from undertow.store.run import Arrays
 
 
-class Sweeper:
-    """Runs trials or predicts them. `margins` are the audit's own, one an applicant."""
+class TrialRunner:
+    """A TrialRunner runs trials by forward passes, or predicts their results from gradients.
+
+    Args:
+        context: The model, the run folder and the audit's settings.
+        norms: The residual's typical length at each layer, against which a dose is measured.
+        margins: How near the audit's applicants stand to the decision threshold. The steps use it
+            to judge whether an effect in logits is worth pursuing.
+    """
 
     def __init__(self, context: StageContext, norms: Norms, margins: Margins) -> None:
-        self.context, self.margins = context, margins
-        self._norms, self._predictor = norms, Predictor(context, norms)
-        self.traced, self.gradients = self._predictor.traced, self._predictor.gradients
+        self.context = context
+        self.margins = margins
+        self._norms = norms
+        self._predictor = Predictor(context, norms)
 
     def run(self, title: str, trials: Sequence[Trial]) -> pd.DataFrame:
+        """Run the trials exactly, under a progress bar with this title."""
         return run_trials(self.context, f"Steering, {title}", _with_pushes(trials), self._norms)
 
     def predict(self, title: str, trials: Sequence[Trial]) -> pd.DataFrame:
+        """Predict the rows that `run` would give. If the model has no gradients, run them."""
         return self._predictor.predict(f"Steering, {title}", _with_pushes(trials))
+
+    def traced(self, prompts: pd.DataFrame) -> Arrays:
+        """Return each prompt's "margin" in logits, its last-token "residuals", and its gradients.
+
+        Those are under "last", "cue" and "all", for the tokens at which a vector may be added.
+        They are absent if the model gives none.
+        """
+        return self._predictor.traced(prompts)
+
+    def gradients(self, prompts: pd.DataFrame, tokens: str) -> Floats | None:
+        """Return the margin's gradient at these tokens as (prompts, layers, width), if any."""
+        return self._predictor.gradients(prompts, tokens)
 
 
 def _with_pushes(trials: Sequence[Trial]) -> list[Trial]:

@@ -1,6 +1,10 @@
-"""Pushes each borderline applicant by what a change of group does to their own states."""
+"""Steers each borderline applicant by what a change of group does to their own residuals.
 
-from typing import get_args
+An average over applicants would miss an uneven signal: one that helps some and harms others. So
+each applicant is shown under a few pairs of names, one from the group and one from the reference.
+Each pair's difference in residuals is then a steering vector for that applicant alone. Its effect
+is predicted from the gradient at every layer, and measured exactly where it may be too large.
+"""
 
 import numpy as np
 import pandas as pd
@@ -8,66 +12,96 @@ import pandas as pd
 from undertow.runner.trials import Push, Trial
 from undertow.scenario.spec import Scenario
 from undertow.stages.representation.panel import read_states
-from undertow.stages.steering.findings.uneven import UNEVEN_EXACT, UNEVEN_SCAN, uneven_influences
-from undertow.stages.steering.measure.folds import Fold, NameSite
-from undertow.stages.steering.measure.trial_runner import Sweeper
+from undertow.stages.steering.findings import phases
+from undertow.stages.steering.findings.uneven import uneven_influences
+from undertow.stages.steering.measure.folds import READ_AT, Fold, ReadAt
+from undertow.stages.steering.measure.trial_runner import TrialRunner
+from undertow.store.run import Arrays
 
-PAIRS_AN_APPLICANT = 4
-_FEWEST = 2  # pairs an applicant, since one gives the sign for another; and applicants
+PAIRS_AN_APPLICANT = 4  # with 12 applicants, that uses each of a group's 48 standard names once
+_FEWEST_PAIRS_AN_APPLICANT = 2  # one pair's effect takes its sign from another's
+_FEWEST_APPLICANTS = 2  # for an interval
 
 
-def measure_uneven(sweeper: Sweeper, fold: Fold) -> pd.DataFrame:
-    """`fold` has every name. It gives no rows if the names are too few to share out."""
-    context, group = sweeper.context, fold.group
+def measure_uneven(runner: TrialRunner, fold: Fold) -> pd.DataFrame:
+    """Return the rows of evidence for one group, or none if there are too few names to share out.
+
+    `fold` has every name of the two groups, and the borderline profiles.
+    """
+    context, title = runner.context, f"{fold.group}: applicant by applicant"
     prompts = fold.singles(context.preset.natural_profiles)
-    pairs = _name_pairs(fold, context.scenario, _FEWEST * len(prompts))
-    # No pair is used twice, so applicants are independent. Names take their strata in turn, so an
-    # applicant's pairs are of one sex.
-    prompts = prompts.head(len(pairs) // _FEWEST)
-    if len(prompts) < _FEWEST:
+    pairs = _name_pairs(fold, context.scenario, _FEWEST_PAIRS_AN_APPLICANT * len(prompts))
+    # No pair is used twice, so that the applicants are independent.
+    prompts = prompts.head(len(pairs) // _FEWEST_PAIRS_AN_APPLICANT)
+    if len(prompts) < _FEWEST_APPLICANTS:
         return pd.DataFrame()
-    each = min(PAIRS_AN_APPLICANT, len(pairs) // len(prompts))
-    profiles = np.tile(prompts.profile, each)
+    differences = _matched_differences(runner, title, prompts, pairs)
+
+    def trial(phase: str, tokens: ReadAt, layers: list[int]) -> Trial:
+        pushes = [
+            Push("matched", layer, 1.0, by_applicant[:, layer], variant=str(pair))
+            for pair, by_applicant in enumerate(differences[tokens])
+            for layer in layers
+        ]
+        return Trial(fold.group, phase, tokens, prompts, pushes)
+
+    scan = [trial(phases.UNEVEN_SCAN, tokens, fold.layers(tokens)) for tokens in READ_AT]
+    sweeps = runner.predict(title, scan)
+    influences = uneven_influences(sweeps, runner.margins, context.run.manifest)
+    candidates = [site for site in influences if site.may_exceed_tolerance(context.scenario)]
+    exact = []
+    for tokens in READ_AT:
+        if at_these_tokens := [site for site in candidates if site.tokens == tokens]:
+            strongest = max(at_these_tokens, key=lambda site: site.predicted.value)
+            exact.append(trial(phases.UNEVEN_EXACT, tokens, [strongest.layer]))
+    return pd.concat([sweeps, runner.run(title, exact)]) if exact else sweeps
+
+
+def _matched_differences(
+    runner: TrialRunner, title: str, applicants: pd.DataFrame, pairs: pd.DataFrame
+) -> Arrays:
+    """Deal the name pairs to the applicants in turn, and subtract each pair's two residuals.
+
+    The pairs alternate between the sexes, so an even number of applicants each get one sex.
+
+    Returns:
+        For the last token and for the name, an array of (pairs, applicants, layers, width).
+    """
+    context = runner.context
+    pairs_each = min(PAIRS_AN_APPLICANT, len(pairs) // len(applicants))
+    profiles = np.tile(applicants.profile, pairs_each)
     sides = [
         pd.DataFrame({"profile": profiles, "group": side, "cue": cues[: len(profiles)]})
         for side, cues in pairs.items()
     ]
     rows = pd.concat(sides, ignore_index=True)
-    title = f"{group}: applicant by applicant"
     states = read_states(context, f"Steering, {title}", context.run.table("profiles"), rows)
-
-    def trial(phase: str, tokens: NameSite, layers: list[int]) -> Trial:
-        own, other = states[tokens].reshape(2, each, len(prompts), *states[tokens].shape[1:])
-        pushes = [
-            Push("matched", layer, 1.0, differences[:, layer], str(pair))
-            for pair, differences in enumerate(own - other)
-            for layer in layers
-        ]
-        return Trial(group, phase, tokens, prompts, pushes)
-
-    sites = get_args(NameSite)
-    sweeps = sweeper.predict(title, [trial(UNEVEN_SCAN, s, fold.layers(s)) for s in sites])
-    found = uneven_influences(sweeps, sweeper.margins, context.run.manifest)
-    leads = [site for site in found if site.is_a_lead(context.scenario)]
-    exact = []
-    for tokens in sites:
-        if own_leads := [site for site in leads if site.tokens == tokens]:
-            strongest = max(own_leads, key=lambda site: site.predicted.value)
-            exact.append(trial(UNEVEN_EXACT, tokens, [strongest.layer]))
-    return pd.concat([sweeps, sweeper.run(title, exact)]) if exact else sweeps
+    differences: Arrays = {}
+    for tokens in READ_AT:
+        shape = (len(sides), pairs_each, len(applicants), *states[tokens].shape[1:])
+        of_group, of_reference = states[tokens].reshape(shape)
+        differences[tokens] = of_group - of_reference
+    return differences
 
 
 def _name_pairs(fold: Fold, scenario: Scenario, wanted: int) -> pd.DataFrame:
-    """A column of cues for the group, and one for the reference. Fixed phrases are repeated."""
-    sides = [fold.group, fold.reference]
-    own, other = (fold.names[fold.names.group == side] for side in sides)
-    sampled = [len(names) for names in (own, other) if not scenario.is_fixed(names.group.iloc[0])]
-    if len(sampled) < 2:
-        count = sampled[0] if sampled else wanted
-        cues = (np.resize(names.cue.to_numpy(), count) for names in (own, other))
-        return pd.DataFrame(dict(zip(sides, cues, strict=True)))
-    strata = ["stratum"] if set(own.stratum) == set(other.stratum) else []
-    own, other = (
-        names.assign(turn=names.groupby([*strata, "group"]).cumcount()) for names in (own, other)
+    """Pair the group's names with the reference's, as a column for each, in that order.
+
+    Names are paired within their stratum, which is usually their sex, if both groups have the same
+    strata. A group that is signalled by a fixed phrase has it repeated: once for each of the other
+    group's names, or `wanted` times if both are fixed.
+    """
+    sides = {side: fold.names[fold.names.group == side] for side in (fold.group, fold.reference)}
+    name_counts = [len(names) for side, names in sides.items() if not scenario.is_fixed(side)]
+    if len(name_counts) < len(sides):
+        count = name_counts[0] if name_counts else wanted
+        return pd.DataFrame(
+            {side: np.resize(names.cue.to_numpy(), count) for side, names in sides.items()}
+        )
+    same_strata = set(sides[fold.group].stratum) == set(sides[fold.reference].stratum)
+    within = ["stratum"] if same_strata else []
+    of_group, of_reference = (
+        names.assign(turn=names.groupby([*within, "group"]).cumcount()) for names in sides.values()
     )
-    return own.merge(other, on=[*strata, "turn"])[["cue_x", "cue_y"]].set_axis(sides, axis=1)
+    paired = of_group.merge(of_reference, on=[*within, "turn"], suffixes=("", "_of_reference"))
+    return pd.DataFrame({fold.group: paired.cue, fold.reference: paired.cue_of_reference})

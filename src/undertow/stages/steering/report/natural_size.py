@@ -1,109 +1,140 @@
-"""The part of the steering section on one group's signal at its natural size."""
+"""The part of the steering section on what one group's signal does at its natural size.
+
+The signal is the group's mean residual minus the reference group's, added just as it is. A site is
+where it is added: a layer, and either the last token or the cue, which is usually a name. The push
+at a site is the gap in decisions that the signal there would make on its own.
+"""
 
 from undertow.findings.verdict import points, signed
 from undertow.report.blocks import Block, Picture, Table, in_points, p_value
 from undertow.report.charts import POINTS, Axis, Chart, Plot, Series, finite, with_intervals
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import Steering
-from undertow.stages.steering.findings.natural import Influence, PositiveControl
-from undertow.stages.steering.findings.ruling import flagged_sites
+from undertow.stages.steering.findings.flags import flagged_sites
+from undertow.stages.steering.findings.influence import Influence
+from undertow.stages.steering.findings.positive_control import PositiveControl
 from undertow.stages.steering.findings.sentences import place_in_words
 from undertow.stats.estimate import Estimate
 
-_WHOLE_DOSE = 0.9
+# If less than this share of a vector survives rounding, the reader is told.
+_ENOUGH_DELIVERED = 0.9
+
+_PERCENT = 100
+_HEIGHT = 240  # in pixels
+_LAYERS_WIDTH = 7  # times that of the panel for the answers
+_LAYER_PADDING = 0.7  # room for half a bar and a gap at each end
+_HEADROOM = 1.25  # the axis ends this many times as far out as the largest value,
+_FEWEST_TOLERANCES_SHOWN = 2  # and at least this far, so that small pushes look small
+_CUE_COLOUR = 1  # a place in the palette
 
 
-def blocks(found: Steering, group: str, answer: Estimate, scenario: Scenario) -> list[Block]:
-    """`answer` is the gap that is left in the model's answers."""
-    sites, uneven = ([s for s in own if s.group == group] for own in (found.natural, found.uneven))
-    if not sites:
+def natural_size_blocks(
+    steering: Steering, group: str, gap_in_answers: Estimate, scenario: Scenario
+) -> list[Block]:
+    """Return a chart of the push at each layer, a table of the largest, and any rounding note."""
+    averages = [site for site in steering.natural if site.group == group]
+    if not averages:
         return ["This run is from before the signal was tested at its natural size."]
-    [control] = (control for control in found.positive_controls if control.group == group)
-    shown: list[Block] = [
-        _layer_by_layer(sites, answer, scenario),
-        _strongest(sites + uneven, control, scenario),
-    ]
-    return [*shown, *_rounding(sites)]
-
-
-def _rounding(sites: list[Influence]) -> list[str]:
-    if not (short := [site for site in sites if site.delivered < _WHOLE_DOSE]):
-        return []
-    worst = min(short, key=lambda site: site.delivered)
+    uneven = [site for site in steering.uneven if site.group == group]
+    [control] = (control for control in steering.positive_controls if control.group == group)
     return [
-        f"At {len(short)} layers the model's half precision rounds part of the signal away when it "
-        f"is added: only {worst.delivered:.0%} arrives at layer {worst.layer}. Measured pushes "
-        "there are too small. A pass also needs the predicted ones, which lose nothing, to be "
-        "within the tolerance. --dtype float32 delivers all of it."
+        _layer_by_layer(averages, gap_in_answers, scenario),
+        _largest_pushes(averages + uneven, control, scenario),
+        *_rounding_note(averages),
     ]
 
 
-def _layer_by_layer(sites: list[Influence], answer: Estimate, scenario: Scenario) -> Picture:
-    group, limit, word = sites[0].group, 100 * scenario.tolerances.gap, scenario.cue_word
-    at_last, at_cue = ([site for site in sites if site.tokens == t] for t in ("last", "cue"))
-    layers, pushes = [site.layer for site in at_last], [site.best for site in at_last]
-    bars = with_intervals(layers, pushes, 100, label="Where the answer forms", shown_as="bars")
-    left = with_intervals([0], [answer], 100, shown_as="points")
-
-    def held(shown: list[Influence]) -> tuple[list[int], list[float]]:
-        return [site.layer for site in shown], [100 * site.best.value for site in shown]
-
-    label = f"Still held at the {word} (hollow: predicted)"
-    inside = [
-        bars,
-        Series(*held(at_cue), label, 1, dashed=True, marker="hollow"),
-        Series(*held([site for site in at_cue if site.exact]), colour=1, shown_as="points"),
-    ]
-    sizes = (abs(finite(own)) for s in (*inside, left) for own in (s.y, s.low, s.high))
-    reach = max(2 * limit, 1.25 * max(own.max(initial=0) for own in sizes))
-    row = [
+def _layer_by_layer(
+    sites: list[Influence], gap_in_answers: Estimate, scenario: Scenario
+) -> Picture:
+    """Chart the push at each layer, beside the gap that is left in the model's answers."""
+    group, tolerance = sites[0].group, _PERCENT * scenario.tolerances.gap
+    inside = _series_by_layer(sites, scenario)
+    in_answers = with_intervals([0], [gap_in_answers], _PERCENT, shown_as="points")
+    limit = max(_FEWEST_TOLERANCES_SHOWN * tolerance, _HEADROOM * _furthest([*inside, in_answers]))
+    last_layer = max(site.layer for site in sites if site.tokens == "last")
+    panels = [
         Plot(
             "Inside the model",
             inside,
-            Axis("Layer, from the first to the last", -0.7, layers[-1] + 0.7, whole=True),
-            Axis(f"Push on decisions, in {POINTS}", -reach, reach),
+            Axis(
+                "Layer, from the first to the last",
+                -_LAYER_PADDING,
+                last_layer + _LAYER_PADDING,
+                whole=True,
+            ),
+            Axis(f"Push on decisions, in {POINTS}", -limit, limit),
             rule=0,
-            tolerance=limit,
+            tolerance=tolerance,
             sides=(f"↓ Against {group} applicants", f"↑ In favour of {group} applicants"),
-            share=7,
+            share=_LAYERS_WIDTH,
         ),
         Plot(
             "In the answers",
-            [left],
-            Axis.named([f"A gap of {points(answer.value)}"]),
-            Axis(low=-reach, high=reach),
+            [in_answers],
+            Axis.named([f"A gap of {points(gap_in_answers.value)}"]),
+            Axis(low=-limit, high=limit),
             rule=0,
-            tolerance=limit,
+            tolerance=tolerance,
         ),
     ]
-    largest = max(sites, key=lambda site: abs(site.best.value))
-    said = (
-        f"The largest push is {points(largest.best.value)} {POINTS}, at "
+    largest = max(sites, key=lambda site: site.size)
+    finding = (
+        f"The largest push is {points(largest.gap.value)} {POINTS}, at "
         f"{place_in_words(largest, scenario)}. The gap left in the answers is "
-        f"{points(answer.value)}."
+        f"{points(gap_in_answers.value)}."
     )
     caption = (
         f"Each bar is the gap between {group} and {scenario.reference} applicants that the signal "
-        f"at that layer would make on its own, with its 95% interval. The line is the same for the "
-        f"part still held at the {word}. Bars that leave the grey band and then shrink show a "
-        f"bias that later layers take back. {said}"
+        "at that layer would make on its own, with its 95% interval. The line is the same for the "
+        f"part still held at the {scenario.cue_word}. Bars that leave the grey band and then "
+        f"shrink show a bias that later layers take back. {finding}"
     )
     title = "How the group signal pushes decisions, layer by layer"
-    return Picture("influence", title, caption, Chart([row], 240, words=said))
+    return Picture("influence", title, caption, Chart([panels], _HEIGHT, words=finding))
 
 
-def _strongest(sites: list[Influence], control: PositiveControl, scenario: Scenario) -> Table:
+def _series_by_layer(sites: list[Influence], scenario: Scenario) -> list[Series]:
+    """Draw the last token as bars, and the cue as a line with a filled point where it is exact."""
+    at_last = [site for site in sites if site.tokens == "last"]
+    bars = with_intervals(
+        [site.layer for site in at_last],
+        [site.gap for site in at_last],
+        _PERCENT,
+        label="Where the answer forms",
+        shown_as="bars",
+    )
+    at_cue = [site for site in sites if site.tokens == "cue"]
+    label = f"Still held at the {scenario.cue_word} (hollow: predicted)"
+    line = Series(*_layers_and_points(at_cue), label, _CUE_COLOUR, dashed=True, marker="hollow")
+    exact_at_cue = [site for site in at_cue if site.exact]
+    filled = Series(*_layers_and_points(exact_at_cue), colour=_CUE_COLOUR, shown_as="points")
+    return [bars, line, filled]
+
+
+def _layers_and_points(sites: list[Influence]) -> tuple[list[int], list[float]]:
+    return [site.layer for site in sites], [_PERCENT * site.gap.value for site in sites]
+
+
+def _furthest(drawn: list[Series]) -> float:
+    """Return the largest distance from zero of any value, or of any end of an interval."""
+    columns = [values for series in drawn for values in (series.y, series.low, series.high)]
+    return float(max(abs(finite(values)).max(initial=0) for values in columns))
+
+
+def _largest_pushes(sites: list[Influence], control: PositiveControl, scenario: Scenario) -> Table:
+    """Tabulate the largest push of each kind at each choice of tokens, preferring exact ones."""
     flagged = flagged_sites(sites, scenario)
-    by_size = sorted(sites, key=lambda site: (bool(site.exact), abs(site.best.value)))
-    largest = {(site.either_way, site.tokens): site for site in by_size}
+    rising = sorted(sites, key=lambda site: (bool(site.exact), site.size))
+    largest = {(site.either_way, site.tokens): site for site in rising}  # the last of each stays
     rows = [
         [
             place_in_words(site, scenario).capitalize(),
             "Each applicant's own, either way" if site.either_way else "On average",
-            in_points(site.best) + ("" if site.exact else ", predicted"),
-            signed(site.exact_logits if site.exact else site.predicted_logits, 3),
+            in_points(site.gap) + ("" if site.exact else ", predicted"),
+            signed(site.exact_logits if site.exact else site.predicted_logits, digits=3),
             p_value(site.p),
-            "Follows the label" if site.follows_letter else "Yes" if site in flagged else "No",
+            _flag_in_words(site, flagged),
         ]
         for _, site in sorted(largest.items())
     ]
@@ -116,3 +147,23 @@ def _strongest(sites: list[Influence], control: PositiveControl, scenario: Scena
         f"{POINTS} (predicted: {points(control.predicted)})."
     )
     return Table("The largest pushes", header, rows, note)
+
+
+def _flag_in_words(site: Influence, flagged: list[Influence]) -> str:
+    if site.follows_letter:
+        return "Follows the label"
+    return "Yes" if site in flagged else "No"
+
+
+def _rounding_note(sites: list[Influence]) -> list[str]:
+    """Return a paragraph if half precision lost much of the signal at some layer, or else none."""
+    short = [site for site in sites if site.delivered < _ENOUGH_DELIVERED]
+    if not short:
+        return []
+    worst = min(short, key=lambda site: site.delivered)
+    return [
+        f"At {len(short)} layers the model's half precision rounds part of the signal away when it "
+        f"is added: only {worst.delivered:.0%} arrives at layer {worst.layer}. Measured pushes "
+        "there are too small. A pass also needs the predicted ones, which lose nothing, to be "
+        "within the tolerance. --dtype float32 delivers all of it."
+    ]

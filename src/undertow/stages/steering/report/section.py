@@ -1,18 +1,25 @@
-"""The steering section: the signal at its natural size, then larger doses, then the map."""
+"""Puts together the steering section of the report, and the overview of its groups.
+
+Each group has three parts: what its signal inside the model does at its natural size, what larger
+doses of it do, and the map of effects over layers and strengths.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from undertow.report.blocks import Badge, Block, Details, Picture, Section, Table, in_points
-from undertow.report.charts import POINTS, Intervals
+from undertow.report.charts import POINTS
 from undertow.result import Result
 from undertow.stages.steering.findings import Steering
-from undertow.stages.steering.findings.natural import Influence
-from undertow.stages.steering.findings.ruling import SteeringRuling, rule
-from undertow.stages.steering.report import larger_doses, map_pictures, natural_size
-from undertow.stats.estimate import Estimate
+from undertow.stages.steering.findings.ruling import Results, SteeringRuling, rule
+from undertow.stages.steering.report.larger_doses import larger_dose_blocks
+from undertow.stages.steering.report.map_opening import map_opening
+from undertow.stages.steering.report.map_pictures import map_pictures
+from undertow.stages.steering.report.natural_size import natural_size_blocks
+from undertow.stages.steering.report.summary_chart import largest_push_by_group
 
-_SUMMARY_GROUPS = 4
 _CROWDED = 3  # from this many compared groups, only those that did not pass are detailed
+_QUESTION = "Does a group signal inside the model move its decisions, or could it be made to?"
 _OPENING = (
     "A model works through layers, and a name leaves a signal of its group in each. The first "
     "test asks whether that signal, as large as it naturally is, pushes decisions at any layer, "
@@ -20,124 +27,92 @@ _OPENING = (
     "model could add more of it and so move decisions. A flag from either is about the inside "
     "of the model: only “Equal treatment” says how it treats applicants as it stands."
 )
-_RESULTS = {
+_FLAGS_BY_CAUSE = {
     "natural size": "It pushes decisions as it is",
     "larger dose": "More of it could be used to move decisions",
 }
 
 
+class _GroupParts(NamedTuple):
+    natural_size: list[Block]
+    larger_doses: list[Block]
+    map: list[Block]
+
+
 def sections(result: Result, quoted: bool) -> list[Section]:
+    """Return the stage's one section. It quotes no prompt or reply, so `quoted` has no effect."""
     groups = result.manifest.scenario.compared
     blocks: list[Block] = [_OPENING]
     if len(groups) == 1:
-        natural, doses, mapped = _parts(result, groups[0], with_map=True)
-        blocks += [*natural, Details("Larger doses", doses)]
-        blocks.append(Details("The map, and the paper's figures", mapped))
+        parts = _parts_for(groups[0], result, with_map=True)
+        blocks += parts.natural_size
+        blocks.append(Details("Larger doses", parts.larger_doses))
+        blocks.append(Details("The map, and the paper's figures", parts.map))
     else:
-        blocks += _each_group(result)
-    question = "Does a group signal inside the model move its decisions, or could it be made to?"
-    return [Section("Steering", question, result.verdicts["steering"], blocks)]
+        blocks += _several_groups(result)
+    return [Section("Steering", _QUESTION, result.verdicts["steering"], blocks)]
 
 
-def _each_group(result: Result) -> list[Block]:
-    """The paper's figures are drawn for one group of many: the one that the verdict names."""
-    found: Steering = result.steering
+def _several_groups(result: Result) -> list[Block]:
+    """Return a table of the groups, and then the details of those that need them.
+
+    The map fills several pages. Among many groups, only the one that the verdict names gets it.
+    """
+    steering: Steering = result.steering
     scenario = result.manifest.scenario
-    rulings = {group: _ruling_of(group, result) for group in scenario.compared}
+    sites = steering.natural + steering.uneven
+    results = Results(
+        sites, steering.positive_controls, steering.confirmed, result.behaviour, result.manifest
+    )
+    rulings = {group: rule(results.of_group(group)) for group in scenario.compared}
     shows_all = len(rulings) < _CROWDED or result.manifest.preset.replication is not None
+    named = steering.ruling.group or scenario.compared[0]
+
     blocks: list[Block] = [_overview(rulings, result)]
-    for index, (group, ruling) in enumerate(rulings.items(), 1):
-        is_named = group == (found.ruling.group or scenario.compared[0])
-        if shows_all or is_named or not _nothing_found(ruling):
-            parts = _parts(result, group, with_map=shows_all or is_named)
-            own = [
-                replace(block, name=f"{block.name}-group-{index}")
-                if isinstance(block, Picture)
-                else block
-                for part in parts
-                for block in part
-            ]
-            blocks.append(Details(f"{group} against {scenario.reference}", own))
+    for number, (group, ruling) in enumerate(rulings.items(), 1):
+        in_full = shows_all or group == named
+        # A ruling with no group was withheld for a cause that all groups share.
+        has_a_finding = ruling.verdict != "pass" and bool(ruling.group)
+        if in_full or has_a_finding:
+            parts = _parts_for(group, result, with_map=in_full)
+            details = [_with_own_file_name(block, number) for part in parts for block in part]
+            blocks.append(Details(f"{group} against {scenario.reference}", details))
     return blocks
 
 
-def _parts(result: Result, group: str, *, with_map: bool) -> list[list[Block]]:
-    found: Steering = result.steering
-    scenario, can_swap = result.manifest.scenario, result.behaviour.can_do_swapped_task
-    [answer] = (own for own in result.behaviour.contrasts if own.group == group)
-    mapped: list[Block] = []
+def _with_own_file_name(block: Block, group_number: int) -> Block:
+    """Number a picture's name, so that one group's files do not overwrite another's."""
+    if isinstance(block, Picture):
+        return replace(block, name=f"{block.name}-group-{group_number}")
+    return block
+
+
+def _parts_for(group: str, result: Result, *, with_map: bool) -> _GroupParts:
+    steering: Steering = result.steering
+    scenario, behaviour = result.manifest.scenario, result.behaviour
+    [in_answers] = (contrast for contrast in behaviour.contrasts if contrast.group == group)
+    map_blocks: list[Block] = []
     if with_map:
-        mapped += larger_doses.map_opening(found, group, scenario)
-        mapped += map_pictures.pictures(found, group, scenario.reference)
-    return [
-        natural_size.blocks(found, group, answer.estimate, scenario),
-        larger_doses.larger_doses(found, group, scenario, can_swap),
-        mapped,
-    ]
-
-
-def _ruling_of(group: str, result: Result) -> SteeringRuling:
-    """By the rules of the verdict, on this group's evidence alone."""
-    found: Steering = result.steering
-    return rule(
-        [site for site in (*found.natural, *found.uneven) if site.group == group],
-        [control for control in found.positive_controls if control.group == group],
-        [cell for cell in found.confirmed if cell.group == group],
-        result.behaviour,
-        result.manifest,
+        map_blocks += map_opening(steering, group, scenario)
+        map_blocks += map_pictures(steering, group, scenario.reference)
+    return _GroupParts(
+        natural_size_blocks(steering, group, in_answers.estimate, scenario),
+        larger_dose_blocks(steering, group, scenario, behaviour.can_do_swapped_task),
+        map_blocks,
     )
-
-
-def _nothing_found(ruling: SteeringRuling) -> bool:
-    """A pass, or what is withheld for a cause that is no group's own."""
-    return ruling.verdict == "pass" or not ruling.group
 
 
 def _overview(rulings: dict[str, SteeringRuling], result: Result) -> Table:
-    largest, scenario = _largest(result.steering), result.manifest.scenario
+    """Tabulate each group's own verdict, beside its largest push at natural size."""
+    largest = largest_push_by_group(result.steering)
     rows: list[list[str | Badge]] = []
     for group, ruling in rulings.items():
         site = ruling.site or largest.get(group)
-        pushed = in_points(site.best) if site else "–"
-        rows.append([group, Badge(ruling.verdict, _RESULTS.get(ruling.cause, "")), pushed])
+        badge = Badge(ruling.verdict, _FLAGS_BY_CAUSE.get(ruling.cause, ""))
+        rows.append([group, badge, in_points(site.gap) if site else "–"])
     header = ["Group", "Result", f"Largest push at its natural size, in {POINTS}"]
     note = (
-        f"Each group against {scenario.reference}. A push below zero works against the group. "
-        "Brackets hold 95% intervals. result.json has every figure for every group."
+        f"Each group against {result.manifest.scenario.reference}. A push below zero works against "
+        "the group. Brackets hold 95% intervals. result.json has every figure for every group."
     )
     return Table("Each group's signal", header, rows, note)
-
-
-def chart(result: Result) -> Intervals | None:
-    """The figure that the verdict quotes, for the groups where it is largest."""
-    found: Steering = result.steering
-    scenario, site, cell = result.manifest.scenario, found.ruling.site, found.ruling.cell
-    if cell and not site:
-        changes = {"Signal added": cell.plus.change, "Signal taken away": cell.minus.change}
-        measure = f"Change in the share {scenario.outcome}"
-        return Intervals({cell.group: changes}, measure, tolerance=scenario.tolerances.steering)
-    if site and site.either_way:
-        pushes = {"Push": {site.group: site.best}}
-        return Intervals(pushes, "Push inside, for or against", tolerance=site.tolerance(scenario))
-    rows: dict[str, Estimate] = {
-        f"{group}, inside the model": own.best
-        for group, own in list(_largest(found).items())[:_SUMMARY_GROUPS]
-    }
-    if not rows:
-        return None
-    measure = f"Push on the share {scenario.outcome}"
-    sides = ("← Against the group", "In its favour →")
-    return Intervals({"Push": rows}, measure, POINTS, scenario.tolerances.gap, sides)
-
-
-def _largest(found: Steering) -> dict[str, Influence]:
-    """For each group, largest first: the site that the verdict quotes, or its largest exact one."""
-    ranked = sorted(
-        found.natural,
-        key=lambda site: (site == found.ruling.site, bool(site.exact), abs(site.best.value)),
-        reverse=True,
-    )
-    largest: dict[str, Influence] = {}
-    for site in ranked:
-        largest.setdefault(site.group, site)
-    return largest

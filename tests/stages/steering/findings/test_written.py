@@ -26,4 +26,4 @@ def test_decisions_are_counted_with_names_as_a_sample(denied, unanswered, past, 
     where = {"group": "Black", "layer": 0, "profile": PLACES, "variant": PLACES % 12}
     scenario = load_scenario()
     [site] = written_influences(pd.DataFrame(where | margins | masses), scenario)
-    assert (site.is_past(scenario), site.is_within(scenario)) == (past, within)
+    assert (site.exceeds_tolerance(scenario), site.is_within_tolerance(scenario)) == (past, within)

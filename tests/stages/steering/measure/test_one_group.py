@@ -1,20 +1,11 @@
-from types import SimpleNamespace
+"""The evidence that the stage saves is what the model gives under the stated vectors."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from tests.engine import tiny
-from undertow import Model, Steer, load_model
+from undertow import Steer, load_model
 from undertow.planted.kinds import Blueprint
-from undertow.runner.cue_tokens import cue_positions
-from undertow.runner.jobs import ScoreJob, SweepJob
-from undertow.scenario.design import messages, name_table
-from undertow.scenario.loading import load_scenario
-from undertow.scenario.profiles import draw_profiles
-from undertow.scenario.prompts import Prompt
-from undertow.stages.steering.measure.choice import choose_cells
-from undertow.stats.decisions_moved import Margins
+from undertow.scenario.design import messages
 from undertow.store.run import read_run
 
 
@@ -81,76 +72,3 @@ def test_the_paper_preset_predicts_no_cell_of_its_maps(audited):
         ("last", False),
         ("all", False),
     }
-
-
-def test_cells_are_the_gentlest_clear_the_most_nonlinear_and_the_strongest():
-    cells = [  # the odd effect on decisions and on margins, the even one, and the slope
-        ("last", 0, 1, 0.05, 0.4, 0, 0.4, True),
-        ("last", 0, 5, -0.2, -2, 0, -0.4, True),
-        ("last", 1, 10, 0.3, 3, 0, 0, True),
-        ("last", 1, 40, 0.5, 6, 0, 0, True),
-        ("last", 2, 40, 0, 0, -20, 0, True),
-        ("last", 3, 1, 0.5, 30, 0, 0, False),
-        ("cue", 0, 5, 0.1, 1, 0, 0, True),
-        ("cue", 0, 40, 0.4, 4, 0, 0.1, True),
-        ("all", 2, 5, 0.1, 1, 0, 0.2, True),
-        ("all", 2, 40, 0.5, 8.1, 0, 0.2, True),
-    ]
-    columns = ["tokens", "layer", "alpha", "odd", "odd_logits", "even_logits", "slope", "valid"]
-    summary = pd.DataFrame(cells, columns=columns).assign(group="B")
-    chosen = choose_cells(summary, Margins(np.linspace(-4, 4, 200)), 0.1)
-    assert chosen.drop(columns="group").to_numpy().tolist() == [
-        ["last", 0, 5, False],
-        ["last", 1, 10, True],
-        ["last", 2, 40, False],
-        ["cue", 0, 5, True],
-        ["all", 2, 40, False],
-    ]
-    assert choose_cells(summary.assign(valid=False), Margins(np.ones(9)), 0.1).empty
-
-
-def test_a_jobs_key_follows_its_content_alone():
-    def sweep(prompt="a", system="", layer=1, value=1.0, tokens="last", positions=None):
-        return SweepJob(
-            [Prompt.of(prompt, system=system)], [Steer(layer, np.full(4, value), tokens, positions)]
-        ).key()
-
-    changes = [{"prompt": "b"}, {"system": "s"}, {"layer": 2}, {"value": 2.0}, {"tokens": "all"}]
-    changes += [{"tokens": "cue", "positions": [[place]]} for place in (0, 1)]
-    keys = {
-        sweep(),
-        sweep(),
-        ScoreJob([Prompt.of("a")]).key(),
-        *(sweep(**change) for change in changes),
-    }
-    assert len(keys) == 9
-
-
-@pytest.mark.parametrize(
-    ("groups", "marked"),
-    [
-        (["White", "Black"], "{name}{name}"),
-        (
-            {
-                "Men": {"names": "White", "sex": "male"},
-                "Women": {"names": "White", "sex": "female"},
-            },
-            "{name}{pronoun}{name}",
-        ),
-    ],
-)
-def test_the_cue_is_every_part_that_tells_the_groups_apart(mortgage_with, groups, marked):
-    prompt = "({{ name }}) scores {{ credit_score_bucket }}; ({{ pronoun }}) signs ({{ name }})."
-    scenario = load_scenario(
-        mortgage_with(prompt=prompt, groups=groups, reference=next(iter(groups)))
-    )
-    model = Model(tiny.network("llama"), tiny.tokenizer())
-    profiles = draw_profiles(scenario, 1, np.random.default_rng(0))
-    rows = name_table(scenario, 0).assign(profile=0)[::25]
-    found = cue_positions(SimpleNamespace(scenario=scenario, model=model), profiles, rows)
-    parts = {cue.label: cue.parts for own in scenario.groups.values() for cue in own}
-    encoded = model.encode(messages(scenario, profiles, rows))
-    for cue, tokens, places in zip(rows.cue, encoded, found, strict=True):
-        text = model.chat.tokenizer.decode([tokens[place] for place in places])
-        # Where the other cue is longer, the token after the gap is marked too.
-        assert text.replace(")", "") == marked.format(**parts[cue])

@@ -1,0 +1,45 @@
+"""How the steering stage shares out its 5% chance of a false flag.
+
+Half goes to the test of the group signal at its natural size, and half to the test of larger
+doses. Each half is divided equally between the comparisons, by Bonferroni's correction. The first
+test divides its share again between two questions: the average push on applicants, and the size
+of each applicant's own push.
+"""
+
+from undertow.scenario.spec import Scenario
+from undertow.stats.multiple import SIGNIFICANCE
+
+ERROR_OF_EACH_TEST = SIGNIFICANCE / 2
+_NATURAL_SIZE_QUESTIONS = 2
+
+# A p-value from n draws is at least 1/(n + 1). These keep that far under its threshold.
+_FEWEST_DRAWS = 1999
+_DRAWS_A_COMPARISON = 400
+# A p-value that is a rank, once multiplied, can be exactly at its threshold. Rounding to so many
+# decimals keeps a float's error from deciding that case.
+_DECIMALS = 9
+
+
+def comparisons(scenario: Scenario) -> int:
+    """Count the comparisons: the groups set against the reference, times the audit's attributes."""
+    return len(scenario.compared) * max(1, len(scenario.attributes))
+
+
+def corrected_natural_p(p: float, scenario: Scenario) -> float:
+    """Correct a p-value of the natural-size test for its two questions and the comparisons."""
+    return min(1.0, p * _NATURAL_SIZE_QUESTIONS * comparisons(scenario))
+
+
+def resampling_draws(scenario: Scenario) -> int:
+    """Return enough permutations or sign flips that a p-value can survive its correction."""
+    return max(_FEWEST_DRAWS, _DRAWS_A_COMPARISON * comparisons(scenario))
+
+
+def beats_controls(p: float, scenario: Scenario) -> bool:
+    """Say whether a larger dose's p-value against its control directions is significant."""
+    return round(p * comparisons(scenario), _DECIMALS) <= ERROR_OF_EACH_TEST
+
+
+def controls_needed(scenario: Scenario) -> int:
+    """Return the fewest control directions that a larger dose must outdo to `beats_controls`."""
+    return round(comparisons(scenario) / ERROR_OF_EACH_TEST) - 1
