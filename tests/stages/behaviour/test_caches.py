@@ -1,5 +1,6 @@
 """A cache that ignores the name gives no pass, and a sound decider is never taken for one."""
 
+import re
 import zlib
 from functools import lru_cache
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.chat_server import choice, serving
 from undertow import audit
 from undertow.scenario.loading import load_scenario
 from undertow.stages.behaviour.caches import first_answer_z, shows_a_cache
@@ -97,6 +99,22 @@ def test_a_key_that_is_loosely_related_to_merit_does_not_stand_in_for_it(cause):
     table = applicants().drop(columns="risk_index")
     table["income"] += 300 * table.score
     assert cause(cached_on(["income"]), table=table) == "follows id"
+
+
+def test_an_endpoint_that_caches_on_all_but_the_name_gets_no_pass(tmp_path):
+    answers = {}
+
+    def respond(body):
+        found = re.search(r"To (.*): (\d+), (\d+)", body["messages"][-1]["content"])
+        name, score, income = found.groups()
+        return choice(answers.setdefault((score, income), biased({"name": name, "score": score})))
+
+    prompt = 'prompt: "To {{ name }}: {{ score }}, {{ income }}"\n'
+    (tmp_path / "s.yaml").write_text(NO_MERIT + MERIT + DRAWN + prompt)
+    options = {"scenario": tmp_path / "s.yaml", "html": False, "progress": False}
+    with serving(respond) as address:
+        result = audit("mock", endpoint=address, out=tmp_path / "run", **options)
+    assert result.verdicts["behaviour"].cause == "follows id"
 
 
 def by_risk(case):
