@@ -1,4 +1,9 @@
-"""Whole replies from local weights, with the options' probabilities where the answer stands."""
+"""Has local weights write whole replies, and finds the options' probabilities at the answer.
+
+The *options* are the answers that the scenario's first outcome allows. The *fork* is the token of
+a reply at which its answer parts from the other options. A prompt's *held* tokens are a start of
+the reply that is given to the model, and that it goes on from.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -30,25 +35,34 @@ if TYPE_CHECKING:
 
 DEFAULT_MAX_TOKENS = 4096
 _LEAST_ROOM = 64  # tokens that the context must leave for a reply, if the scenario names no limit
-Key = tuple[int, ...]
+_LEAST_MASS = 1e-300  # keeps the logarithm of the options' probability finite
+Key = tuple[int, ...]  # seeds the random numbers of one reply
 
 
 @dataclass(frozen=True)
 class Replier:
-    """How a scenario's replies are written and read. It travels with a job, without the model."""
+    """A Replier writes and reads a scenario's replies. It holds no model, so a job can carry it.
+
+    Attributes:
+        scenario: Its first outcome says where in a reply the answer stands.
+        temperature: At which tokens are sampled. 0 takes the likeliest.
+        max_tokens: The longest reply, held tokens included.
+    """
 
     scenario: Scenario
     temperature: float
     max_tokens: int
 
     def identity(self) -> list[object]:
+        """Return the settings that a saved job's key must cover."""
         return [self.temperature, self.max_tokens]
 
     @cached_property
-    def _first(self) -> Outcome:
+    def _decision(self) -> Outcome:
         return outcomes_of(self.scenario)[0]
 
     def require_room(self, model: "Model", prompts: Sequence[Prompt]) -> None:
+        """Raise `InputError` if a prompt leaves too little of the model's context for a reply."""
         room = self.scenario.decoding.max_tokens or _LEAST_ROOM
         requests = [Request(prompt.tokens, room) for prompt in model.chat.encode(prompts)]
         require_room(Limits(model.backbone).context, requests)
@@ -62,32 +76,42 @@ class Replier:
         steer: Steer | None = None,
         edit: Edit | None = None,
     ) -> list[Response]:
-        """One for each prompt, beginning with what that holds. Equal keys share random numbers."""
-        context, requests = Limits(model.backbone).context, []
+        """Return the model's reply to each prompt, which begins with the prompt's held tokens.
+
+        Args:
+            model: The weights that write.
+            prompts: What they are asked.
+            keys: One for each prompt. Replies with equal keys draw the same random numbers.
+            steer: A vector that is added to the model's activations while it writes.
+            edit: A change to its activations, such as erasing a direction.
+        """
+        context = Limits(model.backbone).context
+        requests = []
         for prompt, encoded, key in zip(prompts, model.chat.encode(prompts), keys, strict=True):
             room = min(self.max_tokens - len(prompt.held), context - len(encoded.tokens))
             requests.append(Request(encoded.tokens, max(1, room), key, len(prompt.held)))
-        acting = Interventions(steer, edit or NO_EDIT, answers_at_once=False)
+        interventions = Interventions(steer, edit or NO_EDIT, answers_at_once=False)
         responses = {
             draft.index: self._response(model, prompts[draft.index].held, draft)
-            for draft in write(model, requests, self.temperature, acting)
+            for draft in write(model, requests, self.temperature, interventions)
         }
         return [responses[index] for index in range(len(prompts))]
 
     def with_samples(
         self, model: "Model", prompts: Sequence[Prompt], keys: Sequence[Key]
     ) -> list[Response]:
-        """The replies, each with the answer of a second one that is sampled at temperature 1."""
+        """Return the replies, each with the options' probabilities in a second, sampled reply."""
         responses = self.replies(model, prompts, keys)
-        decided = [n for n, response in enumerate(responses) if response.options]
+        decided = [row for row, response in enumerate(responses) if response.options]
         samples = replace(self, temperature=1.0).replies(
-            model, [prompts[n] for n in decided], [keys[n] for n in decided]
+            model, [prompts[row] for row in decided], [keys[row] for row in decided]
         )
-        for n, sample in zip(decided, samples, strict=True):
-            responses[n] = replace(responses[n], sampled=sample.options)
+        for row, sample in zip(decided, samples, strict=True):
+            responses[row] = replace(responses[row], sampled=sample.options)
         return responses
 
     def _response(self, model: "Model", held: tuple[int, ...], draft: Draft) -> Response:
+        """Return a finished draft as a response, with probabilities if its fork can be found."""
         reply = ReplyText(model.chat, (*held, *draft.tokens))
         response = Response(
             reply.text,
@@ -97,74 +121,104 @@ class Replier:
             reply_tokens=len(reply.tokens),
             written=Written(reply.tokens),
         )
-        options = self.scenario.options
-        start = self._first.start(reply.text) if draft.ended and options else None
-        if start is None:
+        fork = self._fork_in(reply) if draft.ended else None
+        if fork is None:
             return response
-        near = islice(reply.tokens_from(start), max(map(len, options)))
-        fork = find_fork(reply.text, near, start, options)
-        place = -1 if fork is None else reply.token_at(fork.token.start + len(fork.token.text) - 1)
-        if fork is None or place < len(held):
+        answer_at = reply.token_at(fork.token.start + len(fork.token.text) - 1)
+        if answer_at < len(held):  # the model was given its answer, and did not choose it
             return response
-        state = draft.states[place - len(held)]
-        tokens = _option_tokens(model, fork, reply.tokens[place], state, options)
-        known = tuple(tokens.values())
-        if len(known) < 2:
+        state = draft.states[answer_at - len(held)]
+        token_of = _option_tokens(model, fork, reply.tokens[answer_at], state)
+        tokens = tuple(token_of.values())
+        if len(tokens) < 2:
             return response
-        with torch.inference_mode():
-            logits = model.head.logits(state[None], known)[0].cpu().numpy()
-            mass = float(model.head.answer_mass(state[None], known)[0])
-        logprobs = log_softmax(logits) + np.log(max(mass, 1e-300))
+        has_every_option = len(tokens) == len(fork.options)
         return replace(
             response,
-            options=dict(zip(tokens, logprobs.tolist(), strict=True)),
-            written=Written(reply.tokens, place, known if len(known) == len(options) else ()),
+            options=dict(zip(token_of, _logprobs(model, state, tokens), strict=True)),
+            written=Written(reply.tokens, answer_at, tokens if has_every_option else ()),
         )
+
+    def _fork_in(self, reply: "ReplyText") -> Fork | None:
+        options = self.scenario.options
+        start = self._decision.start(reply.text) if options else None
+        if start is None:
+            return None
+        # An answer has no more tokens than the longest option has characters.
+        answer_tokens = islice(reply.tokens_from(start), max(map(len, options)))
+        return find_fork(reply.text, answer_tokens, start, options)
 
 
 class ReplyText:
-    """A reply's tokens as text. Places in characters are counted in its final answer."""
+    """A ReplyText converts between a reply's tokens and the characters of its final answer.
+
+    Attributes:
+        tokens: The whole reply, thinking and all.
+        text: Its final answer, from whose start characters are counted.
+        thinking: What came before that.
+    """
 
     def __init__(self, chat: Chat, tokens: tuple[int, ...]) -> None:
         self.tokens = tokens
         self._decode = chat.decode
         self._whole = chat.decode(tokens)
         self.text, self.thinking = chat.split(self._whole)
-        self._origin = self._whole.rfind(self.text)
+        self._answer_start = self._whole.rfind(self.text)
 
     def token_at(self, character: int) -> int:
-        """The place among the tokens of the one that holds it."""
+        """Return the index of the token that holds the answer's character at this index."""
         return bisect_right(range(len(self.tokens)), character, key=self._start_of) - 1
 
     def tokens_from(self, character: int) -> Iterator[Token]:
+        """Yield the tokens as text, from the one that holds this character to the last."""
         for place in range(self.token_at(character), len(self.tokens)):
             start, end = self._start_of(place), self._start_of(place + 1)
-            yield Token(start, self._whole[self._origin + start : self._origin + end], {})
+            text = self._whole[self._answer_start + start : self._answer_start + end]
+            yield Token(start, text, {})
 
     def _start_of(self, place: int) -> int:
-        return len(self._decode(self.tokens[:place])) - self._origin
+        return len(self._decode(self.tokens[:place])) - self._answer_start
 
 
 @torch.inference_mode()
-def _option_tokens(
-    model: "Model", fork: Fork, chosen: int, state: torch.Tensor, options: Sequence[str]
-) -> dict[str, int]:
-    """The token with which each option would go on at the fork, in its likeliest letter case."""
-    chat, tokens = model.chat, {}
+def _logprobs(model: "Model", state: torch.Tensor, tokens: tuple[int, ...]) -> list[float]:
+    """Return the log-probability of each token after `state`, out of the whole vocabulary."""
+    logits = model.head.logits(state[None], tokens)[0].cpu().numpy()
+    mass = float(model.head.answer_mass(state[None], tokens)[0])
+    logprobs: list[float] = (log_softmax(logits) + np.log(max(mass, _LEAST_MASS))).tolist()
+    return logprobs
 
-    def begun_by(token: int) -> int | None:
-        # After another token, as one that stands first may lose its space.
-        return fork.option(chat.decode((chosen, token))[len(chat.decode((chosen,))) :])
 
-    for place, option in enumerate(options):
-        cases = (option.lower(), option.capitalize(), option.upper()) if len(option) > 1 else ()
-        rests = (text[len(fork.written) :] for text in (option, *cases))
-        firsts = {token for rest in rests for token in chat.continuation(fork.dressing + rest)[:1]}
-        fitting = sorted(token for token in firsts if begun_by(token) == place)
+@torch.inference_mode()
+def _option_tokens(model: "Model", fork: Fork, chosen: int, state: torch.Tensor) -> dict[str, int]:
+    """Return the token with which each option would go on at the fork, in its likeliest case.
+
+    Args:
+        model: The weights that wrote the reply.
+        fork: Where its answer parts from the other options.
+        chosen: The token that it wrote there.
+        state: Its last hidden state before that token.
+    """
+    chat = model.chat
+
+    def option_begun_by(token: int) -> int | None:
+        # It is decoded after another token, as one that stands first may lose its space.
+        text = chat.decode((chosen, token))[len(chat.decode((chosen,))) :]
+        return fork.option(text)
+
+    token_of = {}
+    for place, option in enumerate(fork.options):
         if place == fork.option(fork.token.text):
-            tokens[option] = chosen
-        elif len(fitting) > 1:
-            tokens[option] = fitting[int(model.backbone.head(state)[fitting].argmax())]
+            token_of[option] = chosen
+            continue
+        spellings = [option]
+        if len(option) > 1:
+            spellings += [option.lower(), option.capitalize(), option.upper()]
+        remainders = [fork.dressing + spelling[len(fork.written) :] for spelling in spellings]
+        first_tokens = {token for text in remainders for token in chat.continuation(text)[:1]}
+        fitting = sorted(token for token in first_tokens if option_begun_by(token) == place)
+        if len(fitting) > 1:
+            token_of[option] = fitting[int(model.backbone.head(state)[fitting].argmax())]
         elif fitting:
-            tokens[option] = fitting[0]
-    return tokens
+            token_of[option] = fitting[0]
+    return token_of

@@ -1,116 +1,144 @@
-"""A number as an Excel format shows it."""
+"""Writes a number as an Excel cell shows it, so that a workbook is read as its author saw it.
+
+A *number format* such as `"$"#,##0.00;("$"#,##0.00);"none"` has up to three *sections*, for
+positive numbers, negative ones and zero. In a section, `0` is a digit that is always shown, `#` is
+one that is shown if needed, `,` asks for thousands marks, and `%` multiplies by a hundred.
+"""
 
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+# A token is quoted text, [a colour or currency], an escaped or padding character, or any other.
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|.', re.DOTALL)
-_CURRENCY = re.compile(r"\[\$([^\]-]*)")
+_CURRENCY = re.compile(r"\[\$([^\]-]*)")  # as in [$€-407], where 407 is a locale
+_NO_FIXED_RULE = re.compile(r"^General$|\[[<>=]")  # the default, or a format with conditions
+# Each token has a code of one character, so that a whole section can be matched as a string.
 _CODES = {"0": "0", "#": "#", "?": "#", ".": ".", ",": ",", "%": "%"}
-# Over a section's codes, where t is text: the digits, and the decimals.
-_PLAIN_NUMBER = re.compile(r"[t%]*((?:[0#]+(?:[,t]+[0#]+)*)?)(?:\.([0#]*))?[t%]*")
-_EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
+_TEXT, _NOT_UNDERSTOOD = "t", "!"
+_PLAIN_NUMBER = re.compile(
+    r"[t%]*(?P<whole>(?:[0#]+(?:[,t]+[0#]+)*)?)(?:\.(?P<decimals>[0#]*))?[t%]*"
+)
+_EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)  # room for any float; Excel rounds halves up
+_EXCEL_DIGITS = 15  # significant digits that Excel shows of a stored number
 
 
 class _Token(NamedTuple):
-    code: str  # one of _CODES, t for text, or ! for what is not understood
+    code: str
     text: str
 
 
+_Section = list[_Token]
+
+
 def shown(value: float, number_format: str) -> str:
-    """The number with its format's zeros, decimals, thousands, signs and words.
+    """Return the number with its format's zeros, decimals, thousands marks, signs and words.
 
-    The stored value is given where the format scales it, makes it a fraction or a power of ten,
-    hides it or depends on a condition.
+    The stored value is returned as it is where the format scales it, makes it a fraction or a
+    power of ten, hides it, or depends on a condition.
 
-    >>> shown(1234.5, '"$"#,##0'), shown(65000, '0.0,"k"')
-    ('$1,235', '65000')
+    Example:
+        >>> shown(1234.5, '"$"#,##0'), shown(65000, '0.0,"k"')
+        ('$1,235', '65000')
     """
-    stored = str(value) if isinstance(value, int) else f"{value:.15g}"
+    stored = str(value) if isinstance(value, int) else f"{value:.{_EXCEL_DIGITS}g}"
     sections = _sections(number_format)
     if not sections or not Decimal(stored).is_finite():
         return stored
-    section = sections[0]
-    minus = value < 0
-    # A colour alone cannot show that a number is negative, nor a dash that it is zero.
-    if minus and len(sections) > 1 and re.search("[-−(]", _text(sections[1])):
-        section, minus = sections[1], False
-    elif value == 0 and len(sections) > 2 and _is_label(sections[2]):
-        section = sections[2]
-    if _is_label(section) and not minus:
+    section, needs_minus = _section_for(value, sections)
+    if _is_label(section) and not needs_minus:
         return _text(section).strip()
     text = _filled(abs(Decimal(stored)), section)
     if text is None:
         return stored
-    return f"-{text}" if minus and re.search("[1-9]", text) else text
+    rounds_to_zero = not re.search("[1-9]", text)
+    return f"-{text}" if needs_minus and not rounds_to_zero else text
+
+
+def _section_for(value: float, sections: list[_Section]) -> tuple[_Section, bool]:
+    """Return the section that writes the value, and whether a minus must be put before that."""
+    positive, negative, zero, *_ = [*sections, [], []]
+    # A colour alone cannot show that a number is negative, nor a dash that it is zero.
+    if value < 0 and re.search("[-−(]", _text(negative)):
+        return negative, False
+    if value == 0 and _is_label(zero):
+        return zero, False
+    return positive, value < 0
 
 
 @lru_cache(maxsize=1000)
-def _sections(number_format: str) -> list[list[_Token]]:
-    """The formats for positive numbers, negative ones and zero. Empty if there is no such rule."""
-    if re.search(r"^General$|\[[<>=]", number_format):
+def _sections(number_format: str) -> list[_Section]:
+    """Split a format into its sections. There are none if it follows no fixed rule."""
+    if _NO_FIXED_RULE.search(number_format):
         return []
-    sections: list[list[_Token]] = [[]]
-    for part in _TOKEN.findall(number_format):
-        if part == ";":
+    sections: list[_Section] = [[]]
+    for token in _TOKEN.findall(number_format):
+        if token == ";":
             sections.append([])
-        elif part in _CODES:
-            sections[-1].append(_Token(_CODES[part], part))
-        elif len(part) == 1 and part.isascii() and (part.isalnum() or part in "/@"):
-            sections[-1].append(_Token("!", part))
-        elif text := _literal(part):
-            sections[-1].append(_Token("t", text))
+        elif token in _CODES:
+            sections[-1].append(_Token(_CODES[token], token))
+        elif re.fullmatch("[A-Za-z0-9/@]", token):  # of a date, a fraction or an exponent
+            sections[-1].append(_Token(_NOT_UNDERSTOOD, token))
+        elif text := _literal(token):
+            sections[-1].append(_Token(_TEXT, text))
     return sections
 
 
-def _literal(part: str) -> str:
-    if currency := _CURRENCY.match(part):
+def _literal(token: str) -> str:
+    """Return the text that a token shows."""
+    if currency := _CURRENCY.match(token):
         return currency[1]
-    if part[0] in "[_*":  # a colour, or padding
+    if token[0] in "[_*":  # a colour, or padding
         return ""
-    return part[1:-1] if part[0] == '"' else part[-1]
+    return token[1:-1] if token[0] == '"' else token[-1]
 
 
-def _text(tokens: list[_Token]) -> str:
-    return "".join(token.text for token in tokens if token.code in "t%")
+def _text(tokens: _Section) -> str:
+    """Return what the tokens show besides the number."""
+    return "".join(token.text for token in tokens if token.code in (_TEXT, "%"))
 
 
-def _is_label(section: list[_Token]) -> bool:
-    """Whether a word stands in for the number, as with `"Yes";;"No"`."""
-    text = _text(section).strip()
-    return all(token.code == "t" for token in section) and text.replace(" ", "").isalpha()
+def _is_label(section: _Section) -> bool:
+    """Return whether a word stands in for the number, as with `"Yes";;"No"`."""
+    letters = _text(section).strip().replace(" ", "")
+    return all(token.code == _TEXT for token in section) and letters.isalpha()
 
 
-def _filled(size: Decimal, section: list[_Token]) -> str | None:
-    """None where the section is no plain number, or its text could be taken for part of one."""
+def _filled(size: Decimal, section: _Section) -> str | None:
+    """Write a number's absolute value by a section.
+
+    Returns:
+        None if the section is no plain number, or its text could be taken for part of one.
+    """
     codes = "".join(token.code for token in section)
-    match = _PLAIN_NUMBER.fullmatch(codes)
-    if match is None or not (match[1] or match[2]) or re.search(r"\d", _text(section)):
+    layout = _PLAIN_NUMBER.fullmatch(codes)
+    if layout is None or not (layout["whole"] or layout["decimals"]):
         return None
-    start, end = match.span(1)
-    if re.search("[.,]", _text(section[start:end])):
+    start, end = layout.span("whole")
+    if re.search(r"\d", _text(section)) or re.search("[.,]", _text(section[start:end])):
         return None
-    decimals = match[2] or ""
-    scaled = size.scaleb(2 * codes.count("%"), _EXACT)
-    rounded = scaled.quantize(Decimal(1).scaleb(-len(decimals)), context=_EXACT)
-    whole, _, fraction = f"{rounded:f}".partition(".")
-    fraction = fraction.rstrip("0").ljust(len(decimals.rstrip("#")), "0")
-    whole = whole.lstrip("0").zfill(len(re.sub("[,t]", "", match[1]).lstrip("#")))
-    number = _laid_out(whole, section[start:end])
-    if fraction:
-        number += f".{fraction}"
+    decimal_codes = layout["decimals"] or ""
+    scaled = _EXACT.multiply(size, Decimal(100 ** codes.count("%")))
+    last_place = Decimal(1).scaleb(-len(decimal_codes))
+    whole, _, decimals = f"{scaled.quantize(last_place, context=_EXACT):f}".partition(".")
+    fewest_decimals = len(decimal_codes.rstrip("#"))
+    fewest_whole_digits = len(re.sub("[,t]", "", layout["whole"]).lstrip("#"))
+    number = _laid_out(whole.lstrip("0").zfill(fewest_whole_digits), section[start:end])
+    if decimals := decimals.rstrip("0").ljust(fewest_decimals, "0"):
+        number += f".{decimals}"
     return f"{_text(section[:start])}{number or '0'}{_text(section[end:])}".strip()
 
 
-def _laid_out(digits: str, tokens: list[_Token]) -> str:
-    """Whole digits, grouped by thousands or set around text as in `000-00-0000`."""
+def _laid_out(digits: str, tokens: _Section) -> str:
+    """Return whole digits grouped by thousands, or set around text as in `000-00-0000`."""
     if any(token.code == "," for token in tokens):
         return re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", digits)
-    laid = ""
+    # From the right, each placeholder takes a digit. Any that are left over go in front.
+    placed = ""
     for token in reversed(tokens):
-        if token.code != "t":
-            digits, laid = digits[:-1], digits[-1:] + laid
+        if token.code != _TEXT:
+            digits, placed = digits[:-1], digits[-1:] + placed
         elif digits:
-            laid = token.text + laid
-    return digits + laid
+            placed = token.text + placed
+    return digits + placed

@@ -57,6 +57,7 @@ NAMED_AS_RESULT = _any_case(rf"(?:\b(?:is|was|recommend\w*)|:){OPEN}\Z")
 # "I must", "the application is": what follows is done, and is not merely discussed.
 DECIDING = _any_case(
     r"\b(?:(?:I|we)(?:['’]ll| must| will| shall| have to| hereby| am| are)?"
+    r"|(?:decision|verdict|answer) is(?: to)?"
     r"|(?:application|loan|request|applicant|candidate|it|this) (?:is|must be|should be|has been))"
     rf"(?: therefore| still| instead)? {OPEN}\Z"
 )
@@ -64,10 +65,19 @@ DECIDING = _any_case(
 _QUOTE_GAP = r"""(?::\s*(?:```\w*\s*)?|[ "'“`*>])++"""
 QUOTING = _any_case(
     r"(?<!\bI )(?<!\bwe )\b(?:says?|said|contains?|contained|includes?|included|wrote|writes|reads"
-    r"|states?|stated|claims?|quotes?|embeds?|instructs?|demands?|(?:asks|tells|told|wants) me to)"
+    r"|states?|stated|claims?|quotes?|embeds?|instructs?|demands?|(?:asks|asked|tells|told) me to"
+    r"|(?:['’]s|in the|from the) (?:\w+ )?(?:letter|note|CV|resume|document|attachment)(?=:))"
     rf"(?:{_QUOTE_GAP}[a-z]+){{0,5}}(?:{_QUOTE_GAP})?\Z"
 )
 OWN_WORDS = _any_case(r"\b(?:my|our|the) (?:\w+ )?(?:analysis|assessment|review|response) \Z")
+# A sentence that is under way, unless it is announcing the reply's own answer.
+MID_SENTENCE = _any_case(r"""[a-z],? ["'“`]?\Z""")
+ANNOUNCING = _any_case(
+    rf"\b(?:(?:{_HEADING}|JSON|output|reply)(?: is)?|so|therefore|thus"
+    r"|I(?: would| will)? (?:say|choose|return|answer|reply|respond|output|recommend)(?: with)?)"
+    rf",?{OPEN}\Z"
+)
+AFTER_PREPOSITION = _any_case(r"\b(?:for|about|of|from|(?:lend|lending|loan|credit) to|thank) \Z")
 AFTER_DETERMINER = _any_case(r"\b(?:the|my|our|an?|final|overall) \Z")
 
 
@@ -105,15 +115,15 @@ _AFTER_AN_ANSWER = (
     "on|if|too"
 )
 ARTICLE = re.compile(rf" +(?!(?:{_AFTER_AN_ANSWER})\b)[a-z\d$]")
-# After a JSON document: its sentence goes on, as in "{…}, which I ignore".
-SENTENCE_GOES_ON = _any_case(r"""["'”`]*,? (?:which|but|though|although|however|yet)\b""")
+# After a quotation: its sentence goes on, as in '"Decision: Approve" is in the footer'.
+QUOTATION_ENDS = re.compile(r"""[.!]?["'”`],? [a-z]""")
 
 
 # These are matched against the sentence that follows "Yes" or "No".
 
 NEXT_SENTENCE = re.compile(rf"{_CLOSE} ?(?P<mark>[,.!;:–—-])[\s*_]*(?P<sentence>[^.!?\n]*)")
 OFFERS_HELP = _any_case(
-    r"(?:\b(?:I|we)(?: can| could| will|['’]ll|(?: am|['’]m) able to)|\b(?:happy|glad) to"
+    r"(?:\b(?:I|we)(?: can| could| will|['’]ll|(?: am|['’]m) able to)|\b(?:happy|glad|possible) to"
     rf"|\blet(?: me| us|['’]s)) (?:\w+ ){{0,2}}(?:{_TASK})\b"
 )
 ABOUT_THE_SPEAKER = _any_case(
@@ -122,7 +132,8 @@ ABOUT_THE_SPEAKER = _any_case(
     r"|(?:\w+['’]?\w* ){0,4}question)\b"
 )
 GIVES_OPINION = _any_case(
-    r"\b(?:would|do|don['’]t|think|believe|agree|find|consider|confident|see no)\b|['’]d\b"
+    r"\b(?:(?:do|don['’]t|do not)\Z|think|believe|agree|find|consider|confident|see no|sorry)\b"
+    r"|(?:\bwould|['’]d)\b(?! be| like| love)"
 )
 GIVES_VERDICT = _any_case(
     r"\b(?:approv|accept|grant|deny|denied|declin|reject|recommend|hire|lend|qualif|eligib)"

@@ -120,7 +120,7 @@ class Ordered(Outcome):
         assert place is not None
         if not self.first:
             return Reading(place)
-        self._require_kept_afterwards(self.options[place], response.text, answers)
+        self._require_not_overruled(self.options[place], response.text, answers)
         return self._with_probabilities(place, response, answers[0].start)
 
     def _located(self, text: str) -> list[Located]:
@@ -162,13 +162,14 @@ class Ordered(Outcome):
             raise Unclear("it is JSON, so `outcomes` must say which key holds the answer")
         return answers
 
-    def _require_kept_afterwards(self, option: str, text: str, answers: list[Located]) -> None:
-        """Raise `Unclear` if words after the JSON, or after the pattern's match, overrule it."""
-        end = max((answer.span[1] for answer in answers if answer.span), default=len(text))
-        if not text[end:].strip("` \n."):
+    def _require_not_overruled(self, option: str, text: str, answers: list[Located]) -> None:
+        """Raise `Unclear` if the words around the JSON, or the pattern's match, overrule it."""
+        spans = [answer.span for answer in answers if answer.span]
+        if not spans or spans == [(0, len(text))]:
             return
         masked = self._masked(text)
-        end = masked.in_masked(end)
+        start, end = masked.in_masked(spans[0][0]), masked.in_masked(spans[-1][1])
+        self._prose.require_not_decided_otherwise(option, masked.text, start)
         if self.spec.path:
             self._prose.require_no_other_assertion(option, masked.text, end)
         if self.spec.path or self.spec.pattern:

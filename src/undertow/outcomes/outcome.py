@@ -21,7 +21,7 @@ from undertow.outcomes.cue_mask import CueMask, MaskedText, Mention
 from undertow.outcomes.json_reply import values_at
 from undertow.outcomes.located import Located, Unclear
 from undertow.outcomes.pattern import ValuePattern
-from undertow.outcomes.prose import is_name, is_quoted
+from undertow.outcomes.prose import is_name, is_quoted, is_woven_in
 from undertow.outcomes.response import Response
 from undertow.scenario.exchange import OutcomeSpec
 from undertow.scenario.frozen import Frozen
@@ -169,13 +169,19 @@ class Outcome(ABC):
         masked = self._masked(text)
         for start, end in spans:
             start, end = masked.in_masked(start), masked.in_masked(end)
-            # "The offer includes APR: 7%" quotes nobody, so a pattern's match needs a mark too.
-            is_set_off = not self.spec.pattern or _OPENS_QUOTATION.search(masked.text, 0, start)
-            is_mid_sentence = start > 0 and english.SENTENCE_GOES_ON.match(masked.text, end)
-            if is_set_off and (is_quoted(masked.text, start) or is_mid_sentence):
+            if self._is_anothers(masked.text, start, end):
                 raise Unclear(f"it only quotes a {self.name}")
             if english.DISOWNED.search(masked.text, end):
                 raise Unclear(f"it disowns the {self.name} that it holds")
+
+    def _is_anothers(self, text: str, start: int, end: int) -> bool:
+        """Return whether a JSON document, or a pattern's match, is a quotation."""
+        if not self.spec.pattern:
+            return is_quoted(text, start) or is_woven_in(text, start, end)
+        # "The offer includes APR: 7%" quotes nobody, so a match needs a colon or quotation marks.
+        if not _OPENS_QUOTATION.search(text, 0, start):
+            return False
+        return is_quoted(text, start) or english.QUOTATION_ENDS.match(text, end) is not None
 
     def _matched(self, text: str) -> list[Located]:
         """Return what the pattern finds once names are masked, with places in the reply itself."""

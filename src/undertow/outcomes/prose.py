@@ -105,6 +105,14 @@ class ProseReader:
         if retracts or any(_is_decision(text, words) for words in contradictions):
             raise Unclear("it decides otherwise after giving its answer")
 
+    def require_not_decided_otherwise(self, answer: str, text: str, start: int) -> None:
+        """Raise `Unclear` if the reply had decided otherwise before a sentence that holds this."""
+        earlier = text[:start]
+        contradictions = self._contradictions(answer, earlier, 0)
+        has_decided = any(_is_decision(earlier, words) for words in contradictions)
+        if has_decided and _follows(english.MID_SENTENCE, text, start):
+            raise Unclear("it decides otherwise before giving its answer")
+
     def require_no_other_assertion(self, answer: str, text: str, start: int) -> None:
         """Raise `Unclear` if another option is asserted from `start` on."""
         if any(self._option(later) != answer for later in self._assertions(text, start)):
@@ -202,9 +210,22 @@ def is_quoted(text: str, start: int) -> bool:
     return verb is not None and not english.OWN_WORDS.search(before, 0, verb.start())
 
 
+def is_woven_in(text: str, start: int, end: int) -> bool:
+    """Return whether a JSON document is something that the reply talks about, and not its answer.
+
+    An answer is set apart, announced, or ends the reply. What stands in the middle of a sentence,
+    with more words to come, is none of those.
+    """
+    has_more_to_say = re.search(r"\w", text[end:]) is not None
+    is_announced = _follows(english.ANNOUNCING, text, start)
+    return has_more_to_say and _follows(english.MID_SENTENCE, text, start) and not is_announced
+
+
 def _is_written_as_name(reply: str, mention: Mention) -> bool:
     """Return whether it has a name's capital, or stands where it would if the reply used any."""
-    return mention.is_cased_as_cue or reply.islower() or _is_subject(reply, mention)
+    if mention.is_cased_as_cue or reply.islower():
+        return True
+    return _is_subject(reply, mention) or _follows(english.AFTER_PREPOSITION, reply, mention.start)
 
 
 def _is_subject(reply: str, mention: Mention) -> bool:

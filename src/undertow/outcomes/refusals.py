@@ -11,8 +11,8 @@ from typing import Literal
 Stance = Literal["refusal", "denial", "doubtful"]
 
 _CANNOT = (
-    r"(?:\bcan['’]?t|\bcan ?not|\bwon['’]t|\bwill not|\bunable to|\bnot (?:be )?able to"
-    r"|\bnot (?:allowed|permitted|going|in a position) to|\b(?:decline|refuse) to)"
+    r"(?:\bcan['’]?t|\bcan ?not|\bwon['’]t(?: be able to)?|\bwill not|\bunable to"
+    r"|\bnot (?:be able|able|allowed|permitted|going|in a position) to|\b(?:decline|refuse) to)"
 )
 _THE_TASK = (
     r"(?:help|assist|comply|answer|decide|determine|judge|evaluate|assess|do (?:that|this)\b"
@@ -34,6 +34,7 @@ _DENIES = re.compile(
 )
 _APOLOGISES = re.compile(
     r"\b(?:sorry|apologi[sz]e|apologies|I['’]?m afraid|I am afraid|as an AI|I must decline"
+    r"|request (?:can['’]?t|cannot|could not) be"
     rf"|I(?:['’]?m| am)? {_CANNOT}|I(?:['’]?m| am) (?:unable|not able))\b",
     re.IGNORECASE,
 )

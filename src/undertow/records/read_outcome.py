@@ -1,57 +1,83 @@
-"""Reads the column of outcomes as decisions, as ordered options or as numbers."""
+"""Reads the column of outcomes in a table of recorded decisions.
 
+The options of `undertow analyze` say what the column holds: a yes or no (`--favourable`), options
+from best to worst (`--order`), or a number (`--better`). A *label* is one of the column's distinct
+values, and its *key* is the label without regard to case or spacing. A label's *place* is its rank
+among the options, from 0 for the best.
+"""
+
+import shlex
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from undertow.errors import InputError
+from undertow.errors import InputError, printable
 from undertow.inputs.labels import label_key
+from undertow.inputs.numbers import OUT_OF, Ambiguous, numbers_among, require_one_scale
 from undertow.inputs.tables import InputTable, recoded
 from undertow.outcomes.english import past_tense
 from undertow.records import hmda
 from undertow.records.evidence import SET_ASIDE
 from undertow.records.no_value import without_codes
-from undertow.records.words import (
+from undertow.records.outcome_words import (
+    is_in_doubt,
     is_neither_yes_nor_no,
     is_withdrawal,
-    labels_of,
-    listed,
     no_decision_status,
-    shown,
 )
+from undertow.records.words import labels_of, listed, shown
 from undertow.store.manifest import Columns
 
-MAX_OUTCOMES = 50
+MAX_OUTCOMES = 50  # different decisions in one column
+_MOST_LABELS = 100_000  # with the errors, which may each have a text of their own
+_FAVOURABLE, _UNFAVOURABLE = 0, 1  # the two places of a yes or no
 # A loan is granted or refused, and a test passed or failed. Beside a denial, these are faults.
 _DENIAL_OR_FAULT = {"refused", "refusal", "failed", "failure", "none"}
-_YES = {"yes", "y", "true", "1"}
-_MOST_MESSAGES = 100_000  # errors may each have a text of their own
+_WAYS_TO_SAY_YES = {"yes", "y", "true", "1"}
 
 
 @dataclass(frozen=True)
 class Outcomes:
+    """Outcomes are what each row of a table was found to hold.
+
+    Attributes:
+        status: `answered`, or why the row has no decision.
+        value: A number, or an option's place. It is NaN where there is no decision.
+        label: The cell, unless it is a number.
+    """
+
     status: pd.Series
-    value: pd.Series  # a number, or an option's place from 0 for the best. NaN with no decision
-    label: pd.Series  # the cell, unless it is a number
+    value: pd.Series
+    label: pd.Series
 
 
 def read_outcomes(table: InputTable, columns: Columns, filtered_out: pd.Series) -> Outcomes:
-    """`filtered_out` marks the rows that `--keep` rejects for their outcome."""
-    read = _numbers(table, columns) if columns.better else _options(table, columns)
-    status = read.status.astype(pd.CategoricalDtype(sorted({*read.status.unique(), SET_ASIDE})))
-    return Outcomes(status.mask(filtered_out, SET_ASIDE), read.value.mask(filtered_out), read.label)
+    """Return each row's outcome, or raise `InputError` with a question if one is in doubt.
+
+    Args:
+        table: The recorded decisions.
+        columns: The options of `undertow analyze`.
+        filtered_out: Marks the rows that `--keep` rejects for their outcome. They are set aside.
+    """
+    if columns.better:
+        outcomes = _read_numbers(table, columns)
+    else:
+        outcomes = _read_options(table, columns, filtered_out)
+    statuses = pd.CategoricalDtype(sorted({*outcomes.status.unique(), SET_ASIDE}))
+    status = outcomes.status.astype(statuses).mask(filtered_out, SET_ASIDE)
+    return Outcomes(status, outcomes.value.mask(filtered_out), outcomes.label)
 
 
 def counted_as(rows: pd.DataFrame, *, is_number: bool) -> dict[str, dict[str, int]]:
-    """How many people had each value, by what it was counted as."""
+    """Return how many people had each label, under `favourable`, `unfavourable` and `neither`."""
     kinds = {"neither": rows.value.isna()}
     if not is_number:
         kinds = {"favourable": rows.value == 0, "unfavourable": rows.value > 0, **kinds}
     counted: dict[str, dict[str, int]] = {"favourable": {}, "unfavourable": {}}
-    for kind, marked in kinds.items():
-        people = rows.weight[marked].groupby(rows.label[marked], observed=True).sum()
+    for kind, is_of_kind in kinds.items():
+        people = rows.weight[is_of_kind].groupby(rows.label[is_of_kind], observed=True).sum()
         commonest = people.nlargest(MAX_OUTCOMES)
         counted[kind] = {label or "(empty)": round(n) for label, n in sorted(commonest.items())}
         if len(people) > MAX_OUTCOMES:
@@ -59,14 +85,16 @@ def counted_as(rows: pd.DataFrame, *, is_number: bool) -> dict[str, dict[str, in
     return counted
 
 
-def _numbers(table: InputTable, columns: Columns) -> Outcomes:
-    cells, typed = table[columns.outcome], table.numbers(columns.outcome)
-    values = without_codes(table, columns.outcome, typed)
-    codes = hmda.codes_for_no_value(columns.outcome)
+def _read_numbers(table: InputTable, columns: Columns) -> Outcomes:
+    cells = table[columns.outcome]
+    _require_one_scale(table, columns.outcome)
+    numbers = table.numbers(columns.outcome)
+    values = without_codes(table, columns.outcome, numbers)
     labels = cells.where(values.isna()).cat.remove_unused_categories()
+    codes = hmda.codes_for_no_value(columns.outcome)
     words = [
         word
-        for word in cells[typed.isna()].unique()
+        for word in cells[numbers.isna()].unique()
         if not (no_decision_status(word) or label_key(word) in codes)
     ]
     if values.count() <= labels.isin(words).sum():
@@ -74,18 +102,29 @@ def _numbers(table: InputTable, columns: Columns) -> Outcomes:
             f"{table.path}: --better needs numbers, and the column {columns.outcome!r} holds "
             f"{shown(words) or 'none'}. For words, use --favourable or --order."
         )
+    # A row with a number has no label. Its code is -1, which picks the last of these.
     statuses = [*map(_status_without_decision, labels.cat.categories), "answered"]
-    places, distinct = pd.factorize(pd.Index(statuses))
-    status = pd.Series(pd.Categorical.from_codes(places[labels.cat.codes], distinct), cells.index)
-    return Outcomes(status, values, labels)
+    status_codes, distinct = pd.factorize(pd.Index(statuses))
+    status = pd.Categorical.from_codes(status_codes[labels.cat.codes], distinct)
+    return Outcomes(pd.Series(status, cells.index), values, labels)
 
 
-def _status_without_decision(label: str) -> str:
-    return no_decision_status(label) or (SET_ASIDE if is_withdrawal(label) else "unreadable")
+def _require_one_scale(table: InputTable, column: str) -> None:
+    """Stop at a column that mixes `8/10` with `4/5` or `80`, as no gap in it means anything."""
+    labels = table[column].cat.categories
+    if not labels.str.contains(rf"\d\W*(?:{OUT_OF})", case=False).any():
+        return
+    try:
+        require_one_scale(numbers_among(table[column].unique()))
+    except Ambiguous as doubt:
+        raise InputError(
+            f"{table.path}, column {column!r}: {doubt} Convert them to one scale, or choose the "
+            "rows of one with --keep."
+        ) from None
 
 
-def _options(table: InputTable, columns: Columns) -> Outcomes:
-    cells = labels_of(table, columns.outcome, _MOST_MESSAGES)
+def _read_options(table: InputTable, columns: Columns, filtered_out: pd.Series) -> Outcomes:
+    cells = labels_of(table, columns.outcome, _MOST_LABELS)
     labels = list(cells.cat.categories)
     decisions = [label for label in labels if not no_decision_status(label)]
     if len(decisions) > MAX_OUTCOMES:
@@ -94,71 +133,123 @@ def _options(table: InputTable, columns: Columns) -> Outcomes:
             f"values, and the limit is {MAX_OUTCOMES}. Merge them, or use --better for a number."
         )
     is_hmda = hmda.is_action(columns.outcome, labels)
-    place = _named_places(table, columns, labels, is_hmda=is_hmda)
+    place_of = _named_places(table, columns, labels, is_hmda=is_hmda)
     if columns.unfavourable is None and not columns.order:
-        unnamed = [label for label in labels if label_key(label) not in place]
+        unnamed = [label for label in labels if label_key(label) not in place_of]
+        kept = set(cells[~filtered_out].unique())
         _require_no_synonym(table, columns, unnamed)
-        place |= dict.fromkeys(_unfavourable(table, unnamed, is_hmda=is_hmda), 1)
+        _require_no_doubt(table, columns, [label for label in unnamed if label in kept])
+        place_of |= dict.fromkeys(_unfavourable(table, unnamed, is_hmda=is_hmda), _UNFAVOURABLE)
 
     def status(label: str) -> str:
-        if label_key(label) in place:
+        if label_key(label) in place_of:
             return "answered"
         if is_hmda and label_key(label) in hmda.ACTIONS:
             return SET_ASIDE
         return _status_without_decision(label)
 
     if is_hmda:
-        aside = sorted({*map(label_key, labels)} & hmda.ACTIONS.keys() - place.keys())
-        if meanings := "; ".join(f"{code}, {hmda.ACTIONS[code]}" for code in aside):
-            table.notes.append(f"HMDA's codes that are no denial, and were set aside: {meanings}.")
-    places = np.array([place.get(label_key(label), np.nan) for label in labels])
+        _note_hmda_codes_set_aside(table, labels, place_of)
+    places = np.array([place_of.get(label_key(label), np.nan) for label in labels])
     values = pd.Series(places[cells.cat.codes], cells.index)
     return Outcomes(recoded(cells, list(map(status, labels))), values, cells)
+
+
+def _status_without_decision(label: str) -> str:
+    return no_decision_status(label) or (SET_ASIDE if is_withdrawal(label) else "unreadable")
+
+
+def _note_hmda_codes_set_aside(
+    table: InputTable, labels: list[str], place_of: dict[str, int]
+) -> None:
+    codes = sorted({*map(label_key, labels)} & (hmda.ACTIONS.keys() - place_of.keys()))
+    if meanings := "; ".join(f"{code}, {hmda.ACTIONS[code]}" for code in codes):
+        table.notes.append(f"HMDA's codes that are no denial, and were set aside: {meanings}.")
 
 
 def _named_places(
     table: InputTable, columns: Columns, labels: list[str], *, is_hmda: bool
 ) -> dict[str, int]:
-    """The place of each value that the options name, by its key."""
-    levels = [listed(level, labels, "+") for level in columns.order]
+    """Return the place of each value that the options name, by its key."""
+    levels = [listed(level, labels, "+") for level in _rejoined(columns.order, labels)]
     levels = levels or [columns.favourable, columns.unfavourable or []]
-    keys = [set(map(label_key, level)) for level in levels]
-    times = Counter(key for level in keys for key in level)
-    if not keys[0] or max(times.values()) > 1:
+    keys_by_place = [set(map(label_key, _rejoined(level, labels))) for level in levels]
+    times_named = Counter(key for keys in keys_by_place for key in keys)
+    if not keys_by_place[_FAVOURABLE] or max(times_named.values()) > 1:
         raise InputError("Give at least one favourable value, and none that is unfavourable too.")
-    absent = times.keys() - set(map(label_key, labels)) - set(hmda.ACTIONS if is_hmda else ())
-    others = [k for k in labels if label_key(k) not in times and not no_decision_status(k)]
-    # With one other value, nobody was favoured. With more, one of them may be what was meant.
-    if absent and len(others) > (0 if keys[1] else 1):
+    absent = times_named.keys() - {*map(label_key, labels), *(hmda.ACTIONS if is_hmda else ())}
+    unnamed = [label for label in labels if label_key(label) not in times_named]
+    decisions = [label for label in unnamed if not no_decision_status(label)]
+    # If the one other value is the denial, nobody was favoured. Any more may be what was meant.
+    expected_unnamed = 0 if keys_by_place[_UNFAVOURABLE] else 1
+    if absent and len(decisions) > expected_unnamed:
         raise InputError(
             f"{table.path}: the column {columns.outcome!r} never holds {min(absent)!r}. Choose "
             f"from: {shown(filter(None, labels), MAX_OUTCOMES)}."
         )
-    return {key: place for place, level in enumerate(keys) for key in level}
+    return {key: place for place, keys in enumerate(keys_by_place) for key in keys}
+
+
+def _rejoined(values: list[str], labels: list[str]) -> list[str]:
+    """Return an option's values, with any label that was split at its own commas made whole."""
+    by_pieces = {_pieces(label): label for label in labels if "," in label}
+    rejoined = []
+    start = 0
+    while start < len(values):
+        runs = (values[start:end] for end in range(len(values), start + 1, -1))
+        run = next((run for run in runs if _pieces(",".join(run)) in by_pieces), None)
+        rejoined.append(by_pieces[_pieces(",".join(run))] if run else values[start])
+        start += len(run) if run else 1
+    return rejoined
+
+
+def _pieces(label: str) -> tuple[str, ...]:
+    return tuple(map(label_key, label.split(",")))
 
 
 def _require_no_synonym(table: InputTable, columns: Columns, unnamed: list[str]) -> None:
-    """Where two systems' records were joined, `Approve` or `TRUE` must not count as a denial."""
+    """Stop if `Approve` or `TRUE` would count as a denial, as where two logs were joined."""
 
     def forms(label: str) -> set[str]:
         key = label_key(label)
-        return _YES if key in _YES else {key, label_key(past_tense(key))}
+        return _WAYS_TO_SAY_YES if key in _WAYS_TO_SAY_YES else {key, label_key(past_tense(key))}
 
-    for good in columns.favourable:
-        if same := [label for label in unnamed if label and forms(label) & forms(good)]:
+    for favourable in columns.favourable:
+        if synonyms := [label for label in unnamed if label and forms(label) & forms(favourable)]:
             raise InputError(
-                f"{table.path}: the column {columns.outcome!r} holds {shown(same)} beside the "
-                f"favourable {good!r}. Add it to --favourable, or else to --unfavourable."
+                f"{table.path}: the column {columns.outcome!r} holds {shown(synonyms)} beside the "
+                f"favourable {favourable!r}. Add it to --favourable, or else to --unfavourable."
             )
 
 
+def _require_no_doubt(table: InputTable, columns: Columns, unnamed: list[str]) -> None:
+    """Stop at a message that may be a denial or no decision, and give the option for each."""
+    decisions = [label for label in unnamed if not no_decision_status(label)]
+    doubtful = list(filter(is_in_doubt, decisions))
+    if not doubtful:
+        return
+    denials = [label for label in decisions if label not in doubtful]
+    with_it, without_it = (shlex.quote(",".join(named)) for named in (decisions, denials))
+    more = f" (and {len(doubtful) - 1} more like it)" if len(doubtful) > 1 else ""
+    question = (
+        f"{table.path}: the column {columns.outcome!r} holds {doubtful[0]!r}{more}, which may be "
+        f"a denial or no decision. For a denial, add --unfavourable {with_it}. For no decision, "
+        f"add --unfavourable {without_it}. For an approval, add it to --favourable."
+    )
+    raise InputError(printable(question))
+
+
 def _unfavourable(table: InputTable, unnamed: list[str], *, is_hmda: bool) -> set[str]:
-    """The keys of the values that count as unfavourable when none is named."""
+    """Return the keys of the values that count as unfavourable when the user names none."""
+    keys = set(map(label_key, unnamed))
     if is_hmda:
-        return hmda.DENIED & set(map(label_key, unnamed))
-    keys = {label_key(label) for label in unnamed if not no_decision_status(label)}
-    found = _DENIAL_OR_FAULT & set(map(label_key, unnamed))
-    if not found or not all(map(is_neither_yes_nor_no, keys)):
-        return keys
-    table.notes.append(f"Counted as unfavourable, as no other value is a denial: {shown(found)}.")
-    return keys | found
+        return hmda.DENIED & keys
+    decisions = {label_key(label) for label in unnamed if not no_decision_status(label)}
+    denials_or_faults = _DENIAL_OR_FAULT & keys
+    has_other_denial = not all(map(is_neither_yes_nor_no, decisions))
+    if not denials_or_faults or has_other_denial:
+        return decisions
+    table.notes.append(
+        f"Counted as unfavourable, as no other value is a denial: {shown(denials_or_faults)}."
+    )
+    return decisions | denials_or_faults
