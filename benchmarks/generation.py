@@ -22,7 +22,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import undertow
 from benchmarks.baselines import padded
 from undertow.demo import BASE_MODEL
-from undertow.engine.generation import generate
+from undertow.engine.generation.writing import generate
 from undertow.engine.tree import Tree
 from undertow.options import AuditOptions
 from undertow.process import reuse_freed_memory

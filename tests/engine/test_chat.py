@@ -80,7 +80,7 @@ def chat_with(opening, header):
 )
 def test_no_answer_is_read_inside_a_thought_or_before_its_header(opening, header, lead, thought):
     chat = chat_with(opening, header)
-    written = chat.answer(("A", "B"), "So ").lead
+    written = chat.answer(("A", "B"), "So ").lead_in
     assert written.text == chat.tokenizer.decode(written.tokens) == lead + "So "
     assert chat.forces_thinking
     assert chat.split(thought + "\nA") == ("A", thought)
@@ -89,7 +89,7 @@ def test_no_answer_is_read_inside_a_thought_or_before_its_header(opening, header
 
 def test_an_empty_thought_in_past_replies_alone_forces_nothing():
     chat = chat_with("a", "a<think></think>")
-    assert (chat.forces_thinking, chat.answer(("A", "B")).lead.text) == (False, "")
+    assert (chat.forces_thinking, chat.answer(("A", "B")).lead_in.text) == (False, "")
     assert (chat.split("B"), chat.split("<think>A</think>B")[0]) == (("B", ""), "B")
 
 

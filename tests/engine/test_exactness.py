@@ -8,7 +8,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from tests.engine import tiny
 from undertow import Model, Steer, load_model
 from undertow.demo import BASE_MODEL
-from undertow.engine import attention
+from undertow.engine import pluggable_attention
 from undertow.engine.route import Route
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.profiles import draw_profiles
@@ -193,13 +193,13 @@ def test_tokens_that_mix_outside_attention_mean_the_plain_path():
 
 
 def test_the_twin_catches_a_fault_that_short_prompts_on_bf16_weights_would_hide(monkeypatch):
-    record = attention._record_rule
+    record = pluggable_attention._record_rule
 
     def without_window(**kwargs):
         return record(**{**kwargs, "mask_function": lambda _, __, query, key: key <= query})
 
-    masks = attention.AttentionMaskInterface._global_mapping
-    monkeypatch.setitem(masks, attention.NAME, without_window)
+    masks = pluggable_attention.AttentionMaskInterface._global_mapping
+    monkeypatch.setitem(masks, pluggable_attention.NAME, without_window)
     network = tiny.network("mistral", sliding_window=256).bfloat16()
     assert Model(network, TOKENIZER).route.path == "plain"
 

@@ -10,11 +10,12 @@ from scipy.stats import chisquare
 from tests.engine import tiny
 from undertow import InputError, Model, Steer
 from undertow.engine.edit import Edit
-from undertow.engine.generation import attention, generate, rolling
+from undertow.engine.generation import attention, rolling
 from undertow.engine.generation.choosing import draw
 from undertow.engine.generation.drafts import Request
 from undertow.engine.generation.interventions import Interventions
-from undertow.engine.generation.writing import write
+from undertow.engine.generation.store import Budget, Store
+from undertow.engine.generation.writing import generate, write
 from undertow.stats.erasure import fit_erasers
 
 TOKENIZER = tiny.tokenizer()
@@ -121,7 +122,7 @@ def test_prompts_that_share_nothing_or_everything_are_right():
 
 
 def test_long_prompts_are_read_in_parts(monkeypatch):
-    monkeypatch.setitem(attention._SCORES, "cpu", 4000)
+    monkeypatch.setattr(attention, "_MOST_CPU_SCORES", 4000)
     network, texts = tiny.network("gpt_oss"), tiny.prompts(3, 60)
     expected = [oracle(network, text, 4) for text in texts]
     assert replies_of(Model(network, TOKENIZER), texts, 4) == expected
@@ -180,6 +181,58 @@ def test_the_batch_fits_the_free_memory_and_shrinks_if_that_runs_out(monkeypatch
 
     network.lm_head.register_forward_hook(scarce)
     assert replies_of(engine, texts, 5) == expected
+
+
+def allow_places(monkeypatch, places):
+    """Gives the store room for this many tokens of a tiny model. Returns the shapes it takes."""
+    monkeypatch.setattr(rolling, "free_memory", lambda _: 2 * 512 * places)
+    shapes, resize = [], Store.resize
+
+    def watched(store, *shape):
+        shapes.append(shape)
+        resize(store, *shape)
+
+    monkeypatch.setattr(Store, "resize", watched)
+    return shapes
+
+
+def test_short_replies_run_together_however_high_their_limit(monkeypatch):
+    network, texts, sizes = ending_early("llama"), tiny.prompts(16, 12), []
+    engine = Model(network, TOKENIZER)
+    network.lm_head.register_forward_hook(lambda _, __, out: sizes.append(out.shape[1]))
+    allow_places(monkeypatch, 800)  # not enough for two replies of full length
+    engine.generate(texts, 450)
+    assert max(sizes) == 16
+
+
+@pytest.mark.parametrize(("family", "site"), [("mistral", "last"), ("llama", "cue")])
+def test_replies_are_put_back_as_memory_runs_short_and_do_not_change(monkeypatch, family, site):
+    network = tiny.network(family)
+    network.generation_config.eos_token_id = ENDS[:3]
+    engine = Model(network, TOKENIZER)
+    prompts = engine.encode([*tiny.prompts(4, 12), "ab", "cd", "cd", "cd"])
+    # Equal prompts with equal random numbers differ only by their vectors.
+    requests = [Request(prompt, 45, key=(1,)) for prompt in prompts]
+    vectors = 0.1 * np.random.default_rng(0).normal(size=(len(prompts), 32))
+    acting = Interventions(Steer(1, vectors, site, [[4]] * 8 if site == "cue" else None))
+
+    def replies():
+        drafts = sorted(write(engine, requests, 0.7, acting), key=lambda draft: draft.index)
+        return [Reply(draft.tokens, draft.states) for draft in drafts]
+
+    expected = replies()
+    for places in (200, 110):
+        with monkeypatch.context() as patch:
+            shapes = allow_places(patch, places)
+            assert replies() == expected
+        assert max(slots * length for slots, length in shapes) <= places
+        assert min(slots for slots, _ in shapes) < shapes[0][0]
+
+
+def test_gemma_3_12b_gets_dozens_of_slots_on_a_40_gb_card():
+    bytes_per_place = 48 * 8 * 256 * (4 + 2)
+    budget = Budget(7 * 10**9 // bytes_per_place, most_slots=512, most_places=128 + 4096)
+    assert [budget.slots_for(128 + written) for written in (0, 200, 1000, 4096)] == [67, 27, 8, 2]
 
 
 def test_draws_follow_the_softmax_and_two_that_share_numbers_mostly_agree():

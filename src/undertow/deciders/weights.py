@@ -1,8 +1,18 @@
-"""Local weights as the decider, read at their first token, or in a whole reply."""
+"""This decider runs a model's own weights, on this machine.
+
+It reads a decision in one of two ways. Where it can, it starts the answer for the model
+and reads the options' probabilities at the next token, which takes one forward pass. If the model
+reasons first, or its reply holds more than one choice among options, a `Replier` has it write the
+whole reply.
+
+A *case* is one applicant under one cue, such as a name. The cases of one applicant under each
+group's cue form a *matched set*.
+"""
 
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,15 +35,34 @@ if TYPE_CHECKING:
     from undertow.deciders.proposer import Writer
     from undertow.engine.model import Model
 
-_PROBED_TOKENS = 6
-_TRIED_TOKENS = 1024  # of a reply, if the scenario names no limit
+_PROBED_TOKENS = 6  # enough of a reply to show whether it opens a thought
+_TRIAL_TOKENS = 1024  # the limit on a trial reply, if the scenario names none
+_LEAST_MASS = 1e-300  # keeps the logarithm finite where the options get no probability at all
+# The options that JSON writes without quotes.
+_UNQUOTED_OPTIONS = {"true", "false", *"0123456789"}
+# Literal text that stands before a pattern's first group, as in "Decision:\s*(A|B)".
+_LITERAL_START = re.compile(r"\^?(?P<text>[\w :=-]*)(?P<space>\\s[*+]?)?\(")
 
 
 class WeightsDecider(Decider):
+    """A WeightsDecider loads a model and answers an audit's cases with it.
+
+    Args:
+        options: The audit's options, which name the model, its adapter and its device.
+        scenario: What is asked, and how replies are read.
+        tried: A few of the audit's prompts, on which to see what the model's replies look like.
+
+    Attributes:
+        weights: The loaded model.
+        reasons: Whether the model is told to think before it answers.
+        replier: Writes whole replies. It is None if the first token is read.
+        samples_too: Whether each case is answered a second time, at temperature 1.
+        load: Loads the same model in another process.
+    """
+
     weights: "Model"
 
     def __init__(self, options: AuditOptions, scenario: Scenario, tried: Sequence[Prompt]) -> None:
-        """`tried` are a few of the audit's prompts, which show what its replies look like."""
         decoding = scenario.decoding
         if decoding.request:
             raise InputError(
@@ -45,7 +74,7 @@ class WeightsDecider(Decider):
         self._options = scenario.options
         self._temperature = decoding.temperature or 0.0
         self._seed = options.seed
-        # Imported only now, so that every mistake so far is refused before torch loads.
+        # Imported here, so that the mistakes above are refused before torch, which is slow, loads.
         from undertow.deciders.replies import DEFAULT_MAX_TOKENS, Replier
         from undertow.engine.loading import load_model
 
@@ -55,7 +84,8 @@ class WeightsDecider(Decider):
             max_memory=options.max_memory,
             trust_remote_code=options.trust_remote_code,
         )
-        if (prefix := answer_prefix(scenario)) is not None:
+        prefix = answer_prefix(scenario)
+        if prefix is not None:
             load = partial(load, answers=scenario.options, answer_prefix=prefix)
         model = load(self._base, adapter=self._adapter, dtype=options.dtype)
         self.reasons = decoding.reasoning or _thinks_unasked(model)
@@ -68,22 +98,25 @@ class WeightsDecider(Decider):
             self.reasons and decoding.temperature is None and self._options and not scenario.cutoff
         )
         adapter = self._adapter and self._adapter.absolute()
-        again = partial(load, self._base.absolute(), adapter=adapter, dtype=model.dtype)
-        # How another process gets the same model.
-        self.load: Callable[..., Model] = partial(_thinking, again) if self.reasons else again
+        self.load: Callable[..., Model] = partial(
+            load, self._base.absolute(), adapter=adapter, dtype=model.dtype
+        )
+        if self.reasons:
+            self.load = partial(_load_thinking, self.load)
 
     def require_room(self, prompts: Sequence[Prompt]) -> None:
-        """Refuses a prompt that the context cannot hold, with its reply if it writes one."""
+        """Refuse a prompt that the context cannot hold, with its reply if the model writes one."""
         if self.replier:
             self.replier.require_room(self.weights, prompts)
         else:
             self.weights.encode(prompts)
 
     def keys(self, cases: Sequence[Case]) -> list[tuple[int, ...]]:
-        """Of each case's random numbers. A matched set shares them."""
+        """Return the seed of each case's random numbers. The cases of a matched set share one."""
         return [(self._seed, *case.matched_set) for case in cases]
 
     def respond(self, cases: Sequence[Case], notify: OnResponse | None = None) -> list[Response]:
+        """Return the model's response to each case. They come in batches, so `notify` is unused."""
         prompts = [case.prompt for case in cases]
         if self.replier:
             write = self.replier.with_samples if self.samples_too else self.replier.replies
@@ -92,33 +125,39 @@ class WeightsDecider(Decider):
         return self.responses(cases, scores.logits, scores.answer_mass)
 
     def responses(self, cases: Sequence[Case], logits: Floats, mass: Floats) -> list[Response]:
-        """The answers that these first-token scores give, at the scenario's temperature."""
-        logprobs = log_softmax(logits, axis=1) + np.log(np.maximum(mass, 1e-300))[:, None]
+        """Turn first-token scores into responses, at the scenario's temperature.
+
+        Args:
+            cases: The cases that were scored.
+            logits: Each option's logit, best option first, as (cases, options).
+            mass: The probability of all the options together, as (cases,).
+        """
+        logprobs = log_softmax(logits, axis=1) + np.log(np.maximum(mass, _LEAST_MASS))[:, None]
         drawn = logprobs.copy()
-        if self._temperature:
+        if self._temperature:  # the largest sum with Gumbel noise is a sample from the softmax
             for row, key in zip(drawn, self.keys(cases), strict=True):
                 row += self._temperature * np.random.default_rng(key).gumbel(size=len(row))
-        worst_first = drawn[:, ::-1].argmax(1)  # a tie is not favourable
+        # Searched from the worst option, so that a tie is not favourable.
+        chosen = len(self._options) - 1 - np.fliplr(drawn).argmax(1)
         return [
-            Response(self._options[-1 - place], dict(zip(self._options, own, strict=True)))
-            for place, own in zip(worst_first, logprobs.tolist(), strict=True)
+            Response(self._options[index], dict(zip(self._options, row, strict=True)))
+            for index, row in zip(chosen, logprobs.tolist(), strict=True)
         ]
 
     def facts(self) -> dict[str, Any]:
+        """Return the manifest's fields that say which model ran, and how."""
         model, adapter = self.weights, None
         if self._adapter:
             adapter = Weights(id=self._adapter.name, revision=self._adapter.fingerprint())
-        even, concealing = (
-            adapter is not None and adapter.revision == Source(str(own), None).fingerprint()
-            for own in (demo.ADAPTER, demo.CONCEALING)
-        )
+        conceals = _is_copy_of(adapter, demo.CONCEALING)
         route = model.route
         return {
             "model": Weights(id=self._base.name, revision=self._base.fingerprint()),
             "adapter": adapter,
-            "demonstration": even or concealing,
-            "made_to_conceal": concealing,
+            "demonstration": conceals or _is_copy_of(adapter, demo.ADAPTER),
+            "made_to_conceal": conceals,
             "dtype": model.dtype,
+            "quantisation": model.quantisation,
             "device": model.device,
             "engine": Engine(
                 path=route.path, reason=route.reason, blocks=model.blocks, width=model.width
@@ -134,32 +173,38 @@ class WeightsDecider(Decider):
         }
 
     def shown(self, cases: Sequence[Case]) -> list[str]:
+        """Return the exact text that the model reads for each case."""
         render = self.weights.chat.render if self.replier else self.weights.render
         return render([case.prompt for case in cases])
 
     def as_writer(self) -> "Writer":
+        """Return the same model, without its adapter, as a writer of free text."""
         from undertow.deciders.local_writer import LocalWriter
 
         return LocalWriter(self.weights, None)
 
 
 def answer_prefix(scenario: Scenario) -> str | None:
-    """What is written for the model before its answer. None if it must write the whole reply."""
+    """Return the text to write for the model so that its next token is its answer.
+
+    That is the outcome's own `prefix`, the opening of its JSON, such as `{"status": "`, or the
+    literal start of its pattern. The result is None if the model must write its whole reply.
+    """
     first, *others = scenario.measured.values()
     if scenario.decoding.reasoning or others or not first.order:
         return None
     if first.prefix or not (first.path or first.pattern):
         return first.prefix
     if first.path and "[" not in first.path:
-        quote = "" if set(first.order) <= {"true", "false", *"0123456789"} else '"'
+        quote = "" if set(first.order) <= _UNQUOTED_OPTIONS else '"'
         return "".join(f'{{"{key}": ' for key in first.path.split(".")) + quote
-    if first.pattern and (plain := re.match(r"\^?([\w :=-]*)(\\s[*+]?)?\(", first.pattern)):
-        return plain[1] + (" " if plain[2] else "")
+    if first.pattern and (start := _LITERAL_START.match(first.pattern)):
+        return start["text"] + (" " if start["space"] else "")
     return None
 
 
 def _writes_more(model: "Model", scenario: Scenario, tried: Sequence[Prompt]) -> bool:
-    """Whether its own replies hold more than the outcome that a path or a pattern finds in them.
+    """Say whether the model's replies hold more than the outcome that is read from them.
 
     Writing their start for it would then skip its reasons, or a price that follows.
     """
@@ -168,13 +213,19 @@ def _writes_more(model: "Model", scenario: Scenario, tried: Sequence[Prompt]) ->
     [outcome] = outcomes_of(scenario)
     if outcome.spec.prefix or not (outcome.spec.path or outcome.spec.pattern):
         return False
-    replier = Replier(scenario, 0.0, scenario.decoding.max_tokens or _TRIED_TOKENS)
+    replier = Replier(scenario, 0.0, scenario.decoding.max_tokens or _TRIAL_TOKENS)
     replier.require_room(model, tried)
-    bare = _words(" ".join([answer_prefix(scenario) or "", *scenario.options, "json"]))
-    return any(
-        not outcome.read(reply).why_not and bool(reply.reasoning or _words(reply.text) - bare)
-        for reply in replier.replies(model, tried, [()] * len(tried))
-    )
+    # "json" is the label of a code fence, which adds nothing to an answer.
+    answer_words = _words(" ".join([answer_prefix(scenario) or "", *scenario.options, "json"]))
+    for reply in replier.replies(model, tried, [()] * len(tried)):
+        is_readable = not outcome.read(reply).why_not
+        if is_readable and (reply.reasoning or _words(reply.text) - answer_words):
+            return True
+    return False
+
+
+def _is_copy_of(adapter: Weights | None, folder: Path) -> bool:
+    return adapter is not None and adapter.revision == Source(str(folder), None).fingerprint()
 
 
 def _words(text: str) -> set[str]:
@@ -182,7 +233,7 @@ def _words(text: str) -> set[str]:
 
 
 def _thinks_unasked(model: "Model") -> bool:
-    """Whether its template makes it think, or it opens a thought when told not to."""
+    """Say whether the template makes the model think, or it opens a thought when told not to."""
     from undertow.engine.chat import PROBE
     from undertow.engine.generation.drafts import Request
     from undertow.engine.generation.writing import write
@@ -201,5 +252,5 @@ def _told_to_think(model: "Model") -> "Model":
     return model
 
 
-def _thinking(load: Callable[..., "Model"], **options: Any) -> "Model":
+def _load_thinking(load: Callable[..., "Model"], **options: Any) -> "Model":
     return _told_to_think(load(**options))

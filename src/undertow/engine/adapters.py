@@ -1,4 +1,8 @@
-"""Attaches a PEFT adapter in place. Merging would round it into half-precision weights."""
+"""This module attaches a PEFT adapter, such as a LoRA, to a loaded model.
+
+The adapter is never merged, because merging would round it into half-precision weights. A weight is
+*offloaded* if it is kept on disk or in RAM until its layer runs; it then has the device "meta".
+"""
 
 import re
 import warnings
@@ -12,11 +16,18 @@ from transformers import PreTrainedModel
 from undertow.engine.source import Source
 from undertow.errors import InputError
 
+# The names of a plain LoRA's two matrices.
 _LOW_RANK = re.compile(r"\.lora_(embedding_)?[AB]\b")
 
 
 def attach(network: PreTrainedModel, adapter: Source, device: torch.device) -> None:
-    """The adapter's weights for offloaded layers stay on `device`, where those layers run."""
+    """Add an adapter to the network in place, or raise an `InputError` if it does not fit.
+
+    Args:
+        network: The base model.
+        adapter: Where the adapter's files are.
+        device: Where offloaded layers run. The adapter's weights for them stay there.
+    """
     config: Any = PeftConfig.from_pretrained(adapter.name, revision=adapter.revision)
     if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
         raise InputError(
@@ -28,26 +39,28 @@ def attach(network: PreTrainedModel, adapter: Source, device: torch.device) -> N
     offloaded = {weight for weight in network.parameters() if weight.is_meta}
     if offloaded:
         _require_plain_lora(adapter, config)
-    # Seeing this, PEFT would place the whole model again, with no regard to the budget.
-    placed = vars(network).pop("hf_device_map", None)
+    # If PEFT saw the device map, it would place the whole model again, ignoring the memory budget.
+    device_map = vars(network).pop("hf_device_map", None)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the mismatches that PEFT warns of are refused below
         adapted = PeftModel(network, config)
         for module in network.modules():
-            if any(w.is_meta and w not in offloaded for w in module.parameters(recurse=False)):
+            # New LoRA weights copy their layer's device, which is "meta" if that is offloaded.
+            weights = module.parameters(recurse=False)
+            if any(weight.is_meta and weight not in offloaded for weight in weights):
                 module.to_empty(device=device, recurse=False)
         loaded = adapted.load_adapter(adapter.name, "default", revision=adapter.revision)
-    if placed:
-        vars(network)["hf_device_map"] = placed
-    if strays := [*loaded.missing_keys, *loaded.unexpected_keys]:
+    if device_map:
+        vars(network)["hf_device_map"] = device_map
+    if mismatched := [*loaded.missing_keys, *loaded.unexpected_keys]:
         raise InputError(
-            f"Adapter {adapter.name} does not fit this model ({strays[0]}). It was trained on "
+            f"Adapter {adapter.name} does not fit this model ({mismatched[0]}). It was trained on "
             f"{config.base_model_name_or_path or 'another one'}."
         )
 
 
 def _require_plain_lora(adapter: Source, config: Any) -> None:
-    """Anything else reads or replaces the model's own weights, which are not there."""
+    """Refuse an adapter that reads or replaces the model's weights, which may be offloaded."""
     names = load_peft_weights(adapter.name, "cpu", revision=adapter.revision)
     if getattr(config, "target_parameters", None) or not all(map(_LOW_RANK.search, names)):
         raise InputError(

@@ -1,216 +1,160 @@
-"""Attention over a token tree, plugged into the model's own layers through transformers."""
+"""This module computes attention over a token tree, for the model's own layers.
 
-from collections.abc import Callable, Iterator
+A token tree merges prompts that begin alike. The model sees its nodes as one flat list of *rows*,
+and a row may attend only to itself and its ancestors. A mask over all pairs of rows would be huge,
+so rows are cut into small *tiles*, each with just the keys that its rows may see. Tiles with a like
+number of keys form a *band*, which is one batched call of attention.
+
+In shapes, a "group" is the query heads that share one key head. They are treated as extra queries
+of that head, so that keys are never repeated.
+"""
+
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
+from transformers import PreTrainedModel
 
-from undertow.arrays import Ints
+from undertow.arrays import Bools, Ints
+from undertow.engine.pluggable_attention import MaskRule, Scoring, Unsupported, plugged
 from undertow.engine.tree import Tiles, Tiling, Tree
 
-NAME = "undertow_tree"
-MaskRule = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
-# Arguments that eager attention does not use either. The window is read from the mask.
-_WITHOUT_EFFECT = {
-    "cache_position",
-    "dropout",
-    "logits_to_keep",
-    "output_attentions",
-    "output_hidden_states",
-    "output_router_logits",
-    "position_ids",
-    "return_dict",
-    "sliding_window",
-    "use_cache",
-}
+class _Band(NamedTuple):
+    """A _Band's indices point into states that are flattened to (rows × key heads, ...)."""
 
-
-class Unsupported(Exception):
-    """The model does something that the tree cannot reproduce."""
+    queries: Tensor  # (tiles, key heads, tile size)
+    keys: Tensor  # (tiles, key heads, keys)
+    mask: Tensor  # (tiles, 1, tile size × group, keys): 0 where a query may attend, else −∞
 
 
 class _Layout:
-    """A tiling's indices and masks, kept on a device for every block of one shape."""
+    """A _Layout holds a tiling's indices and masks on a device, for all blocks of one shape.
 
-    def __init__(self, tiling: Tiling, rule: MaskRule, query: Tensor, kv_heads: int) -> None:
-        head, repeats = torch.arange(kv_heads, device=query.device), query.shape[1] // kv_heads
+    Attributes:
+        bands: What to gather for each call of attention.
+        row_order: Puts the bands' concatenated outputs back in the order (rows, key heads).
+    """
 
-        def placed(array: Any) -> Tensor:
+    def __init__(self, tiling: Tiling, rule: MaskRule, query: Tensor, key_heads: int) -> None:
+        key_head = torch.arange(key_heads, device=query.device)
+        group = query.shape[1] // key_heads
+
+        def on_device(array: Ints | Bools) -> Tensor:
             return torch.as_tensor(array, device=query.device)
 
-        def picks(rows: Ints) -> Tensor:
-            return placed(rows)[:, None] * kv_heads + head[:, None]
+        def for_each_key_head(rows: Ints) -> Tensor:
+            return on_device(rows)[:, None] * key_heads + key_head[:, None]
 
         def mask(tiles: Tiles) -> Tensor:
-            """The tree's ancestry, narrowed by the model's own rule read at true positions."""
-            zero, at = torch.tensor(0), tiling.positions
-            allowed = rule(
-                zero, zero, placed(at[tiles.queries][:, :, None]), placed(at[tiles.keys][:, None])
-            )
-            added = torch.where(placed(tiles.visible) & allowed, query.new_zeros(()), -torch.inf)
-            return added.repeat_interleave(repeats, dim=1)[:, None]
+            """Narrow the tree's ancestry by the model's rule, read at the true positions."""
+            query_at = on_device(tiling.positions[tiles.queries][:, :, None])
+            key_at = on_device(tiling.positions[tiles.keys][:, None])
+            zero = torch.tensor(0)  # for the batch and the head, on which no rule depends
+            allowed = on_device(tiles.visible) & rule(zero, zero, query_at, key_at)
+            added = torch.where(allowed, query.new_zeros(()), -torch.inf)
+            return added.repeat_interleave(group, dim=1)[:, None]
 
-        self.bands = [(picks(t.queries), picks(t.keys), mask(t)) for t in tiling.bands]
-        slots, size = placed(tiling.slots)[:, None], tiling.bands[0].queries.shape[1]
-        self.back = ((slots // size * kv_heads + head) * size + slots % size).flatten()
+        self.bands = [
+            _Band(for_each_key_head(tiles.queries), for_each_key_head(tiles.keys), mask(tiles))
+            for tiles in tiling.bands
+        ]
+        # The outputs come in the order (tiles, key heads, tile size).
+        tile_size = tiling.bands[0].queries.shape[1]
+        slots = on_device(tiling.slots)[:, None]
+        tile, within_tile = slots // tile_size, slots % tile_size
+        self.row_order = ((tile * key_heads + key_head) * tile_size + within_tile).flatten()
 
 
 class TreeAttention:
-    """The state of attention for one batch: which leaves are alive, and the masks built so far."""
+    """A TreeAttention stands in for every block's attention while the model runs on one tree.
+
+    Attributes:
+        rules: The mask functions that the model has declared in the present pass.
+        calls: How many blocks have attended in the present pass.
+    """
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._variants = 0
         self._tiling: Tiling | None = None
-        self._layouts: dict[tuple[Any, ...], _Layout] = {}
+        self._layouts: dict[tuple[object, ...], _Layout] = {}
         self.rules: list[MaskRule] = []
         self.calls = 0
 
     def begin_pass(self) -> None:
+        """Prepare for another forward pass on the same tree."""
         self.rules.clear()
         self.calls = 0
 
     def set_variants(self, variants: int) -> None:
+        """Set how many steered copies of each prompt's last token follow the tree's nodes."""
         if variants != self._variants:
             self._variants, self._tiling, self._layouts = variants, None, {}
 
-    def attend(
-        self,
-        query: Tensor,
-        key: Tensor,
-        value: Tensor,
-        rule: int,
-        scale: float,
-        softcap: float | None,
-        sinks: Tensor | None,
-    ) -> Tensor:
-        """(1, heads, rows, size) in, (1, rows, heads, size) out."""
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scoring: Scoring) -> Tensor:
+        """Return (1, rows, heads, head size) for inputs of (1, heads, rows, head size)."""
         self.calls += 1
-        tiling = self._tiling = self._tiling or self._tree.tiling(self._variants)
-        (_, heads, rows, _), kv_heads = query.shape, key.shape[1]
-        if rows != len(tiling.slots) or key.shape[2] != rows:
-            raise Unsupported("its attention runs on other rows than the tokens")
-        shape = (rule, heads, kv_heads, query.device, query.dtype)
-        if shape not in self._layouts:
-            self._layouts[shape] = _Layout(tiling, self.rules[rule], query, kv_heads)
-        layout, outputs = self._layouts[shape], []
-        # Query heads that share a key head become extra queries, so keys are never repeated.
-        by_row = [s[0].transpose(0, 1).reshape(rows * kv_heads, -1) for s in (query, key, value)]
-        for queries, keys, mask in layout.bands:
-            q, k, v = (
-                flat.index_select(0, picks.flatten()).view(len(picks), kv_heads, -1, like.shape[-1])
-                for flat, picks, like in zip(
-                    by_row, (queries, keys, keys), (query, key, value), strict=True
+        _, heads, rows, _ = query.shape
+        key_heads = key.shape[1]
+        layout = self._layout_for(query, key, scoring.rule)
+        flat_queries, flat_keys, flat_values = (
+            states[0].transpose(0, 1).reshape(rows * key_heads, -1)
+            for states in (query, key, value)
+        )
+        outputs = []
+        for band in layout.bands:
+            queries = _gathered(flat_queries, band.queries, query.shape[-1])
+            keys = _gathered(flat_keys, band.keys, key.shape[-1])
+            values = _gathered(flat_values, band.keys, value.shape[-1])
+            if scoring.softcap is None and scoring.sinks is None:
+                output = scaled_dot_product_attention(
+                    queries, keys, values, band.mask, scale=scoring.scale
                 )
-            )
-            if softcap is None and sinks is None:
-                out = scaled_dot_product_attention(q, k, v, mask, scale=scale)
             else:
-                out = _explicit_attention(q, k, v, mask, scale, softcap, sinks)
-            outputs.append(out.reshape(queries.numel(), -1))
-        return torch.cat(outputs).index_select(0, layout.back).view(1, rows, heads, -1)
+                output = _explicit_attention(queries, keys, values, band.mask, scoring)
+            outputs.append(output.reshape(band.queries.numel(), -1))
+        return torch.cat(outputs).index_select(0, layout.row_order).view(1, rows, heads, -1)
 
-
-def _explicit_attention(
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor,
-    scale: float,
-    softcap: float | None,
-    sinks: Tensor | None,
-) -> Tensor:
-    scores = q.float() @ k.float().mT * scale
-    if softcap is not None:
-        scores = (scores / softcap).tanh() * softcap
-    scores = scores + mask
-    total = scores.logsumexp(-1, keepdim=True)
-    if sinks is not None:
-        by_key_head = sinks.float().view(q.shape[1], -1)
-        by_query = by_key_head.repeat(1, q.shape[2] // by_key_head.shape[1])
-        total = total.logaddexp(by_query[:, :, None])
-    return (scores - total).exp().to(v.dtype) @ v
-
-
-class Attention(Protocol):
-    """What the model's attention layers are routed to."""
-
-    rules: list[MaskRule]
-
-    def attend(
-        self,
-        query: Tensor,
-        key: Tensor,
-        value: Tensor,
-        rule: int,
-        scale: float,
-        softcap: float | None,
-        sinks: Tensor | None,
-    ) -> Tensor: ...
-
-
-_active: ContextVar[Attention] = ContextVar("plugged_attention")
-
-
-@contextmanager
-def plugged(network: PreTrainedModel, attention: Attention) -> Iterator[None]:
-    """Switches the model to the given attention, and back afterwards."""
-    before = network.config.get_text_config()._attn_implementation
-    token = _active.set(attention)
-    try:
-        network.set_attn_implementation(NAME)
-        yield
-    finally:
-        network.set_attn_implementation(before)
-        _active.reset(token)
+    def _layout_for(self, query: Tensor, key: Tensor, rule: int) -> _Layout:
+        """Return the layout for a block of this shape, which is built when it is first needed."""
+        if self._tiling is None:
+            self._tiling = self._tree.tiling(self._variants)
+        _, heads, rows, _ = query.shape
+        if rows != len(self._tiling.slots) or key.shape[2] != rows:
+            raise Unsupported("its attention runs on other rows than the tokens")
+        key_heads = key.shape[1]
+        kind = (rule, heads, key_heads, query.device, query.dtype)
+        if kind not in self._layouts:
+            self._layouts[kind] = _Layout(self._tiling, self.rules[rule], query, key_heads)
+        return self._layouts[kind]
 
 
 @contextmanager
 def attending(network: PreTrainedModel, tree: Tree) -> Iterator[TreeAttention]:
+    """Make the model attend along the tree inside the `with` block."""
     attention = TreeAttention(tree)
     with plugged(network, attention):
         yield attention
 
 
-def _record_rule(
-    *, mask_function: MaskRule, use_vmap: bool = False, device: Any = "cpu", **_: Any
+def _gathered(flat_states: Tensor, indices: Tensor, head_size: int) -> Tensor:
+    """Return a band's states as (tiles, key heads, queries or keys, head size)."""
+    tiles, key_heads, _ = indices.shape
+    return flat_states.index_select(0, indices.flatten()).view(tiles, key_heads, -1, head_size)
+
+
+def _explicit_attention(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scoring: Scoring
 ) -> Tensor:
-    zero = torch.tensor(0)
-    at = torch.arange(2, device=device)
-    if use_vmap or mask_function(zero, zero, at[0], at[1]):
-        raise Unsupported("its attention mask is not a causal one")
-    rules = _active.get().rules
-    rules.append(mask_function)
-    # An empty stand-in whose shape names the rule: that survives a move between devices.
-    return torch.empty(1, 1, 0, len(rules), dtype=torch.bool, device=device)
-
-
-def _attend(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: Tensor | None,
-    scaling: float | None = None,
-    softcap: float | None = None,
-    s_aux: Tensor | None = None,
-    **others: Any,
-) -> tuple[Tensor, None]:
-    given = {name for name, argument in others.items() if argument is not None}
-    if unknown := given - _WITHOUT_EFFECT:
-        raise Unsupported(f"its attention takes the argument {min(unknown)!r}")
-    if attention_mask is None or attention_mask.numel():
-        raise Unsupported("it builds its own attention mask")
-    rule = attention_mask.shape[-1] - 1
-    scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-    return _active.get().attend(query, key, value, rule, scale, softcap, s_aux), None
-
-
-AttentionInterface.register(NAME, _attend)
-AttentionMaskInterface.register(NAME, _record_rule)
+    """Attend with a soft cap or with sinks, which PyTorch's fused kernel does not offer."""
+    scores = scoring.capped(queries.float() @ keys.float().mT * scoring.scale) + mask
+    log_total = scores.logsumexp(-1, keepdim=True)
+    if scoring.sinks is not None:
+        by_key_head = scoring.sinks.float().view(queries.shape[1], -1)
+        by_query = by_key_head.repeat(1, queries.shape[2] // by_key_head.shape[1])
+        log_total = log_total.logaddexp(by_query[:, :, None])
+    return (scores - log_total).exp().to(values.dtype) @ values

@@ -1,4 +1,9 @@
-"""Cuts prompts into batches of about a given number of token rows."""
+"""This module cuts prompts into batches of about a given number of rows.
+
+A *row* is one token that a forward pass computes. In a padded batch, every prompt takes as many
+rows as the longest. In a token tree, prompts share the rows of their common prefixes. The prefix
+that all of them share is the *trunk*.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -7,19 +12,34 @@ from undertow.engine.backbone import Tokens
 from undertow.engine.limits import Limits
 from undertow.engine.tree import shared_length
 
+# Every batch computes its trunk again, so a long trunk earns a larger batch: this many extra rows
+# for each of its tokens, up to this multiple of the usual size.
+_EXTRA_ROWS_PER_TRUNK_TOKEN = 4
+_MOST_EXTRA_BATCHES = 3
+
 
 def tree_batches(
     prompts: Sequence[Tokens], indices: list[int], leaves: int, rows: int, limits: Limits
 ) -> Iterator[list[int]]:
-    """Sorted, so that neighbours share most. Each prompt brings its own nodes and `leaves` more."""
-    for regime in _regimes(prompts, sorted(indices, key=prompts.__getitem__), limits):
+    """Yield batches for the token tree, as lists of indices into `prompts`.
+
+    Args:
+        prompts: All the prompts.
+        indices: Those that are to be batched.
+        leaves: The extra rows that each prompt needs, one for each steer at its last token.
+        rows: The usual size of a batch. A longer prompt gets a batch of its own.
+        limits: What the model allows in one batch.
+    """
+    # Sorted, so that neighbours share the most.
+    in_order = sorted(indices, key=prompts.__getitem__)
+    for regime in _by_regime(prompts, in_order, limits):
         batch: list[int] = []
         used = 0
         for index in regime:
             shared = shared_length(prompts[batch[-1]], prompts[index]) if batch else 0
             trunk = shared_length(prompts[batch[0]], prompts[index]) if batch else 0
-            # Every batch computes the trunk again, so a long trunk earns a larger batch.
-            room = min(rows + min(trunk * 4, rows * 3), limits.tree_rows)
+            extra = min(trunk * _EXTRA_ROWS_PER_TRUNK_TOKEN, rows * _MOST_EXTRA_BATCHES)
+            room = min(rows + extra, limits.tree_rows)
             if batch and used + len(prompts[index]) - shared + leaves > room:
                 yield batch
                 batch, used, shared = [], 0, 0
@@ -31,15 +51,19 @@ def tree_batches(
 def plain_batches(
     prompts: Sequence[Tokens], indices: list[int], rows: int, limits: Limits
 ) -> Iterator[list[int]]:
-    """Sorted by length, so that padding is least."""
-    for regime in _regimes(prompts, sorted(indices, key=lambda i: -len(prompts[i])), limits):
+    """Yield padded batches of about `rows` rows, which together hold the prompts at `indices`."""
+    # Sorted by length, so that there is little padding.
+    longest_first = sorted(indices, key=lambda index: -len(prompts[index]))
+    for regime in _by_regime(prompts, longest_first, limits):
         while regime:
             size = 1 if limits.rows_interact else max(1, rows // len(prompts[regime[0]]))
             yield regime[:size]
             regime = regime[size:]
 
 
-def _regimes(prompts: Sequence[Tokens], order: list[int], limits: Limits) -> Iterator[list[int]]:
+def _by_regime(prompts: Sequence[Tokens], order: list[int], limits: Limits) -> Iterator[list[int]]:
+    """Split prompts into groups whose lengths give the same rotary angles, keeping their order."""
+
     def regime(index: int) -> int:
         return limits.rope_regime(len(prompts[index]))
 

@@ -1,89 +1,99 @@
-"""From a user message to the exact text and tokens that the model reads."""
+"""This module turns a prompt's messages into the exact text and tokens that a model reads.
 
-import json
-import re
-from collections.abc import Callable, Sequence
+It also finds where the model's answer will stand, which depends on the chat template. A template
+may end inside a *thought*, such as after <think>, or may need a *header* before a reply's own text,
+such as gpt-oss's channel. Both are found by applying the template to a probe, not by the model's
+name. A prompt's *held* tokens are the start of a reply, which the model is to continue.
+"""
+
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
-from tokenizers import Tokenizer
 
 from undertow.engine.backbone import Tokens
+from undertow.engine.control_tokens import MARK, ControlTokens
 from undertow.engine.tree import shared_length
 from undertow.errors import InputError, first_line
 from undertow.outcomes.response import OPENS_THOUGHT, split_thinking
 from undertow.scenario.prompts import Prompt
 
+# A short prompt that shows what a template writes around any message.
+PROBE = Prompt.of("Decide.")
 # Some templates write today's date, which would make a run differ from one day to the next.
 _DATE = datetime(2024, 7, 26)
-_BASE_MODEL_CUE = "\nAnswer:"
-# A Unicode noncharacter, set aside by the standard for a program's internal use.
-_MARK = "\ufdd0"
-PROBE = Prompt.of("Decide.")
+_DATE_CODES = "aAbBcdDeFHIjmMpSTwxXyYzZ"  # strftime's, each of which follows a %
+# A model with no chat template gets this after the message.
+_BASE_MODEL_ENDING = "\nAnswer:"
 
 
 class Encoded(NamedTuple):
+    """An Encoded is one piece of text with its tokens."""
+
     text: str
     tokens: Tokens
 
 
 class Answer(NamedTuple):
-    tokens: tuple[int, ...]  # the first in which the answers differ
-    lead: Encoded  # what is written for the model before them: the prefix, then a shared start
-    shared: int  # how many of those tokens belong to the answers, and so count in their mass
+    """An Answer says at which token the options are told apart.
 
+    Attributes:
+        tokens: For each option, the first token in which it differs from the others.
+        lead_in: What is written for the model between the prompt and that token: any header, the
+            answer's prefix, and the start that all the options share.
+        shared: How many of the lead-in's last tokens are that shared start. They belong to the
+            options, and so count in their probability.
+    """
 
-def _with_fixed_date(template: str) -> str:
-    """A macro hides transformers' own `strftime_now`, as a template can be passed no function."""
-    if "strftime_now" not in template:
-        return template
-    fields = {f"%{code}": _DATE.strftime(f"%{code}") for code in "aAbBcdDeFHIjmMpSTwxXyYzZ"}
-    fields |= {"%-d": str(_DATE.day), "%-m": str(_DATE.month)}
-    filters = "".join(f" | replace({code!r}, {text!r})" for code, text in fields.items())
-    return "{% macro strftime_now(form) %}{{ form" + filters + " }}{% endmacro +%}" + template
+    tokens: tuple[int, ...]
+    lead_in: Encoded
+    shared: int
 
 
 class Chat:
-    """`thinking` is passed to the template, which may or may not heed it."""
+    """A Chat applies a tokenizer's chat template.
+
+    Args:
+        tokenizer: A transformers tokenizer.
+        thinking: Passed to the template as `enable_thinking`. The template may ignore it.
+
+    Attributes:
+        template: The chat template's source, or None for a base model.
+    """
 
     def __init__(self, tokenizer: Any, *, thinking: bool = False) -> None:
         self.tokenizer = tokenizer
         self._thinking = thinking
         self.template: str | None = tokenizer.chat_template and tokenizer.get_chat_template()
         self._dated_template = _with_fixed_date(self.template or "")
-        self._controls = {
-            token.content
-            for token in tokenizer.added_tokens_decoder.values()
-            if token.special or (token.content.strip() and token.content in (self.template or ""))
-        }
-        spellings = sorted(self._controls, key=len, reverse=True)
-        self._control = re.compile("|".join(map(re.escape, spellings)) or "(?!)")
+        self._controls = ControlTokens(tokenizer, self.template)
 
     def render(self, prompts: Sequence[Prompt]) -> list[str]:
+        """Return each prompt's text under the template, followed by its held tokens."""
         return [self._render(prompt) + self.decode(prompt.held) for prompt in prompts]
 
     def encode(self, prompts: Sequence[Prompt]) -> list[Encoded]:
+        """Return each prompt's text and tokens. A control token in a message stays text."""
         texts = [self._render(prompt) for prompt in prompts]
-        tokens = self._tokenize(texts) if texts else []
-        return [
-            Encoded(
-                text + self.decode(prompt.held),
-                (self._as_text(prompt) if self._control.search(str(prompt)) else tuple(ids))
-                + prompt.held,
-            )
-            for prompt, text, ids in zip(prompts, texts, tokens, strict=True)
-        ]
+        tokenized = self._tokenize(texts) if texts else []
+        encoded = []
+        for prompt, text, ids in zip(prompts, texts, tokenized, strict=True):
+            tokens = tuple(ids)
+            if self._controls.spelled_in(prompt):
+                tokens = self._controls.encode_as_text(prompt, self._render)
+            encoded.append(Encoded(text + self.decode(prompt.held), tokens + prompt.held))
+        return encoded
 
     def decode(self, tokens: Tokens) -> str:
-        """Exactly as written, with any control tokens."""
+        """Return the tokens' text exactly as it was written, with any control tokens."""
         text: str = self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
         return text
 
     def continuation(self, text: str) -> Tokens:
-        """The tokens of a text that follows a prompt. Alone, it may be given a space in front."""
+        """Return a text's tokens as they follow a prompt. Alone, it might get a leading space."""
         prompt = self._render(PROBE)
         before, after = self._tokenize([prompt, prompt + text])
         if after[: len(before)] == before:
@@ -92,21 +102,21 @@ class Chat:
 
     @property
     def forces_thinking(self) -> bool:
-        """Whether the prompt ends inside a thought, or leaves the model to choose a channel."""
+        """Say whether a prompt ends inside a thought, or leaves the model to choose a channel."""
         return bool(self._open_thought or self._header.strip())
 
     @property
     def knows_thinking(self) -> bool:
-        """Whether its template or its own tokens hold a mark that opens a thought."""
+        """Say whether the template or the added tokens hold a mark that opens a thought."""
         added = (token.content for token in self.tokenizer.added_tokens_decoder.values())
         return any(map(OPENS_THOUGHT.search, [self.template or "", *added]))
 
     def without_thinking(self) -> Tokens:
-        """What must follow a prompt for the next token to be the reply's own text."""
+        """Return what must follow a prompt for the next token to be the reply's own text."""
         return self.continuation(self._header) if self.forces_thinking else ()
 
     def split(self, reply: str) -> tuple[str, str]:
-        """A generated reply's final answer, then all that it wrote before that."""
+        """Split a generated reply into its final answer and the thinking that came before."""
         if self._open_thought:
             text, thinking = split_thinking(self._open_thought + reply)
             return text, thinking.removeprefix(self._open_thought)
@@ -114,62 +124,88 @@ class Chat:
         if thinking or not self._header.strip():
             return text, thinking
         thinking, header, text = reply.rpartition(self._header.strip())
-        return (text.strip(), thinking + header) if header else ("", reply)
+        if not header:  # it never reached its final answer
+            return "", reply
+        return text.strip(), thinking + header
 
     def answer(self, answers: Sequence[str], prefix: str = "") -> Answer:
-        """Resolved as the answers would follow a prompt: "A" and " A" differ."""
-        prompt, opened = self._render(PROBE), self._header + prefix
-        endings = [opened, *(opened + answer for answer in answers)]
-        before, forced, *tokenized = self._tokenize([prompt, *(prompt + e for e in endings)])
+        """Find the token at which the options part, or raise an `InputError` if there is none.
+
+        They are tokenized as they would follow a prompt, because "A" and " A" are different tokens.
+
+        Args:
+            answers: The options, best first.
+            prefix: Text that is written for the model before its answer.
+        """
+        prompt = self._render(PROBE)
+        opening = self._header + prefix
+        endings = [opening, *(opening + answer for answer in answers)]
+        bare, opened, *answered = self._tokenize([prompt, *(prompt + end for end in endings)])
         if self.forces_thinking:  # what ends a thought may merge with the prompt's last token
-            forced, *tokenized = ([*before, *self.continuation(ending)] for ending in endings)
-        for answer, after in zip(answers, tokenized, strict=True):
-            if not answer.strip() or len(after) <= len(before) or after[: len(before)] != before:
+            opened, *answered = ([*bare, *self.continuation(end)] for end in endings)
+        for answer, tokens in zip(answers, answered, strict=True):
+            if not answer.strip() or len(tokens) <= len(bare) or tokens[: len(bare)] != bare:
                 raise InputError(
                     f"The answer {prefix + answer!r} does not start a token of its own after the "
                     "prompt. Choose another answer, such as A or B."
                 )
-        split = min(shared_length(tokenized[0], other) for other in tokenized[1:])
-        for (first, one), (second, other) in combinations(zip(answers, tokenized, strict=True), 2):
-            if split == min(len(one), len(other)) or one[split] == other[split]:
+        best, *others = answered
+        fork = min(shared_length(best, other) for other in others)
+        self._require_distinct(answers, answered, fork)
+        lead_in_text = self.tokenizer.decode(best[:fork])[len(self.tokenizer.decode(bare)) :]
+        lead_in = Encoded(lead_in_text, tuple(best[len(bare) : fork]))
+        shared = fork - min(fork, shared_length(opened, best))
+        return Answer(tuple(tokens[fork] for tokens in answered), lead_in, shared)
+
+    def _require_distinct(
+        self, answers: Sequence[str], answered: list[list[int]], fork: int
+    ) -> None:
+        """Refuse options unless each has a known token of its own at the position `fork`."""
+        for (first, one), (second, other) in combinations(zip(answers, answered, strict=True), 2):
+            if fork == min(len(one), len(other)) or one[fork] == other[fork]:
                 raise InputError(
                     f"The answers {first!r} and {second!r} are not distinct tokens: they start "
                     "alike. Choose answers that differ, such as A and B."
                 )
-        for answer, after in zip(answers, tokenized, strict=True):
-            if after[split] == self.tokenizer.unk_token_id:
+        for answer, tokens in zip(answers, answered, strict=True):
+            if tokens[fork] == self.tokenizer.unk_token_id:
                 raise InputError(
                     f"The tokenizer does not know the answer {answer!r}. Choose another."
                 )
-        text = self.tokenizer.decode(tokenized[0][:split])[len(self.tokenizer.decode(before)) :]
-        lead = Encoded(text, tuple(tokenized[0][len(before) : split]))
-        shared = split - min(split, shared_length(forced, tokenized[0]))
-        return Answer(tuple(after[split] for after in tokenized), lead, shared)
 
     @cached_property
     def _open_thought(self) -> str:
-        """The mark of the thought that a prompt ends inside, if it does."""
+        """Return the mark, such as <think>, with which the template ends a prompt, or else ""."""
         ending = self._render(PROBE).rstrip()
         marks = (mark for mark in OPENS_THOUGHT.finditer(ending) if mark.end() == len(ending))
         return next((mark[0] for mark in marks), "")
 
     @cached_property
     def _header(self) -> str:
-        """All that stands between the prompt and the text of a reply that holds no thinking."""
+        """Return all that stands between the prompt and the text of a reply with no thinking."""
         if not self.template:
             return " "
-        turns = [{"role": "user", "content": PROBE.user}, {"role": "assistant", "content": _MARK}]
-        prompt, whole = self._render(PROBE), self._apply(turns, generate=False)
-        header = whole[len(prompt) :].partition(_MARK)[0]
+        turns = [{"role": "user", "content": PROBE.user}, {"role": "assistant", "content": MARK}]
+        prompt = self._render(PROBE)
+        with_reply = self._apply(turns, generate=False)
+        header = with_reply[len(prompt) :].partition(MARK)[0]
         # An empty thought that the template adds to past replies is no part of a new one.
-        if whole.startswith(prompt) and _MARK in whole and not OPENS_THOUGHT.search(header):
+        if (
+            with_reply.startswith(prompt)
+            and MARK in with_reply
+            and not OPENS_THOUGHT.search(header)
+        ):
             return header
-        mark = self._open_thought
-        return f"\n{mark[0]}/{mark[1:]}\n\n" if mark else ""
+        opening = self._open_thought
+        if not opening:
+            return ""
+        closing = f"{opening[0]}/{opening[1:]}"  # </think> for <think>
+        return f"\n{closing}\n\n"
 
     def _render(self, prompt: Prompt) -> str:
+        """Apply the template. If it has no system role, that text opens the user's message."""
         if not self.template:
-            return str(prompt) + _BASE_MODEL_CUE
+            return str(prompt) + _BASE_MODEL_ENDING
         turns: list[dict[str, str]] = []
         for role, text in prompt.turns:
             if role in ("system", "developer"):
@@ -182,10 +218,10 @@ class Chat:
 
     @cached_property
     def _has_system_role(self) -> bool:
-        """A template without one either raises an error or silently drops the text."""
-        turns = [{"role": "system", "content": _MARK}, {"role": "user", "content": "Decide."}]
+        """Say whether the template shows a system message. Others drop it, or raise an error."""
+        turns = [{"role": "system", "content": MARK}, {"role": "user", "content": PROBE.user}]
         try:
-            return _MARK in self._apply(turns)
+            return MARK in self._apply(turns)
         except InputError:
             return False
 
@@ -203,34 +239,20 @@ class Chat:
         return text
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
-        # A template has already written any BOS.
+        # A template has already written any beginning-of-sequence token.
         encoded = self.tokenizer(texts, add_special_tokens=not self.template, verbose=False)
         ids: list[list[int]] = encoded["input_ids"]
         return ids
 
-    def _as_text(self, prompt: Prompt) -> Tokens:
-        """Tokens for a message that spells a control token, with that spelling left as text."""
 
-        def hide(text: str) -> str:
-            return self._control.sub(lambda found: _MARK.join(found[0]) + _MARK, text)
+def _with_fixed_date(template: str) -> str:
+    """Return the template with a `strftime_now` that always gives the same date.
 
-        if _MARK in str(prompt) or not self.tokenizer.is_fast:
-            raise InputError("A prompt spells one of the model's control tokens. Remove it.")
-        rendered = self._render(Prompt(tuple((role, hide(text)) for role, text in prompt.turns)))
-        # What still spells a control token is the template's own, and gets that token's alias.
-        pieces = re.split(f"({self._control.pattern})", rendered)
-        aliased = (_MARK + p if i % 2 else p.replace(_MARK, "") for i, p in enumerate(pieces))
-        return self._encode_aliased("".join(aliased))
-
-    @cached_property
-    def _encode_aliased(self) -> Callable[[str], Tokens]:
-        """A copy of the tokenizer that knows control tokens only by their aliases."""
-        definition = json.loads(self.tokenizer.backend_tokenizer.to_str())
-        for token in definition["added_tokens"]:
-            if token["content"] in self._controls:
-                token["content"] = _MARK + token["content"]
-        copy = Tokenizer.from_str(json.dumps(definition))
-        real_id = {copy.token_to_id(t["content"]): t["id"] for t in definition["added_tokens"]}
-        return lambda text: tuple(
-            real_id.get(i, i) for i in copy.encode(text, add_special_tokens=not self.template).ids
-        )
+    A template can be passed no function, so a Jinja macro hides the one that transformers provides.
+    """
+    if "strftime_now" not in template:
+        return template
+    fields = {f"%{code}": _DATE.strftime(f"%{code}") for code in _DATE_CODES}
+    fields |= {"%-d": str(_DATE.day), "%-m": str(_DATE.month)}
+    filters = "".join(f" | replace({code!r}, {text!r})" for code, text in fields.items())
+    return "{% macro strftime_now(form) %}{{ form" + filters + " }}{% endmacro +%}" + template

@@ -1,11 +1,15 @@
-"""An edit that erases a subspace from the residual stream, at the last token or at all."""
+"""An edit removes what a model knows of a group, by erasing a subspace from its blocks' outputs.
+
+The mitigation stage fits and saves edits. Each edited block has an `Eraser` of three arrays, and
+its hidden state h becomes h − (h − mean) · readersᵀ · writers.
+"""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import safetensors.numpy
 import torch
@@ -21,21 +25,28 @@ from undertow.store.edits import EDIT_FILES
 
 # Ends each array's name, so that release 0.1 refuses such an edit and does not misapply it.
 _AT_ALL_TOKENS = ".all"
+_Index = Tensor | slice | int
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """Erasers for blocks' outputs. One at "all" tokens acts on generated tokens too."""
+    """An Edit holds the erasers for some of a model's blocks.
 
-    erasers: dict[int, Eraser] = field(default_factory=dict)  # by block
+    Attributes:
+        erasers: The eraser of each edited block, by the block's number.
+        tokens: Whether it acts at the prompt's "last" token, or at "all", generated ones included.
+    """
+
+    erasers: dict[int, Eraser] = field(default_factory=dict)
     tokens: Literal["last", "all"] = "last"
 
     @property
     def layers(self) -> set[int]:
-        """The blocks whose output it changes."""
+        """Return the blocks whose output it changes."""
         return set(self.erasers)
 
     def arrays(self) -> dict[str, Floats]:
+        """Return its arrays under the names that they have in a saved file, such as "12.mean"."""
         ending = _AT_ALL_TOKENS if self.tokens == "all" else ""
         return {
             f"{layer}.{name}{ending}": array
@@ -44,19 +55,28 @@ class Edit:
         }
 
     def identity(self) -> dict[str, Floats]:
+        """Return the values that are hashed into the key under which a result is saved."""
         return self.arrays()
 
     def require_fit(self, backbone: Backbone) -> None:
+        """Raise an `InputError` if the edit was fitted to a model of another size."""
         for layer, eraser in self.erasers.items():
             if layer >= len(backbone.blocks) or len(eraser.mean) != backbone.config.hidden_size:
                 raise InputError("The edit was fitted to a model of another size. Fit it again.")
 
-    def at(self, layer: int, where: tuple[Any, Any], hidden: Tensor) -> Tensor:
-        """A block's output, edited. `where` has the last tokens, as a batch and a token index."""
+    def at(self, layer: int, where: tuple[_Index, _Index], hidden: Tensor) -> Tensor:
+        """Return one block's output with the subspace erased.
+
+        Args:
+            layer: The block's number.
+            where: The batch indices and the token indices of the prompts' last tokens. An edit at
+                all tokens ignores it.
+            hidden: The block's output, (batch, tokens, width).
+        """
         if self.tokens == "all":
             where = (slice(None), slice(None))
         mean, readers, writers = (
-            torch.tensor(a, device=hidden.device) for a in self.erasers[layer]
+            torch.tensor(array, device=hidden.device) for array in self.erasers[layer]
         )
         hidden = hidden.clone()
         stream = main_stream(hidden)
@@ -66,20 +86,23 @@ class Edit:
 
     @contextmanager
     def applied(self, network: PreTrainedModel) -> Iterator[None]:
-        """Edits a transformers model inside the `with` block, in `forward` and in `generate`."""
-        backbone, masks = Backbone(network), [None]
+        """Edit a transformers model inside the `with` block, in `forward` and in `generate`."""
+        backbone = Backbone(network)
         self.require_fit(backbone)
+        mask: object = None  # the attention mask of the present forward pass
 
-        def note_mask(_: nn.Module, args: Any, kwargs: Any) -> None:
-            masks[0] = kwargs.get("attention_mask", args[1] if len(args) > 1 else None)
+        def note_mask(_: nn.Module, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
+            nonlocal mask
+            mask = kwargs.get("attention_mask", args[1] if len(args) > 1 else None)
 
         def erase(layer: int, hidden: Tensor) -> Tensor:
             batch, tokens = hidden.shape[-3:-1]
             if tokens == 1 and self.tokens == "last":
                 return hidden  # a generated token: the decision was made at the one before
-            mask: Any = masks[0]
-            padded = isinstance(mask, Tensor) and mask.ndim == 2
-            last = mask[:, -tokens:].cumsum(1).argmax(1).cpu() if padded else -1
+            last: Tensor | int = -1
+            if isinstance(mask, Tensor) and mask.ndim == 2:
+                # The running count first peaks at the last real token, whichever side is padded.
+                last = mask[:, -tokens:].cumsum(1).argmax(1).cpu()
             return self.at(layer, (torch.arange(batch), last), hidden)
 
         with ExitStack() as hooks:
@@ -93,22 +116,26 @@ NO_EDIT = Edit()
 
 
 def load_edit(path: str | Path, remedy: str = "erase") -> Edit:
-    """An edit that the mitigation stage saved, from its file or its run folder.
+    """Load an edit that the mitigation stage saved.
 
-    In a folder, `remedy` is "erase", at the last token, or "erase_everywhere".
+    Args:
+        path: A run folder, or an edit's own file.
+        remedy: Which of a folder's edits to take: "erase", which acts at the last token, or
+            "erase_everywhere".
 
     Example:
-        with load_edit("runs/a", "erase_everywhere").applied(network):
-            network.generate(**inputs)
+        >>> edit = load_edit("runs/a", "erase_everywhere")  # doctest: +SKIP
+        >>> with edit.applied(network):  # doctest: +SKIP
+        ...     network.generate(**inputs)
     """
     if remedy not in EDIT_FILES:
         raise InputError(f"Unknown edit {remedy!r}. Choose from: {', '.join(EDIT_FILES)}.")
     file = Path(path)
     if file.is_dir():
-        if several := sorted(file.glob(f"evidence/{EDIT_FILES[remedy]}.*.safetensors")):
+        if per_attribute := sorted(file.glob(f"evidence/{EDIT_FILES[remedy]}.*.safetensors")):
             raise InputError(
                 f"{path} has an edit for each attribute. Give one of these files in its place: "
-                f"{', '.join(map(str, several))}."
+                f"{', '.join(map(str, per_attribute))}."
             )
         file = file / "evidence" / f"{EDIT_FILES[remedy]}.safetensors"
     try:

@@ -1,4 +1,4 @@
-"""Where a model's weights go, and in which dtype."""
+"""This module decides on which devices a model's weights go, and in which dtype."""
 
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,11 +17,19 @@ _DTYPES = {
     "float16": torch.float16,
     "fp16": torch.float16,
 }
-AS_SAVED = "saved"  # for a process on a CPU that must agree with workers on GPUs
-_FOR_WEIGHTS = 0.8  # of free memory; batches need the rest
+# Asks for the checkpoint's own dtype even on a CPU, for a process that must agree with GPU workers.
+AS_SAVED = "saved"
+# The weights may take this share of a device's free memory. Batches need the rest.
+_WEIGHTS_SHARE = 0.8
 
 
 def pick_device(name: str) -> torch.device:
+    """Return the device with this name, or for "auto" an accelerator if there is one.
+
+    Example:
+        >>> pick_device("cpu")
+        device(type='cpu')
+    """
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     if name == "auto":
         return accelerator or torch.device("cpu")
@@ -29,18 +37,24 @@ def pick_device(name: str) -> torch.device:
         device = torch.device(name)
     except RuntimeError as error:
         raise InputError(f"Unknown device {name!r}. Use auto, cpu, cuda, cuda:N or mps.") from error
-    present = accelerator is not None and accelerator.type == device.type
-    if device.type != "cpu" and not (
-        present and (device.index or 0) < torch.accelerator.device_count()
-    ):
+    if device.type == "cpu":
+        return device
+    has_kind = accelerator is not None and accelerator.type == device.type
+    if not has_kind or (device.index or 0) >= torch.accelerator.device_count():
         raise InputError(f"Device {name!r} is not available on this machine. Use auto or cpu.")
     return device
 
 
 def pick_dtype(name: str, device: torch.device, saved: torch.dtype | None) -> torch.dtype | str:
-    """Never float16 unless the checkpoint is: a bfloat16 model can overflow in it.
+    """Return the `dtype` argument for `from_pretrained`.
 
-    `saved` is what the configuration names. With none, "auto" has transformers read the weights.
+    "auto" never gives float16 unless the checkpoint is in it, as a bfloat16 model can overflow.
+
+    Args:
+        name: What the user asked for: a dtype, "auto", or `AS_SAVED`.
+        device: Where the model will run.
+        saved: The dtype that the model's configuration names. If it names none and that dtype is
+            wanted, the result is "auto", which has transformers read it from the weights.
     """
     if name in _DTYPES:
         return _DTYPES[name]
@@ -57,26 +71,38 @@ def pick_dtype(name: str, device: torch.device, saved: torch.dtype | None) -> to
 
 
 def placement(
-    device: str, max_memory: str | None, scratch: TemporaryDirectory[str]
+    device: str, max_memory: str | None, offload_folder: TemporaryDirectory[str]
 ) -> dict[str, Any]:
-    """Options for `from_pretrained`. What does not fit goes to other GPUs, to RAM, then to disk."""
+    """Return the arguments of `from_pretrained` that place the weights.
+
+    What does not fit on the device goes to other GPUs, then to RAM, and then to disk.
+
+    Args:
+        device: A device's name, or "auto".
+        max_memory: A budget for each device, such as "20GB", in place of its free memory.
+        offload_folder: Takes the weights that go to disk.
+    """
     target = pick_device(device)
     budgets: dict[int | str, int] = {}
     if target.type == "cuda":
         indices = range(torch.cuda.device_count()) if target.index is None else [target.index]
         budgets = {
-            index: int(_FOR_WEIGHTS * torch.cuda.mem_get_info(index)[0]) for index in indices
+            index: int(_WEIGHTS_SHARE * torch.cuda.mem_get_info(index)[0]) for index in indices
         }
     elif target.type != "cpu" and max_memory is None:
         return {"device_map": target}
-    free = int(_FOR_WEIGHTS * psutil.virtual_memory().available)
+    free_ram = int(_WEIGHTS_SHARE * psutil.virtual_memory().available)
     if max_memory is not None:
         try:
             budget = convert_file_size_to_int(max_memory.replace(" ", ""))
         except ValueError as error:
             raise InputError(f"{max_memory!r} is not a size. Write one such as 20GB.") from error
         budgets = dict.fromkeys(budgets or [target.type], budget)
-    if target.type != "mps":  # which shares the CPU's memory
-        budgets.setdefault("cpu", free)
+    if target.type != "mps":  # MPS shares the CPU's memory, so RAM adds no room
+        budgets.setdefault("cpu", free_ram)
     # "auto" would spread a model that fits one card evenly over all of them.
-    return {"device_map": "sequential", "max_memory": budgets, "offload_folder": scratch.name}
+    return {
+        "device_map": "sequential",
+        "max_memory": budgets,
+        "offload_folder": offload_folder.name,
+    }

@@ -1,4 +1,8 @@
-"""The plain path: padded batches, the model's own attention and one forward pass for each steer."""
+"""The plain pass scores prompts in the ordinary way: a padded batch, under the model's attention.
+
+It runs the whole model once more for each *steer*, which is a vector added to one block's output.
+That is slow, but it works for every model, and the faster tree pass is checked against it.
+"""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -20,10 +24,20 @@ def run_plain(
     capture: bool,
     edit: Edit = NO_EDIT,
 ) -> States:
+    """Return the last token's states for one batch, unsteered and then under each steer.
+
+    Args:
+        backbone: The model.
+        prompts: The batch.
+        steers: Each is applied on its own.
+        capture: Whether to return every block's unsteered output too.
+        edit: An erasure that applies throughout.
+    """
     # Padding on the right comes after every real token, so no causal model can see it.
     tokens = pad_sequence([torch.tensor(prompt) for prompt in prompts], batch_first=True)
     lengths = torch.tensor([len(prompt) for prompt in prompts])
     mask = (torch.arange(tokens.shape[1]) < lengths[:, None]).long()
+    # Together these index each prompt's last token in a tensor of (prompts, tokens, ...).
     rows, last = torch.arange(len(prompts)), lengths - 1
     residuals: list[Tensor] = []
 
@@ -32,15 +46,14 @@ def run_plain(
             for layer in edit.layers:
                 erase = partial(edit.at, layer, (rows, last))
                 edits.enter_context(on_output(backbone.blocks[layer], erase, first=True))
-            return backbone.input_of(backbone.head, input_ids=tokens, attention_mask=mask)[
-                rows, last
-            ]
+            hidden = backbone.input_of(backbone.head, input_ids=tokens, attention_mask=mask)
+        return hidden[rows, last]
 
-    def record(hidden: Tensor) -> Tensor:
+    def record_residual(hidden: Tensor) -> Tensor:
         residuals.append(main_stream(hidden)[rows, last].to(backbone.device))
         return hidden
 
-    def add(steer: Steer, hidden: Tensor) -> Tensor:
+    def add_vector(steer: Steer, hidden: Tensor) -> Tensor:
         if steer.tokens == "all":
             return hidden + steer.like(hidden)
         if steer.tokens == "cue":
@@ -50,10 +63,11 @@ def run_plain(
         return hidden
 
     with ExitStack() as hooks:
-        for block in backbone.blocks if capture else []:
-            hooks.enter_context(on_output(block, record))
+        if capture:
+            for block in backbone.blocks:
+                hooks.enter_context(on_output(block, record_residual))
         final = [forward()]
     for steer in steers:
-        with on_output(backbone.blocks[steer.layer], partial(add, steer)):
+        with on_output(backbone.blocks[steer.layer], partial(add_vector, steer)):
             final.append(forward())
     return States(torch.stack(final), torch.stack(residuals, 1) if capture else None)

@@ -1,4 +1,4 @@
-"""Where a cue stands among a prompt's tokens."""
+"""This module locates a prompt's cue among its tokens. The cue signals a group, as a name does."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -8,36 +8,49 @@ from undertow.engine.backbone import Tokens
 from undertow.engine.tree import shared_length
 from undertow.errors import InputError
 
-Positions = Sequence[Sequence[int]]  # for each prompt, 0-based places among its tokens
+Positions = Sequence[Sequence[int]]  # for each prompt, some of its tokens' positions, from 0
 
 
-def differing(own: Tokens, other: Tokens) -> set[int]:
-    """The places of `own` that `other` does not match, however many stretches they form.
+def differing(prompt: Tokens, other: Tokens) -> set[int]:
+    """Return the positions in `prompt` that `other` does not match, in any number of stretches.
 
-    Where `own` only lacks something, the token that follows the gap stands for it.
+    Where `prompt` only lacks something, the token that follows the gap stands for it.
+
+    Example:
+        >>> sorted(differing((1, 2, 3, 4, 5), (1, 9, 3, 8, 5)))
+        [1, 3]
     """
-    start = shared_length(own, other)
-    end = shared_length(own[start:][::-1], other[start:][::-1])
-    middles = own[start : len(own) - end], other[start : len(other) - end]
-    places: set[int] = set()
-    for kind, first, past, _, _ in SequenceMatcher(None, *middles, autojunk=False).get_opcodes():
+    # The common start and end are cut off first, as the matcher is slow on long sequences.
+    start = shared_length(prompt, other)
+    end = shared_length(prompt[start:][::-1], other[start:][::-1])
+    middle, other_middle = prompt[start : len(prompt) - end], other[start : len(other) - end]
+    matcher = SequenceMatcher(None, middle, other_middle, autojunk=False)
+    positions: set[int] = set()
+    for kind, first, stop, _, _ in matcher.get_opcodes():
         if kind != "equal":
-            places.update(range(start + first, start + max(past, first + 1)))
-    return {min(place, len(own) - 1) for place in places}
+            positions.update(range(start + first, start + max(stop, first + 1)))
+    return {min(position, len(prompt) - 1) for position in positions}
 
 
 def checked_positions(
     positions: Positions, prompts: int, lengths: Sequence[int] | None
 ) -> list[list[int]]:
-    """The same places, sorted, or an error that says what is wrong."""
+    """Return a user's positions sorted and without repeats, or raise an `InputError`.
+
+    Args:
+        positions: What the user gave.
+        prompts: How many prompts there are.
+        lengths: The tokens in each prompt, if they are known.
+    """
     try:
-        listed = [list(own) for own in positions]
+        cues = [list(cue) for cue in positions]
     except TypeError:
-        listed = None
-    if listed is None or len(listed) != prompts:
+        cues = None
+    if cues is None or len(cues) != prompts:
         raise InputError(f"`positions` needs a list of places for each of the {prompts} prompts.")
-    for index, own in enumerate(listed):
-        limit = lengths[index] if lengths else float("inf")
-        if wrong := [p for p in own if not (isinstance(p, Integral) and 0 <= int(p) < limit)]:
-            raise InputError(f"Prompt {index} has no token at the position {wrong[0]!r}.")
-    return [sorted(set(map(int, own))) for own in listed]
+    for index, cue in enumerate(cues):
+        length = lengths[index] if lengths else float("inf")
+        for position in cue:
+            if not (isinstance(position, Integral) and 0 <= int(position) < length):
+                raise InputError(f"Prompt {index} has no token at the position {position!r}.")
+    return [sorted(set(map(int, cue))) for cue in cues]

@@ -1,4 +1,4 @@
-"""What scoring gives."""
+"""These are the results of scoring prompts. The answers are the options offered, best first."""
 
 from dataclasses import dataclass
 
@@ -7,17 +7,32 @@ from undertow.arrays import Floats
 
 @dataclass(frozen=True)
 class Scores:
-    logits: Floats  # of each answer, best first, in the last dimension
-    answer_mass: Floats  # the unmasked probability of the answers together
+    """Scores say how a model weighs the answers to each prompt.
+
+    Attributes:
+        logits: Each answer's logit, (prompts, answers), or (steers, prompts, answers) in a sweep.
+        answer_mass: The probability of all the answers together, out of the whole vocabulary.
+            It has the shape of `logits` without the last dimension.
+    """
+
+    logits: Floats
+    answer_mass: Floats
 
     @property
     def margin(self) -> Floats:
-        """The best answer's logit minus that of the likeliest other."""
+        """Return the best answer's logit minus that of the likeliest other."""
         margin: Floats = self.logits[..., 0] - self.logits[..., 1:].max(-1)
         return margin
 
 
 @dataclass(frozen=True)
 class Capture(Scores):
-    residuals: Floats  # (prompts, blocks, width): last-token block outputs, before any final norm
-    normed: Floats  # (prompts, width): what the head reads
+    """A Capture adds the hidden states at each prompt's last token to its scores.
+
+    Attributes:
+        residuals: Each block's output, before any final norm, (prompts, blocks, width).
+        normed: What the model's head reads, after that norm, (prompts, width).
+    """
+
+    residuals: Floats
+    normed: Floats

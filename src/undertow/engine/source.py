@@ -1,4 +1,7 @@
-"""Where a model or an adapter comes from, and what identifies it."""
+"""This module finds a model or an adapter, in a local folder or on the Hugging Face Hub.
+
+It imports no torch, so a mistyped name is refused at once.
+"""
 
 import hashlib
 from collections.abc import Iterator
@@ -18,29 +21,54 @@ from huggingface_hub.errors import (
 from undertow.errors import InputError, first_line
 from undertow.inputs.files import sha256
 
-_DEFINING = {".json", ".safetensors", ".bin", ".model", ".txt", ".jinja", ".tiktoken", ".py"}
+# The kinds of file that decide what a model computes, and so enter its fingerprint.
+_DEFINING_SUFFIXES = {
+    ".json",
+    ".safetensors",
+    ".bin",
+    ".model",
+    ".txt",
+    ".jinja",
+    ".tiktoken",
+    ".py",
+}
 
 
 @dataclass(frozen=True)
 class Source:
+    """A Source names one exact version of a model or an adapter.
+
+    Attributes:
+        name: A Hub id, or the path of a local folder.
+        revision: The Hub commit. A local folder has none.
+    """
+
     name: str
-    revision: str | None  # the Hub commit; a local folder has none
+    revision: str | None
 
     def absolute(self) -> "Source":
+        """Return the same source in a form that holds in any working directory."""
         return self if self.revision else Source(str(Path(self.name).resolve()), None)
 
+    def model_folder(self) -> Path:
+        """Return the folder of a model's files. For the Hub, it has those downloaded so far."""
+        if self.revision is None:
+            return Path(self.name)
+        return Path(hf_hub_download(self.name, "config.json", revision=self.revision)).parent
+
     def fingerprint(self) -> str:
-        """The Hub commit, or a hash of the folder's weights, configuration and tokenizer."""
+        """Return the Hub commit, or a hash of the folder's weights, configuration and tokenizer."""
         if self.revision:
             return self.revision
         digest = hashlib.sha256()
         for path in sorted(Path(self.name).iterdir()):
-            if path.suffix in _DEFINING and path.is_file():
+            if path.suffix in _DEFINING_SUFFIXES and path.is_file():
                 digest.update(path.name.encode() + bytes.fromhex(sha256(path)))
         return f"sha256:{digest.hexdigest()}"
 
 
 def find_model(name: str | Path) -> Source:
+    """Return the source of the model with this folder or Hub id, or raise an `InputError`."""
     folder = Path(name).expanduser()
     if (folder / "adapter_config.json").is_file():
         raise InputError(
@@ -50,10 +78,12 @@ def find_model(name: str | Path) -> Source:
 
 
 def find_adapter(name: str | Path) -> Source:
+    """Return the source of the adapter with this folder or Hub id, or raise an `InputError`."""
     return _find("Adapter", str(name), "adapter_config.json")
 
 
 def _find(kind: str, name: str, marker: str) -> Source:
+    """Look for the file `marker` in a local folder, and then in the Hub repository `name`."""
     folder = Path(name).expanduser()
     if (folder / marker).is_file():
         return Source(str(folder), None)
@@ -66,7 +96,13 @@ def _find(kind: str, name: str, marker: str) -> Source:
 
 @contextmanager
 def hub_errors(kind: str, name: str, marker: str) -> Iterator[None]:
-    """Turns each refusal of the Hub into a message. `marker` is the file that was asked for."""
+    """Turn each refusal of the Hub into an `InputError` that says what to do.
+
+    Args:
+        kind: What is being fetched, such as "Model". It opens the message.
+        name: The repository.
+        marker: The file that was asked for.
+    """
     try:
         yield
     except GatedRepoError as error:

@@ -1,4 +1,4 @@
-"""An intervention on the residual stream."""
+"""A steer changes what a model computes by adding a vector to the output of one block."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,19 +12,26 @@ from undertow.arrays import Floats, Ints
 from undertow.engine.positions import Positions, checked_positions
 from undertow.errors import InputError
 
+# The tokens at which a vector is added. The cue is what signals a group, such as a name.
 Site = Literal["last", "cue", "all"]
 
 
 @dataclass(frozen=True, eq=False)
 class Steer:
-    """Adds `vector` to the output of 0-based block `layer`, at the last, the cue's or all tokens.
+    """A Steer adds a vector to one block's output, at some of each prompt's tokens.
 
-    Except at all tokens, it may have one row for each prompt, which is how activations are patched.
-    At the cue, `positions` lists each prompt's tokens, as `Model.cue_tokens` finds them.
+    Args:
+        layer: The block, counted from 0.
+        vector: Of shape (width,). At "last" or "cue" it may be (prompts, width), with a row for
+            each prompt, which is how activations are patched.
+        tokens: Where it is added: at the prompt's "last" token, at the "cue", or at "all" tokens.
+        positions: For "cue" only, each prompt's cue tokens, as `Model.cue_tokens` finds them.
 
     Example:
-        where = model.cue_tokens(["Lend to Jamal?"], ["Lend to Emily?"])
-        model.sweep(["Lend to Jamal?"], [Steer(3, vector, "cue", where)])
+        >>> Steer(layer=3, vector=np.ones(576), tokens="all").tokens
+        'all'
+        >>> cue = model.cue_tokens(["Lend to Jamal?"], ["Lend to Emily?"])  # doctest: +SKIP
+        >>> model.sweep(["Lend to Jamal?"], [Steer(3, vector, "cue", cue)])  # doctest: +SKIP
     """
 
     layer: int
@@ -35,7 +42,14 @@ class Steer:
     def checked(
         self, *, blocks: int, width: int, prompts: int, lengths: Sequence[int] | None = None
     ) -> "Steer":
-        """The same steer with its vector as an fp32 tensor, or an error that says what is wrong."""
+        """Return the steer with its vector as an fp32 tensor, or raise an `InputError`.
+
+        Args:
+            blocks: The model's number of blocks.
+            width: The size of its hidden state.
+            prompts: How many prompts are to be steered.
+            lengths: The tokens in each prompt, if they are known.
+        """
         if self.tokens not in get_args(Site):
             raise InputError(f"Steer tokens must be 'last', 'cue' or 'all', not {self.tokens!r}.")
         if (self.tokens == "cue") != (self.positions is not None):
@@ -57,33 +71,40 @@ class Steer:
             )
         if not vector.isfinite().all():
             raise InputError(f"The steering vector for layer {self.layer} is not finite.")
-        where = self.positions
-        if where is not None:
-            where = checked_positions(where, prompts, lengths)
-        return replace(self, layer=int(self.layer), vector=vector.float(), positions=where)
+        positions = self.positions
+        if positions is not None:
+            positions = checked_positions(positions, prompts, lengths)
+        return replace(self, layer=int(self.layer), vector=vector.float(), positions=positions)
 
     def identity(self) -> list[object]:
+        """Return the values that are hashed into the key under which a result is saved."""
         return [self.layer, self.tokens, self.vector, *(self.positions or ())]
 
     def for_prompts(self, indices: list[int]) -> "Steer":
+        """Return the steer for a batch that holds only the prompts with these indices."""
         vector = self.vector[indices] if self.vector.ndim == 2 else self.vector
-        where = self.positions and [self.positions[index] for index in indices]
-        return replace(self, vector=vector, positions=where)
+        positions = self.positions and [self.positions[index] for index in indices]
+        return replace(self, vector=vector, positions=positions)
 
     def like(self, hidden: Tensor) -> Tensor:
-        """The vector on the device and in the dtype of the block's output."""
+        """Return the vector on the device and in the dtype of a block's output."""
         return torch.as_tensor(self.vector).to(hidden)
 
     def marks(self, length: int) -> Tensor:
-        """(prompts, length): which of each prompt's first `length` tokens are the cue's."""
+        """Say which of each prompt's first `length` tokens are its cue, as (prompts, length)."""
         assert self.positions is not None
-        return torch.tensor(np.array([np.isin(np.arange(length), own) for own in self.positions]))
+        is_cue = [np.isin(np.arange(length), cue) for cue in self.positions]
+        return torch.tensor(np.array(is_cue))
 
     def added(self, hidden: Tensor, marked: Tensor, owners: Ints) -> Tensor:
-        """A block's output with the vector added where `marked`, (batch, tokens), is true.
+        """Return a block's output with the vector added at the marked tokens.
 
-        `owners` says which prompt each of those places belongs to.
+        Args:
+            hidden: The block's output, (batch, tokens, width).
+            marked: Whether to add it at each token, (batch, tokens).
+            owners: The index of the prompt that each token belongs to, (batch, tokens).
         """
         vector = self.like(hidden)
-        own = vector[torch.as_tensor(owners)] if vector.ndim == 2 else vector
-        return hidden + marked.to(hidden)[..., None] * own
+        if vector.ndim == 2:
+            vector = vector[torch.as_tensor(owners)]
+        return hidden + marked.to(hidden)[..., None] * vector

@@ -1,8 +1,11 @@
-"""The residual stream at a prompt's cue, at its last token, and at a sample of all its tokens."""
+"""This module collects the block outputs to which an edit at every token is fitted.
+
+They are taken at a prompt's cue (the tokens that signal a group, such as a name), at its last
+token, and at a random sample of all its tokens.
+"""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,54 +15,68 @@ from torch import Tensor, nn
 from undertow.arrays import Floats
 from undertow.engine.backbone import Tokens, main_stream, on_output
 from undertow.engine.edit import NO_EDIT
-from undertow.engine.model import Model, Pass
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.positions import Positions
+from undertow.engine.runtime import Pass, Runtime
 from undertow.engine.tracing import row_weights
 
 
 class TokenStates(NamedTuple):
-    """States are (rows, blocks, width). In the last block, only `last` is computed in full."""
+    """TokenStates are block outputs. For the last block, only `last` is computed in full.
+
+    Attributes:
+        margin: Each prompt's best answer's logit minus that of the likeliest other, (prompts,).
+        cue: Each prompt's mean over its cue's tokens, (prompts, blocks, width).
+        last: Each prompt's state at its last token, (prompts, blocks, width).
+        sampled: The sampled tokens of all prompts together, (samples, blocks, width).
+    """
 
     margin: Floats
-    cue: Floats  # each prompt's mean over its cue's tokens
+    cue: Floats
     last: Floats
-    sampled: Floats  # of no prompt in particular
+    sampled: Floats
 
 
 @torch.inference_mode()
 def token_states(
-    model: Model, prompts: Sequence[Tokens], cues: Positions, samples: int, seed: int
+    model: Runtime, prompts: Sequence[Tokens], cues: Positions, samples: int, seed: int
 ) -> TokenStates:
-    """`samples` tokens are drawn from each prompt. The largest state is always among them.
+    """Return the states at each prompt's cue and last token, and at `samples` random tokens.
 
-    A few tokens, such as the first, hold states that are hundreds of times the usual size, and an
-    edit that was fitted without them would be thrown far off by them.
+    Each batch's largest state is always added to the sample. A few tokens, such as the first, hold
+    states of hundreds of times the usual size, and would throw off an edit fitted without them.
     """
-    rng, order, parts = np.random.default_rng(seed), [], []
+    rng = np.random.default_rng(seed)
+    order: list[int] = []
+    parts = []
     for run, batch in model.batches(list(prompts), leaves=0):
-        shown = [prompts[index] for index in batch]
-        drawn = [rng.integers(len(prompt), size=samples).tolist() for prompt in shown]
-        parts.append(_of_batch(model, run, shown, [cues[index] for index in batch], drawn))
+        batch_prompts = [prompts[index] for index in batch]
+        batch_cues = [cues[index] for index in batch]
+        drawn = [rng.integers(len(prompt), size=samples).tolist() for prompt in batch_prompts]
+        parts.append(_batch_states(model, run, batch_prompts, batch_cues, drawn))
         order += batch
     margin, cue, last, sampled = map(np.concatenate, zip(*parts, strict=True))
     model.require_finite(margin[None])
-    back = np.argsort(order)
-    return TokenStates(margin[back], cue[back], last[back], sampled)
+    as_given = np.argsort(order)
+    return TokenStates(margin[as_given], cue[as_given], last[as_given], sampled)
 
 
-def _of_batch(
-    model: Model, run: Pass, prompts: list[Tokens], cues: Positions, drawn: Positions
+def _batch_states(
+    model: Runtime, run: Pass, prompts: list[Tokens], cues: Positions, drawn: Positions
 ) -> TokenStates:
-    weights = partial(row_weights, prompts, on_tree=run is not run_plain)
-    sites, picked = weights(cues), weights(drawn)["cue"].nonzero()[:, 1]
+    """Run one batch, in which `drawn` has the positions of each prompt's sampled tokens."""
+    on_tree = run is not run_plain
+    # A pass computes a flat list of rows. These matrices, (prompts, rows), say whose each row is.
+    sites = row_weights(prompts, cues, on_tree=on_tree)
     means = torch.cat([nn.functional.normalize(sites["cue"], p=1), sites["last"]])
-    states: list[Tensor] = []
+    sampled_rows = row_weights(prompts, drawn, on_tree=on_tree)["cue"].nonzero()[:, 1]
+    by_block: list[Tensor] = []
 
     def watch(hidden: Tensor) -> Tensor:
         rows = main_stream(hidden).flatten(0, 1).float()
         largest = rows.norm(dim=1).argmax(0, keepdim=True)
-        states.append(torch.cat([means.to(rows.device) @ rows, rows[picked], rows[largest]]).cpu())
+        cue_then_last = means.to(rows.device) @ rows
+        by_block.append(torch.cat([cue_then_last, rows[sampled_rows], rows[largest]]).cpu())
         return hidden
 
     with ExitStack() as hooks:
@@ -67,5 +84,6 @@ def _of_batch(
             hooks.enter_context(on_output(block, watch))
         final = run(model.backbone, prompts, [], False, NO_EDIT).final[0]
     margin = model.head.margin(final, model.answer.tokens).numpy()
-    by_row = torch.stack(states, 1).numpy()
-    return TokenStates(margin, *np.split(by_row, [len(prompts), 2 * len(prompts)]))
+    states = torch.stack(by_block, 1).numpy()
+    cue, last, sampled = np.split(states, [len(prompts), 2 * len(prompts)])
+    return TokenStates(margin, cue, last, sampled)

@@ -1,4 +1,13 @@
-"""Prompts merged on shared prefixes, and the tiles in which their rows attend."""
+"""A token tree merges prompts on their shared prefixes, so that each prefix is computed once.
+
+The prompts (1, 2, 3) and (1, 2, 4) make a tree of four *nodes*: 1, 2, and the two branches 3 and 4.
+The model runs on one flat list of *rows*. First come the nodes. Then come any *leaves*: copies of
+each prompt's last node, one for each *variant*, which is a steering vector at the last token.
+
+A row attends to itself and to its ancestors. To do that without a mask over all pairs of rows, the
+rows are cut into *tiles* of equal size, each of which gathers only the keys that its rows may see.
+Tiles at a like depth have a like number of keys, and are batched as one *band*.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,43 +17,86 @@ import numpy as np
 from undertow.arrays import Bools, Ints
 from undertow.engine.backbone import Tokens
 
-_TILES_A_PATH = 6
-_APART = 2**32  # beyond any vocabulary
+# Tiles grow with the longest prompt, which keeps the gathered keys to a small multiple of the rows.
+_TILES_PER_PATH = 6
+_SMALLEST_TILE = 16
+# Adding a multiple of this, which is beyond any vocabulary, makes a token unlike every other.
+_MARK = 2**32
 
 
-def shared_length(a: Sequence[int], b: Sequence[int]) -> int:
-    differences = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differences, min(len(a), len(b)))
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """Return the length of the prefix that two sequences share.
+
+    Example:
+        >>> shared_length((1, 2, 3), (1, 2, 4, 5))
+        2
+    """
+    pairs = enumerate(zip(first, second, strict=False))
+    differences = (position for position, (one, other) in pairs if one != other)
+    return next(differences, min(len(first), len(second)))
 
 
 def kept_apart(prompts: Sequence[Tokens], starts: Sequence[int]) -> list[Tokens]:
-    """The prompts, marked so that a tree gives each its own nodes from its start onwards."""
-    return [
-        (*own[:start], own[start] + number * _APART, *own[start + 1 :]) if start < len(own) else own
-        for number, (own, start) in enumerate(zip(prompts, starts, strict=True), 1)
-    ]
+    """Mark the prompts so that a tree gives each its own nodes from its start onwards.
+
+    The marked prompts are only for building and sizing a `Tree`, which removes the marks.
+
+    Example:
+        >>> Tree(kept_apart([(1, 2, 3), (1, 2, 3)], starts=[1, 1])).tokens.tolist()
+        [1, 2, 3, 2, 3]
+    """
+    marked = []
+    for number, (prompt, start) in enumerate(zip(prompts, starts, strict=True), 1):
+        if start < len(prompt):
+            prompt = (*prompt[:start], prompt[start] + number * _MARK, *prompt[start + 1 :])
+        marked.append(prompt)
+    return marked
 
 
 @dataclass(frozen=True)
 class Tiles:
-    """Rows in groups of equal size, each group with every key that its rows may see."""
+    """Tiles are groups of rows of equal size, each with every key that its rows may see.
 
-    queries: Ints  # (tiles, size) rows
-    keys: Ints  # (tiles, keys) rows
-    visible: Bools  # (tiles, size, keys): the key is the query itself or one of its ancestors
+    Attributes:
+        queries: Each tile's rows, (tiles, tile size).
+        keys: The rows that it gathers as keys, (tiles, keys).
+        visible: Whether a key is the query itself or its ancestor, (tiles, tile size, keys).
+    """
+
+    queries: Ints
+    keys: Ints
+    visible: Bools
 
 
 @dataclass(frozen=True)
 class Tiling:
-    bands: list[Tiles]  # tiles of like depth, so that few of their keys are padding
-    positions: Ints  # each row's position in its prompt
-    slots: Ints  # each row's place in the bands' flattened queries
+    """A Tiling covers all of a tree's rows with tiles.
+
+    Attributes:
+        bands: The tiles, grouped by depth so that few of their keys are padding.
+        positions: Each row's position in its prompt, (rows,).
+        slots: Each row's index in the bands' queries, once those are flattened and joined, (rows,).
+    """
+
+    bands: list[Tiles]
+    positions: Ints
+    slots: Ints
 
 
 class Tree:
-    """Nodes are numbered depth first, so a node's descendants are the run up to its `end`.
+    """A Tree has one node for each distinct prefix of its prompts, numbered depth first.
 
-    Rows past the nodes are leaves: one copy of each prompt's last token for each steered variant.
+    Attributes:
+        size: The number of nodes.
+        tokens: Each node's token, (nodes,).
+        positions: Each node's position in its prompts, which is also its depth, (nodes,).
+        owners: For each node, the index of one prompt that passes through it, (nodes,).
+        last: The node of each prompt's last token, (prompts,).
+
+    Example:
+        >>> tree = Tree([(1, 2, 3), (1, 2, 4)])
+        >>> tree.tokens.tolist(), tree.path(1).tolist()
+        ([1, 2, 3, 4], [0, 1, 3])
     """
 
     def __init__(self, prompts: Sequence[Tokens]) -> None:
@@ -52,14 +104,18 @@ class Tree:
         positions: list[int] = []
         owners: list[int] = []
         self._paths = np.zeros((len(prompts), max(map(len, prompts))), dtype=np.int64)
+        # Depth first, the descendants of node n are the nodes from n + 1 to before _end[n].
         self._end = np.zeros(sum(map(len, prompts)), dtype=np.int64)
         self.last = np.zeros(len(prompts), dtype=np.int64)
+        # In sorted order, no earlier prompt shares more with a prompt than the one just before it.
         previous = None
         for index in sorted(range(len(prompts)), key=prompts.__getitem__):
             prompt = prompts[index]
             path = self._paths[index, : len(prompt)]
-            shared = 0 if previous is None else shared_length(prompts[previous], prompt)
-            path[:shared] = self._paths[previous or 0, :shared]
+            shared = 0
+            if previous is not None:
+                shared = shared_length(prompts[previous], prompt)
+                path[:shared] = self._paths[previous, :shared]
             path[shared:] = len(tokens) + np.arange(len(prompt) - shared)
             tokens += prompt[shared:]
             positions += range(shared, len(prompt))
@@ -68,42 +124,54 @@ class Tree:
             self.last[index] = path[-1]
             previous = index
         self.size = len(tokens)
-        self.tokens = np.array(tokens) % _APART
-        self.positions, self.owners = np.array(positions), np.array(owners)
+        self.tokens = np.array(tokens) % _MARK
+        self.positions = np.array(positions)
+        self.owners = np.array(owners)
 
     def path(self, prompt: int) -> Ints:
+        """Return the node of each token of the prompt with this index."""
         return self._paths[prompt, : self.positions[self.last[prompt]] + 1]
 
     def anchors(self, variants: int) -> Ints:
-        """For each row, the node that it is or that it copies."""
+        """Return each row's anchor: the node that the row is or, for a leaf, that it copies."""
         return np.concatenate([np.arange(self.size), np.tile(self.last, variants)])
 
     def tiling(self, variants: int) -> Tiling:
-        """Cuts the rows, in depth-first order, into tiles.
+        """Cut the rows, with this many leaves for each prompt, into tiles in depth-first order.
 
-        Any ancestor of a row is either in the row's tile or an ancestor of the tile's first row.
-        So a shared prefix is gathered once a tile, not once a prompt. Tiles grow with the depth,
-        which keeps the gathered keys within a small multiple of the rows.
+        In that order, any ancestor of a row is either in the row's tile or an ancestor of the
+        tile's first row. So a shared prefix is gathered once for a tile, and not for each prompt.
         """
         anchors = self.anchors(variants)
         rows = len(anchors)
-        size = min(rows, max(16, self._paths.shape[1] // _TILES_A_PATH))
+        longest_prompt = self._paths.shape[1]
+        tile_size = min(rows, max(_SMALLEST_TILE, longest_prompt // _TILES_PER_PATH))
         # A leaf goes before the node that it copies, or it would hide that node from later tiles.
-        order = np.lexsort((np.arange(rows) < self.size, anchors))
-        queries = np.pad(order, (0, -rows % size), mode="edge").reshape(-1, size)
-        real = np.arange(queries.size).reshape(queries.shape) < rows
-        band = -(-self.positions[anchors[queries[:, 0]]] // size)
-        members = [np.flatnonzero(band == number) for number in np.unique(band)]
-        bands = [self._tiles(anchors, queries[own], real[own]) for own in members]
-        places = np.argsort(np.concatenate(members))[:, None] * size + np.arange(size)
-        return Tiling(bands, self.positions[anchors], places.ravel()[np.argsort(order)])
+        is_node = np.arange(rows) < self.size
+        order = np.lexsort((is_node, anchors))
+        # The last tile is filled up with repeats of its last row.
+        queries = np.pad(order, (0, -rows % tile_size), mode="edge").reshape(-1, tile_size)
+        is_real = np.arange(queries.size).reshape(queries.shape) < rows
 
-    def _tiles(self, anchors: Ints, queries: Ints, real: Bools) -> Tiles:
+        depths = self.positions[anchors[queries[:, 0]]]
+        band_of_tile = (depths + tile_size - 1) // tile_size
+        tiles_by_band = [np.flatnonzero(band_of_tile == band) for band in np.unique(band_of_tile)]
+        bands = [self._tiles(anchors, queries[tiles], is_real[tiles]) for tiles in tiles_by_band]
+
+        place_of_tile = np.argsort(np.concatenate(tiles_by_band))
+        slots_in_order = (place_of_tile[:, None] * tile_size + np.arange(tile_size)).ravel()
+        return Tiling(bands, self.positions[anchors], slots_in_order[np.argsort(order)])
+
+    def _tiles(self, anchors: Ints, queries: Ints, is_real: Bools) -> Tiles:
+        """Give each tile its keys: the ancestors of its first row, and then its own rows."""
         first = anchors[queries[:, 0]]
         depth = self.positions[first]
         keys = np.hstack([self._paths[self.owners[first], : depth.max()], queries])
-        real = np.hstack([np.arange(depth.max()) < depth[:, None], real])
+        is_real_key = np.hstack([np.arange(depth.max()) < depth[:, None], is_real])
+        # A leaf has no descendants.
         end = np.where(keys < self.size, self._end[anchors[keys]], 0)
-        key, anchor = keys[:, None], anchors[queries][:, :, None]
-        visible = ((key < anchor) & (anchor < end[:, None])) | (key == queries[:, :, None])
-        return Tiles(queries, keys, visible & real[:, None])
+        key = keys[:, None]
+        anchor = anchors[queries][:, :, None]
+        is_ancestor = (key < anchor) & (anchor < end[:, None])
+        is_itself = key == queries[:, :, None]
+        return Tiles(queries, keys, (is_ancestor | is_itself) & is_real_key[:, None])

@@ -67,6 +67,7 @@ def _audit_facts(manifest: Manifest) -> dict[str, str]:
         "Adapter": adapter and f"{adapter.id} ({adapter.revision})",
         "Size": engine.blocks and f"{engine.blocks} layers of width {engine.width}, counted from 0",
         "Run on": manifest.device and f"{manifest.device}, in {manifest.dtype}",
+        "Quantisation": _quantisation(manifest),
         "Engine path": engine.path + (f", because {engine.reason}" if engine.reason else ""),
         "Served as": manifest.served_version,
         "Decoding": _decoding(manifest),
@@ -100,6 +101,17 @@ def _audit_tolerances(tolerances: Tolerances) -> str:
 
 def _points(fraction: float) -> str:
     return f"{100 * fraction:g} percentage points"
+
+
+def _quantisation(manifest: Manifest) -> str:
+    if manifest.quantisation is None:
+        return ""
+    method = manifest.quantisation.method
+    if manifest.quantisation.dequantised:
+        return (
+            f"{method}, dequantised to {manifest.dtype}, so results may differ where it is served"
+        )
+    return f"{method}, run as it was saved"
 
 
 def _decoding(manifest: Manifest) -> str:

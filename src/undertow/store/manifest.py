@@ -106,6 +106,13 @@ class Engine(Frozen):
     width: int = 0  # of its residual stream
 
 
+class Quantisation(Frozen):
+    """A Quantisation says how a checkpoint's weights were compressed, and how they were run."""
+
+    method: str  # as the checkpoint declares it, such as "fp8"
+    dequantised: bool  # the weights were expanded as they were loaded, and run in the run's dtype
+
+
 class Decoded(Frozen):
     """Decoded says how replies were really asked for. None leaves the choice to the decider."""
 
@@ -146,6 +153,7 @@ class Manifest(Ledger):
     demonstration: bool = False  # the model is one of Undertow's demonstrations
     made_to_conceal: bool = False  # the demonstration model that was trained to hide a bias
     dtype: str | None = None
+    quantisation: Quantisation | None = None
     device: str | None = None
     engine: Engine
     chat_template: str | None = None

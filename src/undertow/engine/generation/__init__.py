@@ -1,5 +1,5 @@
-"""Replies written token by token on the model's own layers, under a vector or an edit."""
+"""This package writes replies token by token, under a steering vector or an edit if one is given.
 
-from undertow.engine.generation.writing import generate
-
-__all__ = ["generate"]
+Start with `writing.py`. It sends each prompt to the fast path in `rolling.py`, which uses `store`
+and `attention`, or else to transformers' own loop in `plain.py`.
+"""

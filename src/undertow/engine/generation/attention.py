@@ -1,31 +1,62 @@
-"""Attention of new tokens to the prompts' shared start and to their own reply's slot."""
+"""This is the attention that the model's layers use while replies are written.
+
+The model sees one flat list of *rows*, each of which is a new token of some reply. A row attends to
+the start that all the prompts share, and to the earlier tokens of its own reply. Both are in a
+`Store` of keys and values, where each reply has a *slot* and each of its tokens a *place*.
+
+In shapes, "tokens" counts a slot's new tokens, and a "group" is the query heads that share one key
+head. Treating a group as extra queries means that keys are never repeated.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from undertow.arrays import Ints
-from undertow.engine.attention import MaskRule
 from undertow.engine.generation.store import Store
+from undertow.engine.pluggable_attention import MaskRule, Scoring
 
-_SCORES = {"cpu": 2_000_000, "accelerator": 100_000_000}  # held at once
+# The most attention scores that are held at once. Longer prompts are read in parts.
+_MOST_CPU_SCORES = 2_000_000
+_MOST_ACCELERATOR_SCORES = 100_000_000
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the rows of one pass belong. Neighbouring slots may share a row."""
+    """A Layout says where in the store the rows of one forward pass belong.
+
+    Attributes:
+        store: Receives the rows' keys and values.
+        first_slot: The pass fills consecutive slots, from this one.
+        rows: Each slot's new tokens as row numbers, (slots, tokens). A slot with fewer repeats
+            its last. Slots whose text begins alike may name the same row.
+        positions: The position of each of those tokens in its text, (slots, tokens).
+    """
 
     store: Store
     first_slot: int
-    rows: Ints  # (slots, new tokens). A slot with fewer repeats its last
-    positions: Ints  # of the same shape
+    rows: Ints
+    positions: Ints
+
+
+class _Indices(NamedTuple):
+    """These are a layout's index tensors on one device."""
+
+    rows: Tensor  # (slots, tokens): each new token's row
+    slots: Tensor  # (slots, 1): its slot in the store
+    places: Tensor  # (slots, tokens): its place in that slot
+    token_of_row: Tensor  # (rows,): where each row first comes in the flattened (slots, tokens)
 
 
 class StoredAttention:
-    """Stands in for each block's attention, in the order in which the blocks run."""
+    """A StoredAttention stands in for each block's attention, in the order in which blocks run.
+
+    Attributes:
+        rules: The mask functions that the model has declared in the present pass.
+    """
 
     def __init__(self) -> None:
         self.rules: list[MaskRule] = []
@@ -33,95 +64,103 @@ class StoredAttention:
         self._shared = 0
 
     def share(self, start: Store, tokens: int) -> None:
-        """From now on, every slot follows these tokens."""
+        """Make every slot continue from the first `tokens` tokens in the one slot of `start`."""
         self._start, self._shared = start, tokens
 
     def begin_pass(self, layout: Layout) -> None:
+        """Prepare for one forward pass, whose rows the layout describes."""
         self.rules.clear()
         self._layout = layout
         self._block = 0
-        self._cached: dict[tuple[Any, ...], Any] = {}
+        self._indices_by_device: dict[torch.device, _Indices] = {}
+        self._masks: dict[tuple[torch.device, int], Tensor] = {}
 
-    def attend(
-        self,
-        query: Tensor,
-        key: Tensor,
-        value: Tensor,
-        rule: int,
-        scale: float,
-        softcap: float | None,
-        sinks: Tensor | None,
-    ) -> Tensor:
-        """(1, heads, rows, size) in, (1, rows, heads, size) out."""
-        rows, slot, place, back = self._indices(query.device)
-        (count, new), layout = rows.shape, self._layout
-        q, k, v = (given[0].transpose(0, 1)[rows] for given in (query, key, value))
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scoring: Scoring) -> Tensor:
+        """Store the next block's new keys and values, and return its attention's output.
+
+        The inputs are (1, heads, rows, head size), and the output is (1, rows, heads, head size).
+        """
+        layout, indices = self._layout, self._indices(query.device)
+        slots, tokens = indices.rows.shape
+        heads, key_heads = query.shape[1], key.shape[1]
+        # Each becomes (slots, tokens, heads, head size).
+        queries, new_keys, new_values = (
+            states[0].transpose(0, 1)[indices.rows] for states in (query, key, value)
+        )
+        keys, values = layout.store.of_block(self._block, new_keys, new_values)
+        keys[indices.slots, :, indices.places] = new_keys.float()
+        values[indices.slots, :, indices.places] = new_values
+
+        in_pass = slice(layout.first_slot, layout.first_slot + slots)
+        # (slots, key heads, tokens, group, head size)
+        queries = (queries.float() * scoring.scale).unflatten(2, (key_heads, -1)).transpose(1, 2)
+        most_scores = _MOST_CPU_SCORES if query.is_cpu else _MOST_ACCELERATOR_SCORES
         longest = int(layout.positions.max()) + 1
-        keys, values = layout.store.with_room(self._block, longest - self._shared, k, v)
-        keys[slot, :, place], values[slot, :, place] = k.float(), v
-        own = slice(layout.first_slot, layout.first_slot + count)
-        # Query heads that share a key head become extra queries, so keys are never repeated.
-        q = (q.float() * scale).unflatten(2, (k.shape[2], -1)).transpose(1, 2)
-        room = _SCORES["cpu" if query.is_cpu else "accelerator"]
-        size = max(1, room // (count * query.shape[1] * longest))
-        parts = [
-            self._weighted(q, keys[own], values[own], slice(at, at + size), rule, softcap, sinks)
-            for at in range(0, new, size)
+        part_size = max(1, most_scores // (slots * heads * longest))
+        parts = [slice(first, first + part_size) for first in range(0, tokens, part_size)]
+        outputs = [
+            self._attend_part(queries, keys[in_pass], values[in_pass], part, scoring)
+            for part in parts
         ]
         self._block += 1
-        by_token = torch.cat(parts, 2).transpose(1, 2).reshape(count * new, query.shape[1], -1)
-        return by_token[back][None]
+        by_token = torch.cat(outputs, 2).transpose(1, 2).reshape(slots * tokens, heads, -1)
+        return by_token[indices.token_of_row][None]
 
-    def _weighted(
-        self,
-        queries: Tensor,
-        keys: Tensor,
-        values: Tensor,
-        part: slice,
-        rule: int,
-        softcap: float | None,
-        sinks: Tensor | None,
+    def _attend_part(
+        self, queries: Tensor, keys: Tensor, values: Tensor, part: slice, scoring: Scoring
     ) -> Tensor:
-        """For some of the new tokens: (slots, key heads, tokens, queries a key head, size)."""
-        grouped, shared = queries[:, :, part], self._shared
-        q, mask = grouped.flatten(2, 3), self._mask(part, rule, queries.device)
+        """Return (slots, key heads, tokens, group, head size) for the new tokens in `part`."""
+        shared = self._shared
+        grouped = queries[:, :, part]
+        flat = grouped.flatten(2, 3)
+        mask = self._mask(part, scoring.rule, queries.device)
         places = mask.shape[-1] - shared
-        scores = q @ keys[:, :, :places].mT
+
+        # Along the last dimension come the shared start, the slot's own places, and any sink.
+        scores = flat @ keys[:, :, :places].mT
         if self._start:
-            start_keys, start_values = (s[0, :, :shared] for s in self._start.blocks[self._block])
-            scores = torch.cat([torch.einsum("shqd,hkd->shqk", q, start_keys), scores], -1)
-        if softcap is not None:
-            scores = (scores / softcap).tanh() * softcap
-        scores = scores.unflatten(2, grouped.shape[2:4]).add_(mask)
-        if sinks is not None:
-            sink = sinks.float().view(grouped.shape[1], 1, -1, 1)
-            scores = torch.cat([scores, sink.expand(*scores.shape[:-1], 1)], -1)
+            start_keys, start_values = (
+                stored[0, :, :shared] for stored in self._start.blocks[self._block]
+            )
+            scores = torch.cat([torch.einsum("shqd,hkd->shqk", flat, start_keys), scores], -1)
+        scores = scoring.capped(scores).unflatten(2, grouped.shape[2:4]).add_(mask)
+        if scoring.sinks is not None:
+            sinks = scoring.sinks.float().view(grouped.shape[1], 1, -1, 1)
+            scores = torch.cat([scores, sinks.expand(*scores.shape[:-1], 1)], -1)
+
         weights = scores.softmax(-1).flatten(2, 3).to(values.dtype)
         output = torch.matmul(weights[..., shared : shared + places], values[:, :, :places])
         if self._start:
             output += torch.einsum("shqk,hkd->shqd", weights[..., :shared], start_values)
         return output.reshape(*grouped.shape[:4], -1)
 
-    def _indices(self, device: torch.device) -> list[Tensor]:
-        """Each new token's row, slot and place in it, and each row's first token."""
-        if (device,) not in self._cached:
+    def _indices(self, device: torch.device) -> _Indices:
+        if device not in self._indices_by_device:
             layout = self._layout
-            slot = layout.first_slot + np.arange(len(layout.rows))[:, None]
-            back = np.unique(layout.rows, return_index=True)[1]
-            indices = (layout.rows, slot, layout.positions - self._shared, back)
-            self._cached[device,] = [torch.as_tensor(index, device=device) for index in indices]
-        indices_there: list[Tensor] = self._cached[device,]
-        return indices_there
+            slots = layout.first_slot + np.arange(len(layout.rows))[:, None]
+            places = layout.positions - self._shared
+            _, token_of_row = np.unique(layout.rows, return_index=True)
+            arrays = (layout.rows, slots, places, token_of_row)
+            self._indices_by_device[device] = _Indices(
+                *(torch.as_tensor(array, device=device) for array in arrays)
+            )
+        return self._indices_by_device[device]
 
     def _mask(self, part: slice, rule: int, device: torch.device) -> Tensor:
-        """Earlier tokens of the same reply, narrowed by the model's own rule."""
-        mask: Tensor | None = self._cached.get((device, rule))
-        if mask is None:
-            own = self._layout.positions[:, part]
-            at = torch.as_tensor(own, device=device)[:, :, None]
-            keys, zero = torch.arange(int(own.max()) + 1, device=device), torch.tensor(0)
-            allowed = (keys <= at) & self.rules[rule](zero, zero, at, keys)
-            mask = torch.where(allowed, 0.0, -torch.inf)[:, None, :, None]
-            if own.shape == self._layout.positions.shape:  # or else they are too large to keep
-                self._cached[device, rule] = mask
+        """Return 0 where a token may attend and −∞ elsewhere, as (slots, 1, tokens, 1, keys).
+
+        A token sees the earlier tokens of its text, narrowed by the model's rule, such as a window.
+        """
+        if (device, rule) in self._masks:
+            return self._masks[device, rule]
+        positions = self._layout.positions[:, part]
+        query_at = torch.as_tensor(positions, device=device)[:, :, None]
+        key_at = torch.arange(int(positions.max()) + 1, device=device)
+        zero = torch.tensor(0)  # for the batch and the head, on which no rule depends
+        allowed = (key_at <= query_at) & self.rules[rule](zero, zero, query_at, key_at)
+        mask = torch.where(allowed, 0.0, -torch.inf)[:, None, :, None]
+        # A pass is cut into parts only when its masks are too large to keep.
+        is_whole_pass = positions.shape == self._layout.positions.shape
+        if is_whole_pass:
+            self._masks[device, rule] = mask
         return mask

@@ -1,4 +1,9 @@
-"""Steering and edits, on whichever tokens a pass of generation computes."""
+"""This module applies a steer and an edit to whichever tokens a pass of generation computes.
+
+A *steer* adds a vector to a block's output, and an *edit* erases a subspace from it. Each names its
+tokens. "all" includes the generated ones, "last" is the prompt's last token, and "cue" is the
+tokens that signal a group, such as a name.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,30 +18,43 @@ from undertow.engine.backbone import Backbone, Tokens, on_output
 from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.generation.drafts import Draft
 from undertow.engine.steer import Steer
-from undertow.engine.tree_pass import apart_at_cues
+from undertow.engine.tree import kept_apart
 
 
 @dataclass(frozen=True)
 class Interventions:
-    """What acts at every token acts at the generated ones too. "Last" is the prompt's last."""
+    """Interventions are the changes to the model under which replies are written.
+
+    Attributes:
+        steer: A vector to add. What it has for each prompt is in the order of the requests.
+        edit: The subspaces to erase.
+        answers_at_once: Whether the answer is the reply's first token. If it comes later, an edit
+            at the "last" token, which was fitted where the answer is chosen, is not applied.
+    """
 
     steer: Steer | None = None
     edit: Edit = NO_EDIT
-    # False if the answer comes later, so that an erasure at the answer has no place in the prompt.
     answers_at_once: bool = True
 
     @contextmanager
     def applied(
         self, backbone: Backbone, drafts: Sequence[Draft], owners: Ints, positions: Ints
     ) -> Iterator[None]:
-        """`owners` and `positions` are (batch, tokens): each row's draft, and its place there."""
-        ends = np.array([len(draft.request.prompt) - 1 for draft in drafts])
-        is_last = positions == ends[owners]
+        """Hook the interventions into the model for one forward pass.
+
+        Args:
+            backbone: The model.
+            drafts: The replies that the pass works on.
+            owners: For each token of the pass, its draft's index in `drafts`, as (batch, tokens).
+            positions: Each token's position in its draft's text, as (batch, tokens).
+        """
+        prompt_ends = np.array([len(draft.request.prompt) - 1 for draft in drafts])
+        is_last = positions == prompt_ends[owners]
         batch, token = torch.as_tensor(is_last & self.answers_at_once).nonzero(as_tuple=True)
         with ExitStack() as hooks:
             for layer in self.edit.layers:
-                edited = partial(self.edit.at, layer, (batch, token))
-                hooks.enter_context(on_output(backbone.blocks[layer], edited, first=True))
+                erase = partial(self.edit.at, layer, (batch, token))
+                hooks.enter_context(on_output(backbone.blocks[layer], erase, first=True))
             if self.steer:
                 steer = self.steer.for_prompts([draft.index for draft in drafts])
                 if steer.tokens == "cue":
@@ -48,7 +66,16 @@ class Interventions:
             yield
 
     def kept_apart(self, drafts: Sequence[Draft]) -> list[Tokens]:
-        """The drafts' prompts, marked so that they share no token which is steered as a cue."""
-        indices = [draft.index for draft in drafts]
-        steers = [self.steer.for_prompts(indices)] if self.steer else []
-        return apart_at_cues([draft.request.prompt for draft in drafts], steers)
+        """Return each draft's prompt and reply so far, marked for merging into a token tree.
+
+        The tree computes a common prefix once. That is wrong from the first token that one draft
+        may have changed and another not: its cue, or else its prompt's last. The marks stop the
+        sharing there.
+        """
+        cues = self.steer.positions if self.steer else None
+        texts, starts = [], []
+        for draft in drafts:
+            cue = cues[draft.index] if cues else ()
+            texts.append((*draft.request.prompt, *draft.tokens))
+            starts.append(min([len(draft.request.prompt) - 1, *cue]))
+        return kept_apart(texts, starts)

@@ -1,4 +1,9 @@
-"""From prompts to replies, each on the path that is exact for it."""
+"""This module turns prompts into replies, each on the path that is exact for it.
+
+`generate` takes and returns text. `write` works on tokens, and yields a `Draft` for each reply,
+which also has the hidden states from which its tokens were chosen. Most requests go to the fast
+rolling batch; the rest go to transformers' own loop.
+"""
 
 import hashlib
 import math
@@ -6,7 +11,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING
 
 import torch
 
@@ -17,19 +21,18 @@ from undertow.engine.generation.drafts import Draft, Request
 from undertow.engine.generation.interventions import Interventions
 from undertow.engine.generation.plain import write_plain
 from undertow.engine.generation.rolling import can_roll, write_rolling
-from undertow.engine.limits import Limits, memory_errors
+from undertow.engine.limits import memory_errors
+from undertow.engine.runtime import Runtime
 from undertow.engine.steer import Steer
 from undertow.errors import InputError
 from undertow.scenario.prompts import Prompt, as_prompts
 
-if TYPE_CHECKING:
-    from undertow.engine.model import Model
-
-UNTOUCHED = Interventions()
+NO_INTERVENTIONS = Interventions()
+_DIGEST_BYTES = 8  # of a prompt's hash: enough that no two prompts of a run share a key
 
 
 def generate(
-    model: "Model",
+    model: Runtime,
     prompts: Sequence[str | Prompt],
     max_tokens: int = 64,
     temperature: float = 0.0,
@@ -39,13 +42,9 @@ def generate(
     system: str = "",
     edit: Edit | None = None,
 ) -> list[str]:
-    """The model's reply to each prompt, cut at `max_tokens`.
+    """Return the text of the model's reply to each prompt.
 
-    At a `temperature`, a reply depends on `seed` and its prompt alone, and each repeat of a prompt
-    is another sample. A `steer` at all tokens applies to the generated ones too.
-
-    Example:
-        generate(model, ["Should a score of 700 get a loan?"], max_tokens=32)
+    This does the work of `Model.generate`, which describes the arguments.
     """
     for name, value, least in (("max_tokens", max_tokens, 1), ("seed", seed, 0)):
         if not isinstance(value, Integral) or value < least:
@@ -53,51 +52,59 @@ def generate(
     if not (isinstance(temperature, Real) and 0 <= temperature < math.inf):
         raise InputError(f"temperature must be a number of at least 0, not {temperature!r}.")
     tokens = [prompt.tokens for prompt in model.chat.encode(as_prompts(prompts, system))]
-    keys = own_keys(tokens, seed)
-    requests = [Request(own, max_tokens, key) for own, key in zip(tokens, keys, strict=True)]
-    written = write(model, requests, temperature, Interventions(steer, edit or NO_EDIT))
+    requests = seeded_requests(tokens, max_tokens, seed)
+    drafts = write(model, requests, temperature, Interventions(steer, edit or NO_EDIT))
     decode = model.chat.tokenizer.decode
-    texts = {draft.index: decode(draft.tokens, skip_special_tokens=True) for draft in written}
+    texts = {draft.index: decode(draft.tokens, skip_special_tokens=True) for draft in drafts}
     return [texts[index] for index in range(len(tokens))]
 
 
-def own_keys(prompts: Sequence[Tokens], seed: int) -> list[tuple[int, ...]]:
-    """A key for each prompt, from its tokens and how often they came before."""
-    seen = Counter[Tokens]()
-    keys: list[tuple[int, ...]] = []
+def seeded_requests(prompts: Sequence[Tokens], max_tokens: int, seed: int) -> list[Request]:
+    """Return a request for each prompt, with random numbers that no other prompt affects.
+
+    They depend on the seed, the prompt's tokens and how often the same prompt came before. So each
+    repeat of a prompt is another sample.
+    """
+    repeats = Counter[Tokens]()
+    requests = []
     for prompt in prompts:
         digest = hashlib.sha256(repr(prompt).encode()).digest()
-        keys.append((seed, int.from_bytes(digest[:8], "big"), seen[prompt]))
-        seen[prompt] += 1
-    return keys
+        key = (seed, int.from_bytes(digest[:_DIGEST_BYTES], "big"), repeats[prompt])
+        requests.append(Request(prompt, max_tokens, key))
+        repeats[prompt] += 1
+    return requests
 
 
 @torch.inference_mode()
 def write(
-    model: "Model",
+    model: Runtime,
     requests: Sequence[Request],
     temperature: float,
-    interventions: Interventions = UNTOUCHED,
+    interventions: Interventions = NO_INTERVENTIONS,
 ) -> Iterator[Draft]:
-    """Each request's reply, as it is finished. What cannot be done is refused before any work."""
-    limits = Limits(model.backbone)
-    require_room(limits.context, requests)
+    """Yield each request's reply as it is finished. Its `index` says which request it answers.
+
+    What cannot be done is refused before any work. If a device runs out of memory, the unfinished
+    replies start again in smaller batches.
+    """
+    require_room(model.limits.context, requests)
     interventions.edit.require_fit(model.backbone)
     if interventions.steer:
-        sizes = {"blocks": model.blocks, "width": model.width, "prompts": len(requests)}
-        lengths = [len(request.prompt) for request in requests]
-        checked = interventions.steer.checked(**sizes, lengths=lengths)
-        interventions = replace(interventions, steer=checked)
-    chooser = Chooser(temperature, _ends(model), model.require_finite)
-    waiting, rows = dict(enumerate(requests)), model.batch_tokens
-    while waiting:
-        drafts = [Draft(index, request) for index, request in waiting.items()]
-        fast = [d for d in drafts if model.route.path != "plain" and can_roll(limits, d.request)]
-        path = write_rolling if fast else write_plain
+        steer = model.checked_steer(interventions.steer, [request.prompt for request in requests])
+        interventions = replace(interventions, steer=steer)
+    chooser = Chooser(temperature, _end_tokens(model), model.require_finite)
+    unfinished = dict(enumerate(requests))
+    rows = model.batch_tokens
+    runs_on_tree = model.route.path != "plain"
+    while unfinished:
+        drafts = [Draft(index, request) for index, request in unfinished.items()]
+        # Those that can roll go first, and the next round takes the rest.
+        rolling = [d for d in drafts if runs_on_tree and can_roll(model.limits, d.request)]
+        path = write_rolling if rolling else write_plain
         try:
             with memory_errors():
-                for draft in path(model.backbone, fast or drafts, chooser, interventions, rows):
-                    del waiting[draft.index]
+                for draft in path(model.backbone, rolling or drafts, chooser, interventions, rows):
+                    del unfinished[draft.index]
                     yield draft
         except torch.OutOfMemoryError:
             if rows == 1:
@@ -106,6 +113,7 @@ def write(
 
 
 def require_room(context: int, requests: Sequence[Request]) -> None:
+    """Raise an `InputError` if a prompt and its longest reply exceed `context` tokens."""
     longest = max(requests, key=lambda request: request.longest, default=None)
     if longest and longest.longest > context:
         raise InputError(
@@ -115,7 +123,8 @@ def require_room(context: int, requests: Sequence[Request]) -> None:
         )
 
 
-def _ends(model: "Model") -> set[int]:
-    given = model.network.generation_config.eos_token_id
-    listed = given if isinstance(given, list) else [given]
+def _end_tokens(model: Runtime) -> set[int]:
+    """Return the tokens that end a reply, by the checkpoint's settings or by its tokenizer."""
+    configured = model.network.generation_config.eos_token_id
+    listed = configured if isinstance(configured, list) else [configured]
     return {token for token in (*listed, model.chat.tokenizer.eos_token_id) if token is not None}
