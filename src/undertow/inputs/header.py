@@ -19,6 +19,13 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", folded).strip("_")
 
 
+def _first_row(rows: Sequence[Sequence[str]]) -> Sequence[str]:
+    """Return the first row that is no title. Above a wider table, a title fills one cell."""
+    filled = [row for row in rows if any(map(column_key, row))]
+    wide = [row for row in filled if any(cell.strip() for cell in row[1:])]
+    return next(iter(wide if 2 * len(wide) > len(filled) else filled), rows[0])
+
+
 @dataclass(frozen=True)
 class Wanted:
     path: Path
@@ -34,13 +41,19 @@ class Wanted:
         )
 
     def is_header(self, row: Sequence[str]) -> bool:
+        if not self.required and not self.optional:
+            return any(map(column_key, row))
         required, optional = self.merit(row)
         return required == len(self.required) and required + optional > 0
 
     def header_among(self, rows: Iterable[Sequence[str]]) -> int:
         """The place of the first row that holds every required column, and most of the others."""
         candidates = list(rows) or [[]]
-        best = max(candidates, key=self.merit)
+        best = (
+            max(candidates, key=self.merit)
+            if self.required or self.optional
+            else _first_row(candidates)
+        )
         if self.is_header(best):
             return candidates.index(best)
         if not any(self.merit(best)):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from undertow.errors import visible
 from undertow.report.blocks import Block, Details, Document, Picture
 from undertow.report.charts import WIDE
 from undertow.report.vega.figure import as_png, as_svg
@@ -33,7 +34,7 @@ def render(document: Document) -> tuple[str, dict[str, bytes]]:
         kind=lambda block: type(block).__name__,
         anchor=lambda title: title.lower().replace(" ", "-"),
     )
-    return page, files
+    return visible(page), files
 
 
 def _pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
