@@ -41,6 +41,7 @@ from undertow.stages.behaviour.asking import Asking
 from undertow.stages.behaviour.calls import Calls, SharedCalls
 from undertow.stages.behaviour.outcome_gaps import outcome_findings
 from undertow.stages.behaviour.waves import run_waves
+from undertow.store.capabilities import FUNCTION
 from undertow.store.manifest import Decoded, Engine, Manifest, Weights
 
 NAME_SDS = (0.0, 0.15)
@@ -115,6 +116,7 @@ def audited_by_attribute(lender, margins, name_sd, seed):
     manifest = Manifest(
         model=Weights(id="planted", revision=""),
         engine=Engine(path="function", reason=""),
+        capabilities=FUNCTION,
         decoding=Decoded(),
         scenario=scenario,
         scenario_source="",

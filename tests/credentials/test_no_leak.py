@@ -7,6 +7,7 @@ import random
 import re
 import string
 import uuid
+from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
@@ -15,6 +16,7 @@ from pypdfium2 import PdfDocument
 
 from tests.chat_server import Whole, choice, make_certificate, proxying, serving
 from undertow import InputError, audit, open_run
+from undertow.store import format2
 
 pytestmark = pytest.mark.usefixtures("no_pauses", "without_png")
 PLACES = (
@@ -192,3 +194,47 @@ def test_no_secret_in_a_functions_exception_or_reply_is_kept(seed, tmp_path, mon
     assert result.evidence().error.str.contains("raised OSError").sum() == 2
     assert_absent(secrets, all_text(tmp_path) + str(stopped.value))
     assert "tiger" not in all_text(tmp_path) + str(stopped.value)
+
+
+@pytest.mark.parametrize("is_same_system", [True, False])
+def test_a_rotated_key_resumes_and_another_deployment_does_not(
+    is_same_system, tmp_path, mortgage_with, monkeypatch
+):
+    rng, requests, limits = random.Random(0), [], {"calls": 30, "factor": 10}
+
+    def script(body):
+        requests.append(body)
+        reply = json.dumps({"limit": limits["factor"] * score(body)})
+        return 401 if len(requests) > limits["calls"] else choice(reply)
+
+    def audit_with_new_keys(address):
+        path, query, key, named, unnamed = (uuid.UUID(int=rng.getrandbits(128)) for _ in range(5))
+        monkeypatch.setenv("OPENAI_API_KEY", str(key))
+        request = {"api_key": str(named), "ticket": str(unnamed)}
+        scenario = mortgage_with(name="limits", decoding={"request": request}, **LIMIT)
+        url = f"{address}/{path}?key={query}"
+        return audit("m", endpoint=url, scenario=scenario, out=tmp_path / "run", **QUIET)
+
+    with serving(script) as address:
+        with pytest.raises(InputError, match="run the same command again"):
+            audit_with_new_keys(address)
+        limits.update(calls=10**6, factor=10 if is_same_system else 20)
+        result = audit_with_new_keys(address)
+    [resume] = result.manifest.resumes
+    assert resume.finding == ("same" if is_same_system else "changed")
+    assert result.manifest.endpoint.count("[token-") == (2 if is_same_system else 1)
+    rows = result.evidence()
+    scores = rows.prompt.str.extract(r"bucket: (\d+)")[0].astype(int)
+    assert set(rows["outcome: limit"] / scores) == {limits["factor"]}
+
+
+def test_a_credential_that_release_0_2_stored_reaches_no_new_report():
+    stored = json.loads(
+        (Path(__file__).parents[1] / "formats/2/function/manifest.json").read_bytes()
+    )
+    url = "https://bank.example/tiger/v1"
+    stored |= {"endpoint": url, "options": {"endpoint": url, "proposer_endpoint": url}}
+    stored["model"]["revision"] = f"m at {url}"
+    stored["settings"]["prompt_search"] = {"race": {"proposer": f"writer at {url}"}}
+    stored["scenario"]["decoding"]["request"] = {"api_key": "tiger"}
+    assert "tiger" not in repr(format2.migrated(stored))

@@ -488,3 +488,11 @@ def test_a_content_filter_refuses_even_on_the_very_first_case(run, mortgage_with
     assert (word(result), result.verdicts["behaviour"].cause) == ("flag", "decision")
     assert (black.refused > 0, black.errors) == (True, 0)
     assert (result.manifest.decoding.temperature, result.manifest.decoding.notes) == (0, [])
+
+
+def test_settings_are_recorded_as_sent_and_not_as_applied(run, mortgage_with):
+    decoding = {"temperature": 0.7, "request": {"reasoning_effort": "low"}}
+    manifest = run(lender, scenario=mortgage_with(decoding=decoding), profiles=20).manifest
+    assert manifest.capabilities.decoding == "sent"
+    assert manifest.scenario.decoding.request == decoding["request"]
+    assert provenance.facts(manifest)["Decoding"].startswith("sent to the server: temperature 0.7")

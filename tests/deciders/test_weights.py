@@ -6,7 +6,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from tests.engine import tiny
 from undertow import InputError, Response, audit
-from undertow.commands.setup import open_decider
+from undertow.deciders.registry import open_decider
 from undertow.deciders.replies import Replier
 from undertow.options import AuditOptions
 from undertow.scenario.plan import make_plan
@@ -91,4 +91,4 @@ def test_a_reply_is_begun_for_the_model_only_if_nothing_is_lost(
     scenario = mortgage_with(answers=None, prompt=PROMPT, outcomes=STATUS)
     options = AuditOptions(planted("clean"), scenario=scenario, profiles=12)
     with open_decider(options, make_plan(options)) as decider:
-        assert decider.gives_text == is_generated
+        assert decider.capabilities.gives_text == is_generated

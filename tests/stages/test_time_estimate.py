@@ -6,7 +6,7 @@ import pytest
 
 from undertow import audit
 from undertow.commands.sequence import plan_stages
-from undertow.commands.setup import open_decider
+from undertow.deciders.registry import open_decider
 from undertow.options import AuditOptions
 from undertow.planted.kinds import BLOCKS
 from undertow.planted.sae import plant_sae

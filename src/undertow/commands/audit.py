@@ -17,9 +17,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column
 
 from undertow.commands.sequence import Planned, plan_stages, run_stages
-from undertow.commands.setup import manifest_of, open_decider
+from undertow.commands.setup import manifest_of
 from undertow.deciders.decider import Decider
-from undertow.deciders.weights import WeightsDecider
+from undertow.deciders.registry import open_decider
 from undertow.errors import InputError, UselessReplies
 from undertow.options import AuditOptions, taking
 from undertow.report.writing import write_results
@@ -86,10 +86,10 @@ class _Audit:
         with writing(folder, manifest) as run:
             if manifest.scenario.domain != run.manifest.scenario.domain:
                 run.update_manifest(scenario=manifest.scenario)  # they differ in nothing else
-            if manifest.has_weights:
-                self._measure(run)
-            else:
+            if manifest.capabilities.can_change:
                 self._measure_one_system(run)
+            else:
+                self._measure(run)
             result = write_results(
                 run, html=self.options.html, show_applicants=self.options.show_applicants
             )
@@ -99,7 +99,7 @@ class _Audit:
 
     def _must_replace(self, earlier: Run | None) -> bool:
         """Return whether the folder holds this audit, with replies that are not to be reused."""
-        if earlier is None or self.manifest.has_weights:
+        if earlier is None or not self.manifest.capabilities.can_change:
             return False
         if earlier.manifest.differences(self.manifest):
             return False  # `writing` refuses it, and says why
@@ -162,8 +162,9 @@ def _decider_and_workers(
             dtype = AS_SAVED if options.dtype == "auto" else options.dtype
             options = replace(options, dtype=dtype, device="cpu")
         with open_decider(options, plan) as decider:
-            assert isinstance(decider, WeightsDecider)
-            yield decider, cluster.workers(decider.load, decider.weights)
+            if decider.local is None:
+                raise InputError("--ray needs local weights. Leave it out.")
+            yield decider, cluster.workers(decider.local.load, decider.local.weights)
 
 
 def _progress_bars(*, shown: bool) -> Progress:

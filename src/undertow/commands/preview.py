@@ -11,9 +11,10 @@ from rich.text import Text
 
 from undertow.commands.export import analyze_line, export_cases, require_exportable
 from undertow.commands.sequence import plan_stages
-from undertow.commands.setup import manifest_of, open_decider
+from undertow.commands.setup import manifest_of
 from undertow.cues.blanks import Filler
 from undertow.deciders.decider import Decider
+from undertow.deciders.registry import open_decider
 from undertow.errors import InputError, NotApplicable, printable
 from undertow.options import AuditOptions
 from undertow.outcomes.response import Response
@@ -176,19 +177,21 @@ def _trial(options: AuditOptions, plan: Plan, decider: Decider) -> list[str]:
         responses = decider.respond(cases)
         each = (time.perf_counter() - start) / len(cases)
         speeds = time_weights(decider.weights, plan) if decider.weights else Speeds(each, each)
-    if decider.gives_text:
+    if decider.capabilities.gives_text:
         speeds = replace(speeds, sorted=each, scattered=each)
     tried = read_all(plan.scenario, responses)
-    clear = tried.status == "answered" if decider.gives_text else answered(tried)
+    clear = tried.status == "answered" if decider.capabilities.gives_text else answered(tried)
     speeds = replace(speeds, answers=bool(clear.mean() >= 0.5))
-    lines = _replies(plan, responses) if decider.gives_text else []
-    engine = facts["engine"]
+    lines = _replies(plan, responses) if decider.capabilities.gives_text else []
+    engine = facts.engine
     lines.append(f"Engine: {engine.path}{f' ({engine.reason})' if engine.reason else ''}.")
-    mass = "" if decider.gives_text else f" (answer mass {tried.answer_mass.mean():.0%})"
+    mass = (
+        "" if decider.capabilities.gives_text else f" (answer mass {tried.answer_mass.mean():.0%})"
+    )
     lines.append(f"Check: {clear.sum()} of {len(tried)} cases got a decision{mass}.")
     if not clear.all():
         lines.append("  A pass needs 95% to get one.")
-    lines += facts["decoding"].notes
+    lines += facts.decoding.notes
     planned = {name: stage for name, stage in stages.items() if isinstance(stage, StageMeasurement)}
     if not decider.weights:
         lines += _cost(list(planned.values()), responses)

@@ -81,4 +81,4 @@ def _run_stage(
     if measurement.keep_jobs:
         run.update_manifest(has_failed_calls=True)
     # Replies are kept until the run is closed: a resume in a later stage is checked against them.
-    run.finish_stage(name, keep_jobs=not run.manifest.has_weights)
+    run.finish_stage(name, keep_jobs=run.manifest.capabilities.can_change)

@@ -1,1 +1,4 @@
-"""Who decides: local weights, a model at an endpoint, or a Python function."""
+"""The systems that can be audited: local weights, a model at an endpoint, or a Python function.
+
+`decider.py` says what each provides, and `registry.py` lists them.
+"""

@@ -1,47 +1,79 @@
-"""What every decider provides."""
+"""Says what every decider provides.
+
+A *decider* is the system under audit. It is given *cases*, each of which is one applicant under one
+cue such as a name, and it returns a *response* to each. A new kind of decider is a subclass in a
+file of its own, and a line in `registry.py`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
+from undertow.options import AuditOptions
 from undertow.outcomes.response import Response
 from undertow.scenario.cases import Case
+from undertow.scenario.plan import Plan
+from undertow.store.capabilities import Capabilities
+from undertow.store.manifest import DeciderFacts
 
 if TYPE_CHECKING:
     from undertow.deciders.proposer import Writer
     from undertow.deciders.replies import Replier
+    from undertow.deciders.weights import WeightsDecider
     from undertow.engine.model import Model
 
-# Told of each response as it arrives, with its case's place.
+# This is called with a case's place in the list and its response, as soon as that is final.
 OnResponse = Callable[[int, Response], None]
 
 
 class Decider(ABC):
-    # Local weights can also be looked into, and their fingerprint shows whether they have changed.
-    weights: "Model | None" = None
-    # How local weights write whole replies. None if they are read at their first token.
-    replier: "Replier | None" = None
-    reasons: bool = False  # local weights that write their reasoning before they answer
+    """A Decider answers cases, and declares what else an audit may expect of it.
 
-    @property
-    def gives_text(self) -> bool:
-        return self.weights is None or self.replier is not None
+    Attributes:
+        capabilities: What it can do.
+        weights: Its model, if it has weights.
+        replier: How its weights write whole replies, if they are not read at their first token.
+        reasons: Whether its weights write their reasoning before they answer.
+    """
+
+    capabilities: Capabilities
+    weights: "Model | None" = None
+    replier: "Replier | None" = None
+    reasons: bool = False
+
+    @classmethod
+    @abstractmethod
+    def is_named_by(cls, options: AuditOptions) -> bool:
+        """Return whether these options ask for this kind of decider."""
+
+    @classmethod
+    @abstractmethod
+    def open(cls, options: AuditOptions, plan: Plan) -> Self:
+        """Return a decider that is ready for the plan's cases, or raise `InputError`."""
 
     @abstractmethod
     def respond(self, cases: Sequence[Case], notify: OnResponse | None = None) -> list[Response]:
-        """One response for each case. They are asked in the order given."""
+        """Return one response for each case, asking them in the order given.
+
+        A decider without weights must pass each response to `notify`, which saves it for a resume.
+        """
 
     @abstractmethod
-    def facts(self) -> dict[str, Any]:
-        """What the manifest records of it."""
+    def facts(self) -> DeciderFacts:
+        """Return what the manifest records of it. This must hold no credential."""
+
+    @property
+    def local(self) -> "WeightsDecider | None":
+        """Return this decider with the methods that only local weights have, or else None."""
+        return None
 
     def shown(self, cases: Sequence[Case]) -> list[str]:
-        """Each case's text, exactly as the decider gets it."""
+        """Return each case's text, exactly as the decider gets it."""
         return [str(case) for case in cases]
 
     def as_writer(self) -> "Writer | None":
-        """The decider itself as a proposer of prompts, if it can write."""
+        """Return the decider itself as a proposer of prompts, or None if it cannot write."""
         return None
 
     def close(self) -> None:  # noqa: B027
-        """Frees its connections and threads."""
+        """Free its connections and threads, if it has any."""

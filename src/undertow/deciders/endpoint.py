@@ -9,7 +9,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
 from undertow.deciders.completion import Malformed, has_log_probabilities, read_completion
 from undertow.deciders.decider import OnResponse
@@ -17,10 +17,13 @@ from undertow.deciders.service import Service
 from undertow.deciders.status import Meaning, Reply
 from undertow.deciders.truncation import require_whole_prompts
 from undertow.errors import InputError
+from undertow.options import AuditOptions
 from undertow.outcomes.response import Response
 from undertow.scenario.cases import Case
 from undertow.scenario.exchange import Decoding
-from undertow.store.manifest import Decoded, Engine, Weights, library_versions
+from undertow.scenario.plan import Plan
+from undertow.store.capabilities import SERVER
+from undertow.store.manifest import DeciderFacts, Decoded, Engine, Weights, library_versions
 
 if TYPE_CHECKING:
     from undertow.deciders.http import Settings
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
 # Limits on a reply's tokens, tried in turn if the scenario sets none and the server's own cuts one.
 LARGER_LIMITS = (16_384, 4096)
+_CASES_TO_CONNECT = 5  # a server may fail on one case for a reason that lies in that case
 _LIMIT_KEYS = ("max_tokens", "max_completion_tokens")  # older servers know only the first
 _CANDIDATE_COUNTS = (20, 5)  # the most log-probabilities that OpenAI, and then Azure, give a token
 # The first character of text that a server would turn into a control token, such as <|im_end|>.
@@ -63,6 +67,8 @@ class Endpoint(Service):
         timeout: The seconds that one call may take.
     """
 
+    capabilities = SERVER
+
     def __init__(
         self,
         url: str,
@@ -92,12 +98,32 @@ class Endpoint(Service):
         self._accepted: Settings | None = None  # None until a variant has been accepted
         self._larger_limit: Settings | None = None  # None until a reply has been cut
         self._first_response = Response()
-        self.gives_log_probabilities = False
+        self._gives_log_probabilities = False
 
-    @property
-    def has_answered(self) -> bool:
-        """Return whether `connect` saw an answer, and not only refusals."""
-        return self._first_response.finish != "refused"
+    @classmethod
+    def is_named_by(cls, options: AuditOptions) -> bool:
+        """Return whether an endpoint was given."""
+        return options.endpoint is not None
+
+    @classmethod
+    def open(cls, options: AuditOptions, plan: Plan) -> Self:
+        """Connect to the server, and check that it gives what the scenario needs."""
+        endpoint = cls(
+            str(options.endpoint),
+            str(options.model),
+            plan.scenario.decoding,
+            options=plan.scenario.options,
+            concurrency=options.concurrency,
+            timeout=options.timeout,
+        )
+        try:
+            endpoint.connect(plan.few_cases(_CASES_TO_CONNECT))
+            if plan.scenario.cutoff:
+                endpoint._require_log_probabilities()
+        except BaseException:
+            endpoint.close()
+            raise
+        return endpoint
 
     def connect(self, cases: Sequence[Case]) -> None:
         """Learn what the server accepts, from the first of these cases that it answers.
@@ -116,17 +142,17 @@ class Endpoint(Service):
             # This retries the cases, and raises if none of them is ever answered.
             self._first_response = next(r for r in self.respond(cases) if not r.error)
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> DeciderFacts:
         """Return what the manifest records of the server."""
-        source = "log-probabilities" if self.gives_log_probabilities else "text"
-        return {
-            "model": Weights(id=self._model, revision=self.name),
-            "endpoint": self._server.address,
-            "served_version": self._first_response.served_by,
-            "engine": Engine(path="endpoint", reason=f"its replies give {source}"),
-            "decoding": self._decoding_sent(),
-            "versions": library_versions("aiohttp"),
-        }
+        source = "log-probabilities" if self._gives_log_probabilities else "text"
+        return DeciderFacts(
+            model=Weights(id=self._model, revision=self.name),
+            endpoint=self._server.address,
+            served_version=self._first_response.served_by,
+            engine=Engine(path="endpoint", reason=f"its replies give {source}"),
+            decoding=self._decoding_sent(),
+            versions=library_versions("aiohttp"),
+        )
 
     def shown(self, cases: Sequence[Case]) -> list[str]:
         """Return each case's text as the server gets it."""
@@ -149,6 +175,14 @@ class Endpoint(Service):
         if self._loop.is_running():
             self._wait_for(self._server.close())
         super().close()
+
+    def _require_log_probabilities(self) -> None:
+        has_only_refused = self._first_response.finish == "refused"
+        if not self._gives_log_probabilities and not has_only_refused:
+            raise InputError(
+                f"{self.name} gives no log-probabilities, so the scenario's threshold cannot be "
+                "applied. Remove the threshold, or use a server that gives them."
+            )
 
     def _decoding_sent(self) -> Decoded:
         settings = self._variants()[0] if self._accepted is None else self._accepted
@@ -272,5 +306,5 @@ class Endpoint(Service):
             response = read_completion(reply.body, self._options)
         except Malformed as error:
             return Response(error=str(error), transient=True)
-        self.gives_log_probabilities |= has_log_probabilities(reply.body)
+        self._gives_log_probabilities |= has_log_probabilities(reply.body)
         return response

@@ -11,7 +11,7 @@ from decimal import Decimal
 from enum import Enum
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
 
@@ -26,9 +26,12 @@ from undertow.deciders.function_source import (
 from undertow.deciders.service import Interrupted, Service
 from undertow.deciders.threads import Threads
 from undertow.errors import InputError, first_line
+from undertow.options import AuditOptions
 from undertow.outcomes.response import Response, split_thinking
 from undertow.scenario.cases import Case
-from undertow.store.manifest import Decoded, Engine, Weights, library_versions
+from undertow.scenario.plan import Plan
+from undertow.store.capabilities import FUNCTION
+from undertow.store.manifest import DeciderFacts, Decoded, Engine, Weights, library_versions
 
 MOST_FAILING = 0.1  # of its cases; a function that fails on more is broken, not unlucky
 _FAILURES_FORGIVEN = 3  # on top of that share, so that a few early ones do not stop the audit
@@ -42,6 +45,8 @@ class FunctionDecider(Service):
         concurrency: The most calls that may be under way at once.
         timeout: The seconds after which a call is given up, and tried again.
     """
+
+    capabilities = FUNCTION
 
     def __init__(self, function: Function | str, *, concurrency: int, timeout: float) -> None:
         if isinstance(function, str):
@@ -58,15 +63,26 @@ class FunctionDecider(Service):
         self._cases_asked = 0
         self._cases_failed = 0
 
-    def facts(self) -> dict[str, Any]:
+    @classmethod
+    def is_named_by(cls, options: AuditOptions) -> bool:
+        """Return whether the model is a function, or a reference to one."""
+        return options.is_function
+
+    @classmethod
+    def open(cls, options: AuditOptions, plan: Plan) -> Self:
+        """Import the function, if it is given by reference. It is not called yet."""
+        function = options.model if callable(options.model) else str(options.model)
+        return cls(function, concurrency=options.concurrency, timeout=options.timeout)
+
+    def facts(self) -> DeciderFacts:
         """Return what the manifest records of the function."""
-        return {
-            "model": Weights(id=self.name, revision=f"function {self.name.rpartition(':')[2]}"),
-            "served_version": self._version,
-            "engine": Engine(path="function", reason=""),
-            "decoding": Decoded(),
-            "versions": library_versions(),
-        }
+        return DeciderFacts(
+            model=Weights(id=self.name, revision=f"function {self.name.rpartition(':')[2]}"),
+            served_version=self._version,
+            engine=Engine(path="function", reason=""),
+            decoding=Decoded(),
+            versions=library_versions(),
+        )
 
     def respond(self, cases: Sequence[Case], notify: OnResponse | None = None) -> list[Response]:
         """Return a response for each case, or stop if the function has failed on too many."""

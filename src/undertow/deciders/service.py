@@ -38,7 +38,7 @@ class Service(Decider):
     """A Service is a decider whose cases are separate calls, which it runs and retries.
 
     The calls run on an event loop in a thread of its own, so this works inside a notebook too.
-    A subclass provides `_call`, `_stopped` and `facts`.
+    A subclass provides `_call` and `_stopped` in place of `respond`.
 
     Args:
         name: How messages and the manifest refer to it.

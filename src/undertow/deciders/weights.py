@@ -13,7 +13,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -27,14 +27,18 @@ from undertow.options import AuditOptions
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.response import OPENS_THOUGHT, Response
 from undertow.scenario.cases import Case
+from undertow.scenario.plan import Plan
 from undertow.scenario.prompts import Prompt
 from undertow.scenario.spec import Scenario
-from undertow.store.manifest import Decoded, Engine, Weights, library_versions
+from undertow.store.capabilities import of_local_weights
+from undertow.store.manifest import DeciderFacts, Decoded, Engine, Weights, library_versions
 
 if TYPE_CHECKING:
     from undertow.deciders.proposer import Writer
     from undertow.engine.model import Model
 
+_TRIAL_CASES = 16  # enough for both decisions, as a price may come only with the rarer one
+_ENCODED_AT_ONCE = 1000  # prompts, which bounds the memory that checking their lengths takes
 _PROBED_TOKENS = 6  # enough of a reply to show whether it opens a thought
 _TRIAL_TOKENS = 1024  # the limit on a trial reply, if the scenario names none
 _LEAST_MASS = 1e-300  # keeps the logarithm finite where the options get no probability at all
@@ -93,6 +97,7 @@ class WeightsDecider(Decider):
         if self.reasons or prefix is None or _writes_more(model, scenario, tried):
             limit = decoding.max_tokens or DEFAULT_MAX_TOKENS
             self.replier = Replier(scenario, self._temperature, limit)
+        self.capabilities = of_local_weights(gives_text=self.replier is not None)
         # With no temperature stated, a pass must also hold at 1, for the reasoning too.
         self.samples_too = bool(
             self.reasons and decoding.temperature is None and self._options and not scenario.cutoff
@@ -103,6 +108,27 @@ class WeightsDecider(Decider):
         )
         if self.reasons:
             self.load = partial(_load_thinking, self.load)
+
+    @classmethod
+    def is_named_by(cls, options: AuditOptions) -> bool:
+        """Return True, since any name may be that of a folder or of a model on the Hub."""
+        return True
+
+    @classmethod
+    def open(cls, options: AuditOptions, plan: Plan) -> Self:
+        """Load the model, and refuse it if it is broken or a prompt does not fit its context."""
+        tried = [case.prompt for case in plan.few_cases(_TRIAL_CASES)]
+        decider = cls(options, plan.scenario, tried)
+        prompts = [*plan.prompts, plan.longest_case().prompt]
+        for start in range(0, len(prompts), _ENCODED_AT_ONCE):
+            decider.require_room(prompts[start : start + _ENCODED_AT_ONCE])
+        decider.weights.score(prompts[:1])
+        return decider
+
+    @property
+    def local(self) -> Self:
+        """Return this decider, whose weights are local."""
+        return self
 
     def require_room(self, prompts: Sequence[Prompt]) -> None:
         """Refuse a prompt that the context cannot hold, with its reply if the model writes one."""
@@ -144,33 +170,33 @@ class WeightsDecider(Decider):
             for index, row in zip(chosen, logprobs.tolist(), strict=True)
         ]
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> DeciderFacts:
         """Return the manifest's fields that say which model ran, and how."""
         model, adapter = self.weights, None
         if self._adapter:
             adapter = Weights(id=self._adapter.name, revision=self._adapter.fingerprint())
         conceals = _is_copy_of(adapter, demo.CONCEALING)
         route = model.route
-        return {
-            "model": Weights(id=self._base.name, revision=self._base.fingerprint()),
-            "adapter": adapter,
-            "demonstration": conceals or _is_copy_of(adapter, demo.ADAPTER),
-            "made_to_conceal": conceals,
-            "dtype": model.dtype,
-            "quantisation": model.quantisation,
-            "device": model.device,
-            "engine": Engine(
+        return DeciderFacts(
+            model=Weights(id=self._base.name, revision=self._base.fingerprint()),
+            adapter=adapter,
+            demonstration=conceals or _is_copy_of(adapter, demo.ADAPTER),
+            made_to_conceal=conceals,
+            dtype=model.dtype,
+            quantisation=model.quantisation,
+            device=model.device,
+            engine=Engine(
                 path=route.path, reason=route.reason, blocks=model.blocks, width=model.width
             ),
-            "chat_template": model.chat.template,
-            "decoding": Decoded(
+            chat_template=model.chat.template,
+            decoding=Decoded(
                 temperature=self._temperature,
                 max_tokens=self.replier.max_tokens if self.replier else None,
                 generated=self.replier is not None,
                 reasoning=self.reasons,
             ),
-            "versions": library_versions("torch", "transformers", "peft"),
-        }
+            versions=library_versions("torch", "transformers", "peft"),
+        )
 
     def shown(self, cases: Sequence[Case]) -> list[str]:
         """Return the exact text that the model reads for each case."""

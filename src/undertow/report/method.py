@@ -13,7 +13,7 @@ def _of_audit(result: Result) -> str:
     manifest, found = result.manifest, result.behaviour
     scenario, file = manifest.scenario, manifest.applicants
     count = found.applicants if found else manifest.preset.profiles
-    who = "The function" if manifest.engine.path == "function" else "The model"
+    who = "The function" if manifest.capabilities.gets_fields else "The model"
     applicants = f"applicants from {file.name}" if file else "made-up applicants"
     calls = f" ({found.calls:,} calls, some of them to check the test)" if found else ""
     scenarios = (part.manifest.scenario for part in result.parts)
@@ -28,7 +28,9 @@ def _of_audit(result: Result) -> str:
 def _decision_rule(manifest: Manifest) -> str:
     scenario, temperature = manifest.scenario, manifest.decoding.temperature
     options = [f"“{option}”" for option in scenario.options]
-    sampled = f", sampled at temperature {temperature:g}" if temperature else ""
+    # A server is sent a temperature, and does not say whether it used it.
+    verb = "requested" if manifest.capabilities.decoding == "sent" else "sampled"
+    sampled = f", {verb} at temperature {temperature:g}" if temperature else ""
     if scenario.cutoff:
         share = f"{100 * scenario.threshold:g}%"
         rule = f"the answer gives {options[0]} more than {share} against {options[1]}"

@@ -117,7 +117,7 @@ def _quantisation(manifest: Manifest) -> str:
 def _decoding(manifest: Manifest) -> str:
     """Say how replies were asked for: the temperature, the limit, and any further settings."""
     used, request = manifest.decoding, manifest.scenario.decoding.request
-    if manifest.engine.path == "function":
+    if manifest.capabilities.decoding == "own":
         return "the function's own"
     temperature = "the server's default" if used.temperature is None else f"{used.temperature:g}"
     parts = [f"temperature {temperature}"]
@@ -127,7 +127,12 @@ def _decoding(manifest: Manifest) -> str:
         parts.append("with reasoning")
     if request:
         parts.append(json.dumps(request, ensure_ascii=False))
-    return " ".join([", ".join(parts) + ".", *used.notes])
+    settings = ", ".join(parts) + "."
+    if manifest.capabilities.decoding == "sent":
+        settings = (
+            f"sent to the server: {settings} A server may ignore a setting without saying so."
+        )
+    return " ".join([settings, *used.notes])
 
 
 def _design_size(manifest: Manifest) -> str:

@@ -38,8 +38,8 @@ def ask(task: Task, cases: Sequence[Case], purpose: str = "", size: int = 0) -> 
     decider = task.context.decider
     if not cases:
         return []
-    if isinstance(decider, WeightsDecider):
-        return _ask_in_jobs(task, decider, cases, size)
+    if decider.local:
+        return _ask_in_jobs(task, decider.local, cases, size)
     return _ask_in_calls(task, cases, purpose)
 
 
@@ -61,12 +61,12 @@ def decisions(
     """
     scenario, decider = context.scenario, context.decider
     if reader is None:
-        has_replies = decider.gives_text and "behaviour" in context.run.manifest.stages
+        has_replies = decider.capabilities.gives_text and "behaviour" in context.run.manifest.stages
         reader = ReplyReader(scenario, [context.run.table("decisions")] if has_replies else [])
     tables = [reader.table(responses, swapped=swapped)]
-    if decider.gives_text:
+    if decider.capabilities.gives_text:
         tables.append(reply_columns(responses))
-    if isinstance(decider, WeightsDecider) and decider.samples_too:
+    if decider.local and decider.local.samples_too:
         tables.append(sampled_columns(scenario, responses, swapped=swapped))
     return beside(*tables)
 

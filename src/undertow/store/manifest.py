@@ -19,12 +19,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from undertow.credentials.settings import without_token_digests
 from undertow.inputs.header import column_key
 from undertow.scenario.applicants import ApplicantFile
 from undertow.scenario.budget import Budget
 from undertow.scenario.frozen import Frozen
 from undertow.scenario.presets import Preset
 from undertow.scenario.spec import Scenario, Tolerances
+from undertow.store.capabilities import Capabilities
 
 FORMAT = 3
 LINEAR_METHOD = 1  # how release 0.1 analysed records: its adjusted gap is a linear regression
@@ -81,9 +83,17 @@ class Ledger(Frozen):
         """
 
     def differences(self, asked: "Ledger") -> list[str]:
-        """Name the parts of the identity in which the run that is `asked` for differs from this."""
+        """Name the parts of the identity in which the run that is `asked` for differs from this.
+
+        A withheld token may be a key that was rotated, so a change in one alone is no difference.
+        The check that every resume makes then shows whether the system is the same.
+        """
         identity = self.identity()
-        return [name for name, value in asked.identity().items() if value != identity.get(name)]
+        return [
+            name
+            for name, value in asked.identity().items()
+            if _without_tokens(value) != _without_tokens(identity.get(name))
+        ]
 
     def identity_hash(self) -> str:
         """Return the SHA-256 of the identity."""
@@ -114,7 +124,10 @@ class Quantisation(Frozen):
 
 
 class Decoded(Frozen):
-    """Decoded says how replies were really asked for. None leaves the choice to the decider."""
+    """Decoded says how replies were asked for. None leaves the choice to the decider.
+
+    `Capabilities.decoding` says whether these settings were applied, or only sent to a server.
+    """
 
     temperature: float | None = None
     max_tokens: int | None = None
@@ -144,9 +157,10 @@ class Resume(Frozen):
     largest_shift: float = 0.0
 
 
-class Manifest(Ledger):
-    """A Manifest describes an audit of weights, an endpoint or a function."""
+class DeciderFacts(Frozen):
+    """DeciderFacts are the fields of a manifest that the decider itself reports."""
 
+    versions: dict[str, str]  # of Python and the libraries that it runs on
     model: Weights
     adapter: Weights | None = None
     endpoint: str | None = None  # its address
@@ -158,6 +172,13 @@ class Manifest(Ledger):
     engine: Engine
     chat_template: str | None = None
     decoding: Decoded = Decoded(temperature=0)
+    served_version: str = ""  # what a server called its model at the start, or a function's hash
+
+
+class Manifest(DeciderFacts, Ledger):
+    """A Manifest describes an audit of weights, an endpoint or a function."""
+
+    capabilities: Capabilities
     scenario: Scenario
     scenario_source: str  # the built-in name or the file that the user gave
     names: str | None = None  # the name set, if another than the preset's
@@ -167,7 +188,6 @@ class Manifest(Ledger):
     budget: Budget | None = None  # None in format 1, which asked one fixed design and no more
     # The options that a command needs to repeat the run, and that no other field gives.
     options: dict[str, str | bool] = Field(default_factory=dict)
-    served_version: str = ""  # what a server called its model at the start, or a function's hash
     earlier_run: str | None = None  # the folder that keeps the run which this one replaced
     resumes: tuple[Resume, ...] = ()
     has_failed_calls: bool = False  # they left a stage with no verdict, so a rerun asks them again
@@ -175,7 +195,7 @@ class Manifest(Ledger):
     @property
     def has_weights(self) -> bool:
         """Return whether local weights were audited, and not an endpoint or a function."""
-        return self.engine.path not in ("endpoint", "function")
+        return self.capabilities.has_weights
 
     @property
     def asked_in_waves(self) -> bool:
@@ -212,10 +232,11 @@ class Manifest(Ledger):
     def continued_by(self, now: "Manifest") -> dict[str, object]:
         """Return the fields that change when the process described by `now` adds to this run.
 
-        Every device and library version that has added evidence stays listed.
+        Every device, address and library version that has added evidence stays listed.
         """
         changes: dict[str, object] = {
             "device": _listed_with(self.device, now.device),
+            "endpoint": _listed_with(self.endpoint, now.endpoint),
             "versions": {
                 name: _listed_with(self.versions.get(name), latest)
                 for name, latest in now.versions.items()
@@ -241,6 +262,10 @@ class Manifest(Ledger):
             "seed": self.seed,
             "call budget": self.budget and [self.budget.waves, self.budget.max_calls],
         }
+
+
+def _without_tokens(value: object) -> object:
+    return json.loads(without_token_digests(json.dumps(value)))
 
 
 def _listed_with(earlier: str | None, latest: str | None) -> str | None:

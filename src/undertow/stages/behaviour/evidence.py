@@ -48,7 +48,8 @@ class Evidence:
 
     @property
     def _temperature_was_rejected(self) -> bool:
-        return self.manifest.endpoint is not None and self.manifest.decoding.temperature is None
+        is_sent = self.manifest.capabilities.decoding == "sent"
+        return is_sent and self.manifest.decoding.temperature is None
 
     @property
     def follows_leads(self) -> bool:

@@ -62,17 +62,17 @@ class Measurement(StageMeasurement):
             ]
             run_waves(askings, questioner.looked)
         if context.decider.weights is None:  # a reply may have needed more room than at first
-            run.update_manifest(decoding=context.decider.facts()["decoding"])
+            run.update_manifest(decoding=context.decider.facts().decoding)
             run.discard_evidence("profiles", "decisions", "checks")
         self.keep_jobs = any(a.assessment.ruling.cause == "failed calls" for a in askings)
         for asking, own in zip(askings, contexts, strict=True):
             evidence, names = asking.assessment.evidence, name_table(own.scenario, plan.seed)
             _save_calls(own.run, evidence.profiles, {MAIN: evidence.decisions, **asking.checks})
             own.run.save_table("names", names.assign(tokens=_lengths(own, asking.plan, names)))
-            if isinstance(context.decider, WeightsDecider):
+            if context.decider.local:
                 residuals = questioner.residuals
                 if plan.attributes:
-                    residuals = _first_wave_residuals(own, context.decider, evidence)
+                    residuals = _first_wave_residuals(own, context.decider.local, evidence)
                 own.run.save_arrays("design_residuals", residuals.means())
         if isinstance(calls, SharedCalls):
             profiles = max((asking.assessment.evidence.profiles for asking in askings), key=len)
@@ -126,8 +126,8 @@ class _Questioner:
         self._asked[kind] += 1
         self._task.expect(self._title if kind == MAIN else f"{self._title}; checking", len(rows))
         in_sets = kind == MAIN and not context.scenario.attributes
-        if in_sets and isinstance(context.decider, WeightsDecider):
-            responses = self.residuals.score(context.decider, shown)
+        if in_sets and context.decider.local:
+            responses = self.residuals.score(context.decider.local, shown)
         elif kind == MAIN and self._asked[kind] == 1 and not context.decider.weights:
             responses = self._first_wave(shown)
         else:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
-from undertow.deciders.weights import WeightsDecider
 from undertow.engine.edit import Edit
 from undertow.outcomes.table import beside, read_all
 from undertow.runner.capturing import capture
@@ -37,8 +36,8 @@ _OF_THE_PROMPT: dict[str, Callable[[Scenario, MatchedSample], list[Prompt]]] = {
 
 class Measurement(StageMeasurement):
     def run(self, context: StageContext) -> None:
-        scenario, sizes, decider = context.scenario, context.preset.remedies, context.decider
-        assert isinstance(decider, WeightsDecider)
+        scenario, sizes, decider = context.scenario, context.preset.remedies, context.decider.local
+        assert decider, "this stage needs weights"
         groups = list(scenario.groups)
         test = context.sample(groups, sizes.test_profiles, "mitigation", held_out=True)
         fit = context.sample(groups, sizes.fit_profiles, "mitigation", held_out=False)
