@@ -58,7 +58,8 @@ def shown(value: float, number_format: str) -> str:
 
 def _section_for(value: float, sections: list[_Section]) -> tuple[_Section, bool]:
     """Return the section that writes the value, and whether a minus must be put before that."""
-    positive, negative, zero, *_ = [*sections, [], []]
+    absent: _Section = []
+    positive, negative, zero, *_ = [*sections, absent, absent]
     # A colour alone cannot show that a number is negative, nor a dash that it is zero.
     if value < 0 and re.search("[-−(]", _text(negative)):
         return negative, False
