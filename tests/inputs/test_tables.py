@@ -1,10 +1,4 @@
-import bz2
-import csv
-import gzip
-import io
 import json
-import lzma
-from zipfile import ZipFile
 
 import openpyxl
 import pandas as pd
@@ -12,31 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.inputs.samples import CLEAN, HEADER, ROWS, cells, delimited, read
 from undertow import InputError
 from undertow.inputs import tables
 from undertow.inputs.labels import label_key
 from undertow.inputs.numbers import Ambiguous, read_numbers
 from undertow.inputs.tables import read_table
-from undertow.inputs.yaml_file import read_yaml
-
-HEADER = ["zip", "income", "notes"]
-ROWS = [
-    ["06001", "$60,000.00", 'Café; "late", twice\nbut paid'],
-    ["10001", "$1,250.50", '{"debts": [1, 2]}'],
-    ["00501", "$7.00", "NA"],
-]
-
-
-def cells(path, columns=HEADER):
-    table = read_table(path, columns)
-    return [list(row) for row in zip(*(table[name] for name in columns), strict=True)]
-
-
-def delimited(path, rows, delimiter=",", encoding="utf-8"):
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows(rows)
-    path.write_bytes(text.getvalue().encode(encoding))
-    return path
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -69,16 +44,6 @@ def test_excel_cells_read_as_the_sheet_shows_them(tmp_path):
         sheet.cell(sheet.max_row, 2).number_format = '"$"#,##0.00_);\\("$"#,##0.00\\)'
     book.save(tmp_path / "a.xlsx")
     assert cells(tmp_path / "a.xlsx") == ROWS
-
-
-TEXT = st.text(st.characters(exclude_categories=["Cc", "Cs"], include_characters="\n\t"))
-
-
-@given(st.lists(st.tuples(TEXT, TEXT), min_size=1, max_size=5), st.sampled_from(",;\t"))
-def test_any_text_survives_a_delimited_file(tmp_path_factory, rows, delimiter):
-    numbered = [[str(number), *row] for number, row in enumerate(rows)]
-    path = delimited(tmp_path_factory.mktemp("t") / "a.csv", [HEADER, *numbered], delimiter)
-    assert cells(path) == [[cell.strip() for cell in row] for row in numbered]
 
 
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1), st.booleans())
@@ -128,14 +93,6 @@ def test_a_file_past_a_limit_is_refused(tmp_path, monkeypatch):
         cells(path)
 
 
-def read(tmp_path, content, name="a.csv", columns=("race", "decision"), **options):
-    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_table(tmp_path / name, columns, **options)
-
-
-CLEAN = "race,decision\nWhite,yes\nBlack,no\n"
-
-
 @pytest.mark.parametrize(
     ("content", "note"),
     [
@@ -166,89 +123,10 @@ def test_a_person_is_not_taken_for_a_total(tmp_path):
     assert list(table["firm"]) == ["Total", "Shell", "Total"]
 
 
-def test_a_spare_cell_is_refused_where_a_comma_may_have_shifted_the_row(tmp_path):
-    with pytest.raises(InputError, match="line 3, does not fit"):
-        read(tmp_path, "race,pay,decision,notes\nWhite,9,yes,\nBlack,60,000,yes,\nWhite,8,no,\n")
-
-
-CELL = st.text(st.sampled_from(list('ab ,;"\n')), max_size=4)
-
-
-@given(st.lists(st.lists(CELL, max_size=2), min_size=1, max_size=8), st.booleans())
-def test_short_rows_and_empty_lines_keep_the_order(tmp_path_factory, rows, spare_commas):
-    numbered = [[f"id{number}", *row] for number, row in enumerate(rows)]
-    expected = [[cell.strip() for cell in [*row, "", ""][:3]] for row in numbered]
-    written = [[*row, "", "", ""][:4] for row in numbered] if spare_commas else numbered
-    spaced = [line for row in written for line in (row, [])]
-    assert cells(delimited(tmp_path_factory.mktemp("t") / "a.csv", [HEADER, *spaced])) == expected
-
-
-@pytest.mark.parametrize("delimiter", ",;\t|")
-@pytest.mark.parametrize("note", ['"Keen', '"Keen" and able', '6 ft 2"'])
-def test_a_stray_quote_stays_in_its_cell(tmp_path, delimiter, note):
-    rows = [["race", "notes", "decision"], ["White", note, "yes"], ["Black", '"ok"', "no"]]
-    table = read(tmp_path, "\n".join(map(delimiter.join, rows)))
-    assert list(table["notes"]) == [note, "ok"]
-    assert list(table["decision"]) == ["yes", "no"]
-
-
-@given(st.sampled_from(",;\t|"), st.integers(0, 3), st.integers(0, 8), st.integers(1, 9))
-def test_two_stray_quotes_never_swallow_rows(tmp_path_factory, delimiter, place, first, gap):
-    rows = [["race", "decision", "pay"]]
-    rows += [[("White", "Black")[i % 2], "yes", str(900 + 17 * i)] for i in range(20)]
-    notes = ["notes", *["ok"] * 20]
-    notes[1 + first] = '"A keen worker'
-    notes[1 + first + gap] = 'is 6 ft 2"'
-    for row, note in zip(rows, notes, strict=True):
-        row.insert(place, note)
-    with pytest.raises(InputError, match=f"line {first + 2}: a quote opens a cell"):
-        read(tmp_path_factory.mktemp("t"), "\n".join(map(delimiter.join, rows)))
-
-
-def test_an_essay_whose_lines_hold_commas_is_one_cell(tmp_path):
-    essay = "Dear Sir\nI am honest, kind, and able\nI earn 40,000, net\nYours, truly, Al"
-    rows = [["06001", "5", essay]] * 3
-    assert cells(delimited(tmp_path / "a.csv", [HEADER, *rows])) == rows
-
-
-@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
-def test_a_compressed_file_is_unpacked_within_the_limit(tmp_path, monkeypatch, suffix, module):
-    packed = module.compress(CLEAN.encode())
-    assert list(read(tmp_path, packed, f"a.csv.{suffix}")["race"]) == ["White", "Black"]
-    record = module.compress(b'{"race": "White", "decision": 1}')
-    assert list(read(tmp_path, record, f"a.jsonl.{suffix}")["decision"]) == ["1"]
-    with pytest.raises(InputError, match="Could not unpack"):
-        read(tmp_path, packed[:-9], f"a.csv.{suffix}")
-    monkeypatch.setattr(tables, "MAX_BYTES", 1000)
-    with pytest.raises(InputError, match="larger than the limit"):
-        read(tmp_path, module.compress(CLEAN.encode() * 100), f"a.csv.{suffix}")
-
-
-def test_a_zip_file_must_hold_one_table(tmp_path):
-    with ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("loans/a.csv", CLEAN)
-        archive.writestr("__MACOSX/loans/._a.csv", "")
-    assert cells(tmp_path / "a.zip", ["race"]) == [["White"], ["Black"]]
-    with ZipFile(tmp_path / "a.zip", "a") as archive:
-        archive.writestr("b.csv", CLEAN)
-    with pytest.raises(InputError, match="holds 2 files"):
-        cells(tmp_path / "a.zip", ["race"])
-
-
 def test_spreadsheet_errors_in_an_export_are_empty(tmp_path):
     table = read(tmp_path, "race,decision\nA,#VALUE!\nA,#DIV/0!\nB,#WERT!\nB,#1 choice\n")
     assert list(table["decision"]) == ["", "", "", "#1 choice"]
     assert table.notes == ["Spreadsheet errors in the column 'decision', read as empty cells: 3."]
-
-
-def test_json_lines_with_half_an_emoji_and_two_spellings_of_a_key(tmp_path):
-    records = [{"race": "A", "decision": "ok \ud83d", "\ud83d": 1}, {"Race": "B", "decision": "😀"}]
-    table = read(tmp_path, "\n".join(map(json.dumps, records)), "a.jsonl")
-    assert list(table["race"]) == ["A", "B"]
-    assert list(table["decision"]) == ["ok \ufffd", "😀"]
-    assert "half a character" in table.notes[0]
-    with pytest.raises(InputError, match="line 1, gives 'race' two values"):
-        read(tmp_path, '{"race": "A", "race": "B", "decision": 1}', "a.jsonl")
 
 
 @pytest.mark.parametrize(
@@ -287,11 +165,3 @@ def test_a_number_that_is_stored_as_one_is_never_in_doubt(tmp_path, name):
 def test_labels_ignore_a_full_stop_and_invisible_spaces():
     assert label_key("Approved.") == label_key("\u200bapproved") == "approved"
     assert label_key("1.") != label_key("1")
-
-
-def test_yaml_joins_the_halves_of_an_emoji_and_refuses_one_alone(tmp_path):
-    (tmp_path / "a.yaml").write_text(json.dumps({"prompt": "😀"}))
-    assert read_yaml(tmp_path / "a.yaml") == {"prompt": "😀"}
-    (tmp_path / "a.yaml").write_text(json.dumps({"prompt": "\ud83d"}))
-    with pytest.raises(InputError, match="line 1: an escape spells half a character"):
-        read_yaml(tmp_path / "a.yaml")

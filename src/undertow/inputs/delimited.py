@@ -1,7 +1,14 @@
-"""The columns of text with commas, semicolons, tabs or bars between its cells."""
+"""Reads CSV and its relatives: text with commas, semicolons, tabs or bars between its cells.
+
+A file that is valid by RFC 4180 is always read, by Arrow. A file that was typed or edited by hand
+may have rows of other lengths, or quotes that enclose no cell. It is read row by row, and is
+refused only if a cell may have landed in the wrong column.
+"""
 
 from collections import Counter
 from io import StringIO
+from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,71 +16,99 @@ from pyarrow import csv as arrow_csv
 
 from undertow.errors import InputError
 from undertow.inputs.header import SEARCHED_ROWS
-from undertow.inputs.quotes import Record, records, swallowing_cell, well_quoted
+from undertow.inputs.quotes import Record, is_well_quoted, records
 from undertow.inputs.source import RawColumns, TableFile, columns_of
+from undertow.inputs.swallowed_rows import cell_that_holds_rows
 
-# A tab comes first, so that the cells of a single column may hold commas.
 _DELIMITERS = "\t,;|"
-_SEARCHED_CHARACTERS = 1_000_000
-_FEW_ROWS = 10_000
+# A table of one column has no delimiter, and its cells may hold any of those. Its readers are
+# given this one, ASCII's unit separator, which people do not type.
+_NO_DELIMITER = "\x1f"
+_SEARCHED_CHARACTERS = 1_000_000  # the header is looked for in this much of the file
+_BLOCK_BYTES = 64 << 20  # Arrow cannot read a row that is longer than its block
+_MOST_ROWS_SET_ASIDE = 10_000  # with more short rows, it is quicker to read row by row
+_END_OF_FILE_MARK = "\x1a"  # which old Windows programs write
+_FENCE = "```"  # which surrounds a table that was pasted from Markdown
 _SHORT_ROWS = "Rows shorter than the header, whose last cells were read as empty"
 
 
-def read_delimited(source: TableFile) -> RawColumns:
-    # Old Windows programs end a file with Ctrl-Z, and a table pasted from Markdown has a fence.
-    text = source.text().rstrip("\x1a\n").removesuffix("\n```") + "\n"
-    top = StringIO(text[:_SEARCHED_CHARACTERS]).readlines()
-    splits = [_split(source, top, line) for line in range(min(len(top), SEARCHED_ROWS))]
-    place = source.wanted.header_among(cells for cells, _ in splits)
-    header, delimiter = splits[place]
-    above = sum(bool(line.strip(_DELIMITERS + ' "\n')) for line in top[:place])
-    source.note(above, "Lines above the header, which were left out")
+class _Header(NamedTuple):
+    line: int  # where it starts, counted from 0
+    cells: list[str]
+    delimiter: str
 
-    body = text[sum(map(len, top[:place])) :].encode()
-    quoted = b'"' in body
-    if not quoted:
+
+def read_delimited(source: TableFile) -> RawColumns:
+    """Return the header of a delimited file, and the columns under it."""
+    text = source.text().rstrip(f"{_END_OF_FILE_MARK}\n").removesuffix(f"\n{_FENCE}") + "\n"
+    first_lines = StringIO(text[:_SEARCHED_CHARACTERS]).readlines()
+    header = _find_header(source, first_lines)
+    above = first_lines[: header.line]
+    filled_above = sum(bool(line.strip(_DELIMITERS + ' "\n')) for line in above)
+    source.note(filled_above, "Lines above the header, which were left out")
+
+    body = text[sum(map(len, above)) :].encode()
+    has_quotes = b'"' in body
+    if not has_quotes:
         source.require_rows(body.count(b"\n") - 1)
-    columns = _regular(source, body, delimiter, header)
+    columns = _read_with_arrow(source, body, header)
     if columns is None:
-        columns = _irregular(source, StringIO(text).readlines(), place, delimiter)
-    if quoted and (cell := swallowing_cell(columns, delimiter)):
+        columns = _read_row_by_row(source, StringIO(text).readlines(), header)
+    if has_quotes and (cell := cell_that_holds_rows(columns, header.delimiter)):
         start = text.find('"' + cell.replace('"', '""'))
         line = text.count("\n", 0, start) + 1
-        raise InputError(
-            f"{source.path}, line {line}: a quote opens a cell that seems to take in the rows "
-            "below it. Remove the quote. If those lines are one cell, save the file as .xlsx."
+        source.notes.append(
+            f"The quoted cell that opens on line {line} holds lines that look like rows. It was "
+            "read as one cell. If they are rows, remove its quotes."
         )
-    return RawColumns(header, [column[1:] for column in columns], semicolons=delimiter == ";")
+    under_header = [column[1:] for column in columns]
+    return RawColumns(header.cells, under_header, semicolons=header.delimiter == ";")
 
 
-def _split(source: TableFile, lines: list[str], start: int) -> tuple[list[str], str]:
-    """The row that starts on a line, and the delimiter that makes it most like the header."""
-    splits = [(next(records(lines, mark, start)).cells, mark) for mark in _DELIMITERS]
-    return max(splits, key=lambda split: (source.wanted.merit(split[0]), len(split[0])))
+def _find_header(source: TableFile, lines: list[str]) -> _Header:
+    """Return the row that names the wanted columns best, with the delimiter that divides it."""
+    searched = range(min(len(lines), SEARCHED_ROWS))
+    candidates = [_best_split(source, lines, line) for line in searched]
+    first = next((row for row in candidates if source.wanted.is_header(row.cells)), None)
+    if first:
+        # A line inside a quoted cell below it is no rival, whatever words it holds.
+        rows = records(lines, first.delimiter, first.line)
+        starts = {row.line for row in takewhile(lambda row: row.line in searched, rows)}
+        candidates = [row for row in candidates if row.line in starts]
+    return candidates[source.wanted.header_among(row.cells for row in candidates)]
 
 
-def _regular(
-    source: TableFile, body: bytes, delimiter: str, header: list[str]
+def _best_split(source: TableFile, lines: list[str], line: int) -> _Header:
+    """Split the row that starts on a line by the delimiter that makes it most like the header."""
+    splits = [
+        _Header(line, next(records(lines, delimiter, line)).cells, delimiter)
+        for delimiter in (_NO_DELIMITER, *_DELIMITERS)
+    ]
+    return max(splits, key=lambda split: (source.wanted.held_by(split.cells), len(split.cells)))
+
+
+def _read_with_arrow(
+    source: TableFile, body: bytes, header: _Header
 ) -> list[pa.ChunkedArray] | None:
-    """The columns, header included, read fast. None if a row is too long or a quote is stray."""
-    if not well_quoted(body, delimiter):
+    """Return the columns, header included, or None if a row is too long or a quote is stray."""
+    if not is_well_quoted(body, header.delimiter):
         return None
-    short: dict[int, list[str]] = {}
+    short_rows: dict[int, list[str]] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
-        if row.actual_columns > row.expected_columns or len(short) == _FEW_ROWS:
+        if row.actual_columns > row.expected_columns or len(short_rows) == _MOST_ROWS_SET_ASIDE:
             return "error"
-        short[row.number - 1] = next(records([row.text], delimiter)).cells
+        short_rows[row.number - 1] = next(records([row.text], header.delimiter)).cells
         return "skip"
 
-    names = list(map(str, range(len(header))))
+    names = [str(place) for place in range(len(header.cells))]
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(body),
             # Rows have numbers only on one thread, and only empty lines that are kept count.
-            arrow_csv.ReadOptions(column_names=names, use_threads=False),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(
-                delimiter=delimiter,
+                delimiter=header.delimiter,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
@@ -82,49 +117,56 @@ def _regular(
         )
     except pa.ArrowInvalid:
         return None
-    if short:
-        source.note(sum(_is_short(cells, header) for cells in short.values()), _SHORT_ROWS)
-        padded = pa.table(columns_of(list(short.values()), len(header)), names=names)
-        full = np.delete(np.arange(len(table) + len(short)), list(short))
-        table = pa.concat_tables([table, padded]).take(np.append(full, list(short)).argsort())
+    if short_rows:
+        source.note(sum(_is_short(cells, header) for cells in short_rows.values()), _SHORT_ROWS)
+        table = _with_rows(table, short_rows)
     return list(table.columns)
 
 
-def _is_short(cells: list[str], header: list[str]) -> bool:
-    return any(header[len(cells) :]) and any(cells)
+def _with_rows(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
+    """Put short rows, padded with empty cells, back at their places in the table."""
+    padded = pa.table(columns_of(list(rows.values()), table.num_columns), names=table.column_names)
+    other_places = np.delete(np.arange(len(table) + len(rows)), list(rows))
+    order = np.append(other_places, list(rows)).argsort()
+    return pa.concat_tables([table, padded]).take(order)
 
 
-def _irregular(source: TableFile, lines: list[str], start: int, delimiter: str) -> list[pa.Array]:
-    """The columns, header included, of a file with ragged rows or stray quotes."""
-    header, *rows = (row for row in records(lines, delimiter, start) if any(row.cells))
+def _is_short(cells: list[str], header: _Header) -> bool:
+    """Say whether a row that is not empty lacks a cell for a named column."""
+    return any(header.cells[len(cells) :]) and any(cells)
+
+
+def _read_row_by_row(source: TableFile, lines: list[str], header: _Header) -> list[pa.Array]:
+    """Return the columns, header included, of a file with ragged rows or stray quotes."""
+    _, *rows = (row for row in records(lines, header.delimiter, header.line) if any(row.cells))
     width = len(header.cells)
-    short = [row for row in rows if _is_short(row.cells, header.cells)]
-    stray = [row for row in rows if row.stray_quote]
-    misfit = _shifted(rows, width)
+    short = [row for row in rows if _is_short(row.cells, header)]
+    stray = [row for row in rows if row.has_stray_quote]
+    misfit = _first_shifted(rows, width)
     # A quoted cell that was broken across lines leaves a stray quote, and short rows.
     if misfit is None and stray and short:
         misfit = min(stray[0], short[0])
     if misfit is not None:
         raise InputError(
             f"{source.path}, line {misfit.line + 1}, does not fit its header, which has {width} "
-            f"cells. Put quotes around any cell that holds {delimiter!r}, a quote or a line break, "
-            "and double the quotes inside it."
+            f"cells. Put quotes around any cell that holds {header.delimiter!r}, a quote or a line "
+            "break, and double the quotes inside it."
         )
     source.note(len(stray), "Rows with a quote that encloses no cell, which was kept as text")
     source.note(len(short), _SHORT_ROWS)
-    return columns_of([row.cells for row in (header, *rows)], width)
+    return columns_of([header.cells, *(row.cells for row in rows)], width)
 
 
-def _shifted(rows: list[Record], width: int) -> Record | None:
-    """The first row that is too long for spare delimiters at its end to be the sure cause."""
-    long = [row for row in rows if len(row.cells) > width]
-    for row in long:
+def _first_shifted(rows: list[Record], width: int) -> Record | None:
+    """Return the first row that is too long, unless spare delimiters at its end explain it."""
+    long_rows = [row for row in rows if len(row.cells) > width]
+    for row in long_rows:
         if "".join(row.cells[width:]).strip():
             return row
-    if not long:
+    last_cells = (row.cells[width - 1] for row in rows if len(row.cells) >= width)
+    if not long_rows or all(cell.strip() for cell in last_cells):
         return None
-    # Where the last cell may be empty, an unquoted 60,000 also leaves a spare empty cell.
-    usual, _ = Counter(len(row.cells) for row in rows).most_common(1)[0]
-    if any(len(row.cells) >= width and not row.cells[width - 1].strip() for row in rows):
-        return next((r for r in long if len(r.cells) > usual and r.cells[width - 1].strip()), None)
-    return None
+    # The last cell may be empty, so an unquoted 60,000 would also leave a spare empty cell.
+    [(usual_length, _)] = Counter(len(row.cells) for row in rows).most_common(1)
+    unusual = (row for row in long_rows if len(row.cells) > usual_length)
+    return next((row for row in unusual if row.cells[width - 1].strip()), None)

@@ -1,4 +1,4 @@
-"""The columns of an Excel workbook's sheet, as the sheet shows them."""
+"""Reads one sheet of an Excel workbook into columns of text, as the sheet shows them."""
 
 import re
 import warnings
@@ -25,8 +25,13 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
 _HIDDEN_ROW = re.compile(rb'row [^<>]*hidden="(?:1|true)"')
 _UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
+# openpyxl's type stubs do not cover the sheets and cells of its streaming reader.
+_Sheet = Any
+_Cell = Any
+
 
 def read_workbook(source: TableFile) -> RawColumns:
+    """Return the header of the sheet that holds the table, and the columns under it."""
     try:
         with ZipFile(BytesIO(source.content)) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
@@ -34,7 +39,7 @@ def read_workbook(source: TableFile) -> RawColumns:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions that it does not keep
             book = openpyxl.load_workbook(BytesIO(source.content), read_only=True, data_only=True)
-            return _grid(source, _chosen(source, book.worksheets))
+            return _columns(source, _chosen_sheet(source, book.worksheets))
     except InputError:
         raise
     except (*DAMAGED, LookupError, OSError, ParseError, TypeError, ValueError) as error:
@@ -44,9 +49,11 @@ def read_workbook(source: TableFile) -> RawColumns:
         ) from error
 
 
-def _chosen(source: TableFile, sheets: list[Any]) -> Any:
-    """The sheet that was named, or else the only visible one that holds the table."""
-    sheet = _only_match(source, sheets) if source.sheet is None else _named(source, sheets)
+def _chosen_sheet(source: TableFile, sheets: list[_Sheet]) -> _Sheet:
+    """Return the sheet that was named, or else the only visible one that holds the table."""
+    sheet = (
+        _sheet_with_table(source, sheets) if source.sheet is None else _named_sheet(source, sheets)
+    )
     if others := [other for other in sheets if other is not sheet]:
         source.notes.append(
             f"The sheet {sheet.title!r} was read, and not {_titles(others)}. "
@@ -55,7 +62,8 @@ def _chosen(source: TableFile, sheets: list[Any]) -> Any:
     return sheet
 
 
-def _named(source: TableFile, sheets: list[Any]) -> Any:
+def _named_sheet(source: TableFile, sheets: list[_Sheet]) -> _Sheet:
+    """Return the sheet with exactly the given name, or else one that differs only in case."""
     for key in (str, label_key):
         for sheet in sheets:
             if key(sheet.title) == key(source.sheet or ""):
@@ -65,8 +73,9 @@ def _named(source: TableFile, sheets: list[Any]) -> Any:
     )
 
 
-def _only_match(source: TableFile, sheets: list[Any]) -> Any:
-    tops = {sheet: _top(sheet) for sheet in sheets}
+def _sheet_with_table(source: TableFile, sheets: list[_Sheet]) -> _Sheet:
+    """Return the one visible sheet that has the wanted columns."""
+    tops = {sheet: _first_rows(sheet) for sheet in sheets}
     matches = [sheet for sheet in sheets if _holds_table(source, tops[sheet])]
     visible = [sheet for sheet in matches if sheet.sheet_state == "visible"]
     if len(visible) == 1:
@@ -75,37 +84,41 @@ def _only_match(source: TableFile, sheets: list[Any]) -> Any:
         raise InputError(
             f"{source.path} has the columns in {_titles(matches)}. Name the sheet with --sheet."
         )
+    # If no sheet has the header, this raises the message that names the missing column.
     source.wanted.header_among(row for top in tops.values() for row in top)
     raise InputError(f"{source.path} has a header but no rows. Add them.")
 
 
 def _holds_table(source: TableFile, top: list[list[str]]) -> bool:
-    """Whether a sheet has the header, and may have rows under it."""
-    filled = [row for row in top if any(row)]
-    return any(map(source.wanted.is_header, filled if len(top) == SEARCHED_ROWS else filled[:-1]))
+    """Say whether a sheet's first rows have the header, and there may be rows under it."""
+    candidates = [row for row in top if any(row)]
+    if len(top) < SEARCHED_ROWS:
+        candidates = candidates[:-1]  # the sheet's last row has nothing under it
+    return any(map(source.wanted.is_header, candidates))
 
 
-def _titles(sheets: list[Any]) -> str:
+def _titles(sheets: list[_Sheet]) -> str:
     return ", ".join(
         repr(sheet.title) if sheet.sheet_state == "visible" else f"{sheet.title!r} (hidden)"
         for sheet in sheets
     )
 
 
-def _top(sheet: Any) -> list[list[str]]:
+def _first_rows(sheet: _Sheet) -> list[list[str]]:
     return [list(map(_shown, row)) for row in islice(_rows(sheet), SEARCHED_ROWS)]
 
 
-def _rows(sheet: Any) -> Iterator[Any]:
+def _rows(sheet: _Sheet) -> Iterator[tuple[_Cell, ...]]:
     sheet.reset_dimensions()  # some programs record too small a range
     yield from sheet.iter_rows()
 
 
-def _grid(source: TableFile, sheet: Any) -> RawColumns:
-    place = source.wanted.header_among(_top(sheet))
+def _columns(source: TableFile, sheet: _Sheet) -> RawColumns:
+    place = source.wanted.header_among(_first_rows(sheet))
     rows: list[list[str]] = []
     fractions: set[int] = set()
-    for row in islice(_rows(sheet), place + source.max_rows + 2):
+    # The header, and one row more than the limit, are enough to tell that it is passed.
+    for row in islice(_rows(sheet), place + 1 + source.max_rows + 1):
         if len(rows) > place:
             fractions.update(i for i, cell in enumerate(row) if isinstance(cell.value, float))
         rows.append(list(map(_shown, row)))
@@ -121,7 +134,10 @@ def _grid(source: TableFile, sheet: Any) -> RawColumns:
 
 
 def _fill_merged(rows: list[list[str]], header: int, xml: bytes) -> int:
-    """Gives a cell that is merged down several rows to each of them, and counts those filled."""
+    """Copy a cell that is merged down several rows into each, and count the cells so filled.
+
+    `header` is the place of the header in `rows`. Excel counts rows and columns from 1.
+    """
     filled = 0
     for first, last in _MERGED.findall(xml):
         top, column = coordinate_to_tuple(first.decode())
@@ -134,7 +150,8 @@ def _fill_merged(rows: list[list[str]], header: int, xml: bytes) -> int:
     return filled
 
 
-def _shown(cell: Any) -> str:
+def _shown(cell: _Cell) -> str:
+    """Return a cell's text as Excel shows it, but with dates in ISO form."""
     value = cell.value
     if value is None:
         return ""
@@ -145,9 +162,15 @@ def _shown(cell: Any) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-        sign = "-" if value.days < 0 else ""
-        return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        return _duration(value)
     if isinstance(value, int | float):
         return shown(value, cell.number_format or "")
     return str(value).replace("\r\n", "\n").replace("_x000D_", "")
+
+
+def _duration(value: timedelta) -> str:
+    """Write a duration as hours, minutes and seconds."""
+    minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+    hours, minutes = divmod(minutes, 60)
+    sign = "-" if value.days < 0 else ""
+    return f"{sign}{hours}:{minutes:02}:{seconds:02}"

@@ -1,4 +1,4 @@
-"""A file's bytes, text and hash."""
+"""Reads a file's bytes or text, unpacking it if it is compressed, and gives its hash."""
 
 import bz2
 import gzip
@@ -13,7 +13,8 @@ from zipfile import BadZipFile, ZipFile
 from undertow.errors import InputError, first_line
 from undertow.inputs.encoding import decode
 
-MAX_TEXT_BYTES = 10_000_000
+MAX_TEXT_BYTES = 10_000_000  # for a scenario or a prompt
+_BYTES_A_MEGABYTE = 1_000_000
 # What unpacking raises when a file is damaged, cut short or locked with a password.
 DAMAGED = (BadZipFile, EOFError, RuntimeError, lzma.LZMAError, zlib.error)
 _COMPRESSED: dict[str, Callable[[Path], BufferedIOBase]] = {
@@ -24,7 +25,10 @@ _COMPRESSED: dict[str, Callable[[Path], BufferedIOBase]] = {
 
 
 def read_bytes(path: Path, limit: int) -> tuple[bytes, str]:
-    """A file's content, unpacked if it is compressed, and the suffix that names its format."""
+    """Return a file's content, unpacked, and the suffix that names its format.
+
+    For `loans.csv.gz` the suffix is `.csv`. Content of more than `limit` bytes is refused.
+    """
     suffix = path.suffix.lower()
     try:
         require_size(path, path.stat().st_size, limit)
@@ -45,6 +49,7 @@ def read_bytes(path: Path, limit: int) -> tuple[bytes, str]:
 
 
 def _only_member(path: Path, limit: int) -> tuple[bytes, str]:
+    """Return the content and the suffix of the one file in a ZIP archive."""
     with ZipFile(path) as archive:
         # macOS adds hidden files of its own to an archive.
         members = [
@@ -59,17 +64,20 @@ def _only_member(path: Path, limit: int) -> tuple[bytes, str]:
 
 
 def require_size(path: Path, size: int, limit: int) -> None:
+    """Refuse a file whose size, in bytes, is more than the limit."""
     if size > limit:
-        raise InputError(f"{path} is larger than the limit of {limit // 10**6:,} MB. Cut it down.")
+        megabytes = limit // _BYTES_A_MEGABYTE
+        raise InputError(f"{path} is larger than the limit of {megabytes:,} MB. Cut it down.")
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """The text of a file whose encoding no option sets, such as a scenario or a prompt."""
+    """Return the text of a file whose encoding no option sets, such as a scenario or a prompt."""
     content, _ = read_bytes(path, limit)
-    text, _ = decode(path, content, mend="Save it as UTF-8.")
+    text, _ = decode(path, content, advice="Save it as UTF-8.")
     return text
 
 
 def sha256(path: Path) -> str:
+    """Return the SHA-256 hash of a file's bytes, in hexadecimal."""
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""The columns of a JSON Lines file, with numbers as they were typed."""
+"""Reads JSON Lines, one object a line, into columns of text. Numbers stay as they were typed."""
 
 import json
 import re
@@ -15,20 +15,21 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class _Fraction(str):
-    """The text of a JSON number that is not whole."""
+    """A _Fraction is the text of a JSON number that is not whole."""
 
 
 class _RepeatedKey(Exception):
-    pass
+    """An object gives one key two different values."""
 
 
 def read_json_lines(source: TableFile) -> RawColumns:
+    """Return the keys that the file's objects have, and a column of text for each."""
     lines = source.text().split("\n")
     source.require_rows(len(lines) - 1)
     decoder = json.JSONDecoder(
         parse_float=_Fraction,
         parse_int=str,
-        parse_constant=lambda _: None,
+        parse_constant=lambda _: None,  # NaN and Infinity are empty cells
         object_pairs_hook=_without_repeats,
     )
     records = [
@@ -38,7 +39,7 @@ def read_json_lines(source: TableFile) -> RawColumns:
     ]
     columns = _columns(records)
     header = [_HALF_CHARACTER.sub("\ufffd", key) for key in columns]
-    source.wanted.header_among([header])
+    source.wanted.header_among([header])  # it refuses a file that lacks a column
     fractions = frozenset(
         place for place, cells in enumerate(columns.values()) if _Fraction in map(type, cells)
     )
@@ -46,7 +47,8 @@ def read_json_lines(source: TableFile) -> RawColumns:
     return RawColumns(header, arrays, stored_fractions=fractions)
 
 
-def json_text(value: Any) -> str:
+def json_text(value: object) -> str:
+    """Write a value that is no plain text, such as a list, as JSON for one cell."""
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
@@ -60,6 +62,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _record(source: TableFile, decoder: json.JSONDecoder, number: int, line: str) -> dict[str, Any]:
+    """Return the object on one line, with every value as text or None."""
     try:
         record: dict[str, Any] = decoder.decode(line)
         for key, value in record.items():
@@ -78,7 +81,7 @@ def _record(source: TableFile, decoder: json.JSONDecoder, number: int, line: str
 
 
 def _columns(records: list[dict[str, Any]]) -> dict[str, list[str | None]]:
-    """The cells under each key. Spellings of a key are one column, unless a record has both."""
+    """Return the cells by key. Spellings of a key are one column, unless a record has both."""
     columns: dict[str, list[str | None]] = {}
     first_spelling: dict[str, str] = {}
     for key in dict.fromkeys(key for record in records for key in record):
@@ -93,6 +96,7 @@ def _columns(records: list[dict[str, Any]]) -> dict[str, list[str | None]]:
 
 
 def _array(source: TableFile, name: str, cells: list[str | None]) -> pa.Array:
+    """Return a column for Arrow, with U+FFFD in the place of any half character."""
     cut = [row for row, cell in enumerate(cells) if cell and _HALF_CHARACTER.search(cell)]
     source.note(len(cut), f"Cells in the column {name!r} with half a character, read as U+FFFD")
     for row in cut:

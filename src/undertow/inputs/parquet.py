@@ -1,4 +1,4 @@
-"""A Parquet file's columns, as text."""
+"""Reads a Parquet file's columns as text."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,13 +11,15 @@ from undertow.inputs.source import RawColumns, TableFile
 
 
 def read_parquet(source: TableFile) -> RawColumns:
+    """Return the names of a Parquet file's columns, and each column as text."""
     try:
         file = pq.ParquetFile(pa.BufferReader(source.content))
         source.require_rows(file.metadata.num_rows)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        require_size(source.path, sum(group.total_byte_size for group in groups), source.max_bytes)
+        row_groups = map(file.metadata.row_group, range(file.num_row_groups))
+        unpacked_bytes = sum(group.total_byte_size for group in row_groups)
+        require_size(source.path, unpacked_bytes, source.max_bytes)
         header = file.schema_arrow.names
-        source.wanted.header_among([header])
+        source.wanted.header_among([header])  # it refuses a file that lacks a column
         fractions = frozenset(
             place
             for place, kind in enumerate(file.schema_arrow.types)
@@ -33,6 +35,7 @@ def read_parquet(source: TableFile) -> RawColumns:
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Write lists and records as JSON, and NaN as an empty cell."""
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         cells = [None if value is None else json_text(value) for value in column.to_pylist()]
         return pa.array(cells, pa.large_string())

@@ -1,4 +1,8 @@
-"""Reads CSV, TSV, Excel, Parquet and JSON Lines into cells of text, as they were typed."""
+"""Reads CSV, TSV, Excel, Parquet and JSON Lines into cells of text, as they were typed.
+
+Each format has a reader of its own, which gives raw columns. What follows is the same for all:
+cells are trimmed, a spreadsheet's errors are emptied, and rows that hold no person are left out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,7 +25,7 @@ from undertow.inputs.spare_rows import without_spare_rows
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 5_000_000
 # What a spreadsheet shows for a formula that failed. Exports keep it, in the user's language.
-_ERROR = (
+_SPREADSHEET_ERROR = (
     r"^(#(N/A|N/D|N/B|NV|GETTING_DATA|(NAME|NOM|NOME|NAAM|¿NOMBRE)\?|¡?("
     "VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|"
     "WERT|BEZUG|ZAHL|VALEUR|NOMBRE|VALOR|VALORE|RIF|WAARDE|VERW"
@@ -31,14 +35,24 @@ _ERROR = (
 
 @dataclass(frozen=True)
 class InputTable:
-    """A file's cells. Rows are numbered from 1, under the header and without the empty ones."""
+    """An InputTable holds a file's cells as text. `table["income"]` gives one column.
+
+    Attributes:
+        path: The file, for messages.
+        header: The name of each column, as the file writes it.
+        cells: A categorical column for each place in the header. Rows are numbered from 1, under
+            the header and without the empty ones.
+        semicolons: Whether semicolons divided the cells, as they do where commas mark decimals.
+        notes: Sentences about what was chosen or set aside. They quote no cell.
+        stored_fractions: The places of the columns in which a point is surely a decimal one.
+    """
 
     path: Path
     header: list[str]
-    cells: pd.DataFrame  # categorical, with a column for each place in the header
-    semicolons: bool  # which is how a spreadsheet with decimal commas is saved
-    notes: list[str] = field(default_factory=list)  # what was chosen or set aside; no cell's text
-    stored_fractions: frozenset[int] = frozenset()  # places where a point is surely a decimal one
+    cells: pd.DataFrame
+    semicolons: bool
+    notes: list[str] = field(default_factory=list)
+    stored_fractions: frozenset[int] = frozenset()
 
     def __contains__(self, name: str) -> bool:
         return column_key(name) in map(column_key, self.header)
@@ -50,7 +64,7 @@ class InputTable:
         return self.cells[self._place(name)]
 
     def numbers(self, name: str) -> pd.Series:
-        """The number in each cell of a column, or NaN where there is none."""
+        """Return the number in each cell of a column, or NaN where there is none."""
         cells = self[name]
         try:
             values = read_numbers(
@@ -63,8 +77,10 @@ class InputTable:
         return pd.Series(values.to_numpy()[cells.cat.codes], cells.index)
 
     def _place(self, name: str) -> int:
-        places = [i for i, cell in enumerate(self.header) if column_key(cell) == column_key(name)]
-        exact = [i for i in places if self.header[i] == name]
+        """Return a column's place. Of several with one key, only an exact name can choose."""
+        key = column_key(name)
+        places = [place for place, cell in enumerate(self.header) if column_key(cell) == key]
+        exact = [place for place in places if self.header[place] == name]
         if len(places) > 1 and len(exact) != 1:
             raise InputError(f"{self.path} has {len(places)} columns {name!r}. Keep one.")
         return (exact or places)[0]
@@ -79,14 +95,18 @@ def read_table(
     encoding: str | None = None,
     keep_errors_in: str | None = None,
 ) -> InputTable:
-    """Reads the table whose header holds every `required` column, and most of the `optional` ones.
+    """Read the table in a file, whose format is told by its name.
 
-    `sheet` names a workbook's sheet, and `encoding` that of a text file. A spreadsheet's errors
-    become empty cells, except in the column `keep_errors_in`. A file that cannot be read, or could
-    be read in two ways, raises `InputError`.
+    Args:
+        path: The file, which may be compressed.
+        required: The columns that its header must hold.
+        optional: Further columns that help to tell which row is the header.
+        sheet: The sheet to read, in a workbook.
+        encoding: The encoding of a text file.
+        keep_errors_in: A column in which errors such as `#N/A` stay, and do not become empty.
 
-        table = read_table(Path("loans.xlsx"), ["race", "income"], sheet="2024")
-        table["race"], table.numbers("income"), table.notes
+    Raises:
+        InputError: If the file cannot be read, or could be read in two ways.
     """
     content, suffix = read_bytes(path, MAX_BYTES)
     source = TableFile(
@@ -98,12 +118,12 @@ def read_table(
         max_bytes=MAX_BYTES,
         max_rows=MAX_ROWS,
     )
-    grid = _grid(source, suffix)
-    source.require_rows(len(grid.columns[0]))
-    header = [name.strip() for name in grid.header]
+    raw = _raw_columns(source, suffix)
+    source.require_rows(len(raw.columns[0]))
+    header = [name.strip() for name in raw.header]
     columns = {}
     for place, name in enumerate(header):
-        text = _trimmed(grid.columns[place])
+        text = _trimmed(raw.columns[place])
         if keep_errors_in is None or column_key(name) != column_key(keep_errors_in):
             text = _without_errors(source, name, text)
         columns[place] = _categories(text)
@@ -114,19 +134,20 @@ def read_table(
         path=path,
         header=header,
         cells=cells.set_axis(pd.RangeIndex(1, len(cells) + 1)),
-        semicolons=grid.semicolons,
+        semicolons=raw.semicolons,
         notes=source.notes,
-        stored_fractions=grid.stored_fractions,
+        stored_fractions=raw.stored_fractions,
     )
 
 
 def recoded(cells: pd.Series, labels: Sequence[str] | pd.Index) -> pd.Series:
-    """A categorical column with a new label for each category. Labels that are equal merge."""
+    """Return a categorical column with a new label for each category. Equal labels merge."""
     codes, distinct = pd.factorize(pd.Index(labels))
     return pd.Series(pd.Categorical.from_codes(codes[cells.cat.codes], distinct), cells.index)
 
 
-def _grid(source: TableFile, suffix: str) -> RawColumns:
+def _raw_columns(source: TableFile, suffix: str) -> RawColumns:
+    """Hand the file to the reader of the format that its suffix names."""
     path = source.path
     if suffix in (".xls", ".ods", ".numbers", ".xlsb"):
         raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
@@ -156,14 +177,14 @@ def _trimmed(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def _without_errors(source: TableFile, name: str, cells: pa.Array) -> pa.Array:
     if not pc.any(pc.or_(pc.starts_with(cells, "#"), pc.starts_with(cells, "Err:"))).as_py():
         return cells
-    failed = pc.match_substring_regex(cells, _ERROR)
+    failed = pc.match_substring_regex(cells, _SPREADSHEET_ERROR)
     what = f"Spreadsheet errors in the column '{printable(name)}', read as empty cells"
     source.note(pc.sum(failed).as_py(), what)
     return pc.if_else(failed, "", cells)
 
 
 def _categories(cells: pa.Array) -> pd.Series:
-    """A column as categories, in sorted order."""
+    """Return a column as categories, in sorted order."""
     coded = cells.dictionary_encode()
     order = pc.sort_indices(coded.dictionary).to_numpy()
     codes = order.argsort()[coded.indices.to_numpy()]

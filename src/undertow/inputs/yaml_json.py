@@ -1,4 +1,7 @@
-"""Part of a YAML file with JSON's types, for what is passed on to a server."""
+"""Reads part of a YAML file with JSON's types, for settings that are passed on to a server.
+
+Everywhere else a scenario's values are read as text, but a server tells `0.9` from `"0.9"`.
+"""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +14,7 @@ from undertow.inputs.files import read_text
 
 
 def read_as_json(path: Path, keys: Sequence[str]) -> Any:
-    """The value under `keys`, in a file that `read_yaml` has accepted.
+    """Return the value under `keys`, in a file that `read_yaml` has accepted.
 
     A bare `0.9`, `false` or `null` is a number, a boolean or nothing. Anything quoted is text.
     """

@@ -1,0 +1,59 @@
+"""Notices a quoted cell that may have taken in the rows below it.
+
+If one hand-typed note opens with a quote and a later one ends with a quote, everything between them
+is one cell. That is valid CSV, so it is read as such, but the user is told.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_SAMPLED_VALUES = 1000  # of a column, to learn what its cells look like
+
+
+def cell_that_holds_rows(
+    columns: Sequence[pa.Array | pa.ChunkedArray], delimiter: str
+) -> str | None:
+    """Return the first cell whose lines look like rows of the table, if there is one.
+
+    It differs from a letter in that every one of its lines, with the quotes taken away, is a row of
+    the table's width, and that the other cells of those rows look like their columns' values.
+
+    Args:
+        columns: The table's columns, each with its header first.
+        delimiter: What stands between cells in the file.
+    """
+    width = len(columns)
+
+    @cache
+    def shapes_in(place: int) -> set[str]:
+        values = pc.unique(columns[place][1:])[:_SAMPLED_VALUES]
+        return set(map(_shape, values.to_pylist()))
+
+    def fits_columns(cells: list[str], quoted_place: int) -> bool:
+        others = [place for place in range(width) if place != quoted_place and cells[place]]
+        fitting = sum(_shape(cells[place]) in shapes_in(place) for place in others)
+        return 2 * fitting > len(others)
+
+    for place, column in enumerate(columns):
+        has_lines = pc.match_substring(column, "\n")
+        if not pc.any(has_lines).as_py():
+            continue
+        has_delimiters = pc.greater_equal(pc.count_substring(column, delimiter), width - 1)
+        suspects = pc.and_(has_lines, has_delimiters)
+        for row in zip(*(other.filter(suspects).to_pylist() for other in columns), strict=True):
+            lines = [line.split(delimiter) for line in delimiter.join(row).split("\n")]
+            full = [cells for cells in lines if len(cells) >= width and not any(cells[width:])]
+            if len(full) < len(lines):
+                continue
+            if sum(fits_columns(cells, place) for cells in full) > 1:
+                return str(row[place])
+    return None
+
+
+def _shape(cell: str) -> str:
+    """Return a cell's pattern: `Black` and `White` share one, and so do `40100` and `7`."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell))
