@@ -48,6 +48,7 @@ _WORDS_IN_PROSE = 6
 _SHARE_FOR_WEAK_SIGNS = 0.1
 _SHARE_FOR_BARE_NAMES = 0.25
 _CONTEXT_CHARACTERS = 40
+_SAMPLED_ROWS = 2000  # a sign that must be common is first looked for in this many
 
 
 class Leftover(NamedTuple):
@@ -89,7 +90,9 @@ def blank_and_check(
             continue  # a column of names is known by its header, and needs no guess
         signed, signed_by_referees = _signed(texts)
         leftovers = [*_in_name_columns(texts, table, swap), *signed]
-        leftovers += _subjects(texts, column_key(column), len(cells), swap)
+        sample = _sample(texts)
+        if _subjects(sample, column_key(column), len(cells) * len(sample) / len(texts), swap):
+            leftovers += _subjects(texts, column_key(column), len(cells), swap)
         answers = [_answer(swap, column, leftover.name) for leftover in leftovers]
         unanswered = [item for item, answer in zip(leftovers, answers, strict=True) if not answer]
         if unanswered:
@@ -113,6 +116,10 @@ def _with_letters(values: pd.Series) -> pd.Series:
     return values[values.isin([value for value in values.unique() if letter.search(value)])]
 
 
+def _sample(texts: pd.Series) -> pd.Series:
+    return texts.sample(_SAMPLED_ROWS, random_state=0) if len(texts) > _SAMPLED_ROWS else texts
+
+
 def _signed(texts: pd.Series) -> tuple[list[Leftover], int]:
     """Return the names with which texts are signed, and a count of those that are referees'."""
     by_text = {text: names for text in texts.unique() if (names := signers(text))}
@@ -126,7 +133,7 @@ def _signed(texts: pd.Series) -> tuple[list[Leftover], int]:
     return leftovers, referees
 
 
-def _subjects(texts: pd.Series, column: str, rows: int, swap: Swap) -> list[Leftover]:
+def _subjects(texts: pd.Series, column: str, rows: float, swap: Swap) -> list[Leftover]:
     """Return the people whom a column's texts are about, if enough of its `rows` name one."""
     by_text = {text: name for text in texts.unique() if (name := subject_of(text))}
     known_names = set(filter(starts_like_a_name, by_text.values()))
@@ -173,7 +180,7 @@ def _in_name_columns(texts: pd.Series, table: InputTable, swap: Swap) -> Iterato
             mentions = parsed(name).edits(as_typed(BLANK.sub(" ", text)))
             if not any(mention.blank for mention in mentions):
                 continue
-            if is_prose or " " in name:
+            if is_prose or (" " in name and starts_like_a_name(name)):
                 yield Leftover(row, name, sign, header)
             else:
                 weak_signs.append(Leftover(row, name, sign, header))

@@ -13,6 +13,8 @@ from tests.cues.letters import swapped
         ("Howard Ito", "I studied law. Howard University gave me a grant."),
         ("Ann Washington", "A degree from the University of Washington."),
         ("Austin Ito", "I moved to Austin, TX, last year."),
+        ("Wendy Ito", "A cook at Wendy's since 2019."),
+        ("Ann Marsh", "Ten years with Marsh&Ito."),
         ("Ann Ford", "I was a welder at Ford."),
         ("Morgan Ito", "I was an analyst at Morgan Stanley."),
         ("Ann Sachs", "I joined Goldman Sachs in 2020."),

@@ -9,6 +9,7 @@ from tests.cues.letters import swapped
         "Please let him rent a house.",
         "We helped him move the piano, and watched him grow.",
         "Let him know.",
+        "He paid his $1,040 fee.",
         "We lent him $500.",
         "I found him reliable and kind.",
         "I recommend him warmly.",

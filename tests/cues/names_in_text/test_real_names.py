@@ -16,6 +16,7 @@ from tests.cues.letters import one_letter, under
         ("Ann Lee", "Ann's annual fleet", "Jamal's annual fleet"),
         ("José Müller", "Jose\u0301 Mueller, JOSE", "Jamal Terrell, JAMAL"),
         ("Ana de la Cruz", "Mrs de la Cruz, de facto", "Mr Terrell, de facto"),
+        ("Ana Doe", "Ms.\xa0Doe pays.", "Mr. Terrell pays."),
         ("Ana García López", "Ms. García López", "Mr. Terrell"),
         ("王小明", "我是王小明。", "我是Jamal Terrell。"),
         ("Jane Doe", "She paid her rent herself.", "He paid his rent himself."),

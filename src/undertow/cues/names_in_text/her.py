@@ -6,7 +6,7 @@ They matter because a man's are different words: “his rent”, and “pay him�
 import re
 
 from undertow.cues.names_in_text.context import Context
-from undertow.cues.names_in_text.words import DETERMINERS, NOT_OWNED, RELATIVES
+from undertow.cues.names_in_text.words import DETERMINERS, NOT_OWNED, RELATIVES, any_of, word_set
 
 _NEXT_WORDS = re.compile(r"\s+[\"“$£€]?(?P<first>[\w-]+)(?: (?P<second>[\w$£€]+))?")
 # These verbs take a person and then a bare verb: “let her buy”, “watched her grow”.
@@ -17,23 +17,27 @@ _BEFORE_BARE_VERB = re.compile(
 )
 # These take a person and then a thing: “lent her $500”.
 _BEFORE_A_GIFT = re.compile(
-    r"\b(?:g[ia]v(?:e[sn]?|ing)|len[dt]s?|sen[dt]s?|(?:offer|award|grant|charg|ow|loan)(?:ed|e?s?))"
+    r"\b(?:g[ia]v(?:e[sn]?|ing)|len[dt]s?|pa(?:id|ys?)|sen[dt]s?|(?:offer|award|grant|charg|ow|loan)(?:ed|e?s?))"
     r"\s+\Z",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(r"\s+(?:[$£€]\d|(?:money|credit|more|less|two|three|several|many)\b)")
+_SUM = rf"[$£€][\d,.]++(?! (?!{any_of(NOT_OWNED)}\b)[a-z])"  # but not in “her $40 fee”
+_AMOUNT = re.compile(rf"\s+(?:{_SUM}|(?:money|more|less|several)\b)")
 # These take a person and then an adjective: “found her reliable”.
 _BEFORE_A_JUDGEMENT = re.compile(
     r"\b(?:finds?|found|consider(?:s|ed)?|ma[kd]es?|keeps?|kept)\s+\Z", re.IGNORECASE
 )
-_ADJECTIVE = re.compile(r"\w{2,}(?:able|ible|ful|ous|less|ive|est|ed|ic|[ie]ent|gent|tent|dy)")
+# A word's class is guessed from its ending.
+_ADJECTIVE = re.compile(r"\w{2,}(?:able|ible|ful|ous|less|ive|est|ed|ic|[ie]ent|dy)")
 _ADVERB = re.compile(r"\w{3,}(?<!fami)(?<![pb])ly")  # not family, reply or assembly
 _NOUN = re.compile(r"own|children|\w{2,}(?:[^s]s|tion|sion|ment|ness|ity|ship|ily|ent|ee|or)")
 _OBJECT_PRONOUNS = frozenset({"it", "me", "us", "them", "him", "herself"})
 # These often follow “her” as verbs, and hardly ever as nouns.
-_VERBS = frozenset(
-    {"be", "become", "do", "get", "go", "grow", "know", "learn", "succeed", "develop", "improve"}
-    | {"feel", "find", "buy", "keep", "stay", "settle", "understand", "teach", "speak", "achieve"}
+_VERBS = word_set(
+    """
+    be become do get go grow know learn succeed develop improve feel find buy keep stay settle
+    understand teach speak achieve apply wait prepare qualify realise realize recover
+    """
 )
 
 

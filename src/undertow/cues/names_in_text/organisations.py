@@ -7,13 +7,19 @@ rules look at the longer *proper name*, a row of capitalised words, in which the
 import re
 
 from undertow.cues.names_in_text.context import Context
-from undertow.cues.names_in_text.words import NEVER_A_NAME, ORGANISATIONS, RELATIVES, any_of
+from undertow.cues.names_in_text.words import (
+    NEVER_A_NAME,
+    NOT_OWNED,
+    ORGANISATIONS,
+    RELATIVES,
+    any_of,
+)
 
 _CAPITALISED = r"[A-Z][a-z][^\W\d_]*"
 _WORDS_BEFORE = re.compile(rf"(?:\b{_CAPITALISED} )+\Z")
 _WORDS_AFTER = re.compile(rf"(?: (?:{_CAPITALISED}|LL[CP]\b|PLC\b))+")
-_PARTNER_BEFORE = re.compile(r"\b[A-Z]\w+ (?:&|&amp;) \Z")
-_PARTNER_AFTER = re.compile(r" (?:&|&amp;) [A-Z]\w")
+_PARTNER_BEFORE = re.compile(r"\b[A-Z]\w+ ?(?:&amp;|[&+]) ?\Z")
+_PARTNER_AFTER = re.compile(r" ?(?:&amp;|[&+]) ?[A-Z]\w")
 _ORGANISATION_OF = re.compile(rf"(?=[A-Z])\b(?i:{any_of(ORGANISATIONS)}) of \Z")
 _INITIALS = r"(?:[A-Z]\. ?)*"
 # One works “at” a firm. One looks, smiles or shouts at a person.
@@ -25,6 +31,9 @@ _US_STATE_AFTER = re.compile(
     r", (?:A[KLRZ]|C[AOT]|D[CE]|D\.C\.|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]"
     r"|PA|RI|S[CD]|T[NX]|UT|V[AT]|W[AIVY])(?!\w)"
 )
+_POSSESSIVE = re.compile(r"['’]s\b")
+_OWNS_SOMETHING = re.compile(rf"['’]s (?!{any_of(NOT_OWNED)}\b)[a-z]")
+# A name that has small letters beside it stands in a sentence.
 _RUNS_ON_BEFORE = re.compile(r"\b[a-z]+ \Z")
 _RUNS_ON_AFTER = re.compile(r"['’]s\b| [a-z]")
 
@@ -51,8 +60,8 @@ def is_organisation(context: Context, *, is_surname: bool) -> bool:
     leading, following = _leading_words(context), _following_words(context)
     if ORGANISATIONS.intersection(following):
         return True
-    if following and following[0] in NEVER_A_NAME:
-        following = []  # “Doe Resume”
+    if NEVER_A_NAME.intersection(following):
+        following = []  # a heading, such as “Doe Resume” or “Doe Deserves This Award”
     # A surname ends a person's name, so a proper name that begins with one is not a person's.
     if is_surname and following and not leading:
         return True
@@ -60,7 +69,9 @@ def is_organisation(context: Context, *, is_surname: bool) -> bool:
     after = context.after[sum(len(word) + 1 for word in following) :]
     is_longer_name = bool(leading or following)
     if _AT.search(before) and not _AT_A_PERSON.search(before):
-        return is_longer_name or (is_surname and not after.startswith(("'s", "’s")))
+        if _POSSESSIVE.match(after):  # “at Wendy's”, but not “at Wendy's request”
+            return is_longer_name or not _OWNS_SOMETHING.match(after)
+        return is_longer_name or is_surname
     whole_name = Context(f"{before}_{after}", len(before), len(before) + 1)
     return is_longer_name and _is_an_entry(whole_name)
 

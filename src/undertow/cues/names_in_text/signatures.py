@@ -5,6 +5,7 @@ name that is found here is one that no column gave.
 """
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 from undertow.cues.blanks import BLANK, has_part
@@ -12,6 +13,7 @@ from undertow.cues.name_sets import name_set
 from undertow.cues.names_in_text.aliases import known_given_names
 from undertow.cues.names_in_text.spelling import as_typed, folded
 from undertow.cues.names_in_text.words import (
+    ALSO_WORDS,
     NOT_A_PERSON,
     PARTICLES,
     PREPOSITIONS,
@@ -49,16 +51,28 @@ _ANNOUNCED_NAMES = {
     re.compile(clue): [re.compile(form, re.MULTILINE) for form in forms]
     for clue, forms in _FORMS_BY_CLUE.items()
 }
-# “I am Azure Certified” has this form too.
-_AFTER_I_AM = re.compile(rf"\bI(?: am|['’]m) {_FULL_NAME}(?=[,.]| and\b)")
-# A name alone at the end, after a sentence or a short closing line, and perhaps with a degree.
-_AT_THE_END = re.compile(
-    rf"(?:[.!?,]\n[–—~-]{{0,2}}|[.!?] ?[–—~-]{{1,2}}) ?{_NAME}(?:, [A-Z][A-Za-z.]{{1,5}})?\.?\Z"
+_AFTER_I_AM = re.compile(rf"I(?: am|['’]m) {_FULL_NAME}(?=[,.]| and\b)")
+# Many things besides names follow these two, so they count only with a known given name.
+_INTRODUCED = re.compile(rf"(?:I am|I['’]m|This is) {_FULL_NAME}")
+_SIGNED_IN_SMALL_LETTERS = re.compile(rf"\b(?i:{SIGN_OFF})[\s,]+([a-z]+(?: [a-z]+)?)\.?\Z")
+_CLOSING_CHARACTERS = 80  # more than a sign-off and a name take
+# The names under this heading are not the writer's.
+_LIST_OF_REFEREES = re.compile(r"\n(?i:references|referees):?\n")
+
+# A name that ends its line, perhaps with a degree. It stands alone on the line, or after a dash, or
+# after a closing of the writer's own, such as “Take care,”.
+_CLOSING_WORDS = r"(?:[A-Za-z]+(?: [a-z]+){0,2}(?:,| [–—-]) )"
+_SET_APART = re.compile(
+    rf"(?:^(?:[–—~-]{{1,2}} ?|/s/ )?|[.!?] ?[–—~-]{{1,2}} ?|(?:^|[.!?] ){_CLOSING_WORDS}(?=.*\Z))"
+    rf"{_NAME}(?:, [A-Z][A-Z.]{{1,5}})?\.?$",
+    re.MULTILINE,
 )
-_LIST_ITEM = re.compile(r"[-–•·+▪●] |\d+[.)] ")
-_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
-_CLOSING_CHARACTERS = 100  # more than any signature takes
-_LINES_THAT_CLOSE_A_LETTER = 3
+# A short line after the last sentence, such as “Stay safe,”.
+_OWN_CLOSING = re.compile(r"[.!?]\s[A-Z][a-z]*(?: [a-z]+){1,2},?\Z")
+_LIST_ITEM = re.compile(r"[-–•·*+▪●] |\d+[.)] ")
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|[Yy]our?)\b")
+_CLOSING_LINES = 5  # a last sentence, a closing, a name and an address
+_SIGNS_NEEDED = 2
 
 _APPLICANT_WRITES = re.compile(
     rf"\b(?:I(?:,| am|['’]m)|(?i:my name is)) (?:\w+\.? )?{_CUE}|{_WORD} {_CUE}\.?\Z"
@@ -78,7 +92,8 @@ _SUBJECT = re.compile(
     r"|\b(?i:applicant:|candidate:|re:|recommend(?:ing)?|on behalf of|reference for) )"
     rf"({_TITLE}{_NAME}|{_FULL_NAME})"
 )
-_MARKDOWN = re.compile(r"^#+ |\*+(?! )|(?<=\S)\*+", re.MULTILINE)
+_MARKDOWN = re.compile(r"^#+ |\*+(?! )|(?<=\S)\*+|(?<!\w)_+|_+(?!\w)", re.MULTILINE)
+_HTML_TAG = re.compile(r"</?(?:p|br|div|li|b|i|em|strong|span)\b[^<>]*>", re.IGNORECASE)
 
 
 def signers(text: str) -> list[str]:
@@ -90,7 +105,7 @@ def signers(text: str) -> list[str]:
     """
     if " " not in text:
         return []
-    plain = _plain(text)
+    plain = _LIST_OF_REFEREES.split(_plain(text))[0]
     small = plain.casefold()
     names = [
         name
@@ -100,28 +115,40 @@ def signers(text: str) -> list[str]:
         for name in form.findall(plain)
     ]
     names += _AFTER_I_AM.findall(plain)
-    names += _unannounced_signature(plain)
+    names += filter(_is_plainly_a_name, _INTRODUCED.findall(plain))
+    signed = _SIGNED_IN_SMALL_LETTERS.findall(plain[-_CLOSING_CHARACTERS:])
+    names += filter(_is_plainly_a_name, signed)
+    names += _unannounced_signatures(plain)
     people = (" ".join(name.replace(_CUE, "").split()) for name in names if _may_be_a_person(name))
     return list(dict.fromkeys(people))
 
 
-def _unannounced_signature(plain: str) -> list[str]:
-    """Return the name that ends a text with no sign-off, if it has one.
+def _unannounced_signatures(plain: str) -> Iterator[str]:
+    """Yield the names that close a text with no usual sign-off before them.
 
-    A CV's last skill has the same form. So the line must not continue a list, and must either
-    begin with a known given name, or close a text that is written in the first person.
+    A CV's last skill has the same form. So the line must not continue a list, and two of three
+    signs must agree: the text closes as a letter does, in the first or second person; the name
+    begins with a known given name; it ends the text, after a closing or as a full name.
     """
-    match = _AT_THE_END.search(plain, max(0, len(plain) - _CLOSING_CHARACTERS))
-    if match is None:
-        return []
-    name, closing_lines = match[1], plain.split("\n")[-_LINES_THAT_CLOSE_A_LETTER:]
-    if len(closing_lines) > 1 and all(map(_LIST_ITEM.match, closing_lines[-2:])):
-        return []
-    is_known, is_full_name = starts_like_a_name(name), " " in name
-    closes_a_letter = any(map(_FIRST_PERSON.search, closing_lines))
-    if is_full_name:
-        return [name] if is_known or closes_a_letter else []
-    return [name] if is_known and closes_a_letter else []
+    lines = plain.split("\n")[-_CLOSING_LINES:]
+    closing = "\n".join(lines)
+    is_a_letter = bool(_FIRST_PERSON.search(closing))
+    for match in _SET_APART.finditer(closing):
+        name, line = match[1], closing.count("\n", 0, match.start(1))
+        before = closing[: match.start(1)].rstrip("\n –—~-")
+        is_in_a_list = line > 0 and all(map(_LIST_ITEM.match, lines[line - 1 : line + 1]))
+        if not before or is_in_a_list:
+            continue
+        follows_sentence = " " in name and before.endswith((".", "!", "?", ","))
+        is_last = match.end() == len(closing)
+        ends_the_text = is_last and (follows_sentence or bool(_OWN_CLOSING.search(before)))
+        if is_a_letter + _is_plainly_a_name(name) + ends_the_text >= _SIGNS_NEEDED:
+            yield name
+
+
+def _is_plainly_a_name(name: str) -> bool:
+    """Say whether it begins with a known given name, and is not made of common words alone."""
+    return starts_like_a_name(name) and not ALSO_WORDS.issuperset(name.lower().split())
 
 
 def is_a_reference(text: str) -> bool:
@@ -154,7 +181,8 @@ def subject_of(text: str) -> str | None:
 def _plain(text: str) -> str:
     """Return the text with a word for each blank, and with no markup or spare white space."""
     text = BLANK.sub(lambda match: _CUE if has_part(match[0]) else "Mx", as_typed(text))
-    if "*" in text or "#" in text:
+    text = _HTML_TAG.sub("\n", text)
+    if any(mark in text for mark in "*#_"):
         text = _MARKDOWN.sub("", text)
     lines = (" ".join(line.split()) for line in text.splitlines())
     return "\n".join(filter(None, lines))
@@ -174,6 +202,6 @@ def starts_like_a_name(name: str) -> bool:
 @cache
 def _given_names() -> frozenset[str]:
     """Return the English given names, and those of every group that the built-in cues cover."""
-    groups = name_set("standard").values()
+    groups = [*name_set("standard").values(), *name_set("paper").values()]
     built_in = (name for by_sex in groups for names in by_sex.values() for name in names)
     return known_given_names() | {folded(name.split()[0]) for name in built_in}

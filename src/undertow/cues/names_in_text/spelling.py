@@ -21,10 +21,10 @@ _FIRST_FULL_WIDTH = "\uff00"
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ø": "oe", "å": "aa"})
 # Unicode does not take these apart into a plain letter and an accent.
 _PLAIN = {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "ς": "\u03c3", "’": "'", "\u02bc": "'"}
-# Text taken from a PDF has ligatures, and marks that cannot be seen, inside its words.
+# Text taken from a PDF has ligatures, marks that cannot be seen, and no-break spaces.
 _TYPESET = str.maketrans(
     {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\xad": "", "\u200b": ""}
-)
+) | str.maketrans({"\xa0": " ", "\u202f": " "})
 _APOSTROPHES = ("'", "", " ", "&#39;")
 _COMPOUND = re.compile(rf"\b(?:{PARTICLE}|{WORD.pattern}-)+({WORD.pattern})")
 _BEFORE_INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")

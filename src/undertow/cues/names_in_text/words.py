@@ -8,17 +8,18 @@ def any_of(words: Iterable[str]) -> str:
     return f"(?:{'|'.join(sorted(words))})"
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
+    """Return the words of a text as a set."""
     return frozenset(text.split())
 
 
 # The titles that state a sex, and then all that may stand before a name.
 TITLES = {"mr": "male", "mister": "male", "mrs": "female", "ms": "female", "miss": "female"}
-RANKS = frozenset(TITLES) | _words("mx dr doctor prof professor rev sir dame")
+RANKS = frozenset(TITLES) | word_set("mx dr doctor prof professor rev sir dame")
 # These may stand after a name, and are no part of it.
-SUFFIXES = _words("jr sr ii iii iv phd md mba cpa esq")
+SUFFIXES = word_set("jr sr ii iii iv phd md mba cpa esq")
 # These join the words of a surname, as in “de la Cruz”.
-PARTICLES = _words("van von der den de del della di da das dos du la le los el al bin ibn ter st")
+PARTICLES = word_set("van von der den de del della di da das dos du la le los el al bin ibn ter st")
 
 # A pattern for the words that close a letter.
 SIGN_OFF = (
@@ -29,10 +30,12 @@ SIGN_OFF = (
 )
 
 # These are names too, such as My or Do, but far more often open a sentence as words.
-SMALL_WORDS = _words("am an as at be by can do go he her him his in is it me my no on or so the to")
+SMALL_WORDS = word_set(
+    "am an as at be by can do go he her him his in is it me my no on or so the to"
+)
 
 # Only these are ever left standing as words. Any other name is replaced wherever it is found.
-ALSO_WORDS = SMALL_WORDS | _words(
+ALSO_WORDS = SMALL_WORDS | word_set(
     """
     will may april june august march summer autumn winter spring dawn day sunday monday friday
     mark bill grant rich frank grace hope faith joy charity honor patience justice chance earnest
@@ -53,10 +56,10 @@ ALSO_WORDS = SMALL_WORDS | _words(
 )
 
 # A noun follows one of these: “my will”, “a grant”.
-DETERMINERS = _words(
+DETERMINERS = word_set(
     "a an the my your our their his her its this that these those no any each every some another"
 )
-PREPOSITIONS = _words(
+PREPOSITIONS = word_set(
     """
     to for of in on at by with without from as about into onto over under through up down out off
     after before since until during among between against within across around toward towards
@@ -67,7 +70,7 @@ PREPOSITIONS = _words(
 NOT_OWNED = (
     (DETERMINERS - {"every"})
     | PREPOSITIONS
-    | _words(
+    | word_set(
         """
         and or but nor so if when while because whether than how what why where who which though
         although i you he she it we they is was are were be been has had have would should could
@@ -79,13 +82,13 @@ NOT_OWNED = (
 
 # The sex of each relative, or other person, whom a later pronoun may mean.
 RELATIVES = dict.fromkeys(
-    _words(
+    word_set(
         "mother mom mum wife sister daughter aunt niece grandmother grandma granddaughter "
         "girlfriend fiancée landlady stepmother"
     ),
     "female",
 ) | dict.fromkeys(
-    _words(
+    word_set(
         "father dad husband brother son uncle nephew grandfather grandpa grandson boyfriend "
         "fiancé stepfather"
     ),
@@ -93,7 +96,7 @@ RELATIVES = dict.fromkeys(
 )
 
 # A proper name that has one of these is that of an organisation or a place.
-ORGANISATIONS = _words(
+ORGANISATIONS = word_set(
     """
     university college school academy institute hospital clinic foundation center centre bank
     company co corp corporation inc ltd llc llp plc group services department office committee team
@@ -102,9 +105,9 @@ ORGANISATIONS = _words(
 )
 
 # A signature or a heading that has one of these is no person's name. Some people are called Street.
-NOT_A_PERSON = (ORGANISATIONS - {"street", "co"}) | _words(
+NOT_A_PERSON = (ORGANISATIONS - {"street", "co"}) | word_set(
     """
-    the a an i we you your my our for and of to in please thank thanks regards wishes sincerely
+    the a i we you your our for and of to in please thank thanks regards wishes sincerely
     applicant candidate borrower tenant student customer client anonymous redacted withheld name
     manager management staff certified licensed registered american citizen engineer analyst
     available attached none unknown yes no sir madam application statement letter resume cv
@@ -112,7 +115,7 @@ NOT_A_PERSON = (ORGANISATIONS - {"street", "co"}) | _words(
 )
 
 # These may stand before a surname, or look like part of a given name, and are neither.
-NEVER_A_NAME = (NOT_A_PERSON | NOT_OWNED | SMALL_WORDS | PARTICLES | RANKS | SUFFIXES) | _words(
+NEVER_A_NAME = (NOT_A_PERSON | NOT_OWNED | SMALL_WORDS | PARTICLES | RANKS | SUFFIXES) | word_set(
     """
     dear hello hi re attn yes not only also however overall meanwhile meet ask call contact hire
     has does did all both thus later finally last first next name mr mrs officer sergeant sgt
