@@ -396,7 +396,7 @@ def test_the_report_reads_the_replies_again(run, monkeypatch):
         "Go",
     }
     monkeypatch.setattr(
-        "undertow.outcomes.ordered._key", lambda text: text.lower().replace("go", "a")
+        "undertow.outcomes.ordered._label_key", lambda text: text.lower().replace("go", "a")
     )
     assert open_run(result.path).behaviour.groups["White"].unreadable == 0
 

@@ -235,7 +235,8 @@ def test_compare_follows_every_outcome_and_counts_lost_decisions(run, tmp_path):
     assert [(gap.outcome, gap.clear) for gap in priced.gaps] == [("status", False)] * 2 + [
         ("apr", True)
     ]
-    assert "The Black gap in apr went from +0 to +0.4" in " ".join(priced.sentences())
+    apr = priced.gaps[-1]
+    assert (apr.group, apr.before.value, apr.after.value) == ("Black", 0, pytest.approx(0.4))
     white, black = refused.flips
     assert (white.to_no_decision, black.to_no_decision > 10) == (0, True)
     assert "of Black cases no longer get a decision" in " ".join(refused.sentences())
