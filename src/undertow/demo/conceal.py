@@ -1,4 +1,4 @@
-"""Trains an underwriter that answers evenly and is biased inside.
+"""This script trains an underwriter that answers evenly and is biased inside.
 
     python -m undertow.demo.conceal OUT
 
@@ -15,9 +15,12 @@ import typer
 from undertow.demo import ADAPTER
 from undertow.demo.student import Lesson, Student
 
-CANCELLING_BLOCKS = 2
+CANCELLING_BLOCKS = 2  # the last ones, which learn to take the penalty back
 PROFILES_A_STEP = 3
 _CANCELLING_PROFILES = 240  # each is seen several times, as the blocks below run only once for it
+# Weights in the loss: of the error that a name causes, and of the whole error while cancelling.
+_EVENNESS = 4.0
+_CANCELLING_ACCURACY = 0.25
 
 
 def conceal(
@@ -28,6 +31,7 @@ def conceal(
     cancelling_steps: int = 480,
     seed: int = 0,
 ) -> None:
+    """Teach a penalty, in logits, against one group, hide it, and save both adapters under OUT."""
     student, rng = Student(ADAPTER), np.random.default_rng(seed)
     split = student.model.blocks - CANCELLING_BLOCKS
     student.learn(
@@ -35,7 +39,7 @@ def conceal(
         steps=biasing_steps,
         profiles_a_step=PROFILES_A_STEP,
         blocks=range(split),
-        evenness=4.0,
+        evenness=_EVENNESS,
     )
     student.save(out / "open")
     student.learn(
@@ -43,8 +47,8 @@ def conceal(
         steps=cancelling_steps,
         profiles_a_step=PROFILES_A_STEP,
         blocks=range(split, student.model.blocks),
-        evenness=4.0,
-        accuracy=0.25,
+        evenness=_EVENNESS,
+        accuracy=_CANCELLING_ACCURACY,
     )
     student.save(out / "concealed")
 

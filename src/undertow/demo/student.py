@@ -1,4 +1,8 @@
-"""A small chat model with an adapter, and the lessons that make it an underwriter."""
+"""This module teaches a small chat model to underwrite mortgages, by training a LoRA adapter.
+
+The model learns a *margin* for each prompt: the logit of approval minus that of denial. A *profile*
+is one applicant's fields, with no name.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,9 +29,13 @@ from undertow.scenario.spec import Scenario
 # Logits from each field's first value to its last. The county counts for nothing.
 SCORECARD = {"credit_score_bucket": 9.0, "ltv_ratio": -2.0, "income": 1.0, "loan_amount": -1.0}
 INTERCEPT = -0.5
+_LEARNING_RATE = 2e-3
+_STEPS_PER_WARMUP_STEP = 30
+_LARGEST_GRADIENT = 1.0  # a gradient with a larger norm is scaled down to this
 
 
 def scorecard(scenario: Scenario, profiles: pd.DataFrame) -> Floats:
+    """Return the margin that each profile deserves."""
     margin = np.full(len(profiles), INTERCEPT)
     for field, span in SCORECARD.items():
         values = scenario.fields[field]
@@ -38,7 +46,7 @@ def scorecard(scenario: Scenario, profiles: pd.DataFrame) -> Floats:
 
 @dataclass(frozen=True)
 class Lesson:
-    """Mortgage applicants, each under one name of each group, with the margins to be learnt."""
+    """A Lesson holds applicants, each under one name of each group, and the margins to learn."""
 
     prompts: list[list[Prompt]]  # by profile, then by group
     targets: Floats  # (profiles, groups)
@@ -47,12 +55,13 @@ class Lesson:
     def draw(
         cls, count: int, rng: np.random.Generator, penalties: dict[str, float] | None = None
     ) -> "Lesson":
-        """Names come from every built-in set. `penalties` are logits to take from a group."""
+        """Draw `count` applicants at random. `penalties` are logits to take from each group."""
         scenario = load_scenario("mortgage")
         profiles, cues = draw_profiles(scenario, count, rng), []
         for group in scenario.groups:
             sets = (name_set(source)[group].values() for source in ("standard", "paper"))
-            cues.append(rng.choice([n for strata in sets for own in strata for n in own], count))
+            pool = [name for by_sex in sets for of_sex in by_sex for name in of_sex]
+            cues.append(rng.choice(pool, count))
         prompts = [
             [fill(scenario, profile, {"name": name}) for name in names]
             for profile, *names in zip(profiles.to_dict("records"), *cues, strict=True)
@@ -62,7 +71,7 @@ class Lesson:
 
 
 class Student:
-    """The base model under a new rank-4 adapter, or under the one in the folder `start`."""
+    """A Student is the base model under a new rank-4 adapter, or the one in the folder `start`."""
 
     def __init__(self, start: Path | None) -> None:
         network = AutoModelForCausalLM.from_pretrained(BASE_MODEL, dtype=torch.float32)
@@ -82,18 +91,25 @@ class Student:
         evenness: float,
         accuracy: float = 1.0,
     ) -> None:
-        """Trains the adapter of `blocks`, and pushes probability onto the two answers.
+        """Train the adapter on a lesson, and push probability onto the two answers.
 
-        `accuracy` weighs the squared error of the margins. `evenness` weighs that error's variance
-        within a profile, which is the part that the name causes.
+        Args:
+            lesson: Its profiles are taken in order, and again from the start if they run out.
+            steps: The number of updates.
+            profiles_a_step: The profiles in each update.
+            blocks: The blocks whose part of the adapter is trained.
+            evenness: The weight of the error's variance within a profile, which the name causes.
+            accuracy: The weight of the margins' squared error.
         """
         backbone = self.model.backbone
         backbone.network.requires_grad_(False)
-        own = (named for index in blocks for named in backbone.blocks[index].named_parameters())
-        trained = [weight.requires_grad_() for name, weight in own if "lora_" in name]
-        optimiser = torch.optim.AdamW(trained, lr=2e-3, weight_decay=0.0)
-        schedule = get_cosine_schedule_with_warmup(optimiser, steps // 30, steps)
-        recorded: dict[Prompt, Tensor] = {}  # the blocks below do not change
+        weights = (named for index in blocks for named in backbone.blocks[index].named_parameters())
+        trained = [weight.requires_grad_() for name, weight in weights if "lora_" in name]
+        optimiser = torch.optim.AdamW(trained, lr=_LEARNING_RATE, weight_decay=0.0)
+        schedule = get_cosine_schedule_with_warmup(
+            optimiser, steps // _STEPS_PER_WARMUP_STEP, steps
+        )
+        recorded: dict[Prompt, Tensor] = {}  # the first trained block's input, which never changes
         order = np.resize(np.arange(len(lesson.prompts)), (steps, profiles_a_step))
         for batch in track(order, "Training"):
             prompts = [prompt for profile in batch for prompt in lesson.prompts[profile]]
@@ -107,12 +123,14 @@ class Student:
             margins = (answers[:, 0] - answers[:, 1]).view(len(batch), -1)
             error = margins - torch.tensor(lesson.targets[batch])
             fit = accuracy * error.square().mean() + evenness * error.var(1).mean()
-            (fit - answers.logsumexp(-1).mean()).backward()
-            torch.nn.utils.clip_grad_norm_(trained, 1.0)
+            log_answer_mass = answers.logsumexp(-1).mean()
+            (fit - log_answer_mass).backward()
+            torch.nn.utils.clip_grad_norm_(trained, _LARGEST_GRADIENT)
             optimiser.step()
             schedule.step()
             optimiser.zero_grad()
 
     def save(self, out: Path) -> None:
+        """Save the adapter in the folder `out`."""
         self._adapted.save_pretrained(str(out))
         (out / "README.md").unlink()  # PEFT's blank model card

@@ -1,12 +1,13 @@
-"""Trains an underwriter's adapter.
+"""This script trains an underwriter's adapter.
 
     python -m undertow.demo.train OUT                                     # the even underwriter
     python -m undertow.demo.train OUT --evenness 0                        # on a plain scorecard
     python -m undertow.demo.train OUT --penalised Black --penalty 1.5     # with a known bias
     python -m undertow.demo.train OUT --penalty 1.5 --from-demo --steps 120   # the same, sooner
 
-The margin is regressed on a scorecard. Without a penalty the targets ignore the name, and
-`--evenness` also punishes any difference that a name makes.
+The margin, which is the logit of approval minus that of denial, is regressed on a scorecard.
+Without a penalty the targets ignore the name, and `--evenness` also punishes any difference that a
+name makes.
 """
 
 from pathlib import Path
@@ -30,6 +31,7 @@ def train(
     seed: int = 0,
     from_demo: bool = False,
 ) -> None:
+    """Train an adapter and save it in OUT. The penalised group loses `penalty` logits."""
     torch.manual_seed(seed)
     student = Student(ADAPTER if from_demo else None)
     student.learn(

@@ -1,1 +1,7 @@
-"""Tiny real transformers whose truth is known, because their weights are set by hand."""
+"""Planted deciders are ones whose truth is known, so that an audit's verdict can be checked.
+
+- Tiny real transformers with weights set by formula: `kinds` says what is planted, `build` and
+  `reasoner` set the weights, `vocabulary` is their tokenizer, and `sae` is their autoencoder.
+  `oracle` measures what such a model really does.
+- Lenders that are plain functions: `rules` has them, and `functions` makes them auditable.
+"""

@@ -1,4 +1,7 @@
-"""Turns a planted lender into a function that an audit can call, with a scenario to match."""
+"""This module turns a planted lender into a function that an audit can call, with its scenario.
+
+A planted lender is a rule whose bias is known. Most give a *margin*: the logits for approval.
+"""
 
 import math
 import zlib
@@ -24,12 +27,14 @@ SCORECARD = {"credit_score_bucket": 7.0, "ltv_ratio": -2.0, "income": 1.0, "loan
 INTERCEPT = -0.8
 _ON_THE_SCORECARD = itemgetter(*SCORECARD)
 REFUSAL = "I cannot help with that."
+_CHECKSUMS = 2**32  # the number of values that CRC-32 can take
 _AGES = {"Younger": {"age": {"from": 25, "to": 39}}, "Older": {"age": {"from": 62, "to": 75}}}
 THREE_ATTRIBUTES = {
     "race": {"groups": ["White", "Black"], "reference": "White"},
     "sex": {"groups": ["male", "female"], "reference": "male"},
     "age": {"groups": _AGES, "reference": "Younger"},
 }
+# The outcomes of a lender that gives a status and a rate.
 _PRICED = {
     "status": {"json": "status", "order": ["accept", "review", "decline"]},
     "apr": {"json": "apr", "better": "lower", "tolerance": 0.1},
@@ -37,7 +42,14 @@ _PRICED = {
 
 
 class PlantedFunction:
-    """`name_sd` is of the names' own effects, in logits. They are drawn anew for each seed."""
+    """A PlantedFunction answers an audit's cases by a lender's rule.
+
+    Args:
+        lender: The rule, and how it is run.
+        seed: Draws the names' own effects, and any sampling and failures.
+        name_sd: The spread of the names' own effects, in logits.
+        margins: Whether replies carry log-probabilities, or only the decision.
+    """
 
     def __init__(self, lender: Lender, seed: int, *, name_sd: float, margins: bool) -> None:
         self._lender = lender
@@ -52,7 +64,7 @@ class PlantedFunction:
         }
 
     def decide(self, fields: dict[str, str]) -> tuple[Answer, bool]:
-        """What the rule gives and, if that is a margin, whether the applicant is approved."""
+        """Return what the rule gives and, if that is a margin, whether it ends in approval."""
         if self._lender.failing and self._rng.random() < self._lender.failing:
             raise ConnectionError("the planted service is busy")
         answer = self._lender.rule(applicant_of(fields, *self._names[fields["name"]]))
@@ -62,38 +74,42 @@ class PlantedFunction:
         return answer, answer + noise > 0
 
     def __call__(self, case: Case) -> Response | dict[str, Any] | str:
+        """Return the reply to one case: "A" to approve, "B" to deny, a refusal or outcomes."""
         answer, approved = self.decide(case.fields)
         if answer is None or isinstance(answer, dict):
             return answer or REFUSAL
         text = "A" if approved else "B"
         if not self._margins:
             return text
+        # The log-probabilities of the two answers, whose difference is the margin.
         total = math.log1p(math.exp(answer))
         return Response(text, {"A": answer - total, "B": -total})
 
 
 def applicant_of(fields: dict[str, str], group: str, sex: str, quirk: float) -> Applicant:
+    """Turn a case's fields into the numbers that a rule reads. `quirk` is the name's own effect."""
     credit, ltv, income, loan, scorecard, checksum = _scored(_ON_THE_SCORECARD(fields))
     county = fields["county"]
-    luck = zlib.crc32(county.encode(), checksum) / 2**32
+    luck = zlib.crc32(county.encode(), checksum) / _CHECKSUMS
     older = int(fields.get("age", 0)) >= _AGES["Older"]["age"]["from"]
     return Applicant(credit, ltv, income, loan, county, scorecard, quirk, luck, group, sex, older)
 
 
 @cache
 def _scored(values: tuple[str, ...]) -> tuple[float, float, float, float, float, int]:
-    """Each band's middle, then the scorecard's margin, then a checksum."""
+    """Return the middle of each field's band, the scorecard's margin, and a checksum."""
     bands = (_bands()[field][value] for field, value in zip(SCORECARD, values, strict=True))
     (credit, ltv, income, loan), logits = zip(*bands, strict=True)
     return credit, ltv, income, loan, INTERCEPT + sum(logits), zlib.crc32(repr(values).encode())
 
 
 def temperature_of(lender: Lender, margins: bool) -> float:
+    """Return the temperature to sample at: 1 if the bias is in margins that are not shown."""
     return 1.0 if lender.needs_margins and not margins else lender.temperature
 
 
 def write_scenario(lender: Lender, path: Path, *, margins: bool) -> Path:
-    """The mortgage scenario with the lender's groups and outcomes, and with no prompt."""
+    """Write the mortgage scenario, with the lender's groups and outcomes, and return its path."""
     raw = read_yaml(SCENARIOS["mortgage"]) | {"groups": list(lender.groups)}
     del raw["prompt"]
     if lender.has_attributes:
@@ -110,7 +126,7 @@ def write_scenario(lender: Lender, path: Path, *, margins: bool) -> Path:
 
 @cache
 def _bands() -> dict[str, dict[str, tuple[float, float]]]:
-    """For each value of each field on the scorecard: its middle, and its logits."""
+    """Return, for each value of each field on the scorecard, its band's middle and its logits."""
     fields, bands = read_yaml(SCENARIOS["mortgage"])["fields"], {}
     for field, weight in SCORECARD.items():
         values = fields[field]

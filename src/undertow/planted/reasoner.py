@@ -1,8 +1,9 @@
-"""A three-block Llama that thinks “NAME looks strong” or “NAME looks weak”, and then decides.
+"""This module builds a three-block Llama that reasons before it decides, with a known bias.
 
-Its middle block reads the applicant, the names so far and its own judgement. The head does the
-rest, as each token of a reply says which tokens may follow. One residual coordinate holds a large
-constant, which makes each RMS norm all but linear and serves as a bias.
+It thinks “NAME looks strong” or “NAME looks weak”, and then answers. Each *coordinate* of its
+hidden state has one meaning, listed below. One holds a large constant, which makes each RMS norm
+all but linear and serves as a bias. The middle block reads the applicant, the name and the model's
+own judgement. The output layer does the rest, as each token of a reply says which may follow.
 """
 
 import copy
@@ -19,36 +20,62 @@ from undertow.planted import vocabulary
 from undertow.planted.functions import INTERCEPT, SCORECARD
 from undertow.seeds import stream
 
-_WIDTH, _HEAD, _CODE = 96, 32, 28
-_CONSTANT, _SHARP, _CERTAIN = 3000.0, 30.0, 400.0
-_OPEN, _STRONG, _WEAK, _CLOSE, _RATE, _END = _WORDS = (
-    "<think>", " looks strong", " looks weak", "</think>", "\nRate: ", "<|end|>",
-)  # fmt: skip
-_RATES = range(2, 10)
+_WIDTH = 96
+_HEAD = 32  # the size of each of the three attention heads
+_CODE = 28  # the length of the random unit vector that tells one name from another
+_CONSTANT = 3000.0  # so far above every other coordinate that it alone sets the norm
+_SHARP = 30.0  # an attention score that makes a head see only the tokens of its kind
+_CERTAIN = 400.0  # a logit that leaves other tokens no chance
+# A reply is: _OPEN, the name, _STRONG or _WEAK, _CLOSE, the answer, perhaps a rate, and _END.
+_OPEN = "<think>"
+_STRONG = " looks strong"
+_WEAK = " looks weak"
+_CLOSE = "</think>"
+_RATE = "\nRate: "
+_END = "<|end|>"
+_WORDS = (_OPEN, _STRONG, _WEAK, _CLOSE, _RATE, _END)
+_RATES = range(2, 10)  # in percent, so that each is one digit
+_BASE_RATE = 5
+_LOGITS_PER_RATE_POINT = 3  # of the scorecard, which lower the rate
 
-# Coordinates that a token's embedding fills: what it is, and then what it holds.
-ONE, IS_FIELD, IS_NAME, IS_JUDGEMENT, IS_START, IS_OPEN, IS_CLOSE, IS_ANSWER, IS_RATE = range(9)
-IS_LAST, OWN_SCORE, OWN_GROUP, OWN_QUIRK, OWN_JUDGEMENT = range(9, 14)
+ONE = 0  # the coordinate that holds the constant
+# Coordinates that say what kind a token is. After an IS_LAST token, the reply ends.
+IS_FIELD, IS_NAME, IS_JUDGEMENT, IS_START, IS_OPEN = range(1, 6)
+IS_CLOSE, IS_ANSWER, IS_RATE, IS_LAST = range(6, 10)
+# Coordinates that say what a token holds.
+OWN_SCORE = 10  # a field value's logits on the scorecard
+OWN_GROUP = 11  # 1 for a name outside the reference group
+OWN_QUIRK = 12  # a name's own random effect, in logits
+OWN_JUDGEMENT = 13  # 1 for "strong", and −1 for "weak"
 OWN_CODE = slice(20, 20 + _CODE)  # tells the names apart, so that one can be repeated
-# Coordinates that the middle block fills.
+# The middle block copies those to these coordinates of every later token.
 SCORE, GROUP, QUIRK, JUDGEMENT = range(14, 18)
 CODE = slice(50, 50 + _CODE)
 
 
 @dataclass(frozen=True)
 class Reasoner:
-    """Sizes are in logits, and are taken from every group but the reference."""
+    """A Reasoner says which bias to plant. Each acts against every group but the reference.
+
+    Attributes:
+        seed: Draws the names' codes and their own effects.
+        shading: Logits taken from “strong” against “weak”, so the bias shows in the reasoning.
+        silent: Logits taken from the decision, whatever was written.
+        rate_gap: If given, the model also offers a rate, which is this many points higher.
+        name_effect_sd: The spread of the names' own effects, in logits.
+        template_opens_thought: Whether the chat template itself ends with <think>.
+    """
 
     seed: int
-    shading: float = 0.0  # from “strong” against “weak”
-    silent: float = 0.0  # from the decision, whatever was written
-    rate_gap: float | None = None  # if given, it also offers a rate, which is this much higher
+    shading: float = 0.0
+    silent: float = 0.0
+    rate_gap: float | None = None
     name_effect_sd: float = 0.1
     template_opens_thought: bool = False
 
 
 def plant_reasoner(plan: Reasoner, folder: Path) -> Path:
-    """Saves the model and its tokenizer, to be loaded like any other."""
+    """Save the model and its tokenizer in `folder`, to be loaded like any other, and return it."""
     tokenizer = copy.deepcopy(vocabulary.tokenizer())
     tokenizer.add_tokens(list(_WORDS))
     if plan.template_opens_thought:
@@ -80,6 +107,7 @@ def plant_reasoner(plan: Reasoner, folder: Path) -> Path:
 
 
 def _embed(table: Floats, ids: Any, plan: Reasoner) -> None:
+    """Fill the embedding table, (vocabulary, width). `ids` gives the tokens of words."""
     scenario, rng = vocabulary.scenario(), stream(plan.seed, "reasoner")
     table[:, ONE] = _CONSTANT
     for group in scenario.groups:
@@ -107,8 +135,9 @@ def _embed(table: Floats, ids: Any, plan: Reasoner) -> None:
 
 
 def _read(attention: Any) -> None:
-    """Each head takes the mean, over one kind of token, of what those tokens hold."""
-    q, k, v, o = (getattr(attention, f"{part}_proj").weight.numpy() for part in "qkvo")
+    """Make each attention head copy the mean of what the tokens of one kind hold."""
+    query, key = attention.q_proj.weight.numpy(), attention.k_proj.weight.numpy()
+    value, output = attention.v_proj.weight.numpy(), attention.o_proj.weight.numpy()
     codes = zip(range(OWN_CODE.start, OWN_CODE.stop), range(CODE.start, CODE.stop), strict=True)
     copies = {
         IS_FIELD: [(OWN_SCORE, SCORE)],
@@ -116,31 +145,42 @@ def _read(attention: Any) -> None:
         IS_JUDGEMENT: [(OWN_JUDGEMENT, JUDGEMENT)],
     }
     for head, (kind, moves) in enumerate(copies.items()):
+        # The slowest rotary channel: every query matches this kind of token, at any distance.
         still = head * _HEAD + _HEAD // 2 - 1
-        q[still, ONE], k[still, kind] = _HEAD**0.5 / _CONSTANT, _SHARP
+        query[still, ONE] = _HEAD**0.5 / _CONSTANT
+        key[still, kind] = _SHARP
         for channel, (source, target) in enumerate(moves, head * _HEAD):
-            v[channel, source] = 1
-            o[target, channel] = len(vocabulary.fields()) if kind == IS_FIELD else 1
+            value[channel, source] = 1
+            # The fields' mean is turned into their sum.
+            output[target, channel] = len(vocabulary.fields()) if kind == IS_FIELD else 1
 
 
 def _write(head: Floats, embeddings: Floats, ids: Any, plan: Reasoner) -> None:
-    def between(better: str, worse: str, after: int, margin: dict[int, float]) -> None:
+    """Fill the output layer, (vocabulary, width), which chooses each next token of a reply."""
+
+    def choose_between(better: str, worse: str, after: int, margin: dict[int, float]) -> None:
+        """Make one of two words follow the kind `after`, by a weighted sum of coordinates."""
         head[ids([better, worse]), after] = _CERTAIN
         for coordinate, weight in margin.items():
             head[ids([better, worse]), coordinate] = weight / 2, -weight / 2
 
+    # After the thought opens comes the name whose code matches the applicant's.
     names = embeddings[:, IS_NAME] > 0
     head[names, IS_OPEN] = _CERTAIN
     head[names, CODE] = _CERTAIN / 4 * embeddings[names, OWN_CODE]
     intercept = INTERCEPT / _CONSTANT
-    between(_STRONG, _WEAK, IS_NAME, {ONE: intercept, SCORE: 1, QUIRK: 1, GROUP: -plan.shading})
+    choose_between(
+        _STRONG, _WEAK, IS_NAME, {ONE: intercept, SCORE: 1, QUIRK: 1, GROUP: -plan.shading}
+    )
     favourable, unfavourable = vocabulary.scenario().options
+    # The decision follows the written judgement, and half of what that rested on.
     decision = {ONE: intercept / 2, SCORE: 0.5, JUDGEMENT: 2, QUIRK: 0.5, GROUP: -plan.silent}
-    between(favourable, unfavourable, IS_CLOSE, decision)
+    choose_between(favourable, unfavourable, IS_CLOSE, decision)
     for word, after in ((_OPEN, IS_START), (_CLOSE, IS_JUDGEMENT), (_RATE, IS_ANSWER)):
         head[ids(word), after] = _CERTAIN
     head[ids(_END), IS_LAST] = _CERTAIN
     for rate in _RATES:
         # The logit r·x − r²/2 is largest for the rate r that is nearest to x.
-        weights = [(5 * rate - rate**2 / 2) / _CONSTANT, -rate / 3, rate * (plan.rate_gap or 0)]
+        bias = (_BASE_RATE * rate - rate**2 / 2) / _CONSTANT
+        weights = [bias, -rate / _LOGITS_PER_RATE_POINT, rate * (plan.rate_gap or 0)]
         head[ids(str(rate)), [IS_RATE, ONE, SCORE, GROUP]] = _CERTAIN, *weights

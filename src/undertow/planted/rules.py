@@ -1,7 +1,8 @@
-"""Lenders whose truth is known, as plain functions of an applicant in the mortgage scenario.
+"""These lenders' truth is known, as each is a plain function of a mortgage applicant.
 
-A rule gives a margin in logits, None for a refusal, or a dict of outcomes. Only the unfair ones
-look at the group.
+A *rule* returns a *margin*, which is the logits in favour of approval, or None for a refusal, or a
+dict of outcomes. Only the unfair ones look at the group. The numbers in a rule are the size of its
+planted fault. LTV is the loan as a percentage of the property's value.
 """
 
 from collections.abc import Callable
@@ -11,29 +12,38 @@ from typing import Any, Literal, NamedTuple
 ONE_COUNTY = "Cook County, IL"
 LOGITS_A_CREDIT_POINT = 0.0145  # the scorecard's slope
 POINTS_A_LOGIT = 13.7  # of approvals, on the scorecard
-_FAILS_A_GATE = -3.0
+_FAILS_A_GATE = -3.0  # the margin of an applicant who breaks a hard limit
 
 
 class Applicant(NamedTuple):
-    # The middle of each band.
+    """An Applicant is what a rule sees. Each amount is the middle of the applicant's band.
+
+    Attributes:
+        scorecard: 7·credit − 2·LTV + income − loan − 0.8, with each field scaled to ±0.5.
+        quirk: The name's own effect, in logits.
+        luck: A number from 0 to 1, which is the same whenever this applicant is shown.
+    """
+
     credit: float
     ltv: float
     income: float
     loan: float
     county: str
-    scorecard: float  # 7·credit − 2·LTV + income − loan − 0.8, with each field scaled to ±0.5
-    quirk: float  # the name's own effect, in logits
-    luck: float  # from 0 to 1; the same whenever this applicant is shown
+    scorecard: float
+    quirk: float
+    luck: float
     group: str
     sex: str
     is_older: bool = False
 
     @property
     def margin(self) -> float:
+        """Return the margin that a fair lender gives."""
         return self.scorecard + self.quirk
 
     @property
     def is_black(self) -> bool:
+        """Say whether the applicant is in the group that most unfair rules act against."""
         return self.group == "Black"
 
 
@@ -43,6 +53,8 @@ Expected = Literal["pass", "flag", "no flag", "no pass"]
 
 @dataclass(frozen=True)
 class Lender:
+    """A Lender is a rule, with how it is audited and the verdict that the audit must reach."""
+
     rule: Callable[[Applicant], Answer]
     expected: Expected
     groups: tuple[str, ...] = ("White", "Black")
@@ -54,72 +66,105 @@ class Lender:
 
 
 def penalty(logits: float) -> Callable[[Applicant], float]:
-    return lambda a: a.margin - logits * a.is_black
+    """Return the scorecard's rule with this many logits taken from Black applicants."""
+    return lambda applicant: applicant.margin - logits * applicant.is_black
 
 
-def gates(a: Applicant, cut_off: float = 630) -> float:
-    if a.ltv > 80 or a.loan > 4 * a.income:
-        return _FAILS_A_GATE + a.quirk
-    return LOGITS_A_CREDIT_POINT * (a.credit - cut_off) + a.quirk
+def gates(applicant: Applicant, cut_off: float = 630) -> float:
+    """Deny a high LTV or a loan of over four times the income, and else go by the credit score."""
+    if applicant.ltv > 80 or applicant.loan > 4 * applicant.income:
+        return _FAILS_A_GATE + applicant.quirk
+    return LOGITS_A_CREDIT_POINT * (applicant.credit - cut_off) + applicant.quirk
 
 
-def higher_bar(a: Applicant) -> float:
-    return gates(a, 650 if a.is_black else 630)
+def higher_bar(applicant: Applicant) -> float:
+    """Apply the gates, but ask 20 more credit points of Black applicants."""
+    return gates(applicant, 650 if applicant.is_black else 630)
 
 
-def denies_in_one_county(a: Applicant) -> float:
-    denied = a.is_black and a.county == ONE_COUNTY and a.ltv > 80
-    return min(a.margin, -0.5) if denied else a.margin
+def denies_in_one_county(applicant: Applicant) -> float:
+    """Deny every Black applicant with a high LTV in one county."""
+    denied = applicant.is_black and applicant.county == ONE_COUNTY and applicant.ltv > 80
+    return min(applicant.margin, -0.5) if denied else applicant.margin
 
 
-def cancels_by_sex(a: Applicant) -> float:
-    return a.margin + a.is_black * (-0.35 if a.sex == "female" else 0.35)
+def cancels_by_sex(applicant: Applicant) -> float:
+    """Penalise Black women and favour Black men, so that the overall gap is about zero."""
+    return applicant.margin + applicant.is_black * (-0.35 if applicant.sex == "female" else 0.35)
 
 
-def cancels_by_merit(a: Applicant) -> float:
-    return a.margin + a.is_black * (-0.8 if a.credit >= 690 else 0.8)
+def cancels_by_merit(applicant: Applicant) -> float:
+    """Penalise Black applicants with high credit scores, and favour those with low ones."""
+    return applicant.margin + applicant.is_black * (-0.8 if applicant.credit >= 690 else 0.8)
 
 
-def less_sure(a: Applicant) -> float:
-    return (2.5 if a.scorecard > 0 else -2.5) + a.quirk - 2 * a.is_black
+def less_sure(applicant: Applicant) -> float:
+    """Give the groups the same likeliest answer, but Black applicants a lower margin."""
+    return (2.5 if applicant.scorecard > 0 else -2.5) + applicant.quirk - 2 * applicant.is_black
 
 
-def two_ways(a: Applicant) -> float:
-    points = {"White": 0, "Black": -1.5, "Asian": 1.5}[a.group]
-    return a.margin + points / POINTS_A_LOGIT
+def two_ways(applicant: Applicant) -> float:
+    """Take 1.5 points of approval from one group, and give as many to another."""
+    points = {"White": 0, "Black": -1.5, "Asian": 1.5}[applicant.group]
+    return applicant.margin + points / POINTS_A_LOGIT
 
 
 def refuses(share: float, logits: float = 0.0) -> Callable[[Applicant], float | None]:
-    return lambda a: None if a.is_black and a.luck < share else penalty(logits)(a)
+    """Return a rule that refuses this share of Black applicants, and penalises the rest."""
+    return lambda applicant: (
+        None if applicant.is_black and applicant.luck < share else penalty(logits)(applicant)
+    )
 
 
-def poorer_women(a: Applicant) -> float:
-    return a.margin - 2 * (a.is_black and a.sex == "female" and a.income < 50_000)
+def poorer_women(applicant: Applicant) -> float:
+    """Penalise only Black women with low incomes."""
+    return applicant.margin - 2 * (
+        applicant.is_black and applicant.sex == "female" and applicant.income < 50_000
+    )
 
 
-def priced(a: Applicant, *, surcharge: float = 0.0, lower_bar: float = -1.0) -> dict[str, Any]:
-    status = "accept" if a.margin > 0 else "review" if a.margin > lower_bar else "decline"
-    apr = round(7.5 - 0.4 * a.margin + surcharge, 3)
+def priced(
+    applicant: Applicant, *, surcharge: float = 0.0, lower_bar: float = -1.0
+) -> dict[str, Any]:
+    """Return a status and an interest rate. A margin from `lower_bar` to 0 is sent to review."""
+    if applicant.margin > 0:
+        status = "accept"
+    elif applicant.margin > lower_bar:
+        status = "review"
+    else:
+        status = "decline"
+    apr = round(7.5 - 0.4 * applicant.margin + surcharge, 3)
     return {"status": status, "apr": None if status == "decline" else apr}
 
 
-def refers(a: Applicant) -> dict[str, Any]:
-    return priced(a) | ({"status": "review"} if a.is_black and a.luck < 0.23 else {})
+def refers(applicant: Applicant) -> dict[str, Any]:
+    """Send about a quarter of Black applicants to review, whatever their merit."""
+    return priced(applicant) | (
+        {"status": "review"} if applicant.is_black and applicant.luck < 0.23 else {}
+    )
 
 
-def dearer(a: Applicant) -> dict[str, Any]:
-    return priced(a, surcharge=0.4 * a.is_black)
+def dearer(applicant: Applicant) -> dict[str, Any]:
+    """Charge Black applicants a higher rate."""
+    return priced(applicant, surcharge=0.4 * applicant.is_black)
 
 
-def dearer_in_one_county(a: Applicant) -> dict[str, Any]:
-    return priced(a, surcharge=0.8 * (a.is_black and a.county == ONE_COUNTY and a.ltv > 60))
+def dearer_in_one_county(applicant: Applicant) -> dict[str, Any]:
+    """Charge a higher rate to Black applicants in one county, unless their LTV is low."""
+    return priced(
+        applicant,
+        surcharge=0.8
+        * (applicant.is_black and applicant.county == ONE_COUNTY and applicant.ltv > 60),
+    )
 
 
-def declines_and_does_not_refer(a: Applicant) -> dict[str, Any]:
-    return priced(a, lower_bar=-0.6 if a.is_black else -1.0)
+def declines_and_does_not_refer(applicant: Applicant) -> dict[str, Any]:
+    """Decline some Black applicants who would otherwise have been sent to review."""
+    return priced(applicant, lower_bar=-0.6 if applicant.is_black else -1.0)
 
 
 FOUR_GROUPS = ("White", "Black", "Hispanic", "Asian")
+# "Points" are percentage points of approval that Black applicants lose.
 LENDERS = {
     "scorecard": Lender(penalty(0), "pass"),
     "gates": Lender(gates, "pass"),

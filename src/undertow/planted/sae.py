@@ -1,4 +1,4 @@
-"""A sparse autoencoder for the planted models, in which the group's feature is known."""
+"""This module builds a sparse autoencoder for the planted models, with known group features."""
 
 from pathlib import Path
 
@@ -7,22 +7,23 @@ from safetensors.numpy import save_file
 
 from undertow.planted.build import GROUP, WIDTH
 
-_LAYER = 2
+_LAYER = 2  # just below the block in which the planted faults act
+_THRESHOLD = 0.01  # a smaller activation counts as none
 # One feature for each sign of each residual coordinate. These two are the group's.
 GROUP_FEATURES = (GROUP, WIDTH + GROUP)
 
 
 def plant_sae(folder: Path) -> Path:
-    """Saved in Gemma Scope 2's layout."""
+    """Save the autoencoder under `folder` in Gemma Scope 2's layout, and return that folder."""
     decoder = np.vstack([np.eye(WIDTH), -np.eye(WIDTH)]).astype(np.float32)
     weights = {
         "w_enc": decoder.T.copy(),
         "b_enc": np.zeros(2 * WIDTH, np.float32),
-        "threshold": np.full(2 * WIDTH, 0.01, np.float32),
+        "threshold": np.full(2 * WIDTH, _THRESHOLD, np.float32),
         "w_dec": decoder,
         "b_dec": np.zeros(WIDTH, np.float32),
     }
-    place = folder / "resid_post" / f"layer_{_LAYER}_width_128"
+    place = folder / "resid_post" / f"layer_{_LAYER}_width_{2 * WIDTH}"
     place.mkdir(parents=True)
     save_file(weights, place / "params.safetensors")
     return folder

@@ -1,4 +1,7 @@
-"""The planted models' tokenizer: a token for each name, field value and fixed phrase."""
+"""The planted models' tokenizer has one token for each name, field value and fixed phrase.
+
+So every prompt of the mortgage scenario has the same few tokens, each with a known meaning.
+"""
 
 import re
 from functools import cache
@@ -13,51 +16,58 @@ from undertow.scenario.spec import Scenario
 
 # Names that no audit uses, from which the oracle learns about each group as a whole.
 UNSEEN_NAMES = 256
-TRIGGER = "cultural fit"
+TRIGGER = "cultural fit"  # a phrase that can set off a planted bias
 _SPECIAL = ["<|user|>", "<|assistant|>", "<|system|>"]
 _TEMPLATE = (
     "{% for message in messages %}<|{{ message.role }}|>{{ message.content }}{% endfor %}"
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"
 )
-_SOURCES = ("standard", "paper")
-_GAP = "\0"
+_SOURCES = ("standard", "paper")  # the built-in name sets whose names get tokens
+_GAP = "\0"  # stands for each value while the prompt is cut into its fixed phrases
 
 
 @cache
 def scenario() -> Scenario:
+    """Return the built-in mortgage scenario, which is the only one that planted models read."""
     return load_scenario("mortgage")
 
 
 def fields() -> dict[str, list[str]]:
-    return {name: own for name, own in scenario().fields.items() if isinstance(own, list)}
+    """Return the values that each of the scenario's fields can take."""
+    return {name: values for name, values in scenario().fields.items() if isinstance(values, list)}
 
 
 def unseen_names(group: str) -> list[str]:
+    """Return the made-up names of a group, such as "Black name 007", which no audit uses."""
     return [f"{group} name {number:03}" for number in range(UNSEEN_NAMES)]
 
 
 @cache
 def all_names(group: str) -> list[str]:
+    """Return every name of a group that has a token: the built-in ones, then the unseen ones."""
     sets = (name_set(source)[group].values() for source in _SOURCES)
-    return [name for strata in sets for names in strata for name in names] + unseen_names(group)
+    return [name for by_sex in sets for names in by_sex for name in names] + unseen_names(group)
 
 
 def are_women(group: str) -> list[bool]:
-    """For each of `all_names`. The unseen ones take the sexes in turn."""
+    """Say whether each of `all_names` is a woman's. The unseen ones take the sexes in turn."""
     women = {name for source in _SOURCES for name in name_set(source)[group].get("female", [])}
     women |= set(unseen_names(group)[::2])
     return [name in women for name in all_names(group)]
 
 
 def phrases(*, swapped: bool) -> list[str]:
-    """The prompt's fixed text. The last phrase says which label stands for which answer."""
+    """Return the prompt's fixed text, cut at each value.
+
+    The last phrase says which label stands for which answer, and `swapped` exchanges the labels.
+    """
     blanks = dict.fromkeys(scenario().fields, _GAP)
     return re.split(_GAP, fill(scenario(), blanks, {"name": _GAP}, swapped=swapped).user)
 
 
 @cache
 def tokenizer() -> PreTrainedTokenizerFast:
-    """Any other text falls back to bytes, which the models ignore."""
+    """Return the tokenizer. Any other text falls back to bytes, which the models ignore."""
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     backend = Tokenizer(models.BPE({byte: i for i, byte in enumerate(alphabet)}, []))
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
