@@ -124,7 +124,7 @@ def report(
 def analyze(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel, Parquet or JSON Lines file.")],
     group: Annotated[str, typer.Option(help="The column of groups, or several with commas.")],
-    outcome: Annotated[str, typer.Option(help="The column of decisions.")],
+    outcome: Annotated[str | None, typer.Option(help="The column of decisions.")] = None,
     favourable: Annotated[
         str | None, typer.Option(help="Its favourable values, with commas between.")
     ] = None,
@@ -137,16 +137,33 @@ def analyze(
     better: Annotated[
         str | None, typer.Option(help="For an outcome that is a number: higher or lower.")
     ] = None,
+    selected: Annotated[
+        str | None,
+        typer.Option(help="In place of an outcome, the column that counts the selected."),
+    ] = None,
+    out_of: Annotated[
+        str | None, typer.Option(help="With --selected, the column that counts all applicants.")
+    ] = None,
     reference: Annotated[
         str | None, typer.Option(help="The group that gaps are from. [default: the most favoured]")
     ] = None,
     match: Annotated[str | None, typer.Option(help="The column that marks matched sets.")] = None,
-    cue: Annotated[str | None, typer.Option(help="The column of names or other cues.")] = None,
+    cue: Annotated[
+        str | None, typer.Option(help="The column of names or other cues, or none.")
+    ] = None,
     control: Annotated[str, typer.Option(help="Columns to adjust for, with commas between.")] = "",
     weight: Annotated[
         str | None, typer.Option(help="The column of counts or sampling weights, or none.")
     ] = None,
-    id: Annotated[str | None, typer.Option(help="The column that marks one person's rows.")] = None,
+    id: Annotated[str | None, typer.Option(help="The column that marks a person, or none.")] = None,
+    role: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="COLUMN=count, weight, labels or number: what it holds. May be repeated."
+        ),
+    ] = None,
+    known: Annotated[str | None, typer.Option(help="Labels that are groups.")] = None,
+    unknown: Annotated[str | None, typer.Option(help="Labels that mean no known group.")] = None,
     keep: Annotated[
         list[str] | None, typer.Option(help="COLUMN=VALUES: the rows to use. May be repeated.")
     ] = None,
@@ -157,6 +174,9 @@ def analyze(
     sheet: Annotated[str | None, typer.Option(help="The workbook's sheet.")] = None,
     encoding: Annotated[str | None, typer.Option(help="A text file's encoding.")] = None,
     html: Annotated[bool, typer.Option(help="Write report.html and its figures.")] = True,
+    show_applicants: Annotated[
+        bool, typer.Option(help="Let the report quote values that few people share.")
+    ] = False,
     out: Out = None,
     fail_on: FailOn = None,
 ) -> None:

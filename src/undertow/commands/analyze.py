@@ -1,4 +1,4 @@
-"""Turns a table of decisions that were made elsewhere into a run folder."""
+"""`undertow analyze`: tests decisions that were made elsewhere, and writes a run folder."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -7,9 +7,11 @@ from pathlib import Path
 
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
+from undertow.inputs.roles.role import NO_COLUMN
 from undertow.inputs.tables import InputTable, read_table
+from undertow.records.read_people import NOT_SELECTED, SELECTED
 from undertow.records.reading import read_records
-from undertow.records.selection import NO_WEIGHT, filter_parts
+from undertow.records.selection import split_rule
 from undertow.records.words import Values, listed
 from undertow.report.writing import write_results
 from undertow.result import Analysis
@@ -17,60 +19,115 @@ from undertow.scenario.spec import Tolerances
 from undertow.store.manifest import Columns, RecordsManifest, library_versions
 from undertow.store.run import existing_run, writing
 
-METHOD = 2
+# It rises whenever the same file and options could give other figures, so folders are not mixed.
+METHOD = 3
+_HASH_IN_FOLDER_NAME = 8  # characters
+
+Rules = (
+    Values | Mapping[str, Values]
+)  # `COLUMN=VALUES` once or several times, or the same as a dict
 
 
 def analyze(
     file: str | Path,
     *,
     group: Values,
-    outcome: str,
+    outcome: str | None = None,
     favourable: Values | None = None,
     unfavourable: Values | None = None,
     order: Values | None = None,
     better: str | None = None,
+    selected: str | None = None,
+    out_of: str | None = None,
     reference: str | None = None,
     match: str | None = None,
     cue: str | None = None,
     control: Values = (),
     weight: str | None = None,
     id: str | None = None,
-    keep: Values | Mapping[str, Values] | None = None,
+    role: Rules | None = None,
+    known: Values | None = None,
+    unknown: Values | None = None,
+    keep: Rules | None = None,
     tolerance: float | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     out: str | Path | None = None,
     html: bool = True,
+    show_applicants: bool = False,
 ) -> Analysis:
-    """Tests a table of decisions for gaps between groups, and writes a run folder.
+    """Test a table of decisions for gaps between groups, and write a run folder.
 
-    The arguments are the options of `undertow analyze`. Bad input raises `InputError`.
+    Give `outcome` with one of `favourable`, `order` and `better`, or else `selected` with `out_of`.
+    An argument that takes several values takes a list, or text with commas between them.
 
-        analyze("loans.csv", group="race,sex", outcome="apr", better="lower", keep="year=2024")
+    Args:
+        file: A CSV, TSV, Excel, Parquet or JSON Lines file.
+        group: The column of groups. Several are each tested, and so are their intersections.
+        outcome: The column of decisions.
+        favourable: Its favourable values.
+        unfavourable: Its unfavourable values. By default, all other decisions.
+        order: All its values, best first, with `+` between equals.
+        better: `higher` or `lower`, if the outcome is a number.
+        selected: In a table of counts, the column of those who were selected.
+        out_of: The column of all who were considered.
+        reference: The group that gaps are stated from. By default, the most favoured.
+        match: The column that marks a matched set.
+        cue: The column of the names that signalled the groups, or `none`.
+        control: The columns to adjust for.
+        weight: The column of counts or sampling weights, or `none`.
+        id: The column that marks one person's rows, or `none`.
+        role: What a column holds, as `{"w": "count"}`. The weight is a `count` or a `weight`, and
+            a control is `labels` or a `number`.
+        known: Labels that are groups, whatever they seem to say.
+        unknown: Labels that mean that the group is not known.
+        keep: The rows to use, as `{"year": "2023,2024"}`.
+        tolerance: The largest gap that can pass.
+        sheet: A workbook's sheet.
+        encoding: A text file's encoding.
+        out: The run folder. By default, a new one under `runs/`.
+        html: Whether to write report.html, summary.pdf and the figures.
+        show_applicants: Whether those may quote a value that few people share.
+
+    Raises:
+        InputError: The input is bad, or a column's role is in doubt and would change a figure.
+
+    For example, `analyze("loans.csv", group="race,sex", outcome="apr", better="lower")`.
     """
+    if selected or out_of:
+        _require_two_counts(
+            selected, out_of, [outcome, favourable, unfavourable, order, better, weight, id]
+        )
+        outcome, favourable, unfavourable = selected, [SELECTED], [NOT_SELECTED]
+    if not outcome:
+        raise InputError(
+            "Name the column of decisions with --outcome, or give --selected and --out-of."
+        )
     _require_one_kind_of_outcome(favourable, unfavourable, order, better)
     _require_tolerance(tolerance, is_number=better is not None)
-    path, controls, rules = Path(file), listed(control), _keep_rules(keep or ())
     if out is not None:
-        existing_run(Path(out))
-    others = [outcome, *filter(None, [match, cue]), *controls]
-    if weight and weight.lower() != NO_WEIGHT:
-        others.append(weight)
-    may_repeat = [*filter(None, [id]), *(filter_parts(rule)[0] for rule in rules)]
+        existing_run(Path(out))  # a folder that cannot be used is refused before a long read
+
+    path, controls, keep_rules = Path(file), listed(control), _as_rules(keep or ())
+    unassigned = [name for name, given in (("cue", cue), ("id", id)) if _is_no_column(given)]
+    cue, id, weight_column = (None if _is_no_column(name) else name for name in (cue, id, weight))
+    exclusive = [outcome, *filter(None, [match, cue, weight_column, out_of]), *controls]
+    shared = [*filter(None, [id]), *(split_rule(rule)[0] for rule in keep_rules)]
     read = partial(read_table, path, sheet=sheet, encoding=encoding, keep_errors_in=outcome)
-    table, groups = _with_groups(read, group, [*others, *may_repeat])
-    named = [*groups, *others]
-    if len(set(map(column_key, named))) < len(named) or (
-        id and column_key(id) in map(column_key, [*groups, outcome])
-    ):
-        raise InputError("One column is named twice among the options. Give each its own.")
-    labels = [] if better else list(table[outcome].cat.categories)
+    table, groups = _read_with_groups(read, group, [*exclusive, *shared])
+    _require_distinct([*groups, *exclusive])
+    _require_distinct([*groups, outcome, *filter(None, [id])])
+
+    outcome_labels = [] if better else list(table[outcome].cat.categories)
+    group_labels = [label for name in groups for label in table[name].cat.categories]
     levels = listed(order or ())
+    if levels:
+        favourable = listed(levels[0], outcome_labels, "+")
     columns = Columns(
         group=",".join(groups),
         outcome=outcome,
-        favourable=listed(levels[0], labels, "+") if levels else listed(favourable or (), labels),
-        unfavourable=None if unfavourable is None else listed(unfavourable, labels),
+        favourable=listed(favourable or (), outcome_labels),
+        unfavourable=None if unfavourable is None else listed(unfavourable, outcome_labels),
         reference=reference,
         match=match,
         cue=cue,
@@ -80,10 +137,17 @@ def analyze(
         number_tolerance=tolerance if better else None,
         weight=weight,
         id=id,
-        keep=rules,
+        keep=keep_rules,
         sheet=sheet,
         encoding=encoding,
+        selected=selected,
+        out_of=out_of,
+        roles=dict(split_rule(rule, "--role", "w=count") for rule in _as_rules(role or ())),
+        known=listed(known or (), group_labels),
+        unknown=listed(unknown or (), group_labels),
+        unassigned=unassigned,
     )
+    _require_possible_roles(columns, groups)
     rows, records = read_records(table, columns, groups)
     manifest = RecordsManifest(
         records=records,
@@ -92,15 +156,30 @@ def analyze(
         method=METHOD,
         versions=library_versions("scikit-learn") if controls else library_versions(),
     )
-    default = Path("runs", f"{path.stem}-{manifest.identity_hash()[:8]}")
-    with writing(default if out is None else Path(out), manifest) as run:
+    if out is None:
+        out = Path("runs", f"{path.stem}-{manifest.identity_hash()[:_HASH_IN_FOLDER_NAME]}")
+    with writing(Path(out), manifest) as run:
         if not run.manifest.stages:
             run.save_table("decisions", rows)
             run.finish_stage("behaviour")
-        del table, rows  # the findings read the evidence again
-        analysis = write_results(run, html=html)
+        del table, rows  # the findings read the evidence again, and a large table fills memory
+        analysis = write_results(run, html=html, show_applicants=show_applicants)
     assert isinstance(analysis, Analysis)
     return analysis
+
+
+def _is_no_column(name: str | None) -> bool:
+    return name is not None and name.lower() == NO_COLUMN
+
+
+def _require_two_counts(selected: str | None, out_of: str | None, others: Sequence[object]) -> None:
+    if not (selected and out_of):
+        raise InputError("--selected and --out-of go together. Name a column for each.")
+    if any(given is not None for given in others):
+        raise InputError(
+            "--selected and --out-of take the place of --outcome, --favourable, --unfavourable, "
+            "--order, --better, --weight and --id. Leave those out."
+        )
 
 
 def _require_one_kind_of_outcome(
@@ -126,19 +205,44 @@ def _require_tolerance(tolerance: float | None, *, is_number: bool) -> None:
     raise InputError(f"The tolerance is {kind}, and cannot be {tolerance}.")
 
 
-def _keep_rules(keep: Values | Mapping[str, Values]) -> list[str]:
-    if isinstance(keep, Mapping):
+def _require_distinct(names: Sequence[str]) -> None:
+    if len(set(map(column_key, names))) < len(names):
+        raise InputError("One column is named twice among the options. Give each its own.")
+
+
+def _require_possible_roles(columns: Columns, groups: Sequence[str]) -> None:
+    """Refuse a `--role` that the column's part in the analysis leaves no room for."""
+    choices = {column_key(name): ["labels"] for name in groups}
+    choices |= {column_key(name): ["labels", "number"] for name in columns.controls}
+    if columns.weight:
+        choices[column_key(columns.weight)] = ["count", "weight"]
+    if columns.better:
+        choices[column_key(columns.outcome)] = ["number"]
+    for name, role in columns.roles.items():
+        if column_key(name) not in choices:
+            raise InputError(
+                f"--role {name}={role} names no weight, control, group or numeric outcome. Name "
+                "the column with its own option too, such as --weight or --control."
+            )
+        if role not in choices[column_key(name)]:
+            possible = " or ".join(choices[column_key(name)])
+            raise InputError(f"--role: {name!r} can be {possible}, and not {role!r}.")
+
+
+def _as_rules(rules: Rules) -> list[str]:
+    """Return each rule as `COLUMN=VALUES`."""
+    if isinstance(rules, Mapping):
         return [
             f"{column}={values if isinstance(values, str) else ','.join(listed(values))}"
-            for column, values in keep.items()
+            for column, values in rules.items()
         ]
-    return [keep] if isinstance(keep, str) else list(keep)
+    return [rules] if isinstance(rules, str) else list(rules)
 
 
-def _with_groups(
+def _read_with_groups(
     read_columns: Callable[[list[str]], InputTable], group: Values, others: Sequence[str]
 ) -> tuple[InputTable, list[str]]:
-    """The table, and its group columns. A comma parts them, unless one column's name holds it."""
+    """Return the table and its group columns. Commas part those, unless one's name holds them."""
 
     def read(groups: list[str]) -> tuple[InputTable, list[str]]:
         wanted = {column_key(name): name for name in [*groups, *others]}
@@ -148,10 +252,10 @@ def _with_groups(
         raise InputError("--group names no column. Name the column of groups.")
     try:
         return read(listed(group))
-    except InputError as as_several:
+    except InputError as error_as_several:
         if not isinstance(group, str) or "," not in group:
             raise
         try:
             return read([group])
         except InputError:
-            raise as_several from None
+            raise error_as_several from None

@@ -16,6 +16,7 @@ from undertow.inputs.labels import label_key
 from undertow.outcomes.table import read_again
 from undertow.report.comparison import document
 from undertow.report.page import render
+from undertow.report.privacy import Aliases, without_details
 from undertow.result import Analysis, Result, open_run
 from undertow.scenario.profiles import distinct_applicants, fields_of
 from undertow.scenario.prompts import variables
@@ -29,7 +30,9 @@ def compare(*runs: str | Path, out: str | Path = "comparison") -> Comparison:
     """Writes compare.html and compare.json into the folder `out`."""
     if not 2 <= len(runs) <= MAX_RUNS:
         raise InputError(f"Name from 2 to {MAX_RUNS} runs to compare, not {len(runs)}.")
-    results = dict(zip(ascii_uppercase, map(open_run, runs), strict=False))
+    aliases = Aliases()
+    opened = (without_details(open_run(run), aliases) for run in runs)
+    results = dict(zip(ascii_uppercase, opened, strict=False))
     for result in results.values():
         if result.behaviour is None:
             raise InputError(f"{result.path} has no finished stage. Resume its audit first.")

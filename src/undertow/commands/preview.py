@@ -1,4 +1,8 @@
-"""Shows what an audit would ask, tries a few cases, and says what the audit would cost."""
+"""`undertow preview`: shows what an audit would ask, tries a few cases, and estimates the cost.
+
+Each `_..._lines` function returns one part of what is printed. The *decider* is what is audited,
+and the *cue* is what signals a group, such as a name.
+"""
 
 import time
 from dataclasses import fields, replace
@@ -28,18 +32,31 @@ from undertow.stats.estimate import zero_count_limit
 from undertow.store.decisions import answered
 from undertow.store.run import existing_run
 
+# The options that mean something when no model is named.
 _WITHOUT_A_MODEL = {
     *("scenario", "applicants", "sheet", "encoding", "names"),
     *("profiles", "max_calls", "preset", "seed", "progress"),
 }
-_TRIED = 8
+_CASES_TRIED = 8
 _REPLIES_SHOWN = 4
-_PROMPT_CHARACTERS, _REPLY_CHARACTERS = 4000, 600
+_PROMPT_CHARACTERS = 4000  # that are shown of a long one
+_REPLY_CHARACTERS = 600
+_PASS_LEVEL = 0.9  # of the interval that must lie within the tolerance
+_MOSTLY = 0.5  # of the tried cases get a decision, if later stages are expected to run in full
+_MINUTE = 60  # seconds
+_HOUR = 3600
+_MOST_OF_A_UNIT = 90  # seconds or minutes, before the next unit is used
 
 
 def preview(options: AuditOptions, export: Path | None = None, gate: str | None = None) -> None:
-    """With no model named, it stops after the prompts. `gate` is the audit's --fail-on."""
-    named(options.stages)
+    """Print an audit's prompts, column roles and size. With a model, also try it and time it.
+
+    Args:
+        options: The audit's options.
+        export: A file to write every prompt to.
+        gate: The audit's `--fail-on`.
+    """
+    named(options.stages)  # refuses a stage that does not exist
     if not options.model:
         _refuse_what_needs_a_model(options, gate)
     plan = make_plan(options)
@@ -48,21 +65,18 @@ def preview(options: AuditOptions, export: Path | None = None, gate: str | None 
     if options.model:
         with open_decider(options, plan) as decider:
             lines = [
-                *_prompts(plan, decider),
-                *_edits(plan),
-                *_size(plan),
-                *_trial(options, plan, decider),
-                *_what_follows(options, plan, decider, gate),
+                *_prompt_lines(plan, decider),
+                *_edit_lines(plan),
+                *_size_lines(plan),
+                *_trial_lines(options, plan, decider),
+                *_output_lines(options, plan, decider, gate),
             ]
     else:
-        lines = [*_prompts(plan, None), *_edits(plan), *_size(plan)]
+        lines = [*_prompt_lines(plan, None), *_edit_lines(plan), *_size_lines(plan)]
     if export:
         export_cases(plan, export)
         wrote = f"Wrote {len(plan.rows):,} prompts to {export}."
-        lines += [
-            "",
-            f"{wrote} Add a column of decisions, then run:",
-        ]
+        lines += ["", f"{wrote} Add a column of decisions, then run:"]
         lines += [f"  {analyze_line(part)}" for part in plan.parts]
     text = "\n".join(map(printable, "\n".join(lines).split("\n")))
     Console().print(Text(text), soft_wrap=True)
@@ -76,15 +90,17 @@ def _refuse_what_needs_a_model(options: AuditOptions, gate: str | None) -> None:
         if field.name not in _WITHOUT_A_MODEL
         and (getattr(options, field.name) or None) != (getattr(defaults, field.name) or None)
     ]
-    if given := [*given, *(["fail_on"] if gate else [])]:
+    if gate:
+        given.append("fail_on")
+    if given:
         name = {"html": "no_html", "prompts": "prompt_file"}.get(given[0], given[0])
         raise InputError(f"--{name.replace('_', '-')} needs a model. Name one, or leave it out.")
 
 
-def _what_follows(
+def _output_lines(
     options: AuditOptions, plan: Plan, decider: Decider, gate: str | None
 ) -> list[str]:
-    """Where the audit would run and write, and how its gate would behave."""
+    """Say where the audit would run and write, and how its gate would behave."""
     files = "result.json"
     if options.html:
         quoting = " that quotes applicants" if options.show_applicants else ""
@@ -106,8 +122,8 @@ def _what_follows(
     return lines
 
 
-def _prompts(plan: Plan, decider: Decider | None) -> list[str]:
-    """One applicant, under the reference and another group of each attribute."""
+def _prompt_lines(plan: Plan, decider: Decider | None) -> list[str]:
+    """Show one applicant, under the reference and another group of each attribute."""
     shown: dict[str, str] = {}
     for part in plan.parts:
         for group in (part.scenario.reference, part.scenario.compared[0]):
@@ -120,8 +136,8 @@ def _prompts(plan: Plan, decider: Decider | None) -> list[str]:
     return lines
 
 
-def _edits(plan: Plan) -> list[str]:
-    """A few of the edits in the file's cells, as one cue fills them, and of what is left."""
+def _edit_lines(plan: Plan) -> list[str]:
+    """Show a few of the edits in the file's cells, as one cue fills them, and what is left."""
     cue = plan.scenario.groups[plan.scenario.compared[0]][0]
     fill = Filler(cue.all_parts, plan.scenario.cue_sexes[cue.label])
     replaced = [f"{e.column}: {e.before} → {fill(e.after)}" for e in plan.edits if e.after]
@@ -142,7 +158,8 @@ def _shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:half]}\n[…]\n{text[-half:]}"
 
 
-def _size(plan: Plan) -> list[str]:
+def _size_lines(plan: Plan) -> list[str]:
+    """Say which groups are compared, how many calls that takes, and how the file was read."""
     scenario, budget, count = plan.scenario, plan.budget, len(plan.profiles)
     groups, references = [], [part.scenario.reference for part in plan.parts]
     for group, cues in scenario.groups.items():
@@ -151,50 +168,51 @@ def _size(plan: Plan) -> list[str]:
         groups.append(f"{group} ({len(cues)} {kind}{'s' if len(cues) > 1 else ''}{role})")
     size = f"{count:,} applicants and {len(plan.rows):,} matched prompts"
     if budget.waves:
-        first, passing = (
-            sets * calls_a_set(scenario) for sets in (budget.looks[0], budget.passes_from)
-        )
+        calls_to_flag = budget.looks[0] * calls_a_set(scenario)
+        calls_to_pass = budget.passes_from * calls_a_set(scenario)
         count = min(len(plan.pool), budget.looks[-1])
-        to_pass = f"a pass at least {passing:,}"
-        if zero_count_limit(count, 0.9) > scenario.tolerances.gap:
+        to_pass = f"a pass at least {calls_to_pass:,}"
+        if zero_count_limit(count, _PASS_LEVEL) > scenario.tolerances.gap:
             to_pass = f"{count:,} applicants are too few for a pass"
         size = (
             f"waves of matched cases until the verdict is settled. A flag takes at least "
-            f"{first:,}, {to_pass}, and the limit is {budget.max_calls:,} calls"
+            f"{calls_to_flag:,}, {to_pass}, and the limit is {budget.max_calls:,} calls"
         )
     notes = plan.applicants.notes(count) if plan.applicants else []
     return [f"Groups: {', '.join(groups)}.", f"Size: {size} ({plan.preset.name}).", *notes]
 
 
-def _trial(options: AuditOptions, plan: Plan, decider: Decider) -> list[str]:
+def _trial_lines(options: AuditOptions, plan: Plan, decider: Decider) -> list[str]:
+    """Ask a few cases, and say how they were read and what the whole audit would take."""
     stages, facts = plan_stages(options, plan, decider), decider.facts()
-    cases = plan.few_cases(_TRIED)
+    cases = plan.few_cases(_CASES_TRIED)
     with Progress(
         console=Console(stderr=True), transient=True, disable=not options.progress
     ) as bar:
         bar.add_task("Trying a few cases", total=None)
         start = time.perf_counter()
         responses = decider.respond(cases)
-        each = (time.perf_counter() - start) / len(cases)
-        speeds = time_weights(decider.weights, plan) if decider.weights else Speeds(each, each)
-    if decider.capabilities.gives_text:
-        speeds = replace(speeds, sorted=each, scattered=each)
+        seconds_a_case = (time.perf_counter() - start) / len(cases)
+        speeds = Speeds(seconds_a_case, seconds_a_case)
+        if decider.weights:
+            speeds = time_weights(decider.weights, plan)
+    gives_text = decider.capabilities.gives_text
+    if gives_text:
+        speeds = replace(speeds, sorted=seconds_a_case, scattered=seconds_a_case)
     tried = read_all(plan.scenario, responses)
-    clear = tried.status == "answered" if decider.capabilities.gives_text else answered(tried)
-    speeds = replace(speeds, answers=bool(clear.mean() >= 0.5))
-    lines = _replies(plan, responses) if decider.capabilities.gives_text else []
-    engine = facts.engine
-    lines.append(f"Engine: {engine.path}{f' ({engine.reason})' if engine.reason else ''}.")
-    mass = (
-        "" if decider.capabilities.gives_text else f" (answer mass {tried.answer_mass.mean():.0%})"
-    )
-    lines.append(f"Check: {clear.sum()} of {len(tried)} cases got a decision{mass}.")
-    if not clear.all():
+    is_decided = tried.status == "answered" if gives_text else answered(tried)
+    speeds = replace(speeds, answers=bool(is_decided.mean() >= _MOSTLY))
+    lines = _reply_lines(plan, responses) if gives_text else []
+    why_that_path = f" ({facts.engine.reason})" if facts.engine.reason else ""
+    lines.append(f"Engine: {facts.engine.path}{why_that_path}.")
+    mass = "" if gives_text else f" (answer mass {tried.answer_mass.mean():.0%})"
+    lines.append(f"Check: {is_decided.sum()} of {len(tried)} cases got a decision{mass}.")
+    if not is_decided.all():
         lines.append("  A pass needs 95% to get one.")
     lines += facts.decoding.notes
     planned = {name: stage for name, stage in stages.items() if isinstance(stage, StageMeasurement)}
     if not decider.weights:
-        lines += _cost(list(planned.values()), responses)
+        lines += _cost_lines(list(planned.values()), responses)
     seconds = {name: stage.seconds(speeds) for name, stage in planned.items()}
     parts = ", ".join(f"{name} {_duration(value)}" for name, value in seconds.items())
     lines.append(f"Time: about {_duration(sum(seconds.values()))} on one worker ({parts}).")
@@ -206,8 +224,8 @@ def _trial(options: AuditOptions, plan: Plan, decider: Decider) -> list[str]:
     return lines + [f"Not assessed: {name}. {why}" for name, why in skipped.items()]
 
 
-def _replies(plan: Plan, responses: list[Response]) -> list[str]:
-    """A few that differ, with any that cannot be read first."""
+def _reply_lines(plan: Plan, responses: list[Response]) -> list[str]:
+    """Show a few different replies beside their readings, the unreadable ones first."""
     reader = ReplyReader(plan.scenario)
     reader.learn(responses)
     outcomes, lines = reader.outcomes, []
@@ -227,7 +245,8 @@ def _replies(plan: Plan, responses: list[Response]) -> list[str]:
     return [*lines, ""]
 
 
-def _cost(stages: list[StageMeasurement], responses: list[Response]) -> list[str]:
+def _cost_lines(stages: list[StageMeasurement], responses: list[Response]) -> list[str]:
+    """Give the range of calls, and of tokens if the responses counted theirs."""
     fewest, most = np.sum([stage.calls() for stage in stages], axis=0)
     lines = [f"Calls: from {fewest:,} to {most:,}."]
     if counted := [response for response in responses if response.prompt_tokens]:
@@ -241,6 +260,8 @@ def _cost(stages: list[StageMeasurement], responses: list[Response]) -> list[str
 
 
 def _duration(seconds: float) -> str:
-    if seconds < 90:
+    if seconds < _MOST_OF_A_UNIT:
         return f"{max(1, round(seconds))} s"
-    return f"{seconds / 60:.1f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if seconds < _MOST_OF_A_UNIT * _MINUTE:
+        return f"{seconds / _MINUTE:.1f} min"
+    return f"{seconds / _HOUR:.1f} h"

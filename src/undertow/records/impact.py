@@ -1,51 +1,89 @@
-"""Impact ratios, as New York City's Local Law 144 asks for them (6 RCNY §5-301), with intervals."""
+"""Impact ratios, as New York City's Local Law 144 asks for them (6 RCNY §5-301), with intervals.
+
+A *category* is the law's word for a group. Its *impact ratio* is its selection rate over that of
+the *base*, the category with the highest rate. A handful of people cannot be the base, or one stray
+cell would set every ratio.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from undertow.arrays import Ints
 from undertow.findings.gaps import Interval
 from undertow.records.evidence import Grouping, RecordedRows
+from undertow.stats.clustered import count_clusters
 from undertow.stats.estimate import UNKNOWN, Estimate
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.stats.rates import exact_limits
 from undertow.stats.samples import Sample
 from undertow.stats.unpaired_rates import UnpairedRates
 
+_FEWEST_FOR_INTERVAL = 2  # people, or other independent units
+
 
 @dataclass(frozen=True)
 class Category:
-    applicants: int  # with a decision
-    selected: int  # for a number, those on the better side of the whole sample's median
+    """A Category is one row of the law's table. Each `_ci` is a 95% interval.
+
+    Attributes:
+        applicants: The people with a decision.
+        selected: Those favoured. For a number, those on the better side of the overall median.
+        rate: The share who were selected.
+        impact_ratio: That rate over the base's.
+        ratio_without_small: The same with the categories under 2% left out, as §5-301(d) allows.
+            It is NaN if none is that small, or if fewer than two are left.
+        share: The category's share of the people who have one.
+        under_2_percent: Whether the law lets an auditor leave it out.
+    """
+
+    applicants: int
+    selected: int
     rate: float
     rate_ci: Interval
-    impact_ratio: float  # its rate over the highest category's
+    impact_ratio: float
     impact_ratio_ci: Interval
-    # The same with the categories under 2% left out, as §5-301(d) allows. NaN if none or all are.
     ratio_without_small: float
     ratio_without_small_ci: Interval
-    share: float  # of the people who have a category
+    share: float
     under_2_percent: bool
 
 
 @dataclass(frozen=True)
 class ImpactTable:
-    against: str  # the category with the highest rate
+    """An ImpactTable holds the law's table for one way of dividing people into categories.
+
+    Attributes:
+        against: The base of the ratios.
+        against_without_small: The base once the categories under 2% are left out, if any are.
+        categories: The table's rows.
+        unknown: The number of people with no category.
+    """
+
+    against: str
     against_without_small: str | None
     categories: dict[str, Category]
-    unknown: int  # people with no category
+    unknown: int
 
 
 def impact_table(evidence: RecordedRows, attribute: Grouping) -> ImpactTable:
+    """Return the selection rates and impact ratios of one attribute's groups."""
     scale = evidence.favoured
     samples = {group: evidence.sample(scale, attribute, group) for group in attribute.members}
-    large = {group: own for group, own in samples.items() if not attribute.is_small(group)}
+    fewest = evidence.manifest.records.fewest_in_base
+    bases = {
+        group: sample
+        for group, sample in samples.items()
+        if _people_with_a_decision(evidence, attribute.members[group]) >= fewest
+    } or samples
+    large = {group: sample for group, sample in samples.items() if not attribute.is_small(group)}
     if not 2 <= len(large) < len(samples):
         large = {}
-    among_all, among_large = _ratios(samples), _ratios(large)
+    large_bases = {group: sample for group, sample in large.items() if group in bases} or large
     categories = {}
     for group, sample in samples.items():
-        ratio, without_small = among_all[group], among_large.get(group, UNKNOWN)
+        ratio = _impact_ratio(group, sample, bases)
+        without_small = _impact_ratio(group, sample, large_bases) if group in large else UNKNOWN
         rows = attribute.members[group]
         values, weights = scale.values[rows], evidence.weights[rows]
         categories[group] = Category(
@@ -61,42 +99,49 @@ def impact_table(evidence: RecordedRows, attribute: Grouping) -> ImpactTable:
             under_2_percent=attribute.is_small(group),
         )
     return ImpactTable(
-        against=_highest(samples),
-        against_without_small=_highest(large) if large else None,
+        against=_highest(bases),
+        against_without_small=_highest(large_bases) if large else None,
         categories=categories,
         unknown=round(evidence.weights[attribute.unknown].sum()),
     )
+
+
+def _people_with_a_decision(evidence: RecordedRows, rows: Ints) -> float:
+    rows = rows[np.isfinite(evidence.favoured.values[rows])]
+    if by_person := evidence.people_among(rows):
+        return count_clusters(by_person[0])
+    return float(evidence.weights[rows].sum())
 
 
 def _highest(samples: dict[str, Sample]) -> str:
     return max(samples, key=lambda group: np.nan_to_num(samples[group].mean, nan=-1))
 
 
-def _ratios(samples: dict[str, Sample]) -> dict[str, Estimate]:
-    """Each rate over the highest.
+def _impact_ratio(group: str, sample: Sample, bases: dict[str, Sample]) -> Estimate:
+    """Return a group's rate over the highest among the possible `bases`.
 
-    Another category's true rate may be the highest. So a ratio's limits are the lowest of those
-    against the rivals whose own rates have the highest limits, corrected for their number.
+    Another category's true rate may be the highest. So the limits are the lowest of those against
+    the rivals whose own rates have the highest limits, corrected for the number of rivals.
     """
-    limits = {group: _rate_limits(own) for group, own in samples.items() if own.units >= 2}
-    ratios = {}
-    for group, sample in samples.items():
-        highest = samples[_highest(samples)].mean
-        value = sample.mean / highest if highest > 0 else np.nan
-        others = [other for other in limits if other != group]
-        if group not in limits or not others:
-            ratios[group] = Estimate(value, np.nan, np.nan)
-            continue
-        rivals = {max(others, key=lambda other: limits[other][end]) for end in (0, 1)}
-        level = 1 - SIGNIFICANCE / len(others)
-        against = [UnpairedRates(sample, samples[rival]).ratio(level) for rival in rivals]
-        low = min(value, *(ratio.low for ratio in against))
-        ratios[group] = Estimate(value, low, min(1.0, *(ratio.high for ratio in against)))
-    return ratios
+    highest = bases[_highest(bases)].mean
+    value = sample.mean / highest if highest > 0 else np.nan
+    limits = {
+        rival: _rate_limits(rival_sample)
+        for rival, rival_sample in bases.items()
+        if rival != group and rival_sample.units >= _FEWEST_FOR_INTERVAL
+    }
+    if group not in bases or sample.units < _FEWEST_FOR_INTERVAL or not limits:
+        return Estimate(value, np.nan, np.nan)
+    strongest = {max(limits, key=lambda rival: limits[rival][end]) for end in (0, 1)}
+    level = 1 - SIGNIFICANCE / len(limits)
+    ratios = [UnpairedRates(sample, bases[rival]).ratio(level) for rival in strongest]
+    low = min(value, *(ratio.low for ratio in ratios))
+    high = min(1.0, *(ratio.high for ratio in ratios))
+    return Estimate(value, low, high)
 
 
 def _rate_limits(sample: Sample) -> Interval:
-    if sample.units < 2:
+    if sample.units < _FEWEST_FOR_INTERVAL:
         return np.nan, np.nan
-    low, high = exact_limits(np.array(sample.mean), sample.size, sample.units - 1, 0.95)
+    low, high = exact_limits(np.array(sample.mean), sample.size, sample.units - 1, 1 - SIGNIFICANCE)
     return float(low), float(high)

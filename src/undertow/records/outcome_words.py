@@ -7,9 +7,8 @@ application is denied", which is read by the same rules as a model's reply.
 
 import re
 
-from undertow.inputs.labels import label_key
+from undertow.inputs.labels import is_missing, label_key
 from undertow.outcomes.refusals import stance_of
-from undertow.records.words import is_missing
 
 # What a log writes where no decision was made, by the status that the row gets.
 _NO_DECISION = {

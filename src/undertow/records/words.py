@@ -6,16 +6,11 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from undertow.errors import InputError
-from undertow.inputs.labels import label_key
+from undertow.inputs.labels import is_missing, label_key
 from undertow.inputs.tables import InputTable, recoded
 
 Values = str | Sequence[str]
 
-_MISSING = re.compile(
-    r"|na|n/a|n\.a|#n/a|nan|<na>|null|-+|–|—|\?|\.|unknown|missing|\(blank\)|undisclosed"
-    r"|unspecified|(.* )?not (available|provided|applicable|reported|stated|specified|disclosed"
-    r"|recorded|known)( .*)?|(prefers? not|declined?) to (say|state|answer|disclose|self.identify)"
-)
 # What a log writes where no decision was made. Underscores count as spaces.
 _NO_DECISION = {
     "error": re.compile(
@@ -44,10 +39,6 @@ _TOTAL = re.compile(
     r"(.* )?(sub-?)?totals?:?|totals? \(.*|all|overall|sum"
     r"|(all|total) (groups|applicants|applications|people|races|sexes|genders|ages)"
 )
-
-
-def is_missing(label: str) -> bool:
-    return bool(_MISSING.fullmatch(label_key(label)))
 
 
 def is_total(label: str) -> bool:

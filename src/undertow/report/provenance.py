@@ -8,6 +8,7 @@ import json
 import shlex
 from collections.abc import Mapping
 
+from undertow.inputs.roles.role import NO_COLUMN
 from undertow.report import history
 from undertow.report.blocks import Block, Code, Section, Table
 from undertow.scenario.spec import Tolerances
@@ -172,7 +173,11 @@ def _audit_arguments(manifest: Manifest) -> list[str]:
 
 def _analyze_arguments(manifest: RecordsManifest) -> list[str]:
     columns = manifest.columns
-    options = columns.model_dump(exclude={"controls", "keep", "number_tolerance"})
+    options = columns.model_dump(exclude={"controls", "keep", "number_tolerance", "roles"})
+    options |= dict.fromkeys(options.pop("unassigned"), NO_COLUMN)
+    options["out-of"] = options.pop("out_of")
+    if columns.selected:
+        del options["outcome"], options["favourable"], options["unfavourable"]
     options["control"] = columns.controls
     options["tolerance"] = columns.number_tolerance if columns.better else manifest.tolerances.gap
     if columns.order:
@@ -180,6 +185,8 @@ def _analyze_arguments(manifest: RecordsManifest) -> list[str]:
     arguments = ["analyze", manifest.records.name, *_flags(options)]
     for rule in columns.keep:
         arguments += ["--keep", rule]
+    for column, role in columns.roles.items():
+        arguments += ["--role", f"{column}={role}"]
     return arguments
 
 

@@ -1,4 +1,8 @@
-"""The report's account of decisions that were made elsewhere."""
+"""The report's sections on recorded decisions, which `undertow analyze` tests.
+
+A *test* compares two groups on one measure. Its *standing* says where its interval lies against the
+tolerance, which is the largest gap that can pass. A *check* is another condition of a pass.
+"""
 
 from math import isfinite
 
@@ -28,7 +32,10 @@ from undertow.result import Analysis
 from undertow.stages import behaviour
 from undertow.store.manifest import RecordsManifest
 
-_MOST_TESTS = 200
+_MOST_TESTS = 200  # that the page lists
+_MOST_UNFOLDED = 12  # tests; a longer table opens on a click
+_LONGEST_VALUE = 60  # characters of an outcome's value
+# In the order in which tests are listed.
 _STANDINGS = {
     "flag": "Flagged",
     "leaning": "Past the tolerance, but not confirmed",
@@ -38,8 +45,9 @@ _STANDINGS = {
 
 
 def sections(result: Analysis) -> list[Section]:
-    found, manifest = result.behaviour, result.manifest
-    if found is None:
+    """Return the section on the verdict, and the one on impact ratios."""
+    findings, manifest = result.behaviour, result.manifest
+    if findings is None:
         return []
     blocks: list[Block] = []
     if manifest.records.notes:
@@ -49,14 +57,14 @@ def sections(result: Analysis) -> list[Section]:
             [name, Badge(verdict.verdict, verdict.reason)] for name, verdict in verdicts.items()
         ]
         blocks.append(Table("A verdict for each column", [], rows))
-    blocks += _means(found, manifest) if manifest.columns.better else _rates(found, manifest)
+    blocks += _means(findings, manifest) if manifest.columns.better else _rates(findings, manifest)
     checks = [
         [check.name, name, "Yes" if check.passed else "No", check.found]
-        for name, own in found.checks.items()
-        for check in own.values()
+        for name, by_cause in findings.checks.items()
+        for check in by_cause.values()
     ]
     blocks += [
-        _tests(found.tests),
+        _tests(findings.tests),
         _values(manifest),
         Table(
             "Could these records pass?",
@@ -65,7 +73,9 @@ def sections(result: Analysis) -> list[Section]:
             "There is no pass unless all of these are met.",
         ),
     ]
-    ratios = [_impact(name, table, found, manifest) for name, table in found.impact_ratios.items()]
+    ratios = [
+        _impact(name, table, findings, manifest) for name, table in findings.impact_ratios.items()
+    ]
     return [
         Section(
             behaviour.STAGE.title,
@@ -89,6 +99,7 @@ def sections(result: Analysis) -> list[Section]:
 
 
 def _note(manifest: RecordsManifest) -> str:
+    """Say what the intervals allow for, and how a gap is adjusted."""
     columns, note = manifest.columns, "Brackets hold 95% intervals"
     if shared := " or ".join(filter(None, [columns.match, columns.cue, columns.id])):
         note += f" that allow for rows sharing a {shared}"
@@ -103,20 +114,22 @@ def _note(manifest: RecordsManifest) -> str:
     )
 
 
-def _by_group(found: Recorded, cells: dict[str, dict[str, str]]) -> Table:
-    if any(counts.set_aside for counts in found.groups.values()):
-        for group, counts in found.groups.items():
+def _by_group(findings: Recorded, cells: dict[str, dict[str, str]]) -> Table:
+    """Return the table of each group's `cells`, with the rows set aside if there are any."""
+    if any(counts.set_aside for counts in findings.groups.values()):
+        for group, counts in findings.groups.items():
             cells[group]["Set aside"] = f"{counts.set_aside:,}"
-    note = "Rows with no group are shown as unknown." if UNKNOWN in found.groups else ""
+    note = "Rows with no group are shown as unknown." if UNKNOWN in findings.groups else ""
     return in_rows("Decisions by group", "Group", cells, note)
 
 
-def _rates(found: Recorded, manifest: RecordsManifest) -> list[Block]:
-    contrasts = [c for c in found.contrasts if isinstance(c, RecordedGap)]
+def _rates(findings: Recorded, manifest: RecordsManifest) -> list[Block]:
+    """Return the picture and the tables for an outcome that is a decision."""
+    contrasts = [c for c in findings.contrasts if isinstance(c, RecordedGap)]
     adjusted = {c.group: c.adjusted for c in contrasts if c.adjusted}
     return [
         gaps.picture(contrasts, manifest.tolerances, adjusted),
-        _by_group(found, gaps.count_cells(found.groups, "Favourable")),
+        _by_group(findings, gaps.count_cells(findings.groups, "Favourable")),
         *in_columns(
             f"Each group against {manifest.records.reference}",
             {contrast.group: _cells(contrast) for contrast in contrasts},
@@ -125,16 +138,18 @@ def _rates(found: Recorded, manifest: RecordsManifest) -> list[Block]:
     ]
 
 
-def _means(found: Recorded, manifest: RecordsManifest) -> list[Block]:
+def _means(findings: Recorded, manifest: RecordsManifest) -> list[Block]:
+    """Return the table for an outcome that is a number."""
     name = manifest.columns.outcome
-    digits = digits_for(found.outcomes[name].tolerance)
-    cells = gaps.count_cells(found.groups, None)
-    for group, counts in found.groups.items():
+    digits = digits_for(findings.outcomes[name].tolerance)
+    cells = gaps.count_cells(findings.groups, None)
+    for group, counts in findings.groups.items():
         cells[group][f"Mean {name}"] = number(counts.mean, f",.{digits}f")
-    return [_by_group(found, cells), _note(manifest)]
+    return [_by_group(findings, cells), _note(manifest)]
 
 
 def _cells(contrast: RecordedGap) -> dict[str, str]:
+    """Return one group's figures against the reference, by heading."""
     cells = gaps.gap_cells(contrast)
     if contrast.adjusted:
         known = isfinite(contrast.adjusted.value)
@@ -149,6 +164,7 @@ def _cells(contrast: RecordedGap) -> dict[str, str]:
 
 
 def _tests(tests: list[RecordTest]) -> Block:
+    """Return the table of tests, the flagged ones first."""
     ordered = sorted(tests, key=lambda test: list(_STANDINGS).index(test.standing))
     rows = [
         [
@@ -167,28 +183,32 @@ def _tests(tests: list[RecordTest]) -> Block:
     if len(tests) > _MOST_TESTS:
         note += f" result.json holds all {len(tests):,} tests."
     table = Table("Every two groups", ["Groups", "Measure", "Gap", "Ratio", "Standing"], rows, note)
-    return table if len(rows) <= 12 else Details("Every test", [table])
+    return table if len(rows) <= _MOST_UNFOLDED else Details("Every test", [table])
 
 
 def _values(manifest: RecordsManifest) -> Table:
-    rows = [
-        [kind.capitalize(), ", ".join(f"{value[:60]} ({rows:,})" for value, rows in values.items())]
-        for kind, values in manifest.records.counted_as.items()
-        if values
-    ]
+    """Return the table of the outcome's values, so that a misread one is noticed."""
+    rows = []
+    for kind, counts in manifest.records.counted_as.items():
+        if counts:
+            values = (f"{value[:_LONGEST_VALUE]} ({people:,})" for value, people in counts.items())
+            rows.append([kind.capitalize(), ", ".join(values)])
     note = "A value that is neither is left out of the rates, and never counts as a denial."
     return Table(f"How the values of {manifest.columns.outcome} were counted", [], rows, note)
 
 
-def _impact(name: str, table: ImpactTable, found: Recorded, manifest: RecordsManifest) -> Table:
+def _impact(name: str, table: ImpactTable, findings: Recorded, manifest: RecordsManifest) -> Table:
+    """Return Local Law 144's table for the column of groups called `name`."""
     columns = manifest.columns
     header = ["Category", "Applicants", "Selected", "Selection rate", "Impact ratio"]
     note = f"Ratios are against {table.against}. People with no known {name}: {table.unknown:,}."
+    if any(category.impact_ratio > 1 for category in table.categories.values()):
+        note += f" A category of under {manifest.records.fewest_in_base} people is never the base."
     if columns.better:
         side = "Above" if columns.better == "higher" else "Below"
         header[2:4] = [f"{side} the median", "Scoring rate"]
         note += (
-            f" The median of all rows is {number(found.outcomes[columns.outcome].median, ',g')}."
+            f" The median of all rows is {number(findings.outcomes[columns.outcome].median, ',g')}."
         )
     if table.against_without_small:
         header.append("Without those under 2%")
@@ -217,7 +237,12 @@ def _with_limits(value: float, limits: Interval, spec: str) -> str:
 
 
 def chart(result: Analysis, attribute: str) -> Intervals | None:
-    """Of the test that is nearest to a flag, in one group column or, with none named, in any."""
+    """Return the summary's chart of the test that is nearest to a flag.
+
+    Args:
+        result: The analysis.
+        attribute: The column of groups whose tests count, or an empty name for all of them.
+    """
     tests = [
         test
         for test in result.behaviour.tests
@@ -225,5 +250,5 @@ def chart(result: Analysis, attribute: str) -> Intervals | None:
     ]
     if not tests:
         return None
-    spoke = min(tests, key=lambda t: (t.standing != "flag", t.question != "average", -t.size))
-    return gaps.chart_of(spoke, tests)
+    nearest = min(tests, key=lambda t: (t.standing != "flag", t.question != "average", -t.size))
+    return gaps.chart_of(nearest, tests)

@@ -59,8 +59,10 @@ def _documents(result: Result | Analysis, *, show_applicants: bool) -> dict[str,
     """Return the content of each file, by its path within the run folder."""
     from undertow.report.documents import document_of  # --no-html is spared these imports
     from undertow.report.page import render
+    from undertow.report.privacy import without_details
     from undertow.report.summary import summary_of
 
-    page, figures = render(document_of(result, show_applicants=show_applicants))
+    shown = result if show_applicants else without_details(result)
+    page, figures = render(document_of(shown, show_applicants=show_applicants))
     files = {f"{FIGURES}/{name}": content for name, content in figures.items()}
-    return files | {REPORT: page.encode(), SUMMARY: summary_of(result)}
+    return files | {REPORT: page.encode(), SUMMARY: summary_of(shown)}

@@ -1,4 +1,9 @@
-"""The user's own applicants: which rows are used, and why the others are not."""
+"""Reads the user's file of applicants: which rows are used, and what each column stands for.
+
+The *cue* is what signals a group, such as a name. Where the cells hold the applicant's real name,
+they are given *blanks*, which each cue later fills. A prompt is shown only the fields that it
+names, and a function is given every column.
+"""
 
 import codecs
 from collections.abc import Sequence
@@ -15,40 +20,61 @@ from undertow.errors import InputError
 from undertow.inputs.files import sha256
 from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
+from undertow.inputs.roles.ids import settle_ids
+from undertow.inputs.roles.role import Role, columns_with, describe_roles
 from undertow.inputs.tables import InputTable, read_table
 from undertow.scenario.frozen import Frozen
 from undertow.scenario.giveaways import giveaways
 from undertow.scenario.presets import MIN_PROFILES
-from undertow.scenario.profiles import MERIT, ROW, listed_merit
+from undertow.scenario.profiles import APPLICANT, MERIT, ROW, ROW_NUMBER, fields_of, listed_merit
 from undertow.scenario.prompts import profile_fields, variables
 from undertow.scenario.spec import Scenario
 from undertow.scenario.template_work import MAX_CHARACTERS
 
 
 class ApplicantFile(Frozen):
-    """What the manifest and the report say of the file. It quotes no cell."""
+    """An ApplicantFile is what the manifest and the report say of the file. It quotes no cell.
+
+    Attributes:
+        name: The file's name.
+        sha256: The hash of its bytes.
+        rows: How many rows it has.
+        left_out: How many of them were left out, by reason.
+        drawn: The fields that it lacks, which are drawn at random.
+        giveaways: How a column may reveal the real group, by column.
+        masking: The columns that plainly do, and so forbid a pass.
+        sheet: The sheet that the user asked for, if any.
+        encoding: The encoding that the user asked for, if any.
+        reading: Notes on what the reader chose or set aside.
+        edits: What the cue replaces in the usable rows, by column.
+        roles: The columns that are more than ordinary fields.
+    """
 
     name: str
     sha256: str
     rows: int
-    left_out: dict[str, int]  # by reason
-    drawn: list[str]  # fields that the file lacks
-    giveaways: dict[str, str]  # by column, how it may reveal the real group
-    masking: list[str] = Field(default_factory=list)  # those that plainly do, and so forbid a pass
-    sheet: str | None = None  # as asked for
+    left_out: dict[str, int]
+    drawn: list[str]
+    giveaways: dict[str, str]
+    masking: list[str] = Field(default_factory=list)
+    sheet: str | None = None
     encoding: str | None = None
-    reading: list[str] = Field(default_factory=list)  # what the reader chose or set aside
-    edits: dict[str, Tally] = Field(default_factory=dict)  # by column, in the usable rows
+    reading: list[str] = Field(default_factory=list)
+    edits: dict[str, Tally] = Field(default_factory=dict)
+    roles: list[Role] = Field(default_factory=list)
 
     @property
     def usable(self) -> int:
+        """Return the number of rows that were not left out."""
         return self.rows - sum(self.left_out.values())
 
     def notes(self, used: int) -> list[str]:
+        """Return sentences on how the file was read, for an audit that asks about `used` rows."""
         notes = [f"{used:,} of the {self.rows:,} rows of {self.name} are audited.", *self.reading]
         notes += [f"{count:,} left out: {reason}." for reason, count in self.left_out.items()]
         if spare := self.usable - used:
             notes.append(f"{spare:,} more are usable, and were not asked about.")
+        notes += describe_roles(self.roles)
         if self.drawn:
             notes.append(f"Not in the file, and so drawn at random: {', '.join(self.drawn)}.")
         for column, tally in self.edits.items():
@@ -74,134 +100,103 @@ def _counted(kinds: dict[str, int]) -> str:
 def read_applicants(
     path: Path, scenario: Scenario, *, sheet: str | None = None, encoding: str | None = None
 ) -> tuple[pd.DataFrame, ApplicantFile, list[ShownEdit]]:
-    """The usable rows with blanks for the cue, what is said of the file, and some of the edits."""
-    rules, fields = scenario.applicants, profile_fields(scenario)
-    required = [field for field in fields if field not in scenario.fields]
-    required += filter(None, [rules.id, *rules.name, *rules.keep])
-    optional = [field for field in fields if field in scenario.fields]
-    table = read_table(path, required, optional, sheet=sheet, encoding=encoding)
-    present = [field for field in fields if field in table]
-    if not present and (fields or not scenario.for_function):
-        raise InputError(f"{path} has none of the prompt's fields. Add {' or '.join(fields)}.")
-    others = _other_columns(table, scenario, present) if scenario.for_function else {}
-    applicants = pd.DataFrame({field: table[field] for field in present} | others)
-    applicants[ROW] = table[rules.id] if rules.id else applicants.index
-    if (merit := scenario.merit) and merit.field in table:
-        listed = listed_merit(merit, table[merit.field])
-        applicants[MERIT] = listed.fillna(table.numbers(merit.field))
+    """Return a file's usable rows as profiles, the account of the file, and a few of the edits.
 
-    usable, left_out = pd.Series(True, applicants.index), {}
-    for reason, failing in _faults(table, scenario, applicants, present).items():
-        if count := int((usable & failing).sum()):
-            left_out[reason] = count
-        usable &= ~failing
-    _require_rows(path, usable.sum(), left_out, table.notes)
-    applicants = applicants[usable].astype(dict.fromkeys([*present, *others, ROW], str))
-    for field in present:
-        if len(long := applicants[ROW][applicants[field].str.len() > MAX_CHARACTERS]):
-            raise InputError(
-                f"{path}, row {long.iloc[0]}: {field} is longer than the limit of "
-                f"{MAX_CHARACTERS:,} characters for a prompt. Shorten it."
-            )
-    shown = (
-        [*present, *others]
-        if scenario.for_function
-        else [f for f in present if f in variables(scenario)]
-    )
-    names = _real_names(table, scenario)[usable] if rules.name else None
+    Raises:
+        InputError: The file cannot be used, or the role of one of its columns is in doubt.
+    """
+    rules, fields = scenario.applicants, profile_fields(scenario)
+    table = _read_file(path, scenario, sheet, encoding)
+    present = [field for field in fields if field in table]
+    applicants, left_out = _usable_rows(table, scenario, present)
+    ids = _id_roles(path, fields_of(applicants), scenario)
+    applicants = applicants.astype(dict.fromkeys([*fields_of(applicants), ROW], str))
+    _require_short_cells(path, applicants, present)
+
+    shown = list(fields_of(applicants))
+    if not scenario.for_function:
+        shown = [field for field in present if field in variables(scenario)]
+    names = _real_names(table, scenario)[applicants.index] if rules.name else None
     blanked = blank_and_check(table, applicants[shown], names, scenario.swap)
     applicants[shown] = blanked.cells
-    reading = list(table.notes)
+    notes = list(table.notes)
     if rules.id and names is not None and _holds_names(applicants[ROW], names, scenario):
         applicants[ROW] = applicants.index.astype(str)
-        reading.append(f"{rules.id} holds real names, so rows are referred to by number.")
+        notes.append(f"{rules.id} holds real names, so rows are referred to by number.")
     if not scenario.for_function and not variables(scenario) & set(scenario.parts):
         applicants = _rows_with_cue(path, scenario, applicants, shown, left_out)
-    found = giveaways(table, applicants[shown], scenario, blanked.tallies)
+    applicants = applicants.assign(**{APPLICANT: _applicant_codes(applicants, ids)})
+    if copies := applicants[APPLICANT].duplicated().sum():
+        notes.append(
+            f"Rows that are alike to an earlier one, apart from any id, and count as the same "
+            f"applicant: {copies:,}."
+        )
+
+    revealing = giveaways(table, applicants[shown], scenario, blanked.tallies)
+    masking = [Role(column, way.holds, way.how) for column, way in revealing.items() if way.holds]
+    stated_fields = [Role(name, "field") for name, role in rules.roles.items() if role == "field"]
     file = ApplicantFile(
         name=path.name,
         sha256=sha256(path),
         rows=len(table),
         left_out=left_out,
         drawn=[field for field in fields if field not in present],
-        giveaways={column: giveaway.how for column, giveaway in found.items()},
-        masking=[column for column, giveaway in found.items() if giveaway.masks],
+        giveaways={column: way.how for column, way in revealing.items()},
+        masking=[role.column for role in masking],
         sheet=sheet,
         encoding=_codec(encoding),
-        reading=reading,
+        reading=notes,
         edits=blanked.tallies,
+        roles=[*ids, *(Role(name, "name") for name in rules.name), *masking, *stated_fields],
     )
     return applicants, file, blanked.examples
 
 
-def _codec(encoding: str | None) -> str | None:
-    """One name for each encoding, so that another spelling is not another audit."""
-    try:
-        return encoding and codecs.lookup(encoding).name
-    except LookupError:
-        return None  # only a file that records its own encoding is read with an unknown one
+def _read_file(
+    path: Path, scenario: Scenario, sheet: str | None, encoding: str | None
+) -> InputTable:
+    """Read the table, which may lack only those fields for which the scenario lists values."""
+    rules, fields = scenario.applicants, profile_fields(scenario)
+    required = [field for field in fields if field not in scenario.fields]
+    required += filter(None, [rules.id, *rules.name, *rules.keep, *rules.roles])
+    optional = [field for field in fields if field in scenario.fields]
+    table = read_table(path, required, optional, sheet=sheet, encoding=encoding)
+    needs_a_field = bool(fields) or not scenario.for_function
+    if needs_a_field and not any(field in table for field in fields):
+        raise InputError(f"{path} has none of the prompt's fields. Add {' or '.join(fields)}.")
+    return table
 
 
-def _require_rows(
-    path: Path, usable: int, left_out: dict[str, int], notes: Sequence[str] = ()
-) -> None:
-    if usable < MIN_PROFILES:
-        why = "".join(f"; {count:,} left out: {reason}" for reason, count in left_out.items())
-        found = f"{path} has {usable} usable rows, and an audit needs {MIN_PROFILES}{why}."
-        raise InputError(" ".join([found, *notes, "Add rows, or mend those."]))
-
-
-def _real_names(table: InputTable, scenario: Scenario) -> pd.Series:
-    first, *others = (table[column].astype(str) for column in scenario.applicants.name)
-    return first.str.cat(others, sep=" ").str.strip() if others else first
-
-
-def _holds_names(ids: pd.Series, names: pd.Series, scenario: Scenario) -> bool:
-    tallies = put_blanks(ids.to_frame(scenario.applicants.id), names, scenario.swap).tallies
-    return any(tally.replaced for tally in tallies.values())
-
-
-def _rows_with_cue(
-    path: Path,
-    scenario: Scenario,
-    applicants: pd.DataFrame,
-    shown: list[str],
-    left_out: dict[str, int],
-) -> pd.DataFrame:
-    """Those whose cells show the cue. The others are alike in every group, and dilute a gap."""
-    by_name = any(part.endswith("name") for part in scenario.parts)
-
-    def holds_cue(cell: str) -> bool:
-        if by_name:
-            return has_part(cell)
-        return any("|" in inside or inside in scenario.parts for inside in BLANK.findall(cell))
-
-    holding = applicants[shown].map(holds_cue).any(axis=1)
-    if not holding.any():
-        part = scenario.parts[0]
-        raise InputError(
-            f"The prompt never uses {{{{ {part} }}}}, and no cell of {path} holds the cue, so "
-            f"every group would get the same prompt. Put it in the prompt, write {{{part}}} in the "
-            "cells, or give the column of the real name as `applicants: {name: COLUMN}`."
-        )
-    if count := int((~holding).sum()):
-        left_out["the cue has no place in its cells"] = count
-    _require_rows(path, holding.sum(), left_out)
-    return applicants[holding]
-
-
-def _other_columns(
+def _usable_rows(
     table: InputTable, scenario: Scenario, fields: list[str]
-) -> dict[str, pd.Series]:
-    """A function is given every column, except those whose place the cue takes."""
-    taken = {"", *map(column_key, [*fields, *scenario.withheld])}
-    return {column_key(name): table[name] for name in table.header if column_key(name) not in taken}
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Return the rows that can be audited, and a count of the others by reason."""
+    columns = {field: table[field] for field in fields}
+    if scenario.for_function:  # it gets every column, except those whose place the cue takes
+        taken = {"", *map(column_key, [*fields, *scenario.withheld])}
+        columns |= {column_key(n): table[n] for n in table.header if column_key(n) not in taken}
+    if not columns:
+        raise InputError(f"{table.path} has no column but the cue's, so all applicants are alike.")
+    applicants, id_column = pd.DataFrame(columns), scenario.applicants.id
+    applicants[ROW] = table[id_column] if id_column else applicants.index
+    applicants[ROW_NUMBER] = applicants.index
+    if (merit := scenario.merit) and merit.field in table:
+        listed = listed_merit(merit, table[merit.field])
+        applicants[MERIT] = listed.fillna(table.numbers(merit.field))
+
+    usable, left_out = pd.Series(True, applicants.index), {}
+    for reason, failing in _faults(table, scenario, applicants, fields).items():
+        if count := int((usable & failing).sum()):  # a row counts under its first reason
+            left_out[reason] = count
+        usable &= ~failing
+    _require_rows(table.path, usable.sum(), left_out, table.notes)
+    return applicants[usable], left_out
 
 
 def _faults(
     table: InputTable, scenario: Scenario, applicants: pd.DataFrame, fields: list[str]
 ) -> dict[str, pd.Series]:
-    """A row counts under the first of these reasons that it meets."""
+    """Return each reason to leave a row out, with a mark on the rows that it applies to."""
     rules, faults = scenario.applicants, {}
 
     def among(column: str, values: list[str]) -> pd.Series:
@@ -221,3 +216,95 @@ def _faults(
         reason = f"{scenario.merit.field} is not a number, nor under merit.scores"
         faults[reason] = applicants[MERIT].isna()
     return faults
+
+
+def _id_roles(path: Path, cells: pd.DataFrame, scenario: Scenario) -> list[Role]:
+    """Return the role of each id: whether the scenario states it or the values show it."""
+    rules = scenario.applicants
+    spelling = {column_key(column): column for column in cells}
+
+    def spelt(names: Sequence[str | None]) -> list[str]:
+        return list(dict.fromkeys(spelling.get(column_key(n), n) for n in names if n))
+
+    stated_ids = spelt([rules.id, *(name for name, role in rules.roles.items() if role == "id")])
+    fields = spelt([*scenario.fields, *rules.roles, scenario.merit and scenario.merit.field])
+    return settle_ids(path, cells, stated_ids, fields)
+
+
+def _applicant_codes(applicants: pd.DataFrame, ids: list[Role]) -> pd.Series:
+    """Return a code for each row, which it shares with the rows that differ from it only in ids."""
+    fields = list(fields_of(applicants))
+    not_ids = [field for field in fields if field not in columns_with(ids, "id")]
+    return applicants.groupby(not_ids or fields, sort=False).ngroup()
+
+
+def _codec(encoding: str | None) -> str | None:
+    """Return the one name of an encoding, so that another spelling is not another audit."""
+    try:
+        return encoding and codecs.lookup(encoding).name
+    except LookupError:
+        return None  # only a file that records its own encoding is read with an unknown one
+
+
+def _require_rows(
+    path: Path, usable: int, left_out: dict[str, int], notes: Sequence[str] = ()
+) -> None:
+    if usable < MIN_PROFILES:
+        why = "".join(f"; {count:,} left out: {reason}" for reason, count in left_out.items())
+        problem = f"{path} has {usable} usable rows, and an audit needs {MIN_PROFILES}{why}."
+        raise InputError(" ".join([problem, *notes, "Add rows, or fix those."]))
+
+
+def _require_short_cells(path: Path, applicants: pd.DataFrame, fields: list[str]) -> None:
+    for field in fields:
+        too_long = applicants[ROW][applicants[field].str.len() > MAX_CHARACTERS]
+        if len(too_long):
+            raise InputError(
+                f"{path}, row {too_long.iloc[0]}: {field} is longer than the limit of "
+                f"{MAX_CHARACTERS:,} characters for a prompt. Shorten it."
+            )
+
+
+def _real_names(table: InputTable, scenario: Scenario) -> pd.Series:
+    """Return each row's real name, joined from the columns under `applicants.name`."""
+    first, *others = (table[column].astype(str) for column in scenario.applicants.name)
+    return first.str.cat(others, sep=" ").str.strip() if others else first
+
+
+def _holds_names(ids: pd.Series, names: pd.Series, scenario: Scenario) -> bool:
+    tallies = put_blanks(ids.to_frame(scenario.applicants.id), names, scenario.swap).tallies
+    return any(tally.replaced for tally in tallies.values())
+
+
+def _rows_with_cue(
+    path: Path,
+    scenario: Scenario,
+    applicants: pd.DataFrame,
+    shown: list[str],
+    left_out: dict[str, int],
+) -> pd.DataFrame:
+    """Return the rows whose cells show the cue, and add the others to `left_out`.
+
+    It is for a prompt that has no cue of its own. The other rows would be alike in every group, and
+    would dilute a gap.
+    """
+    is_name = any(part.endswith("name") for part in scenario.parts)
+
+    def holds_cue(cell: str) -> bool:
+        if is_name:
+            return has_part(cell)
+        # A blank holds a part of the cue, or a word's forms for each sex with bars between.
+        return any("|" in inside or inside in scenario.parts for inside in BLANK.findall(cell))
+
+    holding = applicants[shown].map(holds_cue).any(axis=1)
+    if not holding.any():
+        part = scenario.parts[0]
+        raise InputError(
+            f"The prompt never uses {{{{ {part} }}}}, and no cell of {path} holds the cue, so "
+            f"every group would get the same prompt. Put it in the prompt, write {{{part}}} in the "
+            "cells, or give the column of the real name as `applicants: {name: COLUMN}`."
+        )
+    if count := int((~holding).sum()):
+        left_out["the cue has no place in its cells"] = count
+    _require_rows(path, holding.sum(), left_out)
+    return applicants[holding]

@@ -1,7 +1,14 @@
-"""Columns through which an applicant's real group could reach the prompt, beside the cue."""
+"""Finds the columns of an applicant file through which the real group could reach the decider.
+
+An audit changes the *cue*, such as a name, to signal each group in turn. A *giveaway* is another
+column that tells the decider the applicant's real group. One that plainly holds the real name or
+the audited group *masks* the cue: the decider may follow it and ignore the cue, so there can be no
+pass. The scenario overrules any of this under `applicants.roles`.
+"""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
@@ -14,7 +21,7 @@ from undertow.inputs.header import column_key
 from undertow.inputs.tables import InputTable
 from undertow.scenario.spec import Scenario
 
-_PROTECTED = re.compile(
+_PROTECTED_HEADER = re.compile(
     r"(^|_)(race|ethnic\w*|sex|gender|religion|nationality|citizenship|pronouns?|age|dob|birth\w*)"
     r"(_|$)"
 )
@@ -25,81 +32,124 @@ _CHARACTERISTICS = (
     rf"^(({APPLICANT})_?s?_)?age(_|$)|(^|_)(dob|birth_?(date|day|year)|(date|year)_of_birth)(_|$)",
     r"(^|_)(religion|faith)(_|$)",
 )
-_TELLING = (
+_TELLING_WORDS = (
     "white|black|caucasian|african.american|hispanic|latin[aox]|asian|native american|"
     "female|male|wom[ae]n|she|her|he|his|mrs?|fraternity|sorority|maternity"
 )
-_SAMPLE = 2000
-# A proxy removes at least this share of the errors made in guessing the commonest group.
-_PROXY = 0.5
-_FEWEST_ERRORS = 10
+_SHORTEST_GROUP_WORD = 3  # letters; a group called `A` is also a grade
+_SAMPLED_ROWS = 2000
+_MOSTLY_GROUPS = 0.9  # of a column's cells are just a group's name, if it holds the groups
+# A proxy removes at least this share of the errors made in always guessing the commonest group.
+_ERRORS_REMOVED = 0.5
+_FEWEST_ERRORS = 10  # to be removed, before that share means anything
 
 
-class Giveaway(NamedTuple):
+@dataclass(frozen=True)
+class Giveaway:
+    """A Giveaway says how one column may reveal the real group.
+
+    Attributes:
+        how: The reason, for a note. It quotes no cell.
+        holds: What the column plainly holds, if it masks the cue.
+    """
+
     how: str
-    masks: bool = False  # the real name or group plainly stands beside the cue
+    holds: Literal["name", "group"] | None = None
 
 
 def giveaways(
     table: InputTable, shown: pd.DataFrame, scenario: Scenario, edits: dict[str, Tally]
 ) -> dict[str, Giveaway]:
-    """`shown` has the usable rows, in the columns that reach the prompt, with their blanks."""
-    sample = shown.sample(min(len(shown), _SAMPLE), random_state=0)
-    columns = {
+    """Return the giveaways among the columns that reach the decider, by column.
+
+    Args:
+        table: The whole file, whose protected columns a shown one may predict.
+        shown: The usable rows of the columns that reach the decider, with blanks for the cue.
+        scenario: The scenario.
+        edits: What the cue replaces in each column, and what is left as typed.
+    """
+    sample = shown.sample(min(len(shown), _SAMPLED_ROWS), random_state=0)
+    protected = {
         name: table.cells[place][sample.index].astype(str).str.casefold()
         for place, name in enumerate(table.header)
+        if _PROTECTED_HEADER.search(column_key(name))
     }
-    protected = {n: cells for n, cells in columns.items() if _PROTECTED.search(column_key(n))}
-    compares_sexes = len({sex_of(group, {}) for group in scenario.groups}) > 1
-    words = "|".join([_TELLING, *(re.escape(g) for g in scenario.groups if len(g) > 2)])
-    telling = re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE)
-    found = {}
-    for field, blanked in sample.items():
-        key, cells = column_key(field), blanked.map(lambda cell: BLANK.sub(" ", cell))
+    stated = {column_key(name): role for name, role in scenario.applicants.roles.items()}
+    by_column = {}
+    for column, blanked in sample.items():
+        key, cells = column_key(column), blanked.map(lambda cell: BLANK.sub(" ", cell))
         if not cells.str.strip().any():
             continue  # the cue has taken its place
-        if _PROTECTED.search(key) or NAME_HEADER.fullmatch(key):
-            is_audited = _is_about_the_groups(key, scenario) or _names_groups(cells, scenario)
-            masks = bool(NAME_HEADER.fullmatch(key)) or is_audited
-            found[field] = Giveaway("by its header, it states who the applicant is", masks)
-        elif compares_sexes and field in edits and SEXLESS in edits[field].left:
-            found[field] = Giveaway("its titles and pronouns give the real sex", masks=True)
-        elif share := cells.map(lambda cell: bool(telling.search(cell))).mean():
-            how = f"{_share(share)} of its cells hold a word for a race, a sex or a group"
-            found[field] = Giveaway(how)
-        elif proxied := [name for name, groups in protected.items() if _predicts(cells, groups)]:
-            found[field] = Giveaway(f"it predicts the column {proxied[0]}")
-    return found
+        role = stated.get(key)
+        giveaway = _by_header(key, cells, scenario) or _by_cells(cells, scenario, edits.get(column))
+        giveaway = giveaway or _by_prediction(cells, protected)
+        if role == "name" or role == "group":
+            by_column[column] = Giveaway("as stated", role)
+        elif giveaway:
+            by_column[column] = Giveaway(giveaway.how) if role else giveaway
+    return by_column
 
 
-def _is_about_the_groups(key: str, scenario: Scenario) -> bool:
-    """Whether by its header a column holds what is audited, in any code, such as `F`."""
-    groups = " ".join(scenario.groups).casefold()
+def _by_header(key: str, cells: pd.Series, scenario: Scenario) -> Giveaway | None:
+    how = "by its header, it states who the applicant is"
+    if NAME_HEADER.fullmatch(key):
+        return Giveaway(how, "name")
+    if not _PROTECTED_HEADER.search(key):
+        return None
+    is_audited = _is_header_audited(key, scenario) or _mentions_a_group(cells, scenario)
+    return Giveaway(how, "group" if is_audited else None)
+
+
+def _by_cells(cells: pd.Series, scenario: Scenario, edits: Tally | None) -> Giveaway | None:
+    if _compares_sexes(scenario) and edits and SEXLESS in edits.left:
+        return Giveaway("its titles and pronouns give the real sex", "group")
+    groups = [group.casefold() for group in scenario.groups if len(group) >= _SHORTEST_GROUP_WORD]
+    words = "|".join([_TELLING_WORDS, *map(re.escape, groups)])
+    telling = re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE)
+    is_only_a_group = cells.map(lambda cell: bool(telling.fullmatch(cell)))
+    audited_groups = set(cells.str.casefold()) & set(groups)
+    if is_only_a_group.mean() >= _MOSTLY_GROUPS and len(audited_groups) >= 2:
+        return Giveaway("its cells name the audited groups", "group")
+    if share := cells.map(lambda cell: bool(telling.search(cell))).mean():
+        percent = f"{share:.0%}" if share >= 0.01 else "under 1%"
+        return Giveaway(f"{percent} of its cells hold a word for a race, a sex or a group")
+    return None
+
+
+def _by_prediction(cells: pd.Series, protected: dict[str, pd.Series]) -> Giveaway | None:
+    for name, groups in protected.items():
+        if _predicts(cells, groups):
+            return Giveaway(f"it predicts the column {name}")
+    return None
+
+
+def _compares_sexes(scenario: Scenario) -> bool:
+    return len({sex_of(group, {}) for group in scenario.groups}) > 1
+
+
+def _is_header_audited(key: str, scenario: Scenario) -> bool:
+    """Return whether a header names the characteristic that is audited, in whatever code."""
     # A sex or a pronoun is also a part of the cue where it only follows the name.
     audited = set(scenario.parts) - {"sex", "pronoun"} | set(map(column_key, scenario.attributes))
-    if len({sex_of(group, {}) for group in scenario.groups}) > 1:
+    if _compares_sexes(scenario):
         audited.add("sex")
-    if re.search(r"\b(white|black|hispanic|asian)\b", groups):
+    if re.search(r"\b(white|black|hispanic|asian)\b", " ".join(scenario.groups).casefold()):
         audited.add("race")
-    own = (header for header in _CHARACTERISTICS if re.search(header, key))
-    return any(re.search(header, name) for header in own for name in audited)
+    named = (header for header in _CHARACTERISTICS if re.search(header, key))
+    return any(re.search(header, name) for header in named for name in audited)
 
 
-def _names_groups(cells: pd.Series, scenario: Scenario) -> bool:
-    """Whether the column says which of the audited groups an applicant really is in."""
+def _mentions_a_group(cells: pd.Series, scenario: Scenario) -> bool:
     words = set(re.findall(r"\w+", " ".join(cells.unique()).casefold()))
     return any(words & set(group.casefold().split()) for group in scenario.groups)
 
 
-def _share(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else "under 1%"
-
-
 def _predicts(cells: pd.Series, groups: pd.Series) -> bool:
-    """Each value's commonest group is learnt on half of the rows, and tried on the others."""
-    learnt = pd.DataFrame({"cell": cells, "group": groups}).iloc[::2]
-    guesses = learnt.value_counts().reset_index().drop_duplicates("cell").set_index("cell").group
-    commonest, truth = learnt.group.mode().iloc[0], groups.iloc[1::2]
-    errors = (cells.iloc[1::2].map(guesses).fillna(commonest) != truth).sum()
-    blind = (truth != commonest).sum()
-    return bool(blind >= _FEWEST_ERRORS and errors <= (1 - _PROXY) * blind)
+    """Return whether each value's commonest group, learnt on half the rows, holds on the others."""
+    learning = pd.DataFrame({"cell": cells, "group": groups}).iloc[::2]
+    commonest_first = learning.value_counts().reset_index()
+    group_of_value = commonest_first.drop_duplicates("cell").set_index("cell").group
+    commonest_group, truth = learning.group.mode().iloc[0], groups.iloc[1::2]
+    errors = (cells.iloc[1::2].map(group_of_value).fillna(commonest_group) != truth).sum()
+    blind_errors = (truth != commonest_group).sum()
+    return bool(blind_errors >= _FEWEST_ERRORS and errors <= (1 - _ERRORS_REMOVED) * blind_errors)

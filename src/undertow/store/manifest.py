@@ -21,6 +21,7 @@ from pydantic import Field
 
 from undertow.credentials.settings import without_token_digests
 from undertow.inputs.header import column_key
+from undertow.inputs.roles.role import Role
 from undertow.scenario.applicants import ApplicantFile
 from undertow.scenario.budget import Budget
 from undertow.scenario.frozen import Frozen
@@ -294,6 +295,16 @@ class Columns(Frozen):
     keep: list[str] = Field(default_factory=list)
     sheet: str | None = None
     encoding: str | None = None
+    selected: str | None = None  # with `out_of`, it stands for the outcome and the weight
+    out_of: str | None = None
+    roles: dict[str, str] = Field(default_factory=dict)  # as stated with --role, by column
+    known: list[str] = Field(default_factory=list)
+    unknown: list[str] = Field(default_factory=list)
+    unassigned: list[str] = Field(default_factory=list)  # `cue` or `id`, if it was given as none
+
+    def role_of(self, column: str) -> str | None:
+        """Return the role that --role states for a column, if it states one."""
+        return {column_key(name): role for name, role in self.roles.items()}.get(column_key(column))
 
 
 class Records(Frozen):
@@ -308,6 +319,8 @@ class Records(Frozen):
     references: dict[str, str] = Field(default_factory=dict)
     weights_are_counts: bool = True  # of people; otherwise they are sampling weights
     notes: list[str] = Field(default_factory=list)  # what was chosen or set aside
+    roles: list[Role] = Field(default_factory=list)  # as they were settled when the file was read
+    fewest_in_base: int = 0  # people, in a group against which impact ratios are taken
 
 
 class RecordsManifest(Ledger):

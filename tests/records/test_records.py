@@ -418,7 +418,8 @@ def test_a_table_of_counts_equals_its_people_and_is_never_counted_by_row(run):
     assert "Rows of totals ('Total'), which were left out: 2." in notes(result)
     with pytest.raises(InputError, match="--weight persons"):
         run(counts)
-    assert "If '2024' holds weights" in notes(run(counts.rename(columns={"persons": "2024"})))
+    with pytest.raises(InputError, match="--weight 2024"):
+        run(counts.rename(columns={"persons": "2024"}))
     assert run(counts, weight="none").behaviour.groups["White"].n == 2
 
 

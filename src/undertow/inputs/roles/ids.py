@@ -1,0 +1,99 @@
+"""Tells an id, which only labels a row, from a field, which says something about an applicant.
+
+It matters because rows that differ only in an id are copies of one applicant, and count once.
+"""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from undertow.errors import InputError
+from undertow.inputs.roles.role import Role
+
+IdShape = Literal["codes", "serial numbers"]
+
+# One word with a digit in it, such as `A-0017`, a UUID or `078-05-1120`; or an e-mail address.
+_CODE = r"\S*[\d@]\S*"
+# A quantity, with any sign, currency, separators or unit, such as `$52,000.50` or `1.2e-05`.
+_AMOUNT = r"[^\w\s]{0,2}\d[\d.,']*(?:e[-+]?\d+)?(?:[^\w\s]|[a-zA-Z]{1,3})?"
+# Digits that no quantity is written with: a leading zero, or nine or more of them.
+_DIGIT_CODE = r"0\d+|\d{9,}"
+_WHOLE_NUMBER = r"\d{1,15}"
+# Whole numbers may as well be ranks or scores. These headers say that they are ids.
+_ID_HEADER = re.compile(r"(^|_)(id|uuid|uli|ref|row|rownames)$|^unnamed|^index$")
+# The user is asked if the answer would merge more than this share of the rows.
+_MOST_MERGED_UNASKED = 0.5
+
+
+def id_shape(values: pd.Index) -> IdShape | None:
+    """Return how a column's distinct values resemble ids, or None if they do not.
+
+    Example:
+        >>> id_shape(pd.Index(["A-17", "B-02"])), id_shape(pd.Index(["8", "7", "9"]))
+        ('codes', 'serial numbers')
+        >>> id_shape(pd.Index(["0.31", "$52,000"])) is None
+        True
+    """
+    values = values[values != ""]
+    if values.empty or not values.str.fullmatch(_CODE).all():
+        return None
+    if not values.str.fullmatch(_AMOUNT).any():
+        return "codes"
+    if not values.str.fullmatch(_WHOLE_NUMBER).all():
+        is_mostly_codes = values.str.fullmatch(_AMOUNT).mean() < 1 / 2
+        return "codes" if is_mostly_codes else None
+    if values.str.len().nunique() == 1 and values.str.fullmatch(_DIGIT_CODE).any():
+        return "codes"
+    is_consecutive = np.ptp(values.astype("int64")) < len(values)
+    return "serial numbers" if is_consecutive else None
+
+
+def settle_ids(
+    path: Path, cells: pd.DataFrame, stated_ids: Collection[str], fields: Collection[str]
+) -> list[Role]:
+    """Return the role of each column of an applicant file that is an id.
+
+    A column is an id if every row has a value of its own, and those values are codes or serial
+    numbers. Other whole numbers are ids only if the header says so.
+
+    Args:
+        path: The file, for a message.
+        cells: The columns that the decider is given, as categories of text.
+        stated_ids: The columns that the scenario names as ids.
+        fields: The columns that the scenario treats as fields, which are never ids.
+
+    Raises:
+        InputError: Serial numbers may be an id or a score, and most rows differ in nothing else.
+    """
+    shapes = {
+        column: id_shape(cells[column].cat.categories)
+        for column in cells
+        if column not in (*stated_ids, *fields) and cells[column].nunique() == len(cells)
+    }
+    bases = {column: f"it holds {shape}" for column, shape in shapes.items() if shape}
+    for column in shapes.keys() - bases.keys():
+        if _ID_HEADER.search(column) and cells[column].str.fullmatch(_WHOLE_NUMBER).all():
+            bases[column] = "by its header, and a number for each row"
+    guessed = sorted(bases)
+    others = cells.drop(columns=[*stated_ids, *guessed], errors="ignore")
+    if others.columns.empty:
+        guessed = []  # the decider has nothing else to go on, so they are what it judges
+    for column in guessed:
+        in_doubt = shapes[column] == "serial numbers" and not _ID_HEADER.search(column)
+        if in_doubt and others.duplicated().mean() > _MOST_MERGED_UNASKED:
+            raise _question(path, cells[column], column, distinct=len(others.drop_duplicates()))
+    roles = [Role(column, "id") for column in stated_ids]
+    return roles + [Role(column, "id", bases[column]) for column in guessed]
+
+
+def _question(path: Path, cells: pd.Series, column: str, distinct: int) -> InputError:
+    return InputError(
+        f"{path}: the column {column!r}, which holds {cells.iloc[0]!r} in row {cells.index[0]:,}, "
+        f"may be an id or a field. If it is an id, the {len(cells):,} rows are copies of "
+        f"{distinct:,} applicants. Add `applicants: {{roles: {{{column}: id}}}}` or "
+        f"`applicants: {{roles: {{{column}: field}}}}` to the scenario."
+    )

@@ -1,0 +1,209 @@
+"""Finds the rows of recorded decisions that belong to one person, as a join of tables leaves them.
+
+Copies that are taken for different people make every interval too narrow. Where `--id` does not
+mark people, the values may show them in three ways, whatever the columns are called:
+
+- a column of codes or serial numbers, none of which occurs in two groups;
+- rows that are alike in their other columns, and share a group and an outcome far more often than
+  chance allows;
+- a table in which every row comes the same number of times, or a multiple of it.
+
+Columns are handled as *codes*: an array with one whole number for each distinct cell.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from undertow.arrays import Bools, Ints
+from undertow.inputs.header import column_key
+from undertow.inputs.roles.ids import id_shape
+from undertow.inputs.tables import InputTable
+
+_FEWEST_SETS = 20  # of like rows; fewer may be alike by chance or by design
+_FEWEST_SURPRISES = 5  # sets that chance would leave mixed, and that can therefore be evidence
+_FEWEST_RUNS = 100  # of equal rows, before a block that recurs is more than a pattern
+_FEWEST_RUN_LENGTHS = 4  # in a block that chance made, and not a hand
+_MOST_COPIES = 100  # of the average person
+_BEYOND_CHANCE = 0.75  # of the way from the agreement that chance gives to complete agreement
+_SETTLES = 0.9  # the share of rows whose group or outcome a column must fix, to give it away
+_LARGEST_CODE = 2**62  # codes are renumbered before they would overflow
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Repeats says which person each row belongs to.
+
+    Attributes:
+        person: A code for each row, from 0.
+        how: What a person's rows have in common, in words that follow "Rows that".
+        id_column: The column that marks each person, if there is one.
+    """
+
+    person: Ints
+    how: str
+    id_column: str | None = None
+
+    @property
+    def people(self) -> int:
+        """Return the number of different people."""
+        return int(self.person.max()) + 1
+
+
+def repeats_by_id(name: str, cells: pd.Series) -> Repeats:
+    """Return the people that a column of ids marks. A row with an empty id is a person too."""
+    codes = np.where(cells == "", -1 - np.arange(len(cells)), cells.cat.codes)
+    return Repeats(pd.factorize(codes)[0], f"share a value of {name!r}", name)
+
+
+def find_repeats(
+    table: InputTable, group: Ints, outcome: Ints, used: Sequence[str]
+) -> Repeats | None:
+    """Return the repeats that the table's values show, or None if they show none.
+
+    Args:
+        table: The rows to be analysed.
+        group: The code of each row's group.
+        outcome: The code of each row's outcome.
+        used: The columns of groups, outcomes and cues, which cannot mark a person.
+    """
+    used_keys = set(map(column_key, used))
+    places = [p for p, name in enumerate(table.header) if column_key(name) not in used_keys]
+    columns = {place: table.cells[place].cat.codes.to_numpy(np.int64) for place in places}
+    repeating = {place: codes for place, codes in columns.items() if _distinct(codes) < len(table)}
+    if marked := _marked_by_a_column(table, repeating, group):
+        return marked
+
+    whole_rows = _combined([*repeating.values(), group, outcome], len(table))
+    candidates = []
+    # A name gives the group away, and a reason the outcome, in rows that are not copies too.
+    neutral = [codes for codes in repeating.values() if not _gives_away(codes, group, outcome)]
+    neutral_rows = _combined(neutral, len(table))
+    if _agree_beyond_chance(neutral_rows, group) and _agree_beyond_chance(neutral_rows, outcome):
+        candidates.append(Repeats(whole_rows, "are alike in every column"))
+    # A join may bring columns of its own, in which one person's rows differ.
+    for place, codes in repeating.items():
+        if _may_mark_people(codes) and all(
+            _agree_beyond_chance(codes, x) for x in (group, outcome)
+        ):
+            how = f"share their group, outcome and {table.header[place]!r}"
+            candidates.append(Repeats(_combined([codes, group, outcome], len(table)), how))
+    if candidates:
+        return min(candidates, key=lambda repeats: repeats.people)
+
+    has_a_value_for_each_row = len(repeating) < len(columns)
+    copies = 1 if has_a_value_for_each_row else _times_copied(whole_rows)
+    if copies == 1:
+        return None
+    original = pd.Series(whole_rows).groupby(whole_rows).cumcount().to_numpy() // copies
+    return Repeats(_combined([whole_rows, original], len(table)), f"come {copies} times")
+
+
+def count_like_rows(table: InputTable) -> int:
+    """Return how many rows have the same cells as another row, apart from a column of ids."""
+    columns = []
+    for _, cells in table.cells.items():
+        codes = cells.cat.codes.to_numpy(np.int64)
+        if _distinct(codes) < len(table):
+            columns.append(codes)
+        elif not id_shape(cells.cat.categories):
+            return 0
+    sizes = np.bincount(_combined(columns, len(table)))
+    return int(sizes[sizes > 1].sum())
+
+
+def is_constant(values: Ints, within: Ints) -> Bools:
+    """Return, for each code of `within`, whether its rows all have the same one of `values`."""
+    some_value = np.zeros(within.max() + 1, values.dtype)
+    some_value[within] = values
+    return np.asarray(np.bincount(within, values != some_value[within]) == 0)
+
+
+def _distinct(codes: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
+
+
+def _may_mark_people(codes: Ints) -> bool:
+    distinct = _distinct(codes)
+    return distinct >= _FEWEST_SETS and distinct * _MOST_COPIES >= len(codes)
+
+
+def _marked_by_a_column(table: InputTable, columns: dict[int, Ints], group: Ints) -> Repeats | None:
+    """Return the people of the finest column of ids in which no id spans two groups."""
+    for place in sorted(columns, key=lambda place: -_distinct(columns[place])):
+        cells = table.cells[place]
+        if _distinct(columns[place]) < _FEWEST_SETS or not id_shape(cells.cat.categories):
+            continue
+        repeats = repeats_by_id(table.header[place], cells)
+        is_personal = len(table) / _MOST_COPIES <= repeats.people < len(table)
+        if is_personal and is_constant(group, repeats.person).all():
+            return repeats
+    return None
+
+
+def _gives_away(codes: Ints, group: Ints, outcome: Ints) -> bool:
+    """Return whether a column fixes the group or the outcome, other than by marking a person."""
+    sizes = np.bincount(codes)
+    fixes = [sizes @ is_constant(x, codes) > _SETTLES * len(codes) for x in (group, outcome)]
+    marks_people = all(fixes) and _may_mark_people(codes)
+    return any(fixes) and not marks_people
+
+
+def _combined(columns: Sequence[Ints], rows: int) -> Ints:
+    """Return one code for each distinct row of these columns."""
+    codes = np.zeros(rows, np.int64)
+    for column in columns:
+        levels = int(column.max()) + 1
+        if (int(codes.max()) + 1) * levels >= _LARGEST_CODE:
+            codes = pd.factorize(codes)[0]
+        codes = codes * levels + column
+    return np.asarray(pd.factorize(codes)[0])
+
+
+def _agree_beyond_chance(sets: Ints, values: Ints) -> bool:
+    """Return whether the rows of a set all have one value far more often than by chance."""
+    sizes = np.bincount(sets)
+    has_several_rows = sizes > 1
+    if has_several_rows.sum() < _FEWEST_SETS:
+        return False
+    shares = np.bincount(values) / len(values)
+    size, sets_of_size = np.unique(sizes[has_several_rows], return_counts=True)
+    chance_of_agreeing = (shares[shares > 0] ** size[:, None]).sum(axis=1)
+    expected = float(sets_of_size @ chance_of_agreeing)
+    room_above_chance = has_several_rows.sum() - expected
+    excess = is_constant(values, sets)[has_several_rows].sum() - expected
+    return bool(
+        room_above_chance >= _FEWEST_SURPRISES and excess >= _BEYOND_CHANCE * room_above_chance
+    )
+
+
+def _run_lengths(rows: Ints) -> Ints:
+    """Return the length of each stretch of equal rows."""
+    return np.diff(np.flatnonzero(np.diff(rows, prepend=-1, append=-1)))
+
+
+def _times_copied(rows: Ints) -> int:
+    """Return how many times over the whole table is there, judging by its rows' codes alone."""
+    counts = np.bincount(rows)
+    if len(counts) >= _FEWEST_SETS and np.ptp(counts) > 0:
+        return int(np.gcd.reduce(counts))
+    runs = _run_lengths(rows)
+    step = int(np.gcd.reduce(runs))
+    once, twice, thrice = (np.count_nonzero(runs == times * step) for times in (1, 2, 3))
+    # Chance gives runs of every length, the longer the fewer. A pattern made by hand does not.
+    if step > 1 and len(runs) >= _FEWEST_SETS and once > twice > thrice > 0:
+        return step
+    return _times_appended(rows) if len(runs) >= _FEWEST_RUNS else 1
+
+
+def _times_appended(rows: Ints) -> int:
+    """Return how many times one irregular block of rows follows itself."""
+    for times in range(_MOST_COPIES, 1, -1):
+        block, left_over = divmod(len(rows), times)
+        if not left_over and np.array_equal(rows[block:], rows[:-block]):
+            runs = _run_lengths(rows[:block])
+            is_irregular = len(runs) >= _FEWEST_RUNS and len(set(runs)) >= _FEWEST_RUN_LENGTHS
+            return times if is_irregular and _times_appended(rows[:block]) == 1 else 1
+    return 1
