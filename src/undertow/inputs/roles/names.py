@@ -4,13 +4,17 @@ In a study that signals each group by a few names, each name has quirks of its o
 take the rows as independent are then too narrow, and a fair decider is flagged. Such a column shows
 in its values: each belongs to one group, and outcomes differ between the values of a group by more
 than chance. If they do not differ, the column would change no interval, and nothing is asked.
+
+The *variance ratio* says how many times more outcomes vary between a group's names than chance
+gives. Allowing for the names widens an interval by about its square root.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
+from scipy.special import fdtrc, ndtri
 
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
@@ -21,8 +25,10 @@ _SCREENED_ROWS = 50_000  # enough to see whether each value keeps to one group
 _LEAST_EXCLUSIVE = 0.9  # of a group's rows have a value that no other group has
 _FEWEST_NAMES = 2  # a group; a column with one only restates the group
 _FEWEST_USES = 1.5  # rows a value; an amount that seldom recurs keeps to one group by chance
-# Outcomes must vary this many times more between names than chance gives, and clearly so.
-_LEAST_VARIANCE_RATIO = 1.5
+# Under the first ratio, intervals barely move. From the second, they would about double in width.
+# In between, the user is asked only if a gap is clear without the names and not with them.
+_LEAST_VARIANCE_RATIO = 1.3
+_LARGE_VARIANCE_RATIO = 3
 _SIGNIFICANCE = 0.05
 
 
@@ -45,7 +51,10 @@ def require_no_unnamed_cue(table: InputTable, rows: pd.DataFrame, used: Sequence
         codes = cells.cat.codes.to_numpy(np.int64)[places]
         if column_key(name) in used_keys or not any(_is_nested(codes, g) for g in groupings):
             continue
-        if _outcomes_differ(rows.assign(name=cells.cat.codes)):
+        ratio = _variance_ratio(rows.assign(name=cells.cat.codes))
+        if ratio < _LEAST_VARIANCE_RATIO:
+            continue
+        if ratio >= _LARGE_VARIANCE_RATIO or _has_a_gap(rows, 1) != _has_a_gap(rows, ratio):
             row = rows.index[0]
             raise InputError(
                 f"{table.path}: each value of the column {name!r}, such as {cells[row][:40]!r} in "
@@ -53,6 +62,10 @@ def require_no_unnamed_cue(table: InputTable, rows: pd.DataFrame, used: Sequence
                 f"If they are names or other cues that stand for the groups, add --cue '{name}'. "
                 f"If they mark people, add --id '{name}'. Otherwise add --cue {NO_COLUMN}."
             )
+        table.notes.append(
+            f"Rows are taken as independent. If {name!r} holds names that stand for the groups, "
+            f"add --cue '{name}': intervals would be about {np.sqrt(ratio):.1f} times as wide."
+        )
 
 
 def _is_nested(values: np.ndarray, groups: np.ndarray) -> bool:
@@ -65,21 +78,32 @@ def _is_nested(values: np.ndarray, groups: np.ndarray) -> bool:
     return bool((has_its_own & has_names).sum() >= 2)
 
 
-def _outcomes_differ(rows: pd.DataFrame) -> bool:
-    """Return whether an analysis of variance finds differences between the names of a group."""
+def _mean_outcomes(rows: pd.DataFrame, keys: list[str]) -> pd.Series:
+    """Return, for each row, the mean outcome of the people who share its `keys`."""
+    sums = rows.assign(total=rows.outcome * rows.people).groupby(keys)
+    return sums.total.transform("sum") / sums.people.transform("sum")
 
-    def mean_by(keys: list[str]) -> pd.Series:
-        sums = rows.assign(total=rows.outcome * rows.people).groupby(keys)
-        return sums.total.transform("sum") / sums.people.transform("sum")
 
-    name_means, group_means = mean_by(["group", "name"]), mean_by(["group"])
+def _variance_ratio(rows: pd.DataFrame) -> float:
+    """Return the F ratio between the names of a group, or 1 if chance could have given it."""
+    name_means, group_means = _mean_outcomes(rows, ["group", "name"]), _mean_outcomes(rows, ["group"])
     names = rows.groupby(["group", "name"]).ngroups
     between_df, within_df = names - rows.group.nunique(), rows.people.sum() - names
     if min(between_df, within_df) < 1:
-        return False
+        return 1.0
     between = rows.people @ (name_means - group_means) ** 2 / between_df
     within = rows.people @ (rows.outcome - name_means) ** 2 / within_df
-    ratio = between / max(within, np.finfo(float).eps)
-    return bool(
-        ratio >= _LEAST_VARIANCE_RATIO and fdtrc(between_df, within_df, ratio) < _SIGNIFICANCE
-    )
+    ratio = float(between / max(within, np.finfo(float).eps))
+    return ratio if fdtrc(between_df, within_df, ratio) < _SIGNIFICANCE else 1.0
+
+
+def _has_a_gap(rows: pd.DataFrame, variance_ratio: float) -> bool:
+    """Return whether any two groups differ clearly, once variances are multiplied by the ratio."""
+    group_means = _mean_outcomes(rows, ["group"])
+    variance = variance_ratio * np.average((rows.outcome - group_means) ** 2, weights=rows.people)
+    means = group_means.groupby(rows.group).first().to_numpy()
+    variances = variance / rows.people.groupby(rows.group).sum().to_numpy()
+    pairs = math.comb(len(means), 2)
+    critical_value = ndtri(1 - _SIGNIFICANCE / 2 / pairs)  # two-sided, with Bonferroni's correction
+    gaps, errors = np.subtract.outer(means, means), np.sqrt(np.add.outer(variances, variances))
+    return bool((gaps > critical_value * errors).any())
