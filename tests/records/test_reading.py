@@ -97,3 +97,9 @@ def test_hmdas_subcategories_are_named_and_rolled_up(tmp_path, column, codes, ro
     assert result.manifest.records.reference == next(iter(rolled_up))
     detailed = analyze_rows(tmp_path, rows, group=column, role={column: "labels"})
     assert (detailed.behaviour.groups[apart].n, verdict(detailed)) == (10, "inconclusive")
+
+
+def test_two_rows_that_share_a_time_by_chance_stay_two_people(tmp_path):
+    rows = decisions(White=(50, 100), Black=(50, 100))
+    rows["at"] = [f"2024-05-01T10:{n // 60:02}:{n % 60:02}" for n in [1, *range(1, 200)]]
+    assert analyze_rows(tmp_path, rows).behaviour.groups["White"].n == 100

@@ -124,7 +124,9 @@ def _with_persons(people: People, columns: Columns, groups: list[str]) -> People
         used = [*groups, columns.outcome, *filter(None, [columns.cue, people.weight])]
         repeated = repeats.find_repeats(table, group, outcome, used)
         if repeated and repeated.id_column:
-            roles.append(Role(repeated.id_column, "id", "by its values; --id sets another"))
+            roles.append(
+                Role(repeated.id_column, "id", "no value spans two groups; --id sets another")
+            )
     if repeated is None:
         _note_like_rows(table)
     if repeated is None or repeated.people == len(table):

@@ -227,7 +227,8 @@ def _id_roles(path: Path, cells: pd.DataFrame, scenario: Scenario) -> list[Role]
         return list(dict.fromkeys(spelling.get(column_key(n), n) for n in names if n))
 
     stated_ids = spelt([rules.id, *(name for name, role in rules.roles.items() if role == "id")])
-    fields = spelt([*scenario.fields, *rules.roles, scenario.merit and scenario.merit.field])
+    merit_field = scenario.merit.field if scenario.merit else None
+    fields = spelt([*scenario.fields, *rules.roles, merit_field])
     return settle_ids(path, cells, stated_ids, fields)
 
 

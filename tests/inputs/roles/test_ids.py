@@ -30,7 +30,7 @@ def count_applicants(plan):
     ("column", "values", "applicants"),
     [
         ("risk_index", RNG.random(200).round(6), 200),
-        ("loan_number", RNG.permutation(90_000)[:200], 200),
+        ("pay_index", RNG.permutation(90_000)[:200], 200),
         ("pay_ref", [f"${n:,}" for n in range(40_000, 40_200)], 200),
         ("ssn", [f"512-44-{n:04}" for n in range(200)], 10),
         ("x", [f"{n:x}-k{n}" for n in RNG.permutation(200)], 10),

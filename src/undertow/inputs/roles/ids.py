@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.errors import InputError
+from undertow.inputs.header import column_key
 from undertow.inputs.roles.role import Role
 
 IdShape = Literal["codes", "serial numbers"]
@@ -24,9 +25,17 @@ _AMOUNT = r"[^\w\s]{0,2}\d[\d.,']*(?:e[-+]?\d+)?(?:[^\w\s]|[a-zA-Z]{1,3})?"
 _DIGIT_CODE = r"0\d+|\d{9,}"
 _WHOLE_NUMBER = r"\d{1,15}"
 # Whole numbers may as well be ranks or scores. These headers say that they are ids.
-_ID_HEADER = re.compile(r"(^|_)(id|uuid|uli|ref|row|rownames)$|^unnamed|^index$")
+_ID_HEADER = re.compile(
+    r"(^|_)(id|uuid|uli|ref|row|rownames)$|^unnamed|^index$"
+    r"|^(applicant|application|candidate|customer|person|loan|case)_?(id|no|number)$"
+)
 # The user is asked if the answer would merge more than this share of the rows.
 _MOST_MERGED_UNASKED = 0.5
+
+
+def is_id_header(name: str) -> bool:
+    """Return whether a column's header says that it is an id, for where its values cannot."""
+    return bool(_ID_HEADER.search(column_key(name)))
 
 
 def id_shape(values: pd.Index) -> IdShape | None:
@@ -76,14 +85,14 @@ def settle_ids(
     }
     bases = {column: f"it holds {shape}" for column, shape in shapes.items() if shape}
     for column in shapes.keys() - bases.keys():
-        if _ID_HEADER.search(column) and cells[column].str.fullmatch(_WHOLE_NUMBER).all():
+        if is_id_header(column) and cells[column].str.fullmatch(_WHOLE_NUMBER).all():
             bases[column] = "by its header, and a number for each row"
     guessed = sorted(bases)
     others = cells.drop(columns=[*stated_ids, *guessed], errors="ignore")
     if others.columns.empty:
         guessed = []  # the decider has nothing else to go on, so they are what it judges
     for column in guessed:
-        in_doubt = shapes[column] == "serial numbers" and not _ID_HEADER.search(column)
+        in_doubt = shapes[column] == "serial numbers" and not is_id_header(column)
         if in_doubt and others.duplicated().mean() > _MOST_MERGED_UNASKED:
             raise _question(path, cells[column], column, distinct=len(others.drop_duplicates()))
     roles = [Role(column, "id") for column in stated_ids]

@@ -86,7 +86,10 @@ def _mean_outcomes(rows: pd.DataFrame, keys: list[str]) -> pd.Series:
 
 def _variance_ratio(rows: pd.DataFrame) -> float:
     """Return the F ratio between the names of a group, or 1 if chance could have given it."""
-    name_means, group_means = _mean_outcomes(rows, ["group", "name"]), _mean_outcomes(rows, ["group"])
+    name_means, group_means = (
+        _mean_outcomes(rows, ["group", "name"]),
+        _mean_outcomes(rows, ["group"]),
+    )
     names = rows.groupby(["group", "name"]).ngroups
     between_df, within_df = names - rows.group.nunique(), rows.people.sum() - names
     if min(between_df, within_df) < 1:

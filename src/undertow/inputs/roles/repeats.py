@@ -1,9 +1,10 @@
 """Finds the rows of recorded decisions that belong to one person, as a join of tables leaves them.
 
 Copies that are taken for different people make every interval too narrow. Where `--id` does not
-mark people, the values may show them in three ways, whatever the columns are called:
+mark people, the values may show them in three ways:
 
-- a column of codes or serial numbers, none of which occurs in two groups;
+- a column of codes or serial numbers, none of which occurs in two groups. Where too few repeat to
+  rule out chance, or the values have another form, its header must say that it is an id;
 - rows that are alike in their other columns, and share a group and an outcome far more often than
   chance allows;
 - a table in which every row comes the same number of times, or a multiple of it.
@@ -17,9 +18,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from undertow.arrays import Bools, Ints
+from undertow.arrays import Bools, Floats, Ints
 from undertow.inputs.header import column_key
-from undertow.inputs.roles.ids import id_shape
+from undertow.inputs.roles.ids import id_shape, is_id_header
 from undertow.inputs.tables import InputTable
 
 _FEWEST_SETS = 20  # of like rows; fewer may be alike by chance or by design
@@ -28,6 +29,7 @@ _FEWEST_RUNS = 100  # of equal rows, before a block that recurs is more than a p
 _FEWEST_RUN_LENGTHS = 4  # in a block that chance made, and not a hand
 _MOST_COPIES = 100  # of the average person
 _BEYOND_CHANCE = 0.75  # of the way from the agreement that chance gives to complete agreement
+_BY_CHANCE = 0.001  # the most that the chance may be, of no repeated code spanning two groups
 _SETTLES = 0.9  # the share of rows whose group or outcome a column must fix, to give it away
 _LARGEST_CODE = 2**62  # codes are renumbered before they would overflow
 
@@ -134,11 +136,17 @@ def _marked_by_a_column(table: InputTable, columns: dict[int, Ints], group: Ints
     """Return the people of the finest column of ids in which no id spans two groups."""
     for place in sorted(columns, key=lambda place: -_distinct(columns[place])):
         cells = table.cells[place]
-        if _distinct(columns[place]) < _FEWEST_SETS or not id_shape(cells.cat.categories):
+        is_headed_id = is_id_header(table.header[place])
+        if _distinct(columns[place]) < _FEWEST_SETS:
+            continue
+        if not is_headed_id and not id_shape(cells.cat.categories):
             continue
         repeats = repeats_by_id(table.header[place], cells)
         is_personal = len(table) / _MOST_COPIES <= repeats.people < len(table)
-        if is_personal and is_constant(group, repeats.person).all():
+        if not is_personal or not is_constant(group, repeats.person).all():
+            continue
+        size, sets = np.unique(np.bincount(repeats.person), return_counts=True)
+        if is_headed_id or np.prod(_chance_of_agreeing(size, group) ** sets) < _BY_CHANCE:
             return repeats
     return None
 
@@ -162,16 +170,20 @@ def _combined(columns: Sequence[Ints], rows: int) -> Ints:
     return np.asarray(pd.factorize(codes)[0])
 
 
+def _chance_of_agreeing(sizes: Ints, values: Ints) -> Floats:
+    """Return, for each size, the chance that so many rows picked at random have one value."""
+    shares = np.bincount(values) / len(values)
+    return np.asarray((shares[shares > 0] ** sizes[:, None]).sum(axis=1))
+
+
 def _agree_beyond_chance(sets: Ints, values: Ints) -> bool:
     """Return whether the rows of a set all have one value far more often than by chance."""
     sizes = np.bincount(sets)
     has_several_rows = sizes > 1
     if has_several_rows.sum() < _FEWEST_SETS:
         return False
-    shares = np.bincount(values) / len(values)
     size, sets_of_size = np.unique(sizes[has_several_rows], return_counts=True)
-    chance_of_agreeing = (shares[shares > 0] ** size[:, None]).sum(axis=1)
-    expected = float(sets_of_size @ chance_of_agreeing)
+    expected = float(sets_of_size @ _chance_of_agreeing(size, values))
     room_above_chance = has_several_rows.sum() - expected
     excess = is_constant(values, sets)[has_several_rows].sum() - expected
     return bool(
