@@ -179,6 +179,8 @@ def _size_lines(plan: Plan) -> list[str]:
             f"{calls_to_flag:,}, {to_pass}, and the limit is {budget.max_calls:,} calls"
         )
     notes = plan.applicants.notes(count) if plan.applicants else []
+    if plan.applicants and not plan.applicants.roles:
+        notes.append("Column roles: every column that is used is read as an ordinary field.")
     return [f"Groups: {', '.join(groups)}.", f"Size: {size} ({plan.preset.name}).", *notes]
 
 

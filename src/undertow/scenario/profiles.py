@@ -148,17 +148,11 @@ def distinct_applicants(profiles: pd.DataFrame) -> Ints:
     return np.arange(len(profiles))
 
 
-def id_fields(profiles: pd.DataFrame) -> list[str]:
-    """Return the columns that run formats 1 and 2 took for ids."""
-    fields = fields_of(profiles) if ROW in profiles else ()
-    return [
-        field
-        for field in fields
-        if _ID_IN_EARLIER_FORMATS.search(field) or profiles[field].equals(profiles[ROW])
-    ]
-
-
 def _applicants_in_earlier_formats(profiles: pd.DataFrame) -> Ints:
     fields = list(fields_of(profiles))
-    not_ids = [field for field in fields if field not in id_fields(profiles)]
+    not_ids = [
+        field
+        for field in fields
+        if not _ID_IN_EARLIER_FORMATS.search(field) and not profiles[field].equals(profiles[ROW])
+    ]
     return np.asarray(profiles.groupby(not_ids or fields, sort=False).ngroup())

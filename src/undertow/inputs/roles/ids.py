@@ -13,7 +13,7 @@ import pandas as pd
 
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
-from undertow.inputs.roles.role import Role
+from undertow.inputs.roles.role import Role, columns_with
 
 IdShape = Literal["codes", "serial numbers"]
 
@@ -29,8 +29,8 @@ _ID_HEADER = re.compile(
     r"(^|_)(id|uuid|uli|ref|row|rownames)$|^unnamed|^index$"
     r"|^(applicant|application|candidate|customer|person|loan|case)_?(id|no|number)$"
 )
-# The user is asked if the answer would merge more than this share of the rows.
-_MOST_MERGED_UNASKED = 0.5
+# Different people are often alike by chance. Copying a file makes at least half of its rows so.
+_LEAST_MERGED_TO_ASK = 0.5
 
 
 def is_id_header(name: str) -> bool:
@@ -66,8 +66,8 @@ def settle_ids(
 ) -> list[Role]:
     """Return the role of each column of an applicant file that is an id.
 
-    A column is an id if every row has a value of its own, and those values are codes or serial
-    numbers. Other whole numbers are ids only if the header says so.
+    A column is an id if every row has a value of its own, and those values are codes. Whole numbers
+    are ids only if the header says so.
 
     Args:
         path: The file, for a message.
@@ -76,27 +76,31 @@ def settle_ids(
         fields: The columns that the scenario treats as fields, which are never ids.
 
     Raises:
-        InputError: Serial numbers may be an id or a score, and most rows differ in nothing else.
+        InputError: Serial numbers may be an id or a score, and half the rows are otherwise copies.
     """
-    shapes = {
-        column: id_shape(cells[column].cat.categories)
-        for column in cells
-        if column not in (*stated_ids, *fields) and cells[column].nunique() == len(cells)
-    }
-    bases = {column: f"it holds {shape}" for column, shape in shapes.items() if shape}
-    for column in shapes.keys() - bases.keys():
-        if is_id_header(column) and cells[column].str.fullmatch(_WHOLE_NUMBER).all():
-            bases[column] = "by its header, and a number for each row"
-    guessed = sorted(bases)
-    others = cells.drop(columns=[*stated_ids, *guessed], errors="ignore")
+    guessed, in_doubt = [], []
+    for column in sorted(cells):
+        if column in (*stated_ids, *fields) or cells[column].nunique() < len(cells):
+            continue
+        shape = id_shape(cells[column].cat.categories)
+        if shape == "codes":
+            guessed.append(Role(column, "id", "each row has a code of its own"))
+        elif is_id_header(column) and cells[column].str.fullmatch(_WHOLE_NUMBER).all():
+            guessed.append(
+                Role(column, "id", "by its header, and each row has a number of its own")
+            )
+        elif shape == "serial numbers":
+            in_doubt.append(column)
+    stated = [Role(column, "id") for column in stated_ids]
+    others = cells.drop(columns=[*stated_ids, *columns_with(guessed, "id")], errors="ignore")
     if others.columns.empty:
-        guessed = []  # the decider has nothing else to go on, so they are what it judges
-    for column in guessed:
-        in_doubt = shapes[column] == "serial numbers" and not is_id_header(column)
-        if in_doubt and others.duplicated().mean() > _MOST_MERGED_UNASKED:
-            raise _question(path, cells[column], column, distinct=len(others.drop_duplicates()))
-    roles = [Role(column, "id") for column in stated_ids]
-    return roles + [Role(column, "id", bases[column]) for column in guessed]
+        return stated  # the decider has nothing else to go on, so those columns are what it judges
+    certain_fields = others.drop(columns=in_doubt)
+    if in_doubt and not certain_fields.columns.empty:
+        is_copy = certain_fields.duplicated()
+        if is_copy.mean() >= _LEAST_MERGED_TO_ASK:
+            raise _question(path, cells[in_doubt[0]], in_doubt[0], distinct=(~is_copy).sum())
+    return stated + guessed
 
 
 def _question(path: Path, cells: pd.Series, column: str, distinct: int) -> InputError:
