@@ -80,7 +80,9 @@ def test_an_audit_shows_neither_ids_nor_a_segments_rare_cell(tmp_path):
     rows = rows.assign(score=rng.integers(500, 800, 900), tag=[f"Zq{n}x" for n in rows.index])
 
     def decide(case):
-        is_wronged = int(case.fields["ssn"]) > rows.ssn[810] and case.fields["name"] in BLACK_NAMES
+        # The two gaps cancel, so only a segment can show them.
+        ssn, is_black = int(case.fields["ssn"]), case.fields["name"] in BLACK_NAMES
+        is_wronged = ssn > rows.ssn[810] if is_black else ssn < rows.ssn[90]
         return "AB"[bool(is_wronged or int(case.fields["score"]) < 560)]
 
     result = audit_rows(
@@ -90,6 +92,7 @@ def test_an_audit_shows_neither_ids_nor_a_segments_rare_cell(tmp_path):
     text = mailed(result)
     assert (verdict(result), case.row[:3]) == ("flag", "512")
     assert not re.search(r"(?<![\w.])512,?\d{3},?\d{3}|Zq\d+x", text)
+    assert "ssn(withheld)" in text  # the segment's cut-off
     assert f"Row{rows.index[rows.ssn == int(case.row)][0] + 1}<" in text
 
 
