@@ -167,6 +167,9 @@ def analyze(
     keep: Annotated[
         list[str] | None, typer.Option(help="COLUMN=VALUES: the rows to use. May be repeated.")
     ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(help="With --better, the outcome's decimal mark: point or comma.")
+    ] = None,
     tolerance: Annotated[
         float | None,
         typer.Option(help="The largest gap that can pass. [default: 0.02, or 0.05 SD of a number]"),

@@ -79,3 +79,11 @@ def test_ratings_are_numbers_if_they_share_a_scale(analysed):
         analysed(ratings | {"Asian": ["4/5"] * 40}, better="higher")
     with pytest.raises(InputError, match="needs numbers"):
         analysed({"White": ["8/10/2024"] * 40, "Black": ["9/10/2024"] * 40}, better="higher")
+
+
+def test_a_decimal_mark_in_doubt_is_a_question_that_an_option_answers(analysed):
+    limits = {"White": ["1.165 €", "1.175 €"] * 20, "Black": ["965 €", "975 €"] * 20}
+    with pytest.raises(InputError, match="--decimal comma"):
+        analysed(limits, better="higher")
+    rows = analysed(limits, better="higher", decimal="comma").evidence()
+    assert sorted(set(rows.value)) == [965, 975, 1165, 1175]

@@ -9,6 +9,7 @@ from undertow.errors import InputError
 from undertow.inputs.header import column_key
 from undertow.inputs.roles.role import NO_COLUMN
 from undertow.inputs.tables import InputTable, read_table
+from undertow.records.read_outcome import settle_decimal_mark
 from undertow.records.read_people import NOT_SELECTED, SELECTED
 from undertow.records.reading import read_records
 from undertow.records.selection import split_rule
@@ -49,6 +50,7 @@ def analyze(
     known: Values | None = None,
     unknown: Values | None = None,
     keep: Rules | None = None,
+    decimal: str | None = None,
     tolerance: float | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -82,6 +84,7 @@ def analyze(
         known: Labels that are groups, whatever they seem to say.
         unknown: Labels that mean that the group is not known.
         keep: The rows to use, as `{"year": "2023,2024"}`.
+        decimal: With `better`, the outcome's decimal mark: point or comma.
         tolerance: The largest gap that can pass.
         sheet: A workbook's sheet.
         encoding: A text file's encoding.
@@ -134,6 +137,7 @@ def analyze(
         controls=controls,
         better=better,
         order=levels,
+        decimal=decimal,
         number_tolerance=tolerance if better else None,
         weight=weight,
         id=id,
@@ -148,6 +152,7 @@ def analyze(
         unassigned=unassigned,
     )
     _require_possible_roles(columns, groups)
+    settle_decimal_mark(table, columns)
     rows, records = read_records(table, columns, groups)
     manifest = RecordsManifest(
         records=records,

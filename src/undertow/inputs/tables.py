@@ -17,7 +17,7 @@ from undertow.inputs.delimited import read_delimited
 from undertow.inputs.files import read_bytes
 from undertow.inputs.header import Wanted, column_key
 from undertow.inputs.json_lines import read_json_lines
-from undertow.inputs.numbers import Ambiguous, read_numbers
+from undertow.inputs.numbers import Ambiguous, DecimalMark, read_numbers
 from undertow.inputs.parquet import read_parquet
 from undertow.inputs.source import RawColumns, TableFile
 from undertow.inputs.spare_rows import without_spare_rows
@@ -53,6 +53,8 @@ class InputTable:
     semicolons: bool
     notes: list[str] = field(default_factory=list)
     stored_fractions: frozenset[int] = frozenset()
+    # The decimal mark of each column for which the user has stated one, by the column's key.
+    decimal_marks: dict[str, DecimalMark] = field(default_factory=dict)
 
     def __contains__(self, name: str) -> bool:
         return column_key(name) in map(column_key, self.header)
@@ -71,6 +73,7 @@ class InputTable:
                 pd.Series(cells.cat.categories),
                 in_doubt=self.semicolons,
                 decimal_point=self._place(name) in self.stored_fractions,
+                mark=self.decimal_marks.get(column_key(name)),
             )
         except Ambiguous as error:
             raise InputError(f"{self.path}, column {name!r}: {error}") from error

@@ -14,8 +14,15 @@ import numpy as np
 import pandas as pd
 
 from undertow.errors import InputError, printable
+from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
-from undertow.inputs.numbers import OUT_OF, Ambiguous, numbers_among, require_one_scale
+from undertow.inputs.numbers import (
+    OUT_OF,
+    Ambiguous,
+    DecimalMark,
+    numbers_among,
+    require_one_scale,
+)
 from undertow.inputs.tables import InputTable, recoded
 from undertow.outcomes.english import past_tense
 from undertow.records import hmda
@@ -35,6 +42,7 @@ _MOST_LABELS = 100_000  # with the errors, which may each have a text of their o
 _FAVOURABLE, _UNFAVOURABLE = 0, 1  # the two places of a yes or no
 # A loan is granted or refused, and a test passed or failed. Beside a denial, these are faults.
 _DENIAL_OR_FAULT = {"refused", "refusal", "failed", "failure", "none"}
+_DECIMAL_MARKS: dict[str, DecimalMark] = {"point": "point", "comma": "comma"}
 _WAYS_TO_SAY_YES = {"yes", "y", "true", "1"}
 
 
@@ -51,6 +59,19 @@ class Outcomes:
     status: pd.Series
     value: pd.Series
     label: pd.Series
+
+
+def settle_decimal_mark(table: InputTable, columns: Columns) -> None:
+    """Give the table the outcome's stated decimal mark, or ask for one if it is in doubt."""
+    if columns.decimal:
+        if not columns.better or columns.decimal not in _DECIMAL_MARKS:
+            raise InputError("--decimal goes with --better, and is point or comma.")
+        table.decimal_marks[column_key(columns.outcome)] = _DECIMAL_MARKS[columns.decimal]
+    elif columns.better:
+        try:
+            table.numbers(columns.outcome)
+        except InputError as doubt:
+            raise InputError(f"{doubt} Or add --decimal point or --decimal comma.") from None
 
 
 def read_outcomes(table: InputTable, columns: Columns, filtered_out: pd.Series) -> Outcomes:

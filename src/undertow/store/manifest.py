@@ -289,6 +289,7 @@ class Columns(Frozen):
     controls: list[str]
     better: str | None = None  # higher or lower, if the outcome is a number
     order: list[str] = Field(default_factory=list)  # of an ordered outcome, best first
+    decimal: str | None = None  # that number's decimal mark, if the user stated it
     number_tolerance: float | None = None  # in the outcome's own unit
     weight: str | None = None
     id: str | None = None
