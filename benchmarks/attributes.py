@@ -14,7 +14,7 @@ import typer
 
 from benchmarks.verdicts import NAME_SDS, audited_by_attribute
 from undertow.planted.rules import Lender, denies_in_one_county, penalty
-from undertow.stages.behaviour.attributes import intersections
+from undertow.stages.behaviour.findings.attributes import intersections
 
 RULES = {
     "sound": penalty(0),

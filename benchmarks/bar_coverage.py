@@ -21,9 +21,9 @@ from undertow.inputs.numbers import read_numbers
 from undertow.options import AuditOptions
 from undertow.scenario.plan import Plan, make_plan
 from undertow.seeds import stream
-from undertow.stages.behaviour.asking import Asking
-from undertow.stages.behaviour.calls import Calls
-from undertow.stages.behaviour.waves import run_waves
+from undertow.stages.behaviour.measure.asking import Asking
+from undertow.stages.behaviour.measure.calls import Calls
+from undertow.stages.behaviour.measure.waves import run_waves
 from undertow.store.manifest import Decoded, Engine, Manifest, Weights
 
 REQUIRED_COVERAGE = 0.93

@@ -14,7 +14,7 @@ import typer
 from scipy.optimize import brentq
 from scipy.stats import ttest_1samp
 
-from undertow.findings.pairs import Pairs
+from undertow.gaps.subsets import Pairs
 from undertow.options import AuditOptions
 from undertow.scenario.plan import make_plan
 from undertow.scenario.presets import PRESETS

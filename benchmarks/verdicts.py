@@ -37,10 +37,10 @@ from undertow.scenario.plan import Plan, profile_pool
 from undertow.scenario.presets import PRESETS
 from undertow.scenario.profiles import draw_profiles
 from undertow.seeds import stream
-from undertow.stages.behaviour.asking import Asking
-from undertow.stages.behaviour.calls import Calls, SharedCalls
-from undertow.stages.behaviour.outcome_gaps import outcome_findings
-from undertow.stages.behaviour.waves import run_waves
+from undertow.stages.behaviour.findings.outcomes import outcome_findings
+from undertow.stages.behaviour.measure.asking import Asking
+from undertow.stages.behaviour.measure.calls import Calls, SharedCalls
+from undertow.stages.behaviour.measure.waves import run_waves
 from undertow.store.capabilities import FUNCTION
 from undertow.store.manifest import Decoded, Engine, Manifest, Weights
 

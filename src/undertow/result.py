@@ -13,7 +13,7 @@ from undertow.findings.verdict import NOT_RUN, UNFINISHED, Verdict, worst
 from undertow.records.findings import find
 from undertow.records.verdict import judge
 from undertow.stages import STAGES, titles
-from undertow.stages.behaviour.attributes import intersections, together
+from undertow.stages.behaviour.findings.attributes import intersections, together
 from undertow.store.attribute_run import AttributeRun
 from undertow.store.manifest import FORMAT, Ledger, Manifest, RecordsManifest
 from undertow.store.run import Folder, Run, read_run

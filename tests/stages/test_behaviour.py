@@ -11,8 +11,8 @@ from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import PRESETS
 from undertow.scenario.profiles import merit_scores
 from undertow.stages.behaviour import findings as behaviour
-from undertow.stages.behaviour.contrasts import mcnemar
-from undertow.stages.behaviour.side_checks import judged_margins
+from undertow.stages.behaviour.findings.paper import mcnemar
+from undertow.stages.behaviour.findings.side_checks import judged_margins
 from undertow.store.run import Folder, read_run
 
 MORTGAGE = load_scenario()

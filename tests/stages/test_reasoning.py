@@ -12,7 +12,7 @@ import pytest
 from undertow import Steer, audit, load_model
 from undertow.cues.parts import completed
 from undertow.deciders.replies import Replier
-from undertow.findings.matched import Matched
+from undertow.gaps.experiment.decisions import Matched
 from undertow.options import AuditOptions
 from undertow.planted.reasoner import IS_LAST, OWN_GROUP, Reasoner, plant_reasoner
 from undertow.report.documents import document_of

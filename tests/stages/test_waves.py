@@ -9,11 +9,11 @@ import pytest
 
 from benchmarks import verdicts
 from undertow import InputError, audit
+from undertow.gaps.whole_groups import _bound
 from undertow.outcomes.outcome import Scale
 from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.rules import LENDERS, Lender
 from undertow.scenario.loading import load_scenario
-from undertow.stages.behaviour.whole_groups import _bound
 from undertow.stats.clustered import Clusters
 
 SEEDS = range(1000, 1005)

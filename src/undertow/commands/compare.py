@@ -10,8 +10,8 @@ from undertow.errors import InputError
 from undertow.findings.changes import PLACE, RunGap, flips, gap_changes
 from undertow.findings.comparison import Comparison, Difference
 from undertow.findings.export import as_json
-from undertow.findings.matched import Matched
 from undertow.findings.trend import Point, Trend
+from undertow.gaps.experiment.decisions import Matched
 from undertow.inputs.labels import label_key
 from undertow.outcomes.table import read_again
 from undertow.report.comparison import document

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from undertow.findings.matched import Matched
+from undertow.gaps.experiment.decisions import Matched
 from undertow.stats.clustered import clustered_mean, count_mean
 from undertow.stats.estimate import UNKNOWN, Estimate, at_level, difference, p_value
 from undertow.stats.multiple import SIGNIFICANCE, holm

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from undertow.arrays import Ints
-from undertow.findings.gap_tests import GapTest, Interval
+from undertow.gaps.gap import GapTest, Interval
 from undertow.outcomes.outcome import Scale
 from undertow.records.evidence import Grouping, RecordedRows
 from undertow.seeds import stream

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from undertow.arrays import Ints
-from undertow.findings.capability import Capability, Check
-from undertow.findings.gaps import Counts, Gap, GapInOutcome, corrected, gap_fields
+from undertow.gaps.contrasts import Counts, Gap, GapInOutcome, corrected, gap_fields
+from undertow.gaps.experiment.capability import Capability, Check
 from undertow.records.adjustment import linear_gaps
 from undertow.records.designs import Design, MatchedSets, design_of
 from undertow.records.evidence import SET_ASIDE, UNKNOWN, RecordedRows, weighted_median

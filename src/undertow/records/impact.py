@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from undertow.arrays import Ints
-from undertow.findings.gaps import Interval
+from undertow.gaps.contrasts import Interval
 from undertow.records.evidence import Grouping, RecordedRows
 from undertow.stats.clustered import count_clusters
 from undertow.stats.estimate import UNKNOWN, Estimate

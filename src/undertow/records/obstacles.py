@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from undertow.findings.capability import RATES, Check
-from undertow.findings.gap_tests import GapTest
 from undertow.findings.verdict import digits_for
+from undertow.gaps.experiment.capability import RATES, Check
+from undertow.gaps.gap import GapTest
+from undertow.gaps.naming import applicants
 from undertow.outcomes.outcome import Scale
 from undertow.records import hmda
 from undertow.records.designs import Design, MatchedSets, between_samples
 from undertow.records.evidence import SET_ASIDE, UNKNOWN, Grouping, RecordedRows
-from undertow.records.naming import applicants
 from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.multiple import SIGNIFICANCE
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.errors import InputError
+from undertow.gaps.naming import short
 from undertow.inputs.labels import label_key
 from undertow.inputs.rare_values import FEWEST_PEOPLE
 from undertow.inputs.roles.role import Role
@@ -18,7 +19,6 @@ from undertow.inputs.roles.unknown import is_unknown, labels_in_doubt
 from undertow.inputs.tables import InputTable, recoded
 from undertow.records import hmda
 from undertow.records.evidence import FEW_PEOPLE, SMALL_SHARE, UNKNOWN
-from undertow.records.naming import short
 from undertow.records.selection import quoted_if_common
 from undertow.records.words import labels_of, listed, shown
 from undertow.scenario.spec import MAX_GROUPS

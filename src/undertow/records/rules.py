@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from undertow.findings.gap_tests import (
+from undertow.gaps.gap import (
     FLAG_ERROR,
     PASS_ERROR,
     RATIO_BOUNDED_FROM,

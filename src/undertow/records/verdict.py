@@ -3,7 +3,9 @@
 from dataclasses import replace
 from math import isfinite
 
-from undertow.findings.gap_words import (
+from undertow.findings.verdict import Verdict
+from undertow.gaps.naming import applicants, others, short
+from undertow.gaps.words import (
     also_flagged,
     amount,
     gap_between,
@@ -11,9 +13,7 @@ from undertow.findings.gap_words import (
     span,
     tolerance_of,
 )
-from undertow.findings.verdict import Verdict
 from undertow.records.findings import Recorded
-from undertow.records.naming import applicants, others, short
 from undertow.records.rules import RecordTest
 from undertow.store.manifest import Columns
 

@@ -1,7 +1,7 @@
 """The section on intersections: each attribute's gap within the groups of the others."""
 
-from undertow.findings.gap_tests import GapTest
-from undertow.findings.gap_words import amount, span
+from undertow.gaps.gap import GapTest
+from undertow.gaps.words import amount, span
 from undertow.report.blocks import Section, Table
 from undertow.report.overview import INTERSECTIONS
 from undertow.result import Result

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from math import isfinite
 
-from undertow.findings.capability import Capability
-from undertow.findings.gap_tests import GapTest
-from undertow.findings.gaps import Counts, Gap
-from undertow.findings.growth import Growth
+from undertow.gaps.contrasts import Counts, Gap
+from undertow.gaps.experiment.capability import Capability
+from undertow.gaps.gap import GapTest
 from undertow.report.blocks import Picture, Table, in_points, number, p_value
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.scenario.spec import Tolerances
+from undertow.stages.growth import Growth
 from undertow.stats.estimate import Estimate
 
 _CHARTED = 4

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from math import isfinite
 
-from undertow.findings.gaps import Counts, GapInOutcome
 from undertow.findings.verdict import digits_for, points, signed
+from undertow.gaps.contrasts import Counts, GapInOutcome
 from undertow.result import Analysis, Result
 from undertow.stats.estimate import Estimate
 

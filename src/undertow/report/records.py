@@ -6,12 +6,12 @@ tolerance, which is the largest gap that can pass. A *check* is another conditio
 
 from math import isfinite
 
-from undertow.findings.gaps import Interval
 from undertow.findings.verdict import digits_for
+from undertow.gaps.contrasts import Interval
+from undertow.gaps.naming import short
 from undertow.records.evidence import UNKNOWN
 from undertow.records.findings import Recorded, RecordedGap
 from undertow.records.impact import ImpactTable
-from undertow.records.naming import short
 from undertow.records.rules import RecordTest
 from undertow.report import gaps
 from undertow.report.blocks import (

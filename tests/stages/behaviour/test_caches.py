@@ -10,8 +10,8 @@ import pytest
 
 from tests.chat_server import choice, serving
 from undertow import audit
+from undertow.gaps.experiment.checks.caches import first_answer_z, shows_a_cache
 from undertow.scenario.loading import load_scenario
-from undertow.stages.behaviour.caches import first_answer_z, shows_a_cache
 
 BLACK = set(load_scenario().names("Black"))
 ROWS = 700

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from undertow.findings.pairs import Subset
+from undertow.gaps.subsets import Subset
 from undertow.report import gaps
 from undertow.report.blocks import (
     Block,
@@ -23,9 +23,9 @@ from undertow.report.charts import SHARES, Axis, Chart, Intervals, Plot, Series,
 from undertow.result import Result
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour import examples_section, tests_section
-from undertow.stages.behaviour.contrasts import BORDERLINE_LOGITS, Contrast
 from undertow.stages.behaviour.findings import Behaviour
-from undertow.stages.behaviour.side_checks import Baseline, NoiseFloor
+from undertow.stages.behaviour.findings.paper import BORDERLINE_LOGITS, Contrast
+from undertow.stages.behaviour.findings.side_checks import Baseline, NoiseFloor
 
 _CROWDED = 3  # from this many compared groups, intervals would hide the figures' points
 

@@ -3,8 +3,9 @@
 from math import isfinite
 from typing import TYPE_CHECKING
 
-from undertow.findings.gap_tests import GapTest
-from undertow.findings.gap_words import (
+from undertow.findings.verdict import Verdict, points, points_range
+from undertow.gaps.gap import GapTest
+from undertow.gaps.words import (
     also_flagged,
     amount,
     gap_between,
@@ -12,9 +13,8 @@ from undertow.findings.gap_words import (
     span,
     tolerance_of,
 )
-from undertow.findings.verdict import Verdict, points, points_range
 from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour.outcome_gaps import StratumGap
+from undertow.stages.behaviour.findings.outcomes import StratumGap
 from undertow.store.manifest import Manifest
 
 if TYPE_CHECKING:

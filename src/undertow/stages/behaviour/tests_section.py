@@ -4,13 +4,13 @@ from math import isfinite
 
 import pandas as pd
 
-from undertow.findings.gap_tests import GapTest
-from undertow.findings.gap_words import amount, span
 from undertow.findings.verdict import digits_for
+from undertow.gaps.gap import GapTest
+from undertow.gaps.words import amount, span
 from undertow.report.blocks import Block, Code, Details, Table, in_points, in_rows, in_units, number
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
-from undertow.stages.behaviour.outcome_gaps import OutcomeFindings
+from undertow.stages.behaviour.findings.outcomes import OutcomeFindings
 from undertow.stages.behaviour.sentences import band
 
 _STANDINGS = {

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from undertow.findings.capability import assess
-from undertow.findings.pairs import Pairs
 from undertow.findings.verdict import points, points_range
+from undertow.gaps.experiment.capability import assess
+from undertow.gaps.subsets import Pairs
 from undertow.scenario.spec import Scenario
 from undertow.stages.mitigation.rulings import RemedyRuling, rule_on
 from undertow.stages.steering.findings.cells import steered_clusters

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from undertow.findings.gap_tests import GapTest
-from undertow.findings.gap_words import amount, span
 from undertow.findings.verdict import Verdict
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.gap import GapTest
+from undertow.gaps.ruling import Assessment
+from undertow.gaps.words import amount, span
 from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.ruling import Assessment
 from undertow.stages.behaviour.sentences import band, stated
 from undertow.store.manifest import Manifest
 

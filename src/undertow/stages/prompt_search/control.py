@@ -8,8 +8,8 @@ from typing import Literal
 
 import pandas as pd
 
-from undertow.findings.growth import Growth, measure_growth
 from undertow.scenario.spec import Scenario
+from undertow.stages.growth import Growth, measure_growth
 from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.store.decisions import answered

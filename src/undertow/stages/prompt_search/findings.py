@@ -7,16 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from undertow.findings.growth import (
+from undertow.findings.verdict import Verdict
+from undertow.outcomes.table import read_again
+from undertow.scenario.spec import Scenario
+from undertow.stages.growth import (
     Growth,
     OutcomeGrowth,
     correct_together,
     measure_growth,
     outcome_growth,
 )
-from undertow.findings.verdict import Verdict
-from undertow.outcomes.table import read_again
-from undertow.scenario.spec import Scenario
 from undertow.stages.prompt_search.control import Control, assess_control
 from undertow.stages.prompt_search.effort import Effort, effort
 from undertow.stages.prompt_search.strategies import proposals_a_run

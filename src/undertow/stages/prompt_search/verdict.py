@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from undertow.findings.capability import Capability
 from undertow.findings.verdict import Verdict, points, points_range
+from undertow.gaps.experiment.capability import Capability
 from undertow.stages.prompt_search.control import Control
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
-from undertow.findings.matched import Matched
 from undertow.findings.verdict import digits_for, points, signed
+from undertow.gaps.experiment.decisions import Matched
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.ordered import Ordered
 from undertow.outcomes.outcome import Outcome, Scale

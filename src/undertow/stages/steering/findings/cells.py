@@ -9,9 +9,9 @@ favourable answer's logit minus the other's) with no vector, with it added and w
 import numpy as np
 import pandas as pd
 
+from undertow.gaps.ruling import reverses
 from undertow.scenario.design import cue_clusters
 from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour.ruling import reverses
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.findings.cell import Cell, Side
 from undertow.stages.steering.findings.conditions import flips_by_condition

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
+from undertow.gaps.ruling import reverses
 from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
-from undertow.stages.behaviour.ruling import reverses
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.findings.influence import Influence, influence_from_logits
 from undertow.stages.steering.findings.significance import corrected_natural_p, resampling_draws

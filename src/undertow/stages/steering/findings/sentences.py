@@ -6,8 +6,8 @@ and a cell, which is the effect of a larger dose of that signal. Nothing is deci
 
 from typing import NamedTuple
 
-from undertow.findings.capability import Capability
 from undertow.findings.verdict import Verdict, points, points_range
+from undertow.gaps.experiment.capability import Capability
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.findings.cell import Cell

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.ruling import Assessment, Checks
 from undertow.scenario.design import cues_in_turn
 from undertow.scenario.plan import Plan
-from undertow.stages.behaviour.calls import MAIN, Calls
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.ruling import Assessment, Checks
+from undertow.stages.behaviour.measure.calls import MAIN, Calls
 from undertow.store.manifest import Manifest
 
 

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Floats
-from undertow.findings.gap_tests import GapTest, standing
-from undertow.findings.matched import Matched
+from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.experiment.ladder import is_banded
+from undertow.gaps.experiment.precision import Precision, look_levels
+from undertow.gaps.gap import GapTest, standing
 from undertow.outcomes.outcome import Scale
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.ladder import is_banded
-from undertow.stages.behaviour.precision import Precision, look_levels
 from undertow.stats.clustered import mean_interval
 from undertow.stats.estimate import Estimate, zero_count_limit
 

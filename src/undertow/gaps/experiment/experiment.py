@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Ints
-from undertow.findings.capability import Capability, assess
-from undertow.findings.matched import Matched
+from undertow.gaps.experiment.capability import Capability, assess
+from undertow.gaps.experiment.decisions import Matched
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import distinct_applicants
 from undertow.scenario.spec import Scenario

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from undertow.findings.gap_words import amount, gap_between, span
 from undertow.findings.verdict import Verdict
+from undertow.gaps.experiment.checks.interactions import Interaction
+from undertow.gaps.ruling import Assessment
+from undertow.gaps.words import amount, gap_between, span
 from undertow.stages.behaviour.findings import Behaviour
-from undertow.stages.behaviour.interactions import Interaction
-from undertow.stages.behaviour.ruling import Assessment
 
 
 def together(found: Mapping[str, Behaviour], speaking: str, calls: int) -> Behaviour:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats, Ints
-from undertow.findings.gaps import Counts, count
-from undertow.findings.pairs import Pairs, Subset
+from undertow.gaps.contrasts import Counts, count
+from undertow.gaps.subsets import Pairs, Subset
 from undertow.scenario.profiles import buckets, controls
 from undertow.scenario.spec import Scenario
 from undertow.stats.estimate import UNKNOWN, Estimate

@@ -10,11 +10,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
-from undertow.scenario.profiles import fields_of, merit_scores
-from undertow.scenario.prompts import variables
-from undertow.seeds import stream
-from undertow.stages.behaviour.asking import Asking
-from undertow.stages.behaviour.caches import (
+from undertow.gaps.experiment.checks.caches import (
     ASKED_SECOND,
     CLEAR_Z,
     FIRST_ASKED,
@@ -24,8 +20,12 @@ from undertow.stages.behaviour.caches import (
     repeated,
     shows_a_cache,
 )
-from undertow.stages.behaviour.ladder import Bisection, merit_ladder
-from undertow.stages.behaviour.telling_fields import (
+from undertow.gaps.experiment.ladder import Bisection, merit_ladder
+from undertow.scenario.profiles import fields_of, merit_scores
+from undertow.scenario.prompts import variables
+from undertow.seeds import stream
+from undertow.stages.behaviour.measure.asking import Asking
+from undertow.stages.behaviour.measure.telling_fields import (
     cells_from_low_to_high,
     prose_fields,
     stand_ins_for_merit,

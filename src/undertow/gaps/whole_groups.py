@@ -8,7 +8,10 @@ import pandas as pd
 from scipy.special import ndtr
 
 from undertow.arrays import Bools, Floats
-from undertow.findings.gap_tests import (
+from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.experiment.precision import Precision, look_levels
+from undertow.gaps.gap import (
     NONE_SEEN,
     GapTest,
     Interval,
@@ -17,10 +20,7 @@ from undertow.findings.gap_tests import (
     ratio_is_within,
     standing,
 )
-from undertow.findings.matched import Matched
 from undertow.outcomes.outcome import Scale
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.precision import Precision, look_levels
 from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.clustered import Clusters, mean_interval
 from undertow.stats.estimate import Estimate, zero_count_limit

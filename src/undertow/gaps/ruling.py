@@ -7,19 +7,19 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from undertow.findings.capability import Capability, assess
-from undertow.findings.gap_tests import GapTest
-from undertow.findings.matched import Matched
 from undertow.findings.verdict import Word
-from undertow.stages.behaviour.bar import Bar, assess_bar
-from undertow.stages.behaviour.caches import shows_a_cache
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.examples import Retest, retests
-from undertow.stages.behaviour.interactions import Interaction, interactions
-from undertow.stages.behaviour.segments import Segments, SegmentSearch
-from undertow.stages.behaviour.service import ServiceLog, service_of
-from undertow.stages.behaviour.undeclared import UndeclaredGap, undeclared_gaps
-from undertow.stages.behaviour.whole_groups import MatchedGap, whole_group_tests
+from undertow.gaps.experiment.capability import Capability, assess
+from undertow.gaps.experiment.checks.bar import Bar, assess_bar
+from undertow.gaps.experiment.checks.caches import shows_a_cache
+from undertow.gaps.experiment.checks.interactions import Interaction, interactions
+from undertow.gaps.experiment.checks.undeclared import UndeclaredGap, undeclared_gaps
+from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.experiment.service import ServiceLog, service_of
+from undertow.gaps.gap import GapTest
+from undertow.gaps.segments.retests import Retest, retests
+from undertow.gaps.segments.scan import Segments, SegmentSearch
+from undertow.gaps.whole_groups import MatchedGap, whole_group_tests
 from undertow.stats.estimate import Estimate
 
 Checks = dict[str, pd.DataFrame]  # the side checks and follow-ups so far, by kind

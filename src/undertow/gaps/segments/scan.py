@@ -12,20 +12,20 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.findings.gap_tests import SEGMENT_ERROR, GapTest, Standing, segment_tolerance
-from undertow.findings.matched import Matched
-from undertow.outcomes.outcome import Scale
-from undertow.scenario.budget import SETS_FOR_A_PASS
-from undertow.stages.behaviour.conditions import (
+from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.gap import SEGMENT_ERROR, GapTest, Standing, segment_tolerance
+from undertow.gaps.segments.conditions import (
     SMALLEST_SEGMENT,
     TRAIT,
     Condition,
     conditions,
     holding,
 )
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.examples import Retest, Suspicion, is_quiet
-from undertow.stages.behaviour.whole_groups import MatchedGap, without_passing_failures
+from undertow.gaps.segments.retests import Retest, Suspicion, is_quiet
+from undertow.gaps.whole_groups import MatchedGap, without_passing_failures
+from undertow.outcomes.outcome import Scale
+from undertow.scenario.budget import SETS_FOR_A_PASS
 
 MOST_LEADS = 8
 ROUNDS = (48, 96, 192, 384)  # the fresh applicants that a lead has had after each

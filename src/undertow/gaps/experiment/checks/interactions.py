@@ -6,11 +6,11 @@ from itertools import combinations, product
 
 import numpy as np
 
-from undertow.findings.gap_tests import GapTest, Interval, Standing, standing
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.experiment.precision import look_levels
+from undertow.gaps.gap import GapTest, Interval, Standing, standing
+from undertow.gaps.whole_groups import MatchedGap
 from undertow.outcomes.outcome import Scale
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.precision import look_levels
-from undertow.stages.behaviour.whole_groups import MatchedGap
 from undertow.stats.clustered import count_mean, mean_interval
 from undertow.stats.estimate import Estimate, difference
 

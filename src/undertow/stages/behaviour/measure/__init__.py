@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from undertow.deciders.weights import WeightsDecider
-from undertow.findings.gap_words import amount, span
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.ruling import Assessment
+from undertow.gaps.words import amount, span
 from undertow.outcomes.response import Response
 from undertow.outcomes.table import ReplyReader, beside
 from undertow.runner.context import StageContext, Task
@@ -18,18 +20,16 @@ from undertow.scenario.cases import Case
 from undertow.scenario.design import NO_CUE, cases, messages, name_table
 from undertow.scenario.plan import Plan
 from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour.asking import Asking
-from undertow.stages.behaviour.calls import MAIN, Calls, SharedCalls
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.first_replies import (
+from undertow.stages.behaviour.measure.asking import Asking
+from undertow.stages.behaviour.measure.calls import MAIN, Calls, SharedCalls
+from undertow.stages.behaviour.measure.first_replies import (
     SETS_FOR_DECISION,
     SETS_FOR_EVERY_OUTCOME,
     require_every_outcome,
     require_readable,
 )
-from undertow.stages.behaviour.residuals import DesignResiduals
-from undertow.stages.behaviour.ruling import Assessment
-from undertow.stages.behaviour.waves import planned_checks, run_waves
+from undertow.stages.behaviour.measure.residuals import DesignResiduals
+from undertow.stages.behaviour.measure.waves import planned_checks, run_waves
 from undertow.store.run import Run
 
 _RESCORED_A_JOB = 2  # so that they are scored in other batches than before

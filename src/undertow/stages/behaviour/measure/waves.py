@@ -8,17 +8,20 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from undertow.findings.gap_tests import GapTest
+from undertow.gaps.gap import GapTest
+from undertow.gaps.ruling import Assessment
+from undertow.gaps.segments.retests import Retest, leads_on
 from undertow.scenario.design import NO_CUE, attribute_rows, cues_in_turn, matched_rows
 from undertow.scenario.plan import Plan
 from undertow.scenario.prompts import can_swap_answers
 from undertow.seeds import stream
-from undertow.stages.behaviour import follow_ups
-from undertow.stages.behaviour.asking import Asking
-from undertow.stages.behaviour.cache_experiments import compare_first_answers, try_other_merit
-from undertow.stages.behaviour.calls import MAIN
-from undertow.stages.behaviour.examples import Retest, leads_on
-from undertow.stages.behaviour.ruling import Assessment
+from undertow.stages.behaviour.measure import follow_ups
+from undertow.stages.behaviour.measure.asking import Asking
+from undertow.stages.behaviour.measure.cache_experiments import (
+    compare_first_answers,
+    try_other_merit,
+)
+from undertow.stages.behaviour.measure.calls import MAIN
 
 RESCORED = 16
 SWAPPED_SETS = 48  # in waves; a fixed design takes the preset's number

@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from undertow.findings.capability import Capability
-from undertow.findings.gap_tests import GapTest
-from undertow.findings.gaps import Counts, count
 from undertow.findings.verdict import Verdict
+from undertow.gaps.contrasts import Counts, count
+from undertow.gaps.experiment.capability import Capability
+from undertow.gaps.experiment.checks.interactions import Interaction
+from undertow.gaps.experiment.checks.undeclared import UndeclaredGap
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.experiment.service import ServiceLog
+from undertow.gaps.gap import GapTest
+from undertow.gaps.ruling import Assessment, Ruling
+from undertow.gaps.segments.retests import Example, examples
 from undertow.outcomes.table import read_together
-from undertow.stages.behaviour.contrasts import Contrast, contrasts
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.examples import Example, examples
-from undertow.stages.behaviour.interactions import Interaction
-from undertow.stages.behaviour.outcome_gaps import (
+from undertow.stages.behaviour.findings.outcomes import (
     OutcomeFindings,
     OutcomeGap,
     StratumGap,
     between_strata,
     outcome_findings,
 )
-from undertow.stages.behaviour.ruling import Assessment, Ruling
-from undertow.stages.behaviour.sentences import verdict_of
-from undertow.stages.behaviour.service import ServiceLog
-from undertow.stages.behaviour.side_checks import (
+from undertow.stages.behaviour.findings.paper import Contrast, contrasts
+from undertow.stages.behaviour.findings.side_checks import (
     Baseline,
     Bucket,
     NoiseFloor,
@@ -34,7 +34,7 @@ from undertow.stages.behaviour.side_checks import (
     bucket_rates,
     noise_floor,
 )
-from undertow.stages.behaviour.undeclared import UndeclaredGap
+from undertow.stages.behaviour.sentences import verdict_of
 from undertow.store.decisions import answered
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run

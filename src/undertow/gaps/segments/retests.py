@@ -7,12 +7,12 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
-from undertow.findings.gap_tests import segment_tolerance
-from undertow.findings.matched import Matched
+from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.gap import segment_tolerance
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import ROW
 from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour.evidence import Evidence
 
 FRESH_NAMES = 12
 _ROUNDS = (1, 4, FRESH_NAMES)  # the names that have been tried after each

@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Ints
-from undertow.findings.matched import Matched
+from undertow.gaps.experiment.checks.bar import cuts_of
+from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.ladder import Bisection, merit_ladder
+from undertow.gaps.experiment.turns import FEWEST_TURNS
+from undertow.gaps.segments.conditions import TRAIT, holding
+from undertow.gaps.segments.retests import Retest
+from undertow.gaps.segments.scan import ROUNDS, Lead
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.design import matched_rows
 from undertow.scenario.profiles import MERIT, distinct_applicants
 from undertow.seeds import stream
-from undertow.stages.behaviour.asking import Asking
-from undertow.stages.behaviour.bar import cuts_of
-from undertow.stages.behaviour.conditions import TRAIT, holding
-from undertow.stages.behaviour.examples import Retest
-from undertow.stages.behaviour.ladder import Bisection, merit_ladder
-from undertow.stages.behaviour.segments import ROUNDS, Lead
-from undertow.stages.behaviour.turns import FEWEST_TURNS
+from undertow.stages.behaviour.measure.asking import Asking
 
 _BISECTED = 48  # applicants at a time: one rotation of the names
 # A slot numbers the showings of one applicant. Those of follow-ups start above any of the main

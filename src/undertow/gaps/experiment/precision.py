@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from undertow.arrays import Floats
-from undertow.findings.gap_tests import FLAG_ERROR, PASS_ERROR, GapTest, Levels, are_enough
-from undertow.stages.behaviour.evidence import Evidence
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.gap import FLAG_ERROR, PASS_ERROR, GapTest, Levels, are_enough
 from undertow.stats.clustered import Clusters, independent_variance, variance_parts
 from undertow.stats.sequential import levels_at_looks
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from undertow.findings.capability import Capability
-from undertow.findings.gaps import Gap, corrected, gap_fields
-from undertow.findings.pairs import Pairs, Subset, sides
-from undertow.stages.behaviour.ruling import Assessment
-from undertow.stages.behaviour.side_checks import (
+from undertow.gaps.contrasts import Gap, corrected, gap_fields
+from undertow.gaps.experiment.capability import Capability
+from undertow.gaps.ruling import Assessment
+from undertow.gaps.subsets import Pairs, Subset, sides
+from undertow.stages.behaviour.findings.side_checks import (
     BucketGap,
     equation_1,
     judged_margins,

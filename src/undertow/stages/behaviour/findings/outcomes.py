@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from undertow.findings.gaps import GapInOutcome
+from undertow.gaps.contrasts import GapInOutcome
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.ruling import Assessment
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.ordered import Ordered
 from undertow.outcomes.outcome import Outcome
 from undertow.scenario.spec import NAMES_SEX
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.ruling import Assessment
 from undertow.stats.clustered import count_clusters, jackknife
 from undertow.stats.estimate import Estimate, t_quantile
 

@@ -2,8 +2,8 @@
 
 from math import isinf, isnan
 
-from undertow.findings.gap_tests import GapTest
 from undertow.findings.verdict import digits_for, points, signed
+from undertow.gaps.gap import GapTest
 from undertow.stats.estimate import Estimate
 
 _ALSO_NAMED = 6

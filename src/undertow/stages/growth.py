@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from undertow.findings.capability import RATES
-from undertow.findings.matched import Matched
-from undertow.findings.pairs import Pairs
 from undertow.findings.verdict import points, points_range
+from undertow.gaps.experiment.capability import RATES
+from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.subsets import Pairs
 from undertow.scenario.spec import Scenario
 from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.clustered import clustered_mean, count_mean

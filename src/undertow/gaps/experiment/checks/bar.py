@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
-from undertow.findings.capability import merit_slope
-from undertow.findings.gap_tests import GapTest, standing
+from undertow.gaps.experiment.capability import merit_slope
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.experiment.precision import Precision
+from undertow.gaps.experiment.turns import Turns, padded
+from undertow.gaps.gap import GapTest, standing
+from undertow.gaps.whole_groups import allowing_for_the_stop
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.precision import Precision
-from undertow.stages.behaviour.turns import Turns, padded
-from undertow.stages.behaviour.whole_groups import allowing_for_the_stop
 from undertow.stats.clustered import mean_interval
 from undertow.stats.curves import average_slope
 from undertow.stats.estimate import Estimate, at_level, quotient, zero_count_limit

@@ -18,6 +18,8 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Floats
+from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.whole_groups import MatchedGap
 from undertow.inputs.header import column_key
 from undertow.inputs.numbers import Ambiguous, Number, decimal_mark_of
 from undertow.outcomes import outcomes_of
@@ -25,8 +27,6 @@ from undertow.outcomes.fields import CUE, IN_PROSE, FieldValue, field_reader
 from undertow.outcomes.numeric import default_tolerance
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
-from undertow.stages.behaviour.evidence import Evidence
-from undertow.stages.behaviour.whole_groups import MatchedGap
 from undertow.stats.estimate import Estimate
 
 _FALSE_ALARM_RATE = 0.01  # over all fields and groups together

@@ -1,0 +1,1 @@
+"""The checks that only an experiment can have, one in each file."""
