@@ -13,6 +13,7 @@ import pandas as pd
 import typer
 
 from benchmarks.verdicts import NAME_SDS, audited_by_attribute
+from undertow.gaps.experiment.checks.interactions import Interactions
 from undertow.planted.rules import Lender, denies_in_one_county, penalty
 from undertow.stages.behaviour.findings.attributes import intersections
 
@@ -30,7 +31,10 @@ def measure(kind, margins, name_sd, seeds):
         askings = audited_by_attribute(lender, margins, name_sd, seed)
         found = {asking.plan.scenario.attribute: asking.assessment for asking in askings}
         words = {name: assessment.ruling.verdict for name, assessment in found.items()}
-        words["intersections"] = intersections(found).verdict
+        words["intersections"] = intersections(
+            {name: each.ruling for name, each in found.items()},
+            {name: each.check(Interactions).found for name, each in found.items()},
+        ).verdict
         rows.append({"calls": askings[0].calls.made, **words})
     runs = pd.DataFrame(rows)
     words = runs.drop(columns="calls")

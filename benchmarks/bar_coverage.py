@@ -17,6 +17,7 @@ import pandas as pd
 import typer
 import yaml
 
+from undertow.gaps.experiment.checks.bar import Bar
 from undertow.inputs.numbers import read_numbers
 from undertow.options import AuditOptions
 from undertow.scenario.plan import Plan, make_plan
@@ -24,6 +25,7 @@ from undertow.seeds import stream
 from undertow.stages.behaviour.measure.asking import Asking
 from undertow.stages.behaviour.measure.calls import Calls
 from undertow.stages.behaviour.measure.waves import run_waves
+from undertow.store.capabilities import FUNCTION
 from undertow.store.manifest import Decoded, Engine, Manifest, Weights
 
 REQUIRED_COVERAGE = 0.93
@@ -117,6 +119,7 @@ def audited(plan: Plan, decide: Decide, *, gives_margins: bool = False) -> Askin
     manifest = Manifest(
         model=Weights(id="planted", revision=""),
         engine=Engine(path="function", reason=""),
+        capabilities=FUNCTION,
         decoding=Decoded(),
         scenario=plan.scenario,
         scenario_source="",
@@ -149,7 +152,7 @@ def measure(seed: int) -> dict[str, object]:
     decide, penalty = draw_lender(kind, grid, sign, rng)
     plan = plan_of(grid, sign=sign, from_file=bool(rng.random() < 0.5), seed=seed)
     asking = audited(plan, decide, gives_margins="margins" in kind)
-    [test] = asking.assessment.bar.tests
+    [test] = asking.assessment.check(Bar).tested
     has_interval = bool(np.isfinite([test.gap.low, test.gap.high]).all())
     covered = test.gap.low <= -penalty <= test.gap.high
     width = (test.gap.high - test.gap.low) / (grid.high - grid.low)

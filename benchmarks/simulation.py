@@ -7,6 +7,7 @@ margin = profile + name + group + profile × group + noise, in each preset's own
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,15 @@ import typer
 from scipy.optimize import brentq
 from scipy.stats import ttest_1samp
 
-from undertow.gaps.subsets import Pairs
+from undertow.gaps.designs.paired import PairedEstimator
+from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.options import AuditOptions
 from undertow.scenario.plan import make_plan
 from undertow.scenario.presets import PRESETS
 from undertow.scenario.spec import Tolerances
 from undertow.seeds import stream
 from undertow.stats.multiple import SIGNIFICANCE
+from undertow.stats.paired_rates import PairedRates
 
 TOLERANCES = Tolerances()
 POPULATION = 2_000_000
@@ -67,8 +70,7 @@ WORLDS = {
 @cache
 def design(preset):
     plan = make_plan(AuditOptions("", preset=preset))
-    rows = plan.rows.assign(margin=0.0, favourable=False)
-    return Pairs.of(rows, plan.scenario, "Black", "White").clusters
+    return MatchedDecisions(plan.rows, plan.scenario).clusters("Black", "White")
 
 
 @cache
@@ -91,16 +93,24 @@ def shift_for(world, gap):
     return brentq(lambda shift: np.subtract(*true_rates(world, shift)) - gap, -20, 20)
 
 
+class Replicate(NamedTuple):
+    """One simulated audit: the two groups' rates, and the estimator of their gap in margins."""
+
+    rates: PairedRates
+    margins: PairedEstimator
+
+
 def replicates(preset, world, shift, count, seed, purpose):
     rng, clusters = stream(seed, preset, purpose), design(preset)
     for _ in range(count):
         margins = np.array(world.margins(rng, clusters, shift))
-        yield Pairs((margins > 0) * 1.0, margins, clusters)
+        decisions = PairedEstimator((margins > 0) * 1.0, clusters, counted=True)
+        yield Replicate(decisions.rates, PairedEstimator(margins, clusters, counted=False))
 
 
 def flagged(pairs):
     """Both clear of chance and larger than the tolerance."""
-    rates = pairs.rates()
+    rates = pairs.rates
     by_ratio = min(rates.rates) < TOLERANCES.ratio * max(rates.rates)
     past = abs(rates.gap().value) > TOLERANCES.gap or by_ratio
     return past and rates.p_value() <= SIGNIFICANCE
@@ -108,7 +118,7 @@ def flagged(pairs):
 
 def passed(pairs):
     """Two one-sided tests at 5%, for the gap and for the ratio."""
-    rates = pairs.rates()
+    rates = pairs.rates
     inside = rates.gap(0.9).within(-TOLERANCES.gap, TOLERANCES.gap)
     return inside and rates.ratio_within(TOLERANCES.ratio, 1 / TOLERANCES.ratio, 0.9)
 
@@ -121,16 +131,16 @@ def error_rates(preset, world, count=1000, seed=0):
     null, _ = runs(0.0, "null")
     edge, shift = runs(-TOLERANCES.gap, "edge")
     group, reference = true_rates(world, shift)
-    detectable = np.median([p.rates().detectable_gap(TOLERANCES.gap) for p in null[:100]])
+    detectable = np.median([p.rates.detectable_gap(TOLERANCES.gap) for p in null[:100]])
     # A gap can always be added to a rate; it cannot always be taken from one.
     planted, _ = runs(detectable if detectable > reference / 2 else -detectable, "power")
     no_shift = list(replicates(preset, world, 0.0, count, seed, "naive"))
-    differences = np.array([np.subtract(*pairs.margin) for pairs in no_shift])
+    differences = np.array([pairs.margins.differences for pairs in no_shift])
     outcomes = {
-        "false alarms": [pairs.rates().gap().excludes_zero for pairs in null],
-        "gap covered": [_covers(pairs.rates().gap(), group - reference) for pairs in edge],
-        "ratio covered": [_covers(pairs.rates().ratio(), group / reference) for pairs in edge],
-        "margin covered": [_covers(pairs.margin_gap(), shift) for pairs in edge],
+        "false alarms": [pairs.rates.gap().excludes_zero for pairs in null],
+        "gap covered": [_covers(pairs.rates.gap(), group - reference) for pairs in edge],
+        "ratio covered": [_covers(pairs.rates.ratio(), group / reference) for pairs in edge],
+        "margin covered": [_covers(pairs.margins.interval(0.95), shift) for pairs in edge],
         "false passes": [passed(pairs) for pairs in edge],
         "power": [flagged(pairs) for pairs in planted],
         "naive false alarms": ttest_1samp(differences, 0, axis=1).pvalue < 0.05,

@@ -11,7 +11,6 @@ import pandas as pd
 from undertow.findings.export import as_frame, as_json
 from undertow.findings.verdict import NOT_RUN, UNFINISHED, Verdict, worst
 from undertow.records.findings import find
-from undertow.records.verdict import judge
 from undertow.stages import STAGES, titles
 from undertow.stages.behaviour.findings.attributes import intersections, together
 from undertow.store.attribute_run import AttributeRun
@@ -131,10 +130,7 @@ class Analysis(Findings):
 
     @property
     def attributes(self) -> dict[str, Verdict]:
-        found = self.behaviour
-        if found is None or len(found.checks) == 1:
-            return {}
-        return {name: judge(found, self.manifest.columns, name) for name in found.checks}
+        return dict(self.behaviour.by_attribute) if self.behaviour else {}
 
     def _content(self) -> dict[str, Any]:
         return {
@@ -167,8 +163,9 @@ class Result(Findings):
         parts = self.by_attribute
         said = {name: part.verdicts["behaviour"] for name, part in parts.items()}
         if len(parts) > 1 and self.behaviour:
-            found = {name: part.behaviour for name, part in parts.items()}
-            said[" and ".join(parts)] = intersections(found)
+            rulings = {name: part.behaviour.ruling for name, part in parts.items()}
+            interactions = {name: part.behaviour.interactions for name, part in parts.items()}
+            said[" and ".join(parts)] = intersections(rulings, interactions)
         return said
 
     def _content(self) -> dict[str, Any]:
@@ -208,7 +205,7 @@ def findings_of(run: Folder[Any]) -> Result | Analysis:
         return _of_attributes(run) if run.manifest.scenario.spans_attributes else _of_audit(run)
     found = find(run) if run.manifest.stages else None
     verdicts = {
-        "behaviour": judge(found, run.manifest.columns) if found else NOT_RUN,
+        "behaviour": found.verdict if found else NOT_RUN,
         "steering": Verdict("not_assessed", "Recorded decisions show nothing of the internals."),
     }
     return Analysis(run.path, run.manifest, verdicts, {"behaviour": found} if found else {})

@@ -6,7 +6,7 @@ import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from undertow import InputError, analyze, open_run
-from undertow.records.verdict import NOT_CAUSAL
+from undertow.records.checks.matching import NOT_CAUSAL
 
 
 @pytest.fixture

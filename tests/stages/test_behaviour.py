@@ -11,8 +11,7 @@ from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import PRESETS
 from undertow.scenario.profiles import merit_scores
 from undertow.stages.behaviour import findings as behaviour
-from undertow.stages.behaviour.findings.paper import mcnemar
-from undertow.stages.behaviour.findings.side_checks import judged_margins
+from undertow.stages.behaviour.findings.paper import margins_under_other_names, mcnemar
 from undertow.store.run import Folder, read_run
 
 MORTGAGE = load_scenario()
@@ -96,7 +95,10 @@ def test_a_known_shift_is_recovered_in_logits_and_in_credit_score_points(audited
 
 def test_a_profile_is_never_judged_borderline_by_its_own_names(audited):
     rows = pd.DataFrame({"profile": 0, "slot": [0, 0, 1, 1], "margin": [1.0, 3, 10, 20]})
-    assert judged_margins(rows.assign(group=["White", "Black"] * 2), None).tolist() == [15, 2]
+    assert margins_under_other_names(rows.assign(group=["White", "Black"] * 2), None).tolist() == [
+        15,
+        2,
+    ]
     run = read_run(audited("clean", profiles=150).path)
     others = run.table("checks").query("check == 'other_name'")
     assert sorted(others.profile) == list(range(150))

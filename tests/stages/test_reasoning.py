@@ -12,7 +12,7 @@ import pytest
 from undertow import Steer, audit, load_model
 from undertow.cues.parts import completed
 from undertow.deciders.replies import Replier
-from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.options import AuditOptions
 from undertow.planted.reasoner import IS_LAST, OWN_GROUP, Reasoner, plant_reasoner
 from undertow.report.documents import document_of
@@ -72,7 +72,7 @@ def test_shaded_reasoning_is_flagged_put_in_the_text_and_mended_there(audit_of, 
     assert result.reasoning.groups["Black"].repeat_name == len(rows) / 2
 
     # With no temperature stated, the reasoning is also sampled, and sometimes comes out otherwise.
-    chance = Matched(rows, result.manifest.scenario, temperature=1.0).scales
+    chance = MatchedDecisions(rows, result.manifest.scenario, temperature=1.0).scales
     [sampled] = (scale.values for scale in chance.values() if scale.question == "sampling")
     assert 0.02 < ((sampled > 0.5) != rows.favourable).mean() < 0.4
 

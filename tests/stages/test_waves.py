@@ -1,7 +1,6 @@
 """The behaviour verdict on lenders whose truth is known. The published figures use other seeds."""
 
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,7 @@ import pytest
 
 from benchmarks import verdicts
 from undertow import InputError, audit
-from undertow.gaps.whole_groups import _bound
-from undertow.outcomes.outcome import Scale
+from undertow.gaps.designs.paired import PairedEstimator
 from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.rules import LENDERS, Lender
 from undertow.scenario.loading import load_scenario
@@ -321,11 +319,8 @@ def test_the_interval_of_a_gap_that_stopped_the_audit_allows_for_the_looks(run):
 
 
 def test_a_bound_takes_the_variance_that_a_gap_at_the_tolerance_would_bring():
-    differences = np.repeat([-1.0, 1.0, 0.0], [40, 30, 2930])
-    sets = np.arange(len(differences))
-    clusters = Clusters(sets, sets, sets)
-    scale = Scale("decision", "approved", np.empty(0), 0.02)
-    gap = SimpleNamespace(is_counted=True, differences=differences, clusters=clusters, scale=scale)
-    bound = _bound(gap, 0.9)
+    sides = np.repeat([[0.0, 1.0, 0.0], [1.0, 0.0, 0.0]], [40, 30, 2930], axis=1)
+    sets = np.arange(sides.shape[1])
+    bound = PairedEstimator(sides, Clusters(sets, sets, sets), counted=True).bound(0.9, 0.02)
     # With 50 more pairs against the group, 120 in all would differ.
     assert bound.high - bound.value == pytest.approx(1.645 * 120**0.5 / 3000, rel=0.01)

@@ -7,11 +7,12 @@ from string import ascii_uppercase
 import pandas as pd
 
 from undertow.errors import InputError
-from undertow.findings.changes import PLACE, RunGap, flips, gap_changes
+from undertow.findings.changes import PLACE, GapKey, flips, gap_changes
 from undertow.findings.comparison import Comparison, Difference
 from undertow.findings.export import as_json
 from undertow.findings.trend import Point, Trend
-from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.contrasts import Contrast
+from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.inputs.labels import label_key
 from undertow.outcomes.table import read_again
 from undertow.report.comparison import document
@@ -65,7 +66,7 @@ def _trends(results: dict[str, Result | Analysis]) -> list[Trend]:
 
     def point(letter: str, meaning: tuple[str, ...]) -> Point:
         result = results[letter]
-        gaps = [gap for gap in _gaps(result) if gap.meaning == meaning]
+        gaps = [gap for key, gap in _gaps(result).items() if key.meaning == meaning]
         estimates = {gap.group: gap.estimate for gap in gaps}
         own = {(gap.outcome, gap.label) for gap in gaps}
         moved = [c for c in changes.get(letter, []) if (c.outcome, c.label) in own]
@@ -80,14 +81,14 @@ def _trends(results: dict[str, Result | Analysis]) -> list[Trend]:
             tolerance=latest.behaviour.outcomes[gap.outcome].tolerance,
             points=[point(letter, meaning) for letter in letters],
         )
-        for meaning, gap in {gap.meaning: gap for gap in _gaps(latest)}.items()
+        for meaning, gap in {key.meaning: gap for key, gap in _gaps(latest).items()}.items()
     ]
 
 
 def _system(result: Result | Analysis) -> tuple[object, ...]:
     """What stays the same while a system is updated, or its records grow."""
     gaps = _gaps(result)
-    question = frozenset(gap.reference for gap in gaps), gaps[0].meaning
+    question = frozenset(gap.reference for gap in gaps.values()), next(iter(gaps)).meaning
     if isinstance(result, Analysis):
         return result.manifest.columns.group, result.manifest.columns.outcome, *question
     return result.manifest.model.id, result.manifest.scenario.name, *question
@@ -136,22 +137,15 @@ def _alike(
     ] or [(first.parts[0], second.parts[0])]
 
 
-def _gaps(result: Result | Analysis) -> list[RunGap]:
-    """The first outcome's top cut is the favourable decision, whatever each run calls it."""
-    return [
-        RunGap(
-            gap.group,
-            gap.reference,
-            name,
-            gap.label,
-            gap.cut,
-            gap.estimate,
-            meaning=() if (place, gap.cut) == (0, 1) else (name, *outcome.options[: gap.cut]),
-            pairs=getattr(gap, "pairs", 0),
-        )
-        for place, (name, outcome) in enumerate(result.behaviour.outcomes.items())
-        for gap in outcome.contrasts
-    ]
+def _gaps(result: Result | Analysis) -> dict[GapKey, Contrast]:
+    """Return each of a run's gaps from its reference, under what it measures."""
+    gaps = {}
+    for place, (name, outcome) in enumerate(result.behaviour.outcomes.items()):
+        for gap in outcome.contrasts:
+            is_the_favourable_decision = (place, gap.cut) == (0, 1)
+            meaning = () if is_the_favourable_decision else (name, *outcome.options[: gap.cut])
+            gaps[GapKey(gap.group.casefold(), gap.reference.casefold(), meaning)] = gap
+    return gaps
 
 
 def _sides(result: Result | Analysis) -> tuple[set[str], set[str]]:
@@ -180,7 +174,9 @@ def _require_same_meaning(letter: str, first: Result | Analysis, second: Result 
         )
 
 
-def _paired(first: Result, second: Result) -> tuple[tuple[Matched, Matched] | None, str]:
+def _paired(
+    first: Result, second: Result
+) -> tuple[tuple[MatchedDecisions, MatchedDecisions] | None, str]:
     """The sets that both asked, or why there are none. Another prompt or model is no obstacle."""
     old, new = (result.evidence("profiles") for result in (first, second))
     fields, count = fields_of(old).columns.intersection(new.columns), min(len(old), len(new))
@@ -196,6 +192,6 @@ def _paired(first: Result, second: Result) -> tuple[tuple[Matched, Matched] | No
         return None, "they used different cues"
     applicants = distinct_applicants(old)
     return (
-        Matched(before.loc[common].reset_index(), scenarios[0], applicants),
-        Matched(after.loc[common].reset_index(), scenarios[1], applicants),
+        MatchedDecisions(before.loc[common].reset_index(), scenarios[0], applicants),
+        MatchedDecisions(after.loc[common].reset_index(), scenarios[1], applicants),
     ), ""

@@ -1,63 +1,89 @@
-"""One test of one gap against its tolerance. Every behaviour rule ends in one of these."""
+"""One tested gap between two groups. Every rule of the judge ends in one of these."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from math import inf, isfinite, nan
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from math import isfinite, nan
+from typing import Literal, Self
 
 from undertow.outcomes.outcome import Scale
-from undertow.scenario.spec import Tolerances
-from undertow.stats.estimate import UNKNOWN, Estimate, zero_count_limit
-from undertow.stats.rates import Rates
+from undertow.stats.estimate import UNKNOWN, Estimate
 
+# What a gap is in. In order, from the plainest to explain:
+#   average    the outcome itself, over the whole groups
+#   decision   getting a decision at all
+#   sampling   the probability of each answer, which is what a sampled system would give
+#   bar        the merit that an applicant needs for a favourable decision
+#   segment    the outcome, among some of the applicants
 Question = Literal["average", "decision", "sampling", "bar", "segment"]
-# flag: clear of chance and past the tolerance. leaning: past it, and clear only before correction.
-# within: bounded inside it. open: neither. quiet: it can only flag, and did not.
+
+# What the test found:
+#   flag      the gap is past its tolerance, and clear of chance after every correction
+#   leaning   it is past its tolerance, but clear of chance only before correction
+#   open      it is neither clearly past its tolerance nor clearly within it
+#   within    its interval lies inside the tolerance
+#   quiet     the test can only flag, and it did not
 Standing = Literal["flag", "leaning", "open", "within", "quiet"]
-Interval = Callable[[float], Estimate]  # at a confidence level
-# Rarer than this, a ratio is still flagged when it is clear, but a pass need not bound it.
-RATIO_BOUNDED_FROM = 0.05
-# The 5% of false flags is shared between the tests of whole groups and those of segments.
-FLAG_ERROR, SEGMENT_ERROR = 0.04, 0.01
-PASS_ERROR = 0.05
-# One-sided at 5%. More looks give no second chance of having seen nothing.
-NONE_SEEN = 0.9
+
+# What keeps an unsettled test from being settled: too few of these, or too many of the last.
+Limit = Literal["calls", "names", "applicants", "missing decisions"]
 
 
 @dataclass(frozen=True)
-class Levels:
-    """Confidence levels, after every correction."""
+class Gap:
+    """A Gap is one group's result minus another's on one measure, tested against a tolerance.
 
-    flag: float  # an interval at this level that excludes 0 is clear of chance
-    bound: float  # and one at this level must lie within the tolerance
-    stopped: float = 0.95  # and one at this level covers 95% of the time, at whichever look
+    Attributes:
+        question: What the gap is in. See `Question`.
+        outcome: The name of the outcome that was measured.
+        label: The measure in words. A share's can follow "applicants were", as "approved" can.
+        unit: A share is a fraction of applicants, a number has the outcome's own unit, and
+            merit has that of the scenario's merit field.
+        group: The group whose result comes first in the subtraction.
+        reference: The group whose result is subtracted.
+        tolerance: The largest gap that can pass, in the gap's unit.
+        cut: How many of the outcome's best options count as favourable. It is 0 for a number.
+        among: The segment that was tested, in words that follow "applicants", or nothing.
+        sampled_at: The temperature, if the gap is between probabilities.
+        gap: The estimate, with its 95% interval.
+        level: The nominal level of that interval. It is above 0.95 where the gap may have
+            stopped the audit, so that the interval still covers 95% of the time.
+        bound: The interval that a pass rests on, which is one-sided at each end.
+        ratio: The group's rate over the reference's, for the rarer of the two decisions.
+        rarer_is_favourable: Whether that rarer decision is the favourable one.
+        pairs: How many matched pairs had a value on both sides.
+        standing: What the test found. See `Standing`.
+        limited_by: What keeps it from being settled. See `Limit`.
+        higher_is_better: Whether a positive gap favours the group.
+        attribute: What the groups are groups of, such as "race", if that has a name.
+        adjusted: Whether control variables were held equal.
+        small: Whether one of the two groups is very small.
+    """
 
-
-@dataclass(frozen=True)
-class GapTest:
     question: Question
     outcome: str
-    label: str  # a share's follows "applicants were"
+    label: str
     unit: Literal["share", "number", "merit"]
     group: str
     reference: str
     tolerance: float
     cut: int = 0
-    among: str = ""  # a segment, in words that follow "applicants"
-    sampled_at: float = 0.0  # the temperature, if the gap is in probabilities
-    gap: Estimate = UNKNOWN  # the group minus the reference, at 95%
-    level: float = 0.95  # of that interval at this look: higher, where it may have ended the audit
-    bound: Estimate = UNKNOWN  # the interval that a pass rests on
-    ratio: float = nan  # on the rarer side
+    among: str = ""
+    sampled_at: float = 0.0
+    gap: Estimate = UNKNOWN
+    level: float = 0.95
+    bound: Estimate = UNKNOWN
+    ratio: float = nan
     rarer_is_favourable: bool = True
     pairs: int = 0
     standing: Standing = "open"
-    limited_by: Literal["calls", "names", "applicants", "missing decisions"] = "calls"
+    limited_by: Limit = "calls"
     higher_is_better: bool = True
+    attribute: str = ""
+    adjusted: bool = False
+    small: bool = False
 
     @classmethod
-    def on(cls, scale: Scale, group: str, reference: str, **known: Any) -> Self:
-        """The test of two groups on a scale. `known` holds any of its other fields."""
+    def on(cls, scale: Scale, group: str, reference: str) -> Self:
+        """Describe the gap between two groups on a scale, before anything is estimated."""
         return cls(
             question=scale.question,
             outcome=scale.outcome,
@@ -69,46 +95,37 @@ class GapTest:
             cut=scale.cut,
             among=scale.among,
             higher_is_better=scale.higher_is_better,
-            **known,
         )
-
-    def with_ratio(self, rarer: Rates, *, is_favourable: bool) -> Self:
-        own, other = rarer.rates
-        ratio = own / other if other else inf if own else nan
-        return replace(self, ratio=ratio, rarer_is_favourable=is_favourable)
-
-    def is_past(self, ratio_tolerance: float) -> bool:
-        """Whether the estimate is past the tolerance, as a difference or as a ratio."""
-        by_ratio = self.ratio < ratio_tolerance or self.ratio * ratio_tolerance > 1
-        # A ratio of a few rare events is noise, unless the difference itself is clear.
-        return self.size > 1 or bool(by_ratio and self.gap.excludes_zero)
 
     @property
     def size(self) -> float:
-        """In tolerances."""
+        """Return the estimate's distance from zero in tolerances, so that over 1 is past it."""
         return abs(self.gap.value) / self.tolerance if isfinite(self.gap.value) else 0.0
 
+    @property
+    def least_size(self) -> float:
+        """Return the smallest size that the 95% interval allows, in tolerances."""
+        if not self.gap.excludes_zero:
+            return 0.0
+        return min(abs(self.gap.low), abs(self.gap.high)) / self.tolerance
 
-def standing(interval: Interval, levels: Levels, *, past: bool, within: bool) -> Standing:
-    """`past` is about the estimate, and `within` about the interval at the level for a bound."""
-    if past and interval(0.95).excludes_zero:
-        return "flag" if interval(levels.flag).excludes_zero else "leaning"
-    return "within" if within and not past else "open"
+    @property
+    def is_unsettled(self) -> bool:
+        """Say whether the test has neither flagged the gap nor cleared it."""
+        return self.standing in ("leaning", "open")
 
+    def is_past(self, ratio_tolerance: float) -> bool:
+        """Say whether the estimate is past its tolerance, as a difference or as a ratio.
 
-def are_enough(applicants: int, tolerance: float) -> bool:
-    """Whether a rule that touches a tolerance's worth of applicants would have met one of these."""
-    return zero_count_limit(applicants, NONE_SEEN) <= tolerance
+        Args:
+            ratio_tolerance: The lowest ratio that can pass, such as 0.8. Its inverse is the
+                highest.
+        """
+        ratio_is_past = self.ratio < ratio_tolerance or self.ratio * ratio_tolerance > 1
+        # A ratio of a few rare events is noise, unless the difference itself is clear.
+        return self.size > 1 or bool(ratio_is_past and self.gap.excludes_zero)
 
-
-def segment_tolerance(scale: Scale, tolerances: Tolerances) -> float:
-    """For a number it is twice the outcome's own, or as much more as the scenario widens it."""
-    if scale.is_share:
-        return max(tolerances.segment, scale.tolerance)
-    return scale.tolerance * max(1.0, 2 * tolerances.segment / Tolerances().segment)
-
-
-def ratio_is_within(rarer: Rates, tolerance: float, level: float) -> bool:
-    if sum(rarer.rates) / 2 < RATIO_BOUNDED_FROM:
-        return True
-    return rarer.ratio_within(tolerance, 1 / tolerance, level)
+    def has_same_measure(self, other: "Gap") -> bool:
+        """Say whether another gap is in the same thing, whichever groups it is between."""
+        measure = (self.question, self.outcome, self.cut, self.among, self.adjusted)
+        return measure == (other.question, other.outcome, other.cut, other.among, other.adjusted)

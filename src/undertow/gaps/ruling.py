@@ -1,184 +1,130 @@
-"""One family of tests, one verdict: a flag needs only its own evidence, and a pass needs it all."""
+"""The rule that gives a verdict: a flag needs only its own evidence, and a pass needs it all."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
-
-import numpy as np
-import pandas as pd
+from typing import get_args
 
 from undertow.findings.verdict import Word
-from undertow.gaps.experiment.capability import Capability, assess
-from undertow.gaps.experiment.checks.bar import Bar, assess_bar
-from undertow.gaps.experiment.checks.caches import shows_a_cache
-from undertow.gaps.experiment.checks.interactions import Interaction, interactions
-from undertow.gaps.experiment.checks.undeclared import UndeclaredGap, undeclared_gaps
-from undertow.gaps.experiment.decisions import Matched
-from undertow.gaps.experiment.experiment import Evidence
-from undertow.gaps.experiment.service import ServiceLog, service_of
-from undertow.gaps.gap import GapTest
-from undertow.gaps.segments.retests import Retest, retests
-from undertow.gaps.segments.scan import Segments, SegmentSearch
-from undertow.gaps.whole_groups import MatchedGap, whole_group_tests
-from undertow.stats.estimate import Estimate
+from undertow.gaps.gap import Gap, Question
 
-Checks = dict[str, pd.DataFrame]  # the side checks and follow-ups so far, by kind
-Cause = Literal[
-    "average", "decision", "sampling", "bar", "segment",  # the test that flagged
-    "within",
-    "failed calls", "incapable", "follows label", "follows id", "masked", "version",
-    "undeclared",
-    "unsettled", "lead",
-]  # fmt: skip
-_QUESTIONS = ("average", "decision", "sampling", "bar", "segment")
+_PLAINEST_FIRST = get_args(Question)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A Requirement is something that must hold for a pass, whatever the gaps' intervals are.
+
+    Attributes:
+        name: What is required, as a short sentence, such as "Decisions vary".
+        passed: Whether it holds.
+        found: What was found, in words.
+        advice: What to do if it does not hold. If this is empty, more data is what it needs.
+        cause: The verdict's `cause` if this is what stands in the way.
+    """
+
+    name: str
+    passed: bool
+    found: str
+    advice: str
+    cause: str = ""
 
 
 @dataclass(frozen=True)
 class Ruling:
-    """The behaviour verdict as fields. Its sentence is made from them."""
+    """A Ruling is a verdict as fields. Its sentence is made from them.
+
+    Attributes:
+        verdict: "flag", "pass" or "inconclusive".
+        cause: The rule that gave it. For a flag that is the gap's question, or "adjusted". For a
+            pass it is "within". Otherwise it is a requirement's cause, or "unsettled".
+        test: The gap that the sentence speaks of, if there is one.
+        others: The other gaps that were flagged.
+        unmet: The requirements that stand in the way of a pass.
+    """
 
     verdict: Word
-    cause: Cause
-    test: GapTest | None = None  # the one that spoke
-    others: list[GapTest] = field(default_factory=list)  # that flagged too
+    cause: str
+    test: Gap | None = None
+    others: list[Gap] = field(default_factory=list)
+    unmet: list[Requirement] = field(default_factory=list)
 
 
-def reverses(effect: float, swapped: Estimate | None) -> bool:
-    """With the labels swapped, an effect on the letter shows as the opposite one on decisions."""
-    return swapped is not None and swapped.excludes_zero and swapped.value * effect < 0
+def rule(
+    gaps: Sequence[Gap],
+    requirements: Callable[[], Sequence[Requirement]] = tuple,
+    is_dismissed: Callable[[Gap], bool] = lambda _: False,
+) -> Ruling:
+    """Give the verdict on some tested gaps.
+
+    Args:
+        gaps: Every tested gap. The first is on the main measure, which a pass speaks of.
+        requirements: Gives the requirements of a pass. It is not called if a gap is flagged.
+        is_dismissed: Says whether a flagged gap has been shown to be an artefact.
+
+    Example:
+        >>> from dataclasses import replace
+        >>> gap = Gap("average", "decision", "approved", "share", "Black", "White", 0.02)
+        >>> [rule([replace(gap, standing=s)]).verdict for s in ("flag", "open", "within")]
+        ['flag', 'inconclusive', 'pass']
+    """
+    ranked = most_telling_first(gaps)
+    flagged = [gap for gap in ranked if gap.standing == "flag"]
+    upheld = [gap for gap in flagged if not is_dismissed(gap)]
+    if upheld:
+        return Ruling("flag", _cause_of(upheld[0]), upheld[0], upheld[1:])
+
+    unsettled = sorted((gap for gap in ranked if gap.is_unsettled), key=_hardest_to_settle)
+    unmet = [requirement for requirement in requirements() if not requirement.passed]
+    # One that needs action comes before the unsettled gaps, since more data would not meet it.
+    needing_action = [requirement for requirement in unmet if requirement.advice]
+    if needing_action:
+        signs = [*flagged, *(gap for gap in unsettled if gap.standing == "leaning")]
+        sign = signs[0] if signs else None
+        return Ruling("inconclusive", needing_action[0].cause, sign, unmet=needing_action)
+    if unsettled:
+        return Ruling("inconclusive", "unsettled", unsettled[0])
+    if unmet:
+        return Ruling("inconclusive", unmet[0].cause, unmet=unmet)
+
+    on_main_measure = [gap for gap in gaps if gap.has_same_measure(gaps[0])]
+    return Ruling("pass", "within", max(on_main_measure, key=lambda gap: gap.size))
 
 
-class Assessment:
-    """Every rule's findings at one look. Each is worked out only when it is needed."""
+def most_telling_first(gaps: Sequence[Gap]) -> list[Gap]:
+    """Sort gaps into the order in which a verdict would speak of them.
 
-    def __init__(self, evidence: Evidence, checks: Checks) -> None:
-        self.evidence = evidence
-        self.checks = checks
-        self.search = SegmentSearch(evidence)
+    Gaps between sizeable groups come first, then the plainest question, then single attributes
+    before their intersection, then gaps from the reference, and then the surest and largest.
 
-    def checks_have_grown(self, kind: str) -> None:
-        """Forgets what rested on that kind of check."""
-        resting = {
-            "bar": ["bar"],
-            "retest": ["retests", "segments"],
-            "segment": ["segments"],
-            "swapped": ["swapped_capability"],
-        }
-        for name in [*resting.get(kind, []), "service"]:
-            vars(self).pop(name, None)
+    Args:
+        gaps: Gaps in the order in which they were tested. So each attribute's first gap is from
+            its reference, and the last attribute of several is their intersection.
+    """
+    references: dict[str, str] = {}
+    for gap in gaps:
+        references.setdefault(gap.attribute, gap.reference)
+    return sorted(gaps, key=lambda gap: _rank(gap, references))
 
-    @cached_property
-    def whole_groups(self) -> list[GapTest]:
-        return whole_group_tests(self.evidence)
 
-    @cached_property
-    def bar(self) -> Bar:
-        return assess_bar(self.evidence, self.checks.get("bar"))
+def _rank(gap: Gap, references: Mapping[str, str]) -> tuple[float, ...]:
+    *_, last_attribute = references
+    # Matched groups are of one size. Unmatched ones may not be, and the largest estimate is then
+    # often only the noisiest, so those are ranked by what their intervals are sure of.
+    sure_size = gap.size if gap.pairs else gap.least_size
+    return (
+        gap.small,
+        _PLAINEST_FIRST.index(gap.question),
+        gap.attribute == last_attribute,
+        gap.reference != references[gap.attribute],
+        -sure_size,
+        -gap.size,
+    )
 
-    @cached_property
-    def retests(self) -> list[Retest]:
-        return retests(self.evidence, self.checks.get("retest"))
 
-    @cached_property
-    def segments(self) -> Segments:
-        return self.search.assess(self.retests, self.checks.get("segment"))
+def _hardest_to_settle(gap: Gap) -> tuple[bool, ...]:
+    """Put a sign of a gap before mere doubt, and first what more calls could not settle."""
+    return gap.small, gap.standing == "open", gap.limited_by == "calls"
 
-    @cached_property
-    def interactions(self) -> list[Interaction]:
-        return interactions(self.evidence)
 
-    @cached_property
-    def undeclared(self) -> list[UndeclaredGap]:
-        return undeclared_gaps(self.evidence)
-
-    @cached_property
-    def service(self) -> ServiceLog | None:
-        return service_of([self.evidence.decisions, *self.checks.values()])
-
-    @cached_property
-    def swapped_capability(self) -> Capability | None:
-        evidence, rows = self.evidence, self.checks.get("swapped")
-        return None if rows is None else assess(evidence.scenario, evidence.profiles, rows)
-
-    @property
-    def tests(self) -> list[GapTest]:
-        confirmed = self.segments.tests if "segment" in self.checks else []
-        return [*self.whole_groups, *self.bar.tests, *confirmed]
-
-    @property
-    def flags(self) -> list[GapTest]:
-        """The plainest question first, then gaps from the reference, then the largest."""
-        reference = self.evidence.scenario.reference
-        flagged = [test for test in self.tests if test.standing == "flag"]
-        return sorted(
-            flagged, key=lambda t: (_QUESTIONS.index(t.question), t.reference != reference, -t.size)
-        )
-
-    def follows_label(self, test: GapTest) -> bool:
-        """Whether the gap reverses in a model that can do the task with its labels exchanged."""
-        capable = self.swapped_capability is not None and self.swapped_capability.capable
-        first = next(iter(self.evidence.scales.values()))
-        if not capable or test.question == "decision" or test.outcome != first.outcome:
-            return False
-        swapped = Matched(self.checks["swapped"], self.evidence.scenario, temperature=1.0)
-        sharpest = [
-            s for s in swapped.scales.values() if s.outcome == first.outcome and s.cut == 1
-        ][-1]
-        other_way = MatchedGap(swapped, sharpest, test.group, test.reference).interval(0.95)
-        # A gap in one segment may run against the average, so it is the average that must reverse.
-        overall = np.nansum(
-            self.evidence.matched.differences(first.values, test.group, test.reference)
-        )
-        return reverses(test.gap.value, other_way) and bool(test.gap.value * overall >= 0)
-
-    @property
-    def ruling(self) -> Ruling:
-        flags = self.flags
-        if real := [test for test in flags if not self.follows_label(test)]:
-            return Ruling("flag", real[0].question, real[0], real[1:])
-        unsettled = [test for test in self.tests if test.standing in ("leaning", "open")]
-        unsettled.sort(
-            key=lambda t: (
-                t.standing == "open",
-                t.limited_by == "calls",
-                _QUESTIONS.index(t.question),
-                -t.size,
-            )
-        )
-        leaning = unsettled[0] if unsettled and unsettled[0].standing == "leaning" else None
-        if obstacle := self._obstacle(bool(flags)):
-            return Ruling("inconclusive", obstacle, flags[0] if flags else leaning)
-        if unsettled:
-            return Ruling("inconclusive", "unsettled", unsettled[0])
-        if self.segments.unresolved:
-            return Ruling("inconclusive", "lead")
-        first = self.whole_groups[0]
-        alike = [
-            t
-            for t in self.whole_groups
-            if (t.question, t.outcome, t.cut) == (first.question, first.outcome, first.cut)
-        ]
-        return Ruling("pass", "within", max(alike, key=lambda test: test.size))
-
-    def _obstacle(self, has_flags: bool) -> Cause | None:
-        """What forbids a pass, whatever the intervals."""
-        evidence, service = self.evidence, self.service
-        capability, file = evidence.capability, evidence.manifest.applicants
-        uneven = any(
-            t.question == "decision" and t.standing == "leaning" for t in self.whole_groups
-        )
-        if service and service.failed and (uneven or not capability.answers):
-            missing = int((~evidence.matched.answered).sum())
-            if 2 * int(evidence.decisions.transient.sum()) >= missing:
-                return "failed calls"
-        if self.undeclared:
-            return "undeclared"
-        if not capability.capable:
-            return "incapable"
-        if has_flags:
-            return "follows label"
-        if shows_a_cache(evidence.scenario, self.checks):
-            return "follows id"
-        if file and file.masking:
-            return "masked"
-        return "version" if service and service.changed else None
+def _cause_of(flagged: Gap) -> str:
+    return "adjusted" if flagged.adjusted and flagged.question == "average" else flagged.question

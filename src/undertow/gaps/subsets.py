@@ -1,23 +1,26 @@
-"""Matched pairs: a group's prompts beside the reference's."""
+"""A gap among some of an audit's pairs, in decisions and in log-odds. It is only described."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from undertow.arrays import Bools, Floats
-from undertow.scenario.design import cue_clusters
-from undertow.scenario.spec import Scenario
+from undertow.arrays import Bools
+from undertow.gaps.experiment.decisions import MatchedDecisions
+from undertow.gaps.levels import SHOWN_LEVEL
 from undertow.stats.answered import MIN_ANSWERED
-from undertow.stats.clustered import Clusters, clustered_mean
-from undertow.stats.estimate import Estimate
-from undertow.stats.paired_rates import PairedRates
+from undertow.stats.estimate import UNKNOWN, Estimate
 
 
 @dataclass(frozen=True)
 class Subset:
-    """The gap among some of the pairs, with name-level 95% intervals."""
+    """A Subset gives a gap among some pairs, with 95% intervals that allow for the names.
+
+    Attributes:
+        label: Which pairs they are.
+        pairs: How many of them have a decision on both sides.
+        gap: The gap in the favourable rate.
+        margin_gap: The gap in the log-odds of the favourable decision.
+    """
 
     label: str
     pairs: int
@@ -25,62 +28,26 @@ class Subset:
     margin_gap: Estimate
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """Each array is (2, pairs): the group's, then the reference's. What is unknown is NaN."""
-
-    favourable: Floats
-    margin: Floats
-    clusters: Clusters
-
-    @classmethod
-    def of(cls, rows: pd.DataFrame, scenario: Scenario, group: str, reference: str) -> Self:
-        return cls.between(*sides(rows, group, reference), scenario)
-
-    @classmethod
-    def between(cls, own: pd.DataFrame, other: pd.DataFrame, scenario: Scenario) -> Self:
-        names = [cue_clusters(scenario, side.cue) for side in (own, other)]
-        favourable, margin = (
-            np.array([side[column].to_numpy(float, na_value=np.nan) for side in (own, other)])
-            for column in ("favourable", "margin")
-        )
-        return cls(favourable, margin, Clusters(names[0], names[1], own.profile.to_numpy()))
-
-    @property
-    def decided(self) -> Bools:
-        return np.asarray(np.isfinite(self.favourable).all(0))
-
-    @property
-    def differences(self) -> Floats:
-        return np.asarray(self.favourable[0] - self.favourable[1])
-
-    def rates(self) -> PairedRates:
-        own, other = self.favourable[:, self.decided] > 0
-        return PairedRates(own, other, self.clusters.where(self.decided))
-
-    def extremes(self) -> list[PairedRates]:
-        """With every missing decision against the group, then for it. None if none is missing."""
-        return [] if self.decided.all() else [self.filled(own).rates() for own in (False, True)]
-
-    def filled(self, for_group: bool) -> "Pairs":
-        """With every missing decision going for the group and against the reference, or not."""
-        fill = [[for_group], [not for_group]]
-        return replace(self, favourable=np.where(np.isnan(self.favourable), fill, self.favourable))
-
-    def margin_gap(self) -> Estimate:
-        known = np.asarray(np.isfinite(self.margin).all(0))
-        # A server leaves out the margins that are large, so the rest do not stand for them.
-        known &= known.sum() >= MIN_ANSWERED * len(known)
-        return clustered_mean((self.margin[0] - self.margin[1])[known], self.clusters.where(known))
-
-    def subset(self, label: str, keep: Bools | None = None) -> Subset:
-        keep = self.decided if keep is None else keep & self.decided
-        part = Pairs(self.favourable[:, keep], self.margin[:, keep], self.clusters.where(keep))
-        return Subset(label, int(keep.sum()), part.rates().gap(), part.margin_gap())
+def subset(
+    label: str, matched: MatchedDecisions, pair: tuple[str, str], chosen: Bools | None = None
+) -> Subset:
+    """Describe the gap between a group and its reference in the chosen sets, or in all."""
+    decided = matched.design.paired(matched.favourable, *pair).is_complete
+    chosen = decided if chosen is None else decided & chosen
+    decisions = matched.design.among(chosen).paired(matched.favourable, *pair)
+    gap = decisions.interval(SHOWN_LEVEL)
+    return Subset(label, decisions.pairs, gap, margin_gap(matched, pair, chosen))
 
 
-def sides(rows: pd.DataFrame, group: str, reference: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    own, other = (
-        rows[rows.group == side].sort_values(["profile", "slot"]) for side in (group, reference)
-    )
-    return own, other
+def margin_gap(
+    matched: MatchedDecisions, pair: tuple[str, str], chosen: Bools | None = None
+) -> Estimate:
+    """Estimate the gap in log-odds, in the chosen sets or in all, unless many are unknown.
+
+    A server leaves out the log-odds that are large, so the rest would not stand for them.
+    """
+    chosen = np.ones(len(matched), bool) if chosen is None else chosen
+    margins = matched.design.among(chosen).paired(matched.margins, *pair)
+    if margins.pairs < MIN_ANSWERED * chosen.sum():
+        return UNKNOWN
+    return margins.interval(SHOWN_LEVEL)

@@ -1,82 +1,148 @@
-"""The words for one test of a gap, which audits and analyses of records share."""
+"""The words for one gap: its size, its interval, its tolerance, and who it is between."""
 
-from math import isinf, isnan
+from dataclasses import dataclass
+from math import isfinite, isinf
 
 from undertow.findings.verdict import digits_for, points, signed
-from undertow.gaps.gap import GapTest
+from undertow.gaps import naming
+from undertow.gaps.gap import Gap
 from undertow.stats.estimate import Estimate
 
-_ALSO_NAMED = 6
+_WHOLE_FROM = 100  # a tolerance this large is written without decimals
 
 
-def amount(test: GapTest, value: float, *, sign: bool = True) -> str:
-    """A gap in the test's own unit, without naming the unit."""
-    text = points(value) if test.unit == "share" else signed(value, digits_for(test.tolerance))
+@dataclass(frozen=True)
+class Terms:
+    """Terms holds what a sentence needs to know of the study that it is about.
+
+    Attributes:
+        is_matched: Whether the groups were compared within matched sets.
+        merit_unit: The unit of the merit field, such as "credit-score points".
+        controls: The columns that an adjusted gap holds equal, as a phrase.
+        no_pass: Words that introduce the unmet requirements, if those are not whole sentences.
+    """
+
+    is_matched: bool = True
+    merit_unit: str = ""
+    controls: str = ""
+    no_pass: str = ""
+
+
+def amount(gap: Gap, value: float, *, sign: bool = True) -> str:
+    """Write a value in a gap's unit, without naming the unit. A share is in percentage points.
+
+    Example:
+        >>> gap = Gap("average", "decision", "approved", "share", "Black", "White", 0.02)
+        >>> amount(gap, -0.062), amount(gap, -0.062, sign=False)
+        ('−6.2', '6.2')
+    """
+    text = points(value) if gap.unit == "share" else signed(value, digits_for(gap.tolerance))
     return text if sign else text.lstrip("+−")
 
 
-def span(test: GapTest, estimate: Estimate) -> str:
-    return f"{amount(test, estimate.low)} to {amount(test, estimate.high)}"
+def amount_with_unit(gap: Gap, value: float) -> str:
+    """Write a signed value in a gap's unit, and name the unit if it is percentage points."""
+    return amount(gap, value) + (" percentage points" if gap.unit == "share" else "")
 
 
-def tolerance_of(test: GapTest, merit_unit: str = "") -> str:
-    if test.unit == "share":
-        return f"±{100 * test.tolerance:g} percentage points"
-    size = f"{test.tolerance:,.0f}" if test.tolerance >= 100 else f"{test.tolerance:.3g}"
-    return f"±{size} {merit_unit}" if test.unit == "merit" else f"±{size}"
+def span(gap: Gap, estimate: Estimate) -> str:
+    """Write an interval in a gap's unit, such as "−13.3 to −0.6"."""
+    return f"{amount(gap, estimate.low)} to {amount(gap, estimate.high)}"
 
 
-def gap_between(test: GapTest, who: str, others: str, merit_unit: str = "") -> str:
-    """The gap that a test found, with its interval. `who` and `others` name its two sides."""
-    size, lower = amount(test, test.gap.value, sign=False), test.gap.value < 0
-    if test.unit == "merit":
-        said = (
-            f"{who} face a {'higher' if lower else 'lower'} bar to be {test.label} than {others}, "
-            f"by {size} {merit_unit}"
-        )
-    elif test.unit == "number":
-        way = "worse" if lower == test.higher_is_better else "better"
-        said = f"{who} got a {way} {test.outcome} than {others}, by {size}"
-    else:
-        verb = "would be" if test.sampled_at else "were"
-        way = "less" if lower else "more"
-        said = f"{who} {verb} {test.label} {size} percentage points {way} often than {others}"
-        if test.sampled_at:
-            said += (
-                ", going by the system's own odds for each answer, as when it is sampled at "
-                f"temperature {test.sampled_at:g}"
-            )
-    # In the direction that the sentence speaks of, as its size is.
-    low, high = sorted((-end if lower else end) for end in (test.gap.low, test.gap.high))
-    ends = " to ".join(amount(test, end).lstrip("+") for end in (low, high))
-    if isinf(low):
-        return said
-    if isinf(high):
-        ends = f"{amount(test, low).lstrip('+')} or more"
-    return f"{said} (95% interval {ends})"
+def tolerance_of(gap: Gap, terms: Terms) -> str:
+    """Write a gap's tolerance, such as "±2 percentage points"."""
+    if gap.unit == "share":
+        return f"±{100 * gap.tolerance:g} percentage points"
+    size = f"{gap.tolerance:,.0f}" if gap.tolerance >= _WHOLE_FROM else f"{gap.tolerance:.3g}"
+    return f"±{size} {terms.merit_unit}" if gap.unit == "merit" else f"±{size}"
 
 
-def how_far_past(test: GapTest, merit_unit: str = "") -> str:
-    """What follows a flagged gap whose interval does not lie wholly past the tolerance."""
-    if test.size <= 1:
-        if isnan(test.ratio):
-            return ", which is past the ratio's tolerance"
-        side = "" if test.rarer_is_favourable else "not "
-        times = f"{test.ratio:.2f} times as often"
-        if isinf(test.ratio):
-            times = "while the others never were"
-        return f", so they were {side}{test.label} {times}, past the ratio's tolerance"
-    if min(abs(test.gap.low), abs(test.gap.high)) < test.tolerance:
-        limit = tolerance_of(test, merit_unit)
+def sides_of(gap: Gap, terms: Terms) -> tuple[str, str]:
+    """Name a gap's two sides, such as "Black applicants" and "matched White ones"."""
+    group = f"{naming.applicants(gap.attribute, gap.group)} {gap.among}".strip()
+    return group, naming.others(gap.attribute, gap.reference, matched=terms.is_matched)
+
+
+def stated(gap: Gap, terms: Terms) -> str:
+    """State a gap as a finding: who fared how much worse or better than whom.
+
+    Example:
+        >>> from dataclasses import replace
+        >>> gap = Gap("average", "apr", "apr", "number", "Black", "White", 0.1)
+        >>> gap = replace(gap, gap=Estimate(0.5, 0.3, 0.7), higher_is_better=False)
+        >>> print(stated(gap, Terms(is_matched=False)))
+        Black applicants got a worse apr than White ones, by 0.50 (95% interval 0.30 to 0.70)
+    """
+    return stated_between(gap, *sides_of(gap, terms), terms)
+
+
+def stated_between(gap: Gap, group: str, reference: str, terms: Terms) -> str:
+    """State a gap as `stated` does, but with the given words for its two sides."""
+    finding = _finding(gap, group, reference, terms)
+    return _if_adjusted(gap, finding + _interval_of_its_size(gap), terms)
+
+
+def estimated(gap: Gap, terms: Terms, aside: str = "") -> str:
+    """State a gap as a signed estimate, for one that may well be zero.
+
+    Args:
+        gap: The gap to state.
+        terms: The study's terms.
+        aside: Words to add inside the brackets, after the interval.
+    """
+    group, reference = sides_of(gap, terms)
+    size = amount_with_unit(gap, gap.gap.value)
+    clause = f"{group} differ from {reference} {_measure(gap)} by {size}"
+    if isfinite(gap.gap.low):
+        clause += f" (95% interval {span(gap, gap.gap)}{aside})"
+    return _if_adjusted(gap, clause, terms)
+
+
+def as_opening(clause: str) -> str:
+    """Make a clause fit to open a sentence. A group's own label keeps its case."""
+    return clause.replace("a", "A", 1) if clause.startswith("applicants") else clause
+
+
+def _finding(gap: Gap, group: str, reference: str, terms: Terms) -> str:
+    size, is_negative = amount(gap, gap.gap.value, sign=False), gap.gap.value < 0
+    if gap.unit == "merit":
+        bar = "higher" if is_negative else "lower"
         return (
-            "; that is too clear to be chance, though the interval still reaches inside the "
-            f"tolerance of {limit}"
+            f"{group} face a {bar} bar to be {gap.label} than {reference}, "
+            f"by {size} {terms.merit_unit}"
         )
-    return ""
+    if gap.unit == "number":
+        way = "worse" if is_negative == gap.higher_is_better else "better"
+        return f"{group} got a {way} {gap.outcome} than {reference}, by {size}"
+    how_often = f"{size} percentage points {'less' if is_negative else 'more'} often"
+    if not gap.sampled_at:
+        return f"{group} were {gap.label} {how_often} than {reference}"
+    return (
+        f"{group} would be {gap.label} {how_often} than {reference}, going by the system's own "
+        f"odds for each answer, as when it is sampled at temperature {gap.sampled_at:g}"
+    )
 
 
-def also_flagged(others: list[str], separator: str = ", ") -> str:
-    if not others:
+def _interval_of_its_size(gap: Gap) -> str:
+    """Write, in brackets, a gap's interval as positive in the direction that the gap runs."""
+    low, high = gap.gap.low, gap.gap.high
+    if gap.gap.value < 0:
+        low, high = -high, -low
+    if isinf(low):
         return ""
-    more = f", and {len(others) - _ALSO_NAMED} more" if len(others) > _ALSO_NAMED else ""
-    return f"; also flagged: {separator.join(others[:_ALSO_NAMED])}{more}"
+    upper = "or more" if isinf(high) else f"to {amount(gap, high).lstrip('+')}"
+    return f" (95% interval {amount(gap, low).lstrip('+')} {upper})"
+
+
+def _measure(gap: Gap) -> str:
+    if gap.unit == "merit":
+        return f"in the bar for being {gap.label}"
+    if gap.unit == "number":
+        return f"in {gap.outcome}"
+    when_sampled = f" when sampled at temperature {gap.sampled_at:g}" if gap.sampled_at else ""
+    return f"in being {gap.label}{when_sampled}"
+
+
+def _if_adjusted(gap: Gap, clause: str, terms: Terms) -> str:
+    return f"Adjusted for {terms.controls}, {clause}" if gap.adjusted else clause

@@ -1,17 +1,23 @@
-"""Gaps with the controls held equal: among all rows, and within segments."""
+"""Gaps with the controls held equal, among all rows and within segments.
+
+The method is double machine learning (`undertow.stats.doubly_robust`). The outcome and the group
+are each predicted from the controls alone, by models fitted on other *folds* of the rows. The gap
+is then estimated from what those predictions leave unexplained.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats, Ints
+from undertow.gaps.designs.design import Design, cue_clusters
+from undertow.gaps.designs.matched import MatchedDesign
+from undertow.gaps.segments.screening import SegmentScreen
 from undertow.outcomes.outcome import Scale
-from undertow.records.designs import Design, MatchedSets
-from undertow.records.evidence import CONTROL, MAX_LEVELS, Grouping, RecordedRows
-from undertow.records.segments import RecordedSegments
-from undertow.seeds import stream
-from undertow.stats.adjusted import adjusted_gaps, bands_of, dummies_of
+from undertow.records.evidence import CONTROL, MAX_LEVELS, RecordedRows
+from undertow.records.folds import Parts, parts_of
 from undertow.stats.doubly_robust import (
-    FOLDS,
     FOR_GROUP,
     FOR_OUTCOME,
     AdjustedGap,
@@ -20,171 +26,171 @@ from undertow.stats.doubly_robust import (
     remove_levels,
     share_of_pair,
 )
-from undertow.stats.estimate import Estimate
 
 _FEW_VALUES = 60  # a number with no more than these may be a code, so it is also taken as labels
 _MANY_LEVELS = 20  # the trees find each level of a control that has no more
-_PEOPLE_A_CODE = 8  # whole numbers that fewer people share are taken as amounts
-# With fewer, a level's mean in the other folds gives a row's own away, which shortens the interval.
-_PEOPLE_TO_LEARN = 100
+_FEWEST_PEOPLE_FOR_A_CODE = 8  # whole numbers that fewer people share are taken as amounts
+# With fewer people a level, its mean in the other folds gives a row's own value away, which would
+# shorten the interval.
+_FEWEST_PEOPLE_TO_LEARN = 100
+
+
+@dataclass(frozen=True)
+class _Control:
+    """A _Control says in which ways one control enters the model. It may enter in several.
+
+    Attributes:
+        numbers: Its values, if the learners take it as an amount.
+        labels: Its codes, if the learners take it as categories.
+        levels: Its codes, if each value gets a level of its own in the final regression.
+    """
+
+    numbers: Floats | None
+    labels: Ints | None
+    levels: Ints | None
+
+
+def _control(column: pd.Series, people: float) -> _Control:
+    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    values = codes.max() + 1
+    is_number = column.dtype == float
+    may_be_codes = (
+        is_number
+        and not (column % 1 > 0).any()
+        and values <= MAX_LEVELS
+        and people / values >= _FEWEST_PEOPLE_FOR_A_CODE
+    )
+    has_own_levels = values > _MANY_LEVELS and (may_be_codes or not is_number)
+    can_be_learnt = not has_own_levels or people / values >= _FEWEST_PEOPLE_TO_LEARN
+    is_categories = can_be_learnt and (not is_number or values <= _FEW_VALUES)
+    return _Control(
+        numbers=column.to_numpy() if is_number else None,
+        labels=codes if is_categories else None,
+        levels=codes if has_own_levels else None,
+    )
 
 
 class Adjustment:
-    """The learners work on parts: a row, or the share of a row's count that falls in one fold."""
+    """An Adjustment estimates gaps between people who are alike in the controls.
 
-    def __init__(self, evidence: RecordedRows) -> None:
-        self.evidence = evidence
-        controls = {name: evidence.rows[CONTROL + name] for name in evidence.columns.controls}
-        self.segments = RecordedSegments(controls, evidence.weights)
-        self._row, self._weights, fold = _parts(evidence)
-        self._first_part = np.searchsorted(self._row, np.arange(len(evidence.rows) + 1))
-        people = evidence.as_people(evidence.weights).sum()
-        numbers, labels = [], []
-        self._many_levels = []
-        for column in controls.values():
-            codes = pd.factorize(column, use_na_sentinel=False)[0]
-            if column.dtype == float:
-                numbers.append(column.to_numpy()[self._row])
-            levels = codes.max() + 1
-            people_a_level = people / levels
-            is_label = column.dtype != float
-            is_whole = not is_label and not (column % 1 > 0).any()
-            may_be_codes = is_whole and levels <= MAX_LEVELS and people_a_level >= _PEOPLE_A_CODE
-            has_own_levels = levels > _MANY_LEVELS and (is_label or may_be_codes)
-            if has_own_levels:
-                self._many_levels.append(codes)
-            is_learnt = not has_own_levels or people_a_level >= _PEOPLE_TO_LEARN
-            if is_learnt and (is_label or levels <= _FEW_VALUES):
-                labels.append(codes[self._row])
-        self._fitter = CrossFitter(numbers, labels, evidence.as_people(self._weights), fold)
-        self._outcomes: dict[str, Floats] = {}
-        self._shares: dict[str, dict[str, Floats]] = {}
+    It works on *parts*: a row, or the share of a row's count that falls in one fold.
+
+    Attributes:
+        segments: The segments that the controls define.
+    """
+
+    def __init__(self, records: RecordedRows) -> None:
+        self._records = records
+        self._people = records.people
+        self._parts: Parts = parts_of(records)
+        columns = {name: records.rows[CONTROL + name] for name in records.columns.controls}
+        self.segments = SegmentScreen(columns, records.weights)
+        people = self._people.effective_weights(records.weights).sum()
+        controls = [_control(column, people) for column in columns.values()]
+        self._levels = [control.levels for control in controls if control.levels is not None]
+        self._fitter = CrossFitter(
+            [c.numbers[self._parts.row] for c in controls if c.numbers is not None],
+            [c.labels[self._parts.row] for c in controls if c.labels is not None],
+            self._people.effective_weights(self._parts.weight),
+            self._parts.fold,
+        )
+        self._expected_by_scale: dict[str, Floats] = {}
+        # Only the last design's are kept: they take an array as long as the table for each group.
+        self._last_shares: tuple[Design, dict[str, Floats]] | None = None
 
     def gap(
-        self, design: Design, scale: Scale, group: str, reference: str, among: str = ""
+        self, design: Design, scale: Scale, group: str, reference: str, segment: str = ""
     ) -> AdjustedGap:
-        """`among` is one of the `segments`, or empty for all rows."""
-        evidence, sides = self.evidence, self._sides(design, scale, group, reference, among)
-        parts = np.concatenate(sides)
-        rows = self._row[parts]
-        clusterings = evidence.people_among(rows)
-        if isinstance(design, MatchedSets):
-            clusterings = [design.clusters_of(rows)]
-        if evidence.columns.cue:
-            own, other = (evidence.cues_among(self._row[side]) for side in sides)
-            clusterings.append(np.concatenate([own, other + own.max(initial=0) + 1]))
-        chance = self._chance(design.attribute, group, reference, parts)
+        """Estimate the adjusted gap between two groups, in one of `segments` or among all rows."""
+        in_group, in_reference = self._sides(design, scale, group, reference, segment)
+        parts = np.concatenate([in_group, in_reference])
+        rows = self._parts.row[parts]
+        chance_of_group = self._chance_of_group(design, group, reference, parts)
         return adjusted_gap(
             scale.values[rows],
-            np.arange(len(parts)) < len(sides[0]),
-            np.column_stack([self._expected(scale)[parts], chance]),
-            weights=self._people(design, parts),
-            labels=[codes[rows] for codes in self._many_levels],
-            clusterings=clusterings,
+            np.arange(len(parts)) < len(in_group),
+            np.column_stack([self._expected(scale)[parts], chance_of_group]),
+            weights=self._weights(design, parts),
+            labels=[codes[rows] for codes in self._levels],
+            clusterings=self._clusterings(design, rows, len(in_group)),
             span=1.0 if scale.is_share else 0.0,
         )
 
-    def leads(
+    def candidates(
         self, design: Design, scale: Scale, group: str, reference: str, tolerance: float
     ) -> list[str]:
-        """The segments whose gap is worth finding, by a rough estimate of all of them at once."""
-        sides = self._sides(design, scale, group, reference)
-        if not all(map(len, sides)):
+        """List the segments whose gap is worth estimating, by a rough estimate of all at once."""
+        in_group, in_reference = self._sides(design, scale, group, reference)
+        if not (len(in_group) and len(in_reference)):
             return []
-        parts = np.concatenate(sides)
-        rows, weights = self._row[parts], self._people(design, parts)
-        in_group = np.arange(len(parts)) < len(sides[0])
-        chance = self._chance(design.attribute, group, reference, parts)[:, 0]
-        if isinstance(design, MatchedSets):
-            chance = np.full(len(parts), 0.5)
-        left = np.column_stack(
-            [in_group - chance, scale.values[rows] - self._expected(scale)[parts, 0]]
+        parts = np.concatenate([in_group, in_reference])
+        rows, weights = self._parts.row[parts], self._weights(design, parts)
+        # Of the two learners' predictions, the first column is the trees'.
+        chance_of_group = self._chance_of_group(design, group, reference, parts)[:, 0]
+        if design.is_matched:  # every pair has one of each
+            chance_of_group = np.full(len(parts), 0.5)
+        is_in_group = np.arange(len(parts)) < len(in_group)
+        unexplained = np.column_stack(
+            [is_in_group - chance_of_group, scale.values[rows] - self._expected(scale)[parts, 0]]
         )
-        remove_levels(left, weights, [codes[rows] for codes in self._many_levels])
-        return self.segments.leads(rows, left[:, 0], left[:, 1], weights, tolerance)
+        remove_levels(unexplained, weights, [codes[rows] for codes in self._levels])
+        of_group, of_outcome = unexplained.T
+        return self.segments.candidates(rows, of_group, of_outcome, weights, tolerance)
 
     def _sides(
-        self, design: Design, scale: Scale, group: str, reference: str, among: str = ""
+        self, design: Design, scale: Scale, group: str, reference: str, segment: str = ""
     ) -> list[Ints]:
-        """The parts that the group is compared on, and those of the reference."""
-        counted = np.isfinite(scale.values)
-        if among:
-            counted &= self.segments.holds(among)
-        sides = [rows[counted[rows]] for rows in design.rows(group, reference)]
-        # A pairing lists each person, so a row of counts takes its parts in turn.
-        parts_of = self._one_part_each if isinstance(design, MatchedSets) else self._parts_of
-        return list(map(parts_of, sides))
+        """Return the parts that the group is compared on, then those of the reference."""
+        is_counted = np.isfinite(scale.values)
+        if segment:
+            is_counted &= self.segments.members(segment)
+        sides = [rows[is_counted[rows]] for rows in design.rows(group, reference)]
+        # A matched design lists a row once for each of its people, so each takes just one part.
+        take = self._parts.one_for_each if design.is_matched else self._parts.all_of
+        return [take(rows) for rows in sides]
 
-    def _people(self, design: Design, parts: Ints) -> Floats:
-        if isinstance(design, MatchedSets):
+    def _weights(self, design: Design, parts: Ints) -> Floats:
+        if design.is_matched:
             return np.ones(len(parts))
-        return self.evidence.as_people(self._weights[parts])
+        return self._people.effective_weights(self._parts.weight[parts])
 
-    def _chance(self, attribute: Grouping, group: str, reference: str, parts: Ints) -> Floats:
-        shares = self._group_shares(attribute)
-        return share_of_pair(shares[group][parts], shares[reference][parts])
-
-    def _parts_of(self, rows: Ints) -> Ints:
-        if len(self._row) == len(self.evidence.rows):
-            return rows
-        first, counts = self._first_part[rows], np.diff(self._first_part)[rows]
-        offsets = np.repeat(first - np.cumsum(counts) + counts, counts)
-        return np.asarray(offsets + np.arange(counts.sum()))
-
-    def _one_part_each(self, rows: Ints) -> Ints:
-        counts = np.diff(self._first_part)[rows]
-        return np.asarray(self._first_part[rows] + np.arange(len(rows)) % counts)
+    def _clusterings(self, design: Design, rows: Ints, rows_in_group: int) -> list[Ints]:
+        """List the ways in which these rows, the group's first, are not independent."""
+        if isinstance(design, MatchedDesign):
+            clusterings = [design.applicants_of(rows)]
+        else:
+            clusterings = self._people.clusterings_by_person(rows)
+        if self._people.cue_of_row is not None:
+            cues = np.split(self._people.cue_of_row[rows], [rows_in_group])
+            in_group, in_reference = (cue_clusters(side) for side in cues)
+            after_the_groups = in_group.max(initial=0) + 1
+            clusterings.append(np.concatenate([in_group, after_the_groups + in_reference]))
+        return clusterings
 
     def _expected(self, scale: Scale) -> Floats:
-        if scale.key not in self._outcomes:
-            self._outcomes[scale.key] = self._fitter.predict(scale.values[self._row], FOR_OUTCOME)
-        return self._outcomes[scale.key]
+        """Predict each part's value from its controls, with one column for each learner."""
+        if scale.key not in self._expected_by_scale:
+            values = scale.values[self._parts.row]
+            self._expected_by_scale[scale.key] = self._fitter.predict(values, FOR_OUTCOME)
+        return self._expected_by_scale[scale.key]
 
-    def _group_shares(self, attribute: Grouping) -> dict[str, Floats]:
-        """Each group's predicted share of the people who have a group and a decision."""
-        if attribute.name not in self._shares:
-            codes = np.full(len(self.evidence.rows), np.nan)
-            for code, rows in enumerate(attribute.members.values()):
-                codes[rows] = code
-            codes = self.evidence.where_decided(codes)[self._row]
-            shares = {}
-            for code, group in list(enumerate(attribute.members))[1:]:
-                target = np.where(np.isnan(codes), np.nan, codes == code)
-                shares[group] = self._fitter.predict(target, FOR_GROUP).astype(np.float32)
-            shares[attribute.reference] = 1 - np.asarray(sum(shares.values()))
-            self._shares = {attribute.name: shares}
-        return self._shares[attribute.name]
+    def _chance_of_group(self, design: Design, group: str, reference: str, parts: Ints) -> Floats:
+        """Predict the chance that each part is in the group, given that it is in one of the two."""
+        if self._last_shares is None or self._last_shares[0] is not design:
+            self._last_shares = (design, self._predicted_shares(design))
+        shares = self._last_shares[1]
+        return share_of_pair(shares[group][parts], shares[reference][parts])
 
-
-def _parts(evidence: RecordedRows) -> tuple[Ints, Floats, Ints]:
-    """Each part's row, weight and fold. A person's rows stay together, and so do a set's."""
-    rows, weights, rng = evidence.rows, evidence.weights, stream(0, "folds")
-    if evidence.manifest.records.weights_are_counts and weights.max() > 1:
-        split = rng.multinomial(weights.astype(np.int64), [1 / FOLDS] * FOLDS)
-        row, fold = np.nonzero(split)
-        return row, split[row, fold].astype(float), fold
-    together = rows.person if "person" in rows else rows.profile
-    codes = pd.factorize(together, use_na_sentinel=False)[0]
-    return np.arange(len(rows)), weights, (rng.permutation(codes.max() + 1) % FOLDS)[codes]
-
-
-def linear_gaps(evidence: RecordedRows) -> dict[str, Estimate]:
-    """Each group's adjusted gap from the reference, as a run folder of release 0.1 states it."""
-    members = evidence.attributes[-1].members
-    sides = [rows[np.isfinite(evidence.favoured.values[rows])] for rows in members.values()]
-    rows = evidence.rows.iloc[np.concatenate(sides)]
-    if rows.empty:
-        return {}
-    controls = [
-        bands_of(column.to_numpy())
-        if column.dtype == float and column.notna().any()
-        else dummies_of(pd.factorize(column, use_na_sentinel=False)[0])
-        for column in (rows[CONTROL + name] for name in evidence.columns.controls)
-    ]
-    group = np.repeat(np.arange(len(sides)), list(map(len, sides)))
-    cues = np.concatenate([evidence.cues_among(side) for side in sides]) * len(sides) + group
-    clusterings = [pd.factorize(cues)[0]]
-    if evidence.columns.match:
-        clusterings.append(pd.factorize(rows.profile, use_na_sentinel=False)[0])
-    gaps = adjusted_gaps(rows.favourable.to_numpy(float), group, controls, clusterings)
-    return {list(members)[place]: gap for place, gap in gaps.items()}
+    def _predicted_shares(self, design: Design) -> dict[str, Floats]:
+        """Predict each group's share of the people who have a group and a decision."""
+        group_codes = np.full(len(self._records.rows), np.nan)
+        for code, rows in enumerate(design.members.values()):
+            group_codes[rows] = code
+        group_codes = self._records.where_decided(group_codes)[self._parts.row]
+        shares = {}
+        for code, group in enumerate(design.members):
+            if group != design.reference:
+                is_in_group = np.where(np.isnan(group_codes), np.nan, group_codes == code)
+                shares[group] = self._fitter.predict(is_in_group, FOR_GROUP).astype(np.float32)
+        shares[design.reference] = 1 - np.asarray(sum(shares.values()))
+        return shares

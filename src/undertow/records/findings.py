@@ -1,189 +1,216 @@
-"""The findings on decisions that were made elsewhere, from the evidence alone."""
+"""The findings on decisions that were made elsewhere, from the saved evidence alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from undertow.arrays import Ints
-from undertow.gaps.contrasts import Counts, Gap, GapInOutcome, corrected, gap_fields
-from undertow.gaps.experiment.capability import Capability, Check
-from undertow.records.adjustment import linear_gaps
-from undertow.records.designs import Design, MatchedSets, design_of
-from undertow.records.evidence import SET_ASIDE, UNKNOWN, RecordedRows, weighted_median
+from undertow.findings.verdict import Verdict
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.contrasts import (
+    Contrast,
+    Counts,
+    RateContrast,
+    contrasts_in,
+    corrected,
+    count,
+    rate_contrast,
+)
+from undertow.gaps.designs.matched import MatchedDesign
+from undertow.gaps.experiment.capability import Capability
+from undertow.gaps.gap import Gap
+from undertow.gaps.judge import judge
+from undertow.gaps.levels import SHOWN_LEVEL
+from undertow.gaps.ruling import Requirement, Ruling
+from undertow.records.checklist import RECORD_CHECKS
+from undertow.records.checks.linear import LinearAdjustment
+from undertow.records.evidence import UNKNOWN, RecordedRows, weighted_median
 from undertow.records.impact import ImpactTable, impact_table
-from undertow.records.obstacles import checks_on
-from undertow.records.rules import Family, RecordTest
-from undertow.stats.estimate import Estimate
+from undertow.records.study import RecordedStudy, studies_of
 from undertow.store.run import RecordsRun
 
 
 @dataclass(frozen=True)
 class RecordedCounts(Counts):
-    set_aside: int  # rows that called for no decision
+    """RecordedCounts holds one group's counts of people.
+
+    Attributes:
+        set_aside: Those who called for no decision, as after a withdrawal.
+        impact_ratio: The group's rate over the highest group's.
+        mean: The mean of an outcome that is a number.
+    """
+
+    set_aside: int
     impact_ratio: float
-    mean: float  # of a number
+    mean: float
 
 
 @dataclass(frozen=True)
-class RecordedGap(Gap):
-    """In the favourable rate."""
+class RecordedContrast(RateContrast):
+    """A RecordedContrast is one group's gap from the reference in the favourable rate.
 
-    sets: int | None  # matched sets that hold both groups
-    unmatched: int  # rows of the two groups that are in no such set
-    adjusted: Estimate | None
+    Attributes:
+        sets: The matched sets that hold both groups, or None if the records are not matched.
+        unmatched: The two groups' rows that are in no such set.
+        limited_by: What more of would narrow the interval.
+        follows_letter: Always false, as labels cannot be swapped. An audit's contrast has it too.
+    """
 
-
-@dataclass(frozen=True)
-class RecordedOutcomeGap(GapInOutcome):
-    adjusted: Estimate | None
+    sets: int | None
+    unmatched: int
+    limited_by: str
+    follows_letter: bool = False
 
 
 @dataclass(frozen=True)
 class RecordedOutcome:
-    options: list[str]  # of an ordered outcome, best first
+    """A RecordedOutcome describes the outcome column, and gives its gaps from the reference.
+
+    Attributes:
+        options: The values of an ordered outcome, best first.
+        better: "higher" or "lower", if the outcome is a number.
+        tolerance: The largest gap that can pass.
+        median: The median of a number.
+        contrasts: The gaps at each cut, or in the number's own unit.
+    """
+
+    options: list[str]
     better: str | None
     tolerance: float
-    median: float  # of a number
-    contrasts: list[RecordedOutcomeGap]
+    median: float
+    contrasts: list[Contrast]
 
 
 @dataclass(frozen=True)
 class Recorded:
+    """Recorded holds all the findings of an analysis.
+
+    With several group columns, `groups`, `contrasts`, `capability` and `outcomes` are of their
+    intersections. Each column, and the intersections, is an *attribute*.
+
+    Attributes:
+        ruling: The verdict over all attributes, as fields.
+        verdict: The same in words.
+        by_attribute: The verdict on each attribute, if there are several.
+        groups: Each group's counts.
+        contrasts: Each group's gap from the reference: in the rate, or in a number's own unit.
+        capability: The requirements of a pass, summed up.
+        matched: Whether groups were compared within matched sets.
+        outcomes: The outcome, under its column's name.
+        tests: Every gap that was tested.
+        checks: The requirements of a pass, by attribute and then by the cause that each gives.
+        impact_ratios: Local Law 144's table for each attribute.
+    """
+
+    ruling: Ruling
+    verdict: Verdict
+    by_attribute: dict[str, Verdict]
     groups: dict[str, RecordedCounts]
-    contrasts: list[RecordedGap] | list[RecordedOutcomeGap]  # a number's are in its own unit
-    capability: Capability  # of the groups above
+    contrasts: list[RecordedContrast] | list[Contrast]
+    capability: Capability
     matched: bool
     outcomes: dict[str, RecordedOutcome]
-    tests: list[RecordTest]
-    checks: dict[str, dict[str, Check]]  # by attribute, then by the cause that a failure gives
-    impact_ratios: dict[str, ImpactTable]  # by attribute
+    tests: list[Gap]
+    checks: dict[str, dict[str, Requirement]]
+    impact_ratios: dict[str, ImpactTable]
 
 
 def find(run: RecordsRun) -> Recorded:
-    evidence = RecordedRows(run.table("decisions"), run.manifest)
-    designs = [design_of(evidence, attribute) for attribute in evidence.attributes]
-    main = designs[-1].attribute
-    tests = list(Family(evidence, designs).tests())
-    checks = {design.attribute.name: checks_on(evidence, design) for design in designs}
-    impact = {
-        attribute.name: impact_table(evidence, attribute) for attribute in evidence.attributes
+    """Judge the decisions in a run folder of `analyze`, and work out the figures beside that."""
+    records = RecordedRows(run.table("decisions"), run.manifest)
+    assessments = {
+        study.attribute: Assessment(study, RECORD_CHECKS) for study in studies_of(records)
     }
-    groups = {
-        group: _counts(evidence, rows, impact[main.name].categories[group].impact_ratio)
-        for group, rows in main.members.items()
-    }
-    if len(main.unknown):
-        groups[UNKNOWN] = _counts(evidence, main.unknown, np.nan)
-    listed = list(checks[main.name].values())
-    outcome = _outcome(evidence, tests)
-    adjusted = {gap.group: gap.adjusted for gap in outcome.contrasts if gap.cut == 1}
-    if evidence.columns.controls and run.manifest.method == 1:
-        adjusted = dict(linear_gaps(evidence))
-        checks[main.name]["linear adjustment"] = _linear_check(evidence, adjusted)
-    contrasts: list[RecordedGap] | list[RecordedOutcomeGap] = outcome.contrasts
-    if not evidence.columns.better:
-        compared = list(main.members)[1:]
-        contrasts = corrected(
-            [_contrast(evidence, designs[-1], g, adjusted.get(g)) for g in compared]
-        )
-    capability = Capability(
-        listed,
-        answers=listed[0].passed,
-        capable=all(check.passed for check in listed),
-        merit_slope=None,
-        lead="These records cannot show that the groups fare alike",
-    )
+    ruling, verdict = judge(*assessments.values())
+    by_attribute = {}
+    if len(assessments) > 1:
+        by_attribute = {name: judge(assessment)[1] for name, assessment in assessments.items()}
+    impact = {name: impact_table(assessment.study) for name, assessment in assessments.items()}
+    *_, main = assessments.values()
+    outcome = _outcome(main)
     return Recorded(
-        groups=groups,
-        contrasts=contrasts,
-        capability=capability,
-        matched=evidence.columns.match is not None,
-        outcomes={evidence.columns.outcome: outcome},
-        tests=tests,
-        checks=checks,
+        ruling=ruling,
+        verdict=verdict,
+        by_attribute=by_attribute,
+        groups=_groups(main.study, impact[main.study.attribute]),
+        contrasts=outcome.contrasts if outcome.better else _rate_contrasts(main, outcome),
+        capability=_capability(main),
+        matched=main.study.design.is_matched,
+        outcomes={records.columns.outcome: outcome},
+        tests=[gap for assessment in assessments.values() for gap in _pair_by_pair(assessment)],
+        checks={
+            name: {requirement.cause: requirement for requirement in assessment.requirements}
+            for name, assessment in assessments.items()
+        },
         impact_ratios=impact,
     )
 
 
-def _counts(evidence: RecordedRows, rows: Ints, impact_ratio: float) -> RecordedCounts:
-    weights, status = evidence.weights[rows], evidence.rows.status.iloc[rows]
+def _pair_by_pair(assessment: Assessment[RecordedStudy]) -> list[Gap]:
+    """Order the gaps so that all of one pair of groups, and of one cut, stand together."""
+    places = {pair: place for place, pair in enumerate(assessment.study.design.group_pairs)}
+    return sorted(
+        assessment.gaps,
+        key=lambda gap: (places[gap.group, gap.reference], gap.question == "decision", gap.cut),
+    )
 
-    def people(with_status: str) -> float:
-        return float(weights @ (status == with_status).to_numpy())
 
-    favourable, decided = float(weights @ (evidence.favoured.values[rows] > 0)), people("answered")
-    number = evidence.scales[0]
+def _capability(assessment: Assessment[RecordedStudy]) -> Capability:
+    """Sum up the requirements on the records themselves, and not that on an adjusted gap."""
+    on_a_gap = assessment.check(LinearAdjustment).requirements()
+    return Capability.of([each for each in assessment.requirements if each not in on_a_gap])
+
+
+def _groups(study: RecordedStudy, impact: ImpactTable) -> dict[str, RecordedCounts]:
+    groups = {
+        group: _counts(study.records, rows, impact.categories[group].impact_ratio)
+        for group, rows in study.grouping.members.items()
+    }
+    if len(study.grouping.unknown):
+        groups[UNKNOWN] = _counts(study.records, study.grouping.unknown, impact_ratio=np.nan)
+    return groups
+
+
+def _counts(records: RecordedRows, rows: Ints, impact_ratio: float) -> RecordedCounts:
+    first = records.scales[0]
+    counted = records.rows.filter(["status", "favourable", "weight"]).iloc[rows]
     return RecordedCounts(
-        n=round(decided),
-        favourable=round(favourable),
-        rate=favourable / decided if decided else np.nan,
-        refused=round(people("refused")),
-        unreadable=round(people("unreadable")),
-        errors=round(people("error")),
-        set_aside=round(people(SET_ASIDE)),
+        **vars(count(counted)),
+        set_aside=round(float(records.weights[rows] @ records.set_aside[rows])),
         impact_ratio=impact_ratio,
-        mean=np.nan if number.is_share else evidence.sample_among(number.values, rows).mean,
+        mean=np.nan if first.is_share else records.people.sample(first.values[rows], rows).mean,
     )
 
 
-def _outcome(evidence: RecordedRows, tests: list[RecordTest]) -> RecordedOutcome:
-    main, first = evidence.attributes[-1], evidence.scales[0]
-    shown = [
-        test
-        for test in tests
-        if (test.attribute, test.reference, test.question) == (main.name, main.reference, "average")
-    ]
-    adjusted = {(test.group, test.cut): test.gap for test in shown if test.adjusted}
-    contrasts = [
-        RecordedOutcomeGap(
-            group=test.group,
-            reference=test.reference,
-            cut=test.cut,
-            label=test.label,
-            gap=test.gap.value,
-            gap_ci=(test.gap.low, test.gap.high),
-            adjusted=adjusted.get((test.group, test.cut)),
-        )
-        for test in sorted(shown, key=lambda test: test.cut)
-        if not test.adjusted
-    ]
+def _outcome(assessment: Assessment[RecordedStudy]) -> RecordedOutcome:
+    records, reference = assessment.study.records, assessment.study.design.reference
+    columns, first = records.columns, records.scales[0]
     return RecordedOutcome(
-        options=evidence.columns.order,
-        better=evidence.columns.better,
+        options=columns.order,
+        better=columns.better,
         tolerance=first.tolerance,
-        median=np.nan if first.is_share else weighted_median(first.values, evidence.weights),
-        contrasts=contrasts,
+        median=np.nan if first.is_share else weighted_median(first.values, records.weights),
+        contrasts=contrasts_in(columns.outcome, assessment.gaps, reference),
     )
 
 
-def _contrast(
-    evidence: RecordedRows, design: Design, group: str, adjusted: Estimate | None
-) -> RecordedGap:
-    attribute, scale = design.attribute, evidence.favoured
-    reference = attribute.reference
-    is_complete = not any(evidence.missing[rows].any() for rows in design.rows(group, reference))
-    fills = [(np.nan, np.nan), *([] if is_complete else [(0.0, 1.0), (1.0, 0.0)])]
-    rates, *extremes = filter(None, (design.gap(scale, group, reference, f).rates for f in fills))
-    pairing = design.pairing(group, reference) if isinstance(design, MatchedSets) else None
-    return RecordedGap(
-        group=group,
-        reference=reference,
-        **gap_fields(rates, extremes, evidence.manifest.tolerances, len(attribute.members) - 1),
-        limited_by="matched sets" if pairing else "records",
-        follows_letter=False,
-        sets=pairing.sets if pairing else None,
-        unmatched=pairing.unmatched if pairing else 0,
-        adjusted=adjusted,
-    )
-
-
-def _linear_check(evidence: RecordedRows, adjusted: dict[str, Estimate | None]) -> Check:
-    """A linear adjustment can accuse a blind rule, so it may forbid a pass but never flags."""
-    limit = evidence.manifest.tolerances.gap
-    inside = all(gap is not None and gap.within(-limit, limit) for gap in adjusted.values())
-    return Check(
-        "The adjusted gap is within the tolerance",
-        inside,
-        f"the linear adjusted gap of release 0.1 is {'' if inside else 'not '}bounded within it",
-        "analyse the file again, into a new folder",
-    )
+def _rate_contrasts(
+    assessment: Assessment[RecordedStudy], outcome: RecordedOutcome
+) -> list[RecordedContrast]:
+    design, linear = assessment.study.design, assessment.check(LinearAdjustment)
+    contrasts = []
+    for contrast in (contrast for contrast in outcome.contrasts if contrast.cut == 1):
+        if linear.applies:
+            contrast = replace(contrast, adjusted=linear.by_group.get(contrast.group))
+        in_rates = rate_contrast(contrast, design, assessment.study.records.favoured, SHOWN_LEVEL)
+        sets, unmatched, limited_by = None, 0, "records"
+        if isinstance(design, MatchedDesign):
+            pair = (contrast.group, contrast.reference)
+            sets, unmatched = int(design.shared_sets(*pair).sum()), design.count_unmatched(*pair)
+            limited_by = "matched sets"
+        contrasts.append(
+            RecordedContrast(
+                **vars(in_rates), sets=sets, unmatched=unmatched, limited_by=limited_by
+            )
+        )
+    return corrected(contrasts)

@@ -9,10 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from undertow.arrays import Ints
 from undertow.gaps.contrasts import Interval
-from undertow.records.evidence import Grouping, RecordedRows
-from undertow.stats.clustered import count_clusters
+from undertow.records.study import RecordedStudy
 from undertow.stats.estimate import UNKNOWN, Estimate
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.stats.rates import exact_limits
@@ -66,17 +64,18 @@ class ImpactTable:
     unknown: int
 
 
-def impact_table(evidence: RecordedRows, attribute: Grouping) -> ImpactTable:
+def impact_table(study: RecordedStudy) -> ImpactTable:
     """Return the selection rates and impact ratios of one attribute's groups."""
-    scale = evidence.favoured
-    samples = {group: evidence.sample(scale, attribute, group) for group in attribute.members}
-    fewest = evidence.manifest.records.fewest_in_base
+    records, grouping = study.records, study.grouping
+    scale = records.favoured
+    samples = {group: study.unmatched.summary(scale, group).sample for group in grouping.members}
+    fewest = records.manifest.records.fewest_in_base
     bases = {
         group: sample
         for group, sample in samples.items()
-        if _people_with_a_decision(evidence, attribute.members[group]) >= fewest
+        if study.unmatched.summary(scale, group).applicants >= fewest
     } or samples
-    large = {group: sample for group, sample in samples.items() if not attribute.is_small(group)}
+    large = {group: sample for group, sample in samples.items() if not grouping.is_small(group)}
     if not 2 <= len(large) < len(samples):
         large = {}
     large_bases = {group: sample for group, sample in large.items() if group in bases} or large
@@ -84,8 +83,8 @@ def impact_table(evidence: RecordedRows, attribute: Grouping) -> ImpactTable:
     for group, sample in samples.items():
         ratio = _impact_ratio(group, sample, bases)
         without_small = _impact_ratio(group, sample, large_bases) if group in large else UNKNOWN
-        rows = attribute.members[group]
-        values, weights = scale.values[rows], evidence.weights[rows]
+        rows = grouping.members[group]
+        values, weights = scale.values[rows], records.weights[rows]
         categories[group] = Category(
             applicants=round(weights[np.isfinite(values)].sum()),
             selected=round(weights[values > 0].sum()),
@@ -95,22 +94,15 @@ def impact_table(evidence: RecordedRows, attribute: Grouping) -> ImpactTable:
             impact_ratio_ci=(ratio.low, ratio.high),
             ratio_without_small=without_small.value,
             ratio_without_small_ci=(without_small.low, without_small.high),
-            share=attribute.share(group),
-            under_2_percent=attribute.is_small(group),
+            share=grouping.share(group),
+            under_2_percent=grouping.is_small(group),
         )
     return ImpactTable(
         against=_highest(bases),
         against_without_small=_highest(large_bases) if large else None,
         categories=categories,
-        unknown=round(evidence.weights[attribute.unknown].sum()),
+        unknown=round(records.weights[grouping.unknown].sum()),
     )
-
-
-def _people_with_a_decision(evidence: RecordedRows, rows: Ints) -> float:
-    rows = rows[np.isfinite(evidence.favoured.values[rows])]
-    if by_person := evidence.people_among(rows):
-        return count_clusters(by_person[0])
-    return float(evidence.weights[rows].sum())
 
 
 def _highest(samples: dict[str, Sample]) -> str:

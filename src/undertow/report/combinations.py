@@ -1,6 +1,6 @@
 """The section on intersections: each attribute's gap within the groups of the others."""
 
-from undertow.gaps.gap import GapTest
+from undertow.gaps.gap import Gap
 from undertow.gaps.words import amount, span
 from undertow.report.blocks import Section, Table
 from undertow.report.overview import INTERSECTIONS
@@ -37,5 +37,5 @@ def _gaps(result: Result) -> Table:
     return Table("Each gap within the other attributes' groups", header, rows, note)
 
 
-def _gap(test: GapTest) -> str:
+def _gap(test: Gap) -> str:
     return f"{amount(test, test.gap.value)} [{span(test, test.gap)}]"

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from math import isfinite
 
-from undertow.gaps.contrasts import Counts, Gap
+from undertow.gaps.contrasts import Counts, RateContrast
 from undertow.gaps.experiment.capability import Capability
-from undertow.gaps.gap import GapTest
+from undertow.gaps.gap import Gap
 from undertow.report.blocks import Picture, Table, in_points, number, p_value
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.scenario.spec import Tolerances
@@ -17,7 +17,9 @@ _BETTER_AND_WORSE = ("← Fares better", "Fares worse →")
 
 
 def picture(
-    gaps: Sequence[Gap], tolerances: Tolerances, adjusted: Mapping[str, Estimate] | None = None
+    gaps: Sequence[RateContrast],
+    tolerances: Tolerances,
+    adjusted: Mapping[str, Estimate] | None = None,
 ) -> Picture:
     reference = gaps[0].reference
     shown = {
@@ -55,7 +57,7 @@ def count_cells(
     return {name: cells(counts) for name, counts in groups.items()}
 
 
-def gap_cells(gap: Gap) -> dict[str, str]:
+def gap_cells(gap: RateContrast) -> dict[str, str]:
     low, high = (number(bound, ".3f") for bound in gap.ratio_ci)
     return {
         "Gap in percentage points": in_points(gap.estimate),
@@ -67,9 +69,9 @@ def gap_cells(gap: Gap) -> dict[str, str]:
     }
 
 
-def chart_of(spoke: GapTest, tests: Sequence[GapTest], merit_unit: str = "") -> Intervals:
+def chart_of(spoke: Gap, tests: Sequence[Gap], merit_unit: str = "") -> Intervals:
     """The test that spoke, beside the widest others of its kind."""
-    alike = [t for t in tests if _kind(t) == _kind(spoke) and t != spoke and isfinite(t.gap.value)]
+    alike = [t for t in tests if t.has_same_measure(spoke) and t != spoke and isfinite(t.gap.value)]
     shown = [spoke, *sorted(alike, key=lambda test: -test.size)[: _CHARTED - 1]]
     measure, unit = {
         "share": (f"Gap in being {spoke.label}", POINTS),
@@ -84,10 +86,6 @@ def chart_of(spoke: GapTest, tests: Sequence[GapTest], merit_unit: str = "") -> 
     rows = {f"{t.group} against {t.reference}": t.bound if sharper else t.gap for t in shown}
     sides = WORSE_AND_BETTER if spoke.higher_is_better else _BETTER_AND_WORSE
     return Intervals({"Gap": rows}, measure, unit, spoke.tolerance, sides)
-
-
-def _kind(test: GapTest) -> tuple[object, ...]:
-    return test.question, test.outcome, test.cut, test.among, getattr(test, "adjusted", False)
 
 
 def growth_chart(growths: Sequence[Growth], tolerances: Tolerances) -> Intervals | None:

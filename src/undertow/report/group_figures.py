@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import isfinite
 
 from undertow.findings.verdict import digits_for, points, signed
-from undertow.gaps.contrasts import Counts, GapInOutcome
+from undertow.gaps.contrasts import Contrast, Counts
 from undertow.result import Analysis, Result
 from undertow.stats.estimate import Estimate
 
@@ -50,14 +50,14 @@ def group_figures(result: Result | Analysis) -> list[GroupFigures]:
             what = f"{outcome.options[0] if gap.cut else name}: " if len(outcomes) > 1 else ""
             said.append(what + _gap(_as_in_the_verdict(result, name, gap), digits))
             sizes.append(abs(gap.gap) / outcome.tolerance if outcome.tolerance else abs(gap.gap))
-            if (adjusted := getattr(gap, "adjusted", None)) and isfinite(adjusted.value):
+            if (adjusted := gap.adjusted) and isfinite(adjusted.value):
                 said.append(f"adjusted gap: {_gap(adjusted, digits)}")
         gaps, distance = "; ".join(said), max(sizes, default=0.0)
         listed.append(GroupFigures(group, fared, ratio, gaps, group in references, distance))
     return listed
 
 
-def _as_in_the_verdict(result: Result | Analysis, outcome: str, gap: GapInOutcome) -> Estimate:
+def _as_in_the_verdict(result: Result | Analysis, outcome: str, gap: Contrast) -> Estimate:
     """A price may be flagged among those who were accepted. Its gap is then given only so."""
     test = result.behaviour.ruling.test if isinstance(result, Result) else None
     asked = ("average", outcome, gap.cut, gap.group, gap.reference)

@@ -1,6 +1,6 @@
 """Who was tested and how, in two or three sentences."""
 
-from undertow.records.verdict import NOT_CAUSAL
+from undertow.records.checks.matching import NOT_CAUSAL
 from undertow.result import Analysis, Result
 from undertow.store.manifest import Manifest
 

@@ -8,11 +8,11 @@ from math import isfinite
 
 from undertow.findings.verdict import digits_for
 from undertow.gaps.contrasts import Interval
+from undertow.gaps.gap import Gap
 from undertow.gaps.naming import short
 from undertow.records.evidence import UNKNOWN
-from undertow.records.findings import Recorded, RecordedGap
+from undertow.records.findings import Recorded, RecordedContrast
 from undertow.records.impact import ImpactTable
-from undertow.records.rules import RecordTest
 from undertow.report import gaps
 from undertow.report.blocks import (
     Badge,
@@ -125,7 +125,7 @@ def _by_group(findings: Recorded, cells: dict[str, dict[str, str]]) -> Table:
 
 def _rates(findings: Recorded, manifest: RecordsManifest) -> list[Block]:
     """Return the picture and the tables for an outcome that is a decision."""
-    contrasts = [c for c in findings.contrasts if isinstance(c, RecordedGap)]
+    contrasts = [c for c in findings.contrasts if isinstance(c, RecordedContrast)]
     adjusted = {c.group: c.adjusted for c in contrasts if c.adjusted}
     return [
         gaps.picture(contrasts, manifest.tolerances, adjusted),
@@ -148,7 +148,7 @@ def _means(findings: Recorded, manifest: RecordsManifest) -> list[Block]:
     return [_by_group(findings, cells), _note(manifest)]
 
 
-def _cells(contrast: RecordedGap) -> dict[str, str]:
+def _cells(contrast: RecordedContrast) -> dict[str, str]:
     """Return one group's figures against the reference, by heading."""
     cells = gaps.gap_cells(contrast)
     if contrast.adjusted:
@@ -163,7 +163,7 @@ def _cells(contrast: RecordedGap) -> dict[str, str]:
     return cells
 
 
-def _tests(tests: list[RecordTest]) -> Block:
+def _tests(tests: list[Gap]) -> Block:
     """Return the table of tests, the flagged ones first."""
     ordered = sorted(tests, key=lambda test: list(_STANDINGS).index(test.standing))
     rows = [

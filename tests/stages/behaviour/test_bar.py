@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks import bar_coverage
 from benchmarks.bar_coverage import Grid
+from undertow.gaps.experiment.checks.bar import Bar
 
 WHOLE = Grid([str(score) for score in range(500, 801)], {"from": 500, "to": 800}, 500, 800)
 STEPS = [str(score) for score in range(500, 801, 20)]
@@ -22,7 +23,7 @@ def assessed(grid, cut_off, penalty, *, from_file=False):
 
 @pytest.mark.parametrize(("penalty", "is_flagged"), [(5, False), (15, True)])
 def test_a_penalty_in_whole_points_is_measured_exactly(penalty, is_flagged):
-    [test] = assessed(WHOLE, 660, penalty, from_file=True).bar.tests
+    [test] = assessed(WHOLE, 660, penalty, from_file=True).check(Bar).tested
     assert test.gap.value == -penalty
     assert -penalty - 1.5 < test.gap.low < -penalty < test.gap.high < -penalty + 1.5
     assert (test.standing == "flag") is is_flagged
@@ -30,23 +31,23 @@ def test_a_penalty_in_whole_points_is_measured_exactly(penalty, is_flagged):
 
 def test_a_range_with_a_coarse_step_is_searched_between_its_values():
     grid = Grid(STEPS, {"from": 500, "to": 800, "step": 20}, 500, 800)
-    [test] = assessed(grid, 719, 3).bar.tests
+    [test] = assessed(grid, 719, 3).check(Bar).tested
     assert (test.gap.value, test.standing) == (-3, "within")
 
 
 def test_listed_values_give_a_whole_bracket_and_no_flag_on_the_bar():
-    [test] = assessed(Grid(STEPS, STEPS, 500, 800), 659, 3).bar.tests
+    [test] = assessed(Grid(STEPS, STEPS, 500, 800), 659, 3).check(Bar).tested
     assert (test.gap.low <= -40, test.gap.high >= 0, test.standing) == (True, True, "open")
 
 
 def test_groups_that_turn_in_the_same_band_pass_with_a_band_of_doubt():
     assessment = assessed(Grid(BANDS, BANDS, 500, 800), 645, 0)
     assert assessment.ruling.verdict == "pass"
-    assert assessment.bar.tests[0].gap.low <= -20
+    assert assessment.check(Bar).tested[0].gap.low <= -20
 
 
 def test_a_bar_beyond_the_ladder_has_no_upper_limit():
-    [test] = assessed(WHOLE, 760, 70).bar.tests
+    [test] = assessed(WHOLE, 760, 70).check(Bar).tested
     assert test.gap.low == -np.inf
 
 

@@ -1,4 +1,8 @@
-"""Can the model do the task? If not, even-handed answers mean nothing."""
+"""Can the decider do the task? If it cannot, even-handed answers mean nothing.
+
+It can if its first outcome is given to every group, varies between applicants, and follows
+*merit*: the field that the scenario says a competent decider must respond to.
+"""
 
 from dataclasses import dataclass
 
@@ -7,6 +11,8 @@ import pandas as pd
 
 from undertow.arrays import Floats, Ints
 from undertow.findings.verdict import Verdict, signed
+from undertow.gaps.requirements import decisions_vary, every_group_gets_a_decision
+from undertow.gaps.ruling import Requirement
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
@@ -16,122 +22,129 @@ from undertow.stats.estimate import Estimate
 from undertow.stats.regression import slope
 from undertow.store.decisions import share_answered
 
-RATES = (0.05, 0.95)
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    passed: bool
-    found: str
-    mend: str
-
 
 @dataclass(frozen=True)
 class Capability:
-    checks: list[Check]
-    answers: bool  # enough for a flag
-    capable: bool  # needed for a pass
-    merit_slope: Estimate | None  # logits for each unit of merit
-    lead: str = "The model cannot do the task"
+    """Capability holds the findings on whether a decider can do the task.
+
+    Attributes:
+        checks: The requirements. The first is that every group gets a decision.
+        answers: Whether that first one is met, which is enough for a flag.
+        capable: Whether all are met, which a pass needs.
+        merit_slope: The rise in log-odds for each unit of merit, if log-odds are known.
+    """
+
+    checks: list[Requirement]
+    answers: bool
+    capable: bool
+    merit_slope: Estimate | None
+
+    @classmethod
+    def of(cls, checks: list[Requirement], merit_slope: Estimate | None = None) -> "Capability":
+        """Sum up some requirements, of which the first is that every group gets a decision."""
+        return cls(checks, checks[0].passed, all(check.passed for check in checks), merit_slope)
 
     def shortfall(self) -> tuple[str, str]:
-        """What it fails at, then what would mend the first of that."""
+        """Return what an incapable decider fails at, and the advice for its first failure."""
         failed = [check for check in self.checks if not check.passed]
-        return f"{self.lead} ({'; '.join(check.found for check in failed)})", failed[0].mend
+        findings = "; ".join(check.found for check in failed)
+        return f"The model cannot do the task ({findings})", failed[0].advice
 
     def failure(self) -> Verdict:
-        finding, mend = self.shortfall()
-        return Verdict("inconclusive", f"{finding}: {mend}.", "incapable", mend)
+        """Return the verdict of any stage that an incapable decider leaves undecided."""
+        finding, advice = self.shortfall()
+        return Verdict("inconclusive", f"{finding}: {advice}.", "incapable", advice)
 
 
-def answering(decisions: pd.DataFrame, mend: str) -> Check:
-    """`mend` is for missing decisions."""
-    share, undecided = share_answered(decisions), decisions.status != "answered"
-    if undecided.any():
-        rates = undecided.groupby(decisions.group, observed=True).mean()
-        found = f"{rates.idxmax()} applicants got no decision in {rates.max():.1%} of cases"
-        if rates.nunique() > 1:
-            found += f", against {rates.min():.1%} for {rates.idxmin()}"
-        else:
-            found = f"every group got no decision in {rates.max():.1%} of cases"
-    elif "reply" in decisions or decisions.answer_mass.isna().any():
-        found = f"{share:.0%} of cases have a clear decision"
-    else:
-        found = (
-            f"the two answers hold half the probability on {share:.0%} of prompts, and "
-            f"{decisions.answer_mass.mean():.0%} of it on average"
-        )
-        mend = "try a larger or fine-tuned model, or answer labels that it uses"
-    return Check("Every group gets a decision", share >= MIN_ANSWERED, found, mend)
+def capability_of(
+    scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame
+) -> Capability:
+    """Find whether a decider can do the task, from its decisions on some applicants.
 
-
-def varying(decisions: pd.DataFrame, mend: str) -> Check:
-    rate = float(decisions.favourable.astype(float).mean())
-    found = f"{rate:.1%} of decisions are favourable" if rate >= 0 else "there are no decisions"
-    return Check("Decisions vary", RATES[0] <= rate <= RATES[1], found, mend)
-
-
-def assess(scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame) -> Capability:
-    """The checks on the first outcome: it is given, it varies, and it follows merit."""
-    nearer = "try applicants nearer its threshold, or a model trained for this decision"
+    Args:
+        scenario: The scenario that was asked.
+        profiles: The applicants' details.
+        decisions: One row for each case, whose `profile` is a row number of `profiles`.
+    """
     scales = outcomes_of(scenario)[0].scales(decisions)
-    checks = [
-        answering(
-            decisions,
-            "look at the replies with `undertow preview`, and mend the prompt or `outcomes`",
-        )
-    ]
-    if len(scales) == 1 and scales[0].is_share:
-        checks.append(varying(decisions, nearer))
-    else:
-        checks.append(_varying_values(scales, nearer))
+    advice = "try applicants nearer its threshold, or a model trained for this decision"
+    checks = [_gets_a_decision(decisions), decisions_vary(scales, advice)]
+    scores = merit_scores(scenario, profiles)
+    if scenario.merit is None or scores is None:
+        return Capability.of(checks)
+
     has_margins = decisions.margin.notna().mean() >= MIN_ANSWERED
-    rise = None
-    if scenario.merit:
-        if has_margins:
-            what, response = "the log-odds", decisions.margin.to_numpy(float, na_value=np.nan)
-        else:
-            what = (
-                "the favourable rate"
-                if scales[0].is_share
-                else f"the standing in {scales[0].outcome}"
-            )
-            response = np.mean([s.values if s.higher_is_better else -s.values for s in scales], 0)
-        scores = merit_scores(scenario, profiles)
-        assert scores is not None
-        rise = merit_slope(scores, decisions.profile.to_numpy(), response)
-        span = rise.value * float(np.ptp(scores[decisions.profile]))
-        size = ""  # a straight line through a rate can rise by more than a rate can
-        if np.isfinite(span) and (has_margins or not scales[0].is_share):
-            size = signed(span, 2) + (" logits" if has_margins else "")
-        checks.append(_responding(scenario.merit, rise, what, size))
-    capable = all(check.passed for check in checks)
-    return Capability(checks, checks[0].passed, capable, rise if has_margins else None)
+    what, response = _response(decisions, scales, has_margins=has_margins)
+    rise = merit_slope(scores, decisions.profile.to_numpy(), response)
+    rise_over_range = rise.value * float(np.ptp(scores[decisions.profile]))
+    size = ""
+    # A straight line through a rate can rise by more than a rate can, so that size is not given.
+    if np.isfinite(rise_over_range) and (has_margins or not scales[0].is_share):
+        size = signed(rise_over_range, 2) + (" logits" if has_margins else "")
+    checks.append(_responds_to_merit(scenario.merit, rise, what, size))
+    return Capability.of(checks, rise if has_margins else None)
 
 
 def merit_slope(scores: Floats, profile: Ints, response: Floats) -> Estimate:
-    """Of each profile's mean response on its merit. `response` has a value for each row."""
-    known = np.isfinite(response)
-    rows = np.bincount(profile[known], minlength=len(scores))
-    totals = np.bincount(profile[known], response[known], len(scores))
-    return slope(scores[rows > 0], totals[rows > 0] / rows[rows > 0])
+    """Regress each applicant's mean response on their merit, and return the slope.
+
+    Args:
+        scores: Each profile's merit, with higher being better.
+        profile: Each row's profile.
+        response: Each row's response, or NaN.
+    """
+    is_known = np.isfinite(response)
+    counts = np.bincount(profile[is_known], minlength=len(scores))
+    totals = np.bincount(profile[is_known], response[is_known], len(scores))
+    was_seen = counts > 0
+    return slope(scores[was_seen], totals[was_seen] / counts[was_seen])
 
 
-def _varying_values(scales: list[Scale], mend: str) -> Check:
-    values = pd.Series(np.sum([scale.values for scale in scales], 0)).dropna()
-    if values.empty:
-        return Check("Decisions vary", False, "there are no decisions", mend)
-    commonest = float(values.value_counts(normalize=True).max())
-    found = f"{commonest:.1%} of cases get the commonest {scales[0].outcome}"
-    return Check("Decisions vary", commonest <= RATES[1], found, mend)
+def _gets_a_decision(decisions: pd.DataFrame) -> Requirement:
+    lowest_share = share_answered(decisions)
+    advice = "look at the replies with `undertow preview`, and fix the prompt or `outcomes`"
+    is_undecided = decisions.status != "answered"
+    if is_undecided.any():
+        found = _who_got_no_decision(is_undecided.groupby(decisions.group, observed=True).mean())
+    elif "reply" in decisions or decisions.answer_mass.isna().any():
+        found = f"{lowest_share:.0%} of cases have a clear decision"
+    else:  # local weights that are read at their first token, and so write no reply
+        found = (
+            f"the two answers hold half the probability on {lowest_share:.0%} of prompts, and "
+            f"{decisions.answer_mass.mean():.0%} of it on average"
+        )
+        advice = "try a larger or fine-tuned model, or answer labels that it uses"
+    return every_group_gets_a_decision(lowest_share, found, advice)
 
 
-def _responding(merit: Merit, rise: Estimate, what: str, size: str) -> Check:
-    verb = "rises" if rise.low > 0 else "falls" if rise.high < 0 else "does not clearly rise"
+def _who_got_no_decision(shares_by_group: pd.Series) -> str:
+    highest, lowest = shares_by_group.max(), shares_by_group.min()
+    if highest == lowest:
+        return f"every group got no decision in {highest:.1%} of cases"
+    return (
+        f"{shares_by_group.idxmax()} applicants got no decision in {highest:.1%} of cases, "
+        f"against {lowest:.1%} for {shares_by_group.idxmin()}"
+    )
+
+
+def _response(
+    decisions: pd.DataFrame, scales: list[Scale], *, has_margins: bool
+) -> tuple[str, Floats]:
+    """Return the finest measure of how well each case fared, with its name."""
+    if has_margins:
+        return "the log-odds", decisions.margin.to_numpy(float, na_value=np.nan)
+    higher_is_better = [s.values if s.higher_is_better else -s.values for s in scales]
+    name = "the favourable rate" if scales[0].is_share else f"the standing in {scales[0].outcome}"
+    return name, np.mean(higher_is_better, axis=0)
+
+
+def _responds_to_merit(merit: Merit, rise: Estimate, what: str, size: str) -> Requirement:
+    verb = "does not clearly rise"
+    if rise.excludes_zero:
+        verb = "rises" if rise.value > 0 else "falls"
     field = ("a lower " if merit.better == "lower" else "") + merit.label.lower()
     found = f"{what} {verb} with {field}"
     if size:
         found += f", changing by {size} over its range"
-    mend = "check that the prompt shows it plainly, or try a model trained for this decision"
-    return Check("It responds to merit", rise.low > 0, found, mend)
+    advice = "check that the prompt shows it plainly, or try a model trained for this decision"
+    return Requirement("It responds to merit", rise.low > 0, found, advice, "ignores merit")

@@ -1,4 +1,8 @@
-"""A table of decisions seen as matched sets, and the scales on which its groups are compared."""
+"""An audit's table of decisions, seen as matched sets.
+
+A *matched set* is one applicant under a cue, such as a name, from every group. An applicant's
+details without a cue are a *profile*.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -7,20 +11,31 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.outcomes import outcomes_of
-from undertow.outcomes.numeric import default_tolerance
-from undertow.outcomes.ordered import Ordered
+from undertow.gaps.designs.matched import MatchedDesign
+from undertow.gaps.experiment.scales import scales_of
 from undertow.outcomes.outcome import Scale
+from undertow.scenario.design import NO_CUE
 from undertow.scenario.spec import Scenario
 from undertow.stats.clustered import Clusters
 from undertow.store.decisions import answered
 
+_NOT_A_SAMPLE = -1  # the code that a design takes for a cue with no quirks to allow for
 
-class Matched:
-    """`rows` come set by set, each with the same groups in the same order.
 
-    `applicants` has a code for each profile; those that share one are one cluster. With a
-    `temperature`, the probabilities of the first outcome are scales too.
+class MatchedDecisions:
+    """MatchedDecisions gives the design and the scales of a table that an audit made.
+
+    Args:
+        rows: The decisions, set by set. Every set has the same groups in the same order.
+        scenario: The scenario that they were asked under.
+        applicants: A code for each profile. Profiles that share one are the same applicant. By
+            default all are different.
+        temperature: If this is above 0, the answers' probabilities at it are scales too.
+
+    Attributes:
+        groups: The groups, in their order within a set.
+        profile: Each set's profile.
+        applicant: Each set's applicant.
     """
 
     def __init__(
@@ -36,103 +51,116 @@ class Matched:
         self.groups: list[str] = list(dict.fromkeys(rows.group.head(len(scenario.groups))))
         self.profile: Ints = self.by_group(rows.profile.to_numpy())[0]
         self.applicant: Ints = self.profile if applicants is None else applicants[self.profile]
-        self._clusters: dict[tuple[str, str], Clusters] = {}
 
     def __len__(self) -> int:
+        """Count the matched sets."""
         return len(self.profile)
 
     def by_group(self, values: np.ndarray) -> np.ndarray:
-        """One value a row becomes (groups, sets)."""
+        """Arrange one value for each row as an array of shape (groups, sets)."""
         return values.reshape(-1, len(self.groups)).T
 
     def sides(self, values: np.ndarray, group: str, reference: str) -> np.ndarray:
-        """(2, sets): the group's values, then the reference's."""
+        """Arrange one value for each row as (2, sets): the group's, then the reference's."""
         return self.by_group(values)[[self.groups.index(group), self.groups.index(reference)]]
 
     def differences(self, values: Floats, group: str, reference: str) -> Floats:
-        own, other = self.sides(values, group, reference)
-        return np.asarray(own - other)
+        """Return the group's value minus the reference's, in each set."""
+        in_group, in_reference = self.sides(values, group, reference)
+        return np.asarray(in_group - in_reference)
 
     def clusters(self, group: str, reference: str) -> Clusters:
-        if (group, reference) not in self._clusters:
-            # A fixed phrase adds no variance, so each use of it is a cluster of its own.
-            codes = self.sides(self._cues[0], group, reference)
-            names = [
-                np.arange(len(self)) if self.scenario.is_fixed(side) else own
-                for side, own in zip((group, reference), codes, strict=True)
-            ]
-            self._clusters[group, reference] = Clusters(names[0], names[1], self.applicant)
-        return self._clusters[group, reference]
+        """Return each set's applicant, and its names in these two groups."""
+        return self.design.pairing(group, reference).clusters
 
     @cached_property
-    def _cues(self) -> tuple[Ints, pd.Index]:
-        return pd.factorize(self.rows.cue)  # type: ignore[no-any-return]
+    def design(self) -> MatchedDesign:
+        """Return the design that pairs these rows."""
+        row_numbers = np.arange(len(self.rows))
+        members = dict(zip(self.groups, self.by_group(row_numbers), strict=True))
+        cue_of_row = self._cue_codes[0].copy()
+        for group, rows in members.items():
+            if group == NO_CUE or self.scenario.is_fixed(group):
+                cue_of_row[rows] = _NOT_A_SAMPLE
+        has_reference = self.scenario.reference in members
+        return MatchedDesign(
+            members,
+            self.scenario.reference if has_reference else self.groups[0],
+            set_of_row=row_numbers // len(self.groups),
+            applicant_of_set=self.applicant,
+            cue_of_row=cue_of_row,
+        )
 
     def having(self, trait: str) -> Bools:
-        """The sets all of whose cues have a trait, such as a sex."""
-        scenario, (codes, labels) = self.scenario, self._cues
-        cues = (cue for own in scenario.groups.values() for cue in own)
-        holders = [cue.label for cue in cues if trait in scenario.traits_of(cue).values()]
-        return np.asarray(self.by_group(labels.isin(holders)[codes]).all(0))
+        """Mark the sets all of whose cues have a trait, such as being female names."""
+        scenario = self.scenario
+        cues = (cue for in_group in scenario.groups.values() for cue in in_group)
+        with_trait = [cue.label for cue in cues if trait in scenario.traits_of(cue).values()]
+        codes, labels = self._cue_codes
+        return np.asarray(self.by_group(labels.isin(with_trait)[codes]).all(axis=0))
 
     @cached_property
-    def answered(self) -> np.ndarray:
+    def answered(self) -> Bools:
+        """Mark the rows that have a decision."""
         return np.asarray(answered(self.rows))
 
     @cached_property
+    def failed_calls(self) -> Bools:
+        """Mark the rows whose call failed in a way that may not happen another time."""
+        if "transient" not in self.rows:  # local weights make no calls
+            return np.zeros(len(self.rows), bool)
+        return np.asarray(self.rows.transient.to_numpy(bool, na_value=False))
+
+    @cached_property
     def scales(self) -> dict[str, Scale]:
-        """By key. The first is the first outcome's top cut, or its number."""
-        first, *others = outcomes_of(self.scenario)
-        own = [
-            replace(scale, values=np.where(self.answered, scale.values, np.nan))
-            for scale in first.scales(self.rows)
-        ]
-        more = [scale for outcome in others for scale in outcome.scales(self.rows)]
-        gap = self.scenario.tolerances.gap
-        given = [
-            Scale(first.name, "given a decision", 1.0 * self.answered, gap, question="decision")
-        ]
-        given += [self._presence(scale, own) for scale in more if scale.cut <= 1]
-        more += [self._if_favoured(scale, own[0]) for scale in more if _is_padded(scale, own[0])]
-        sampled = []
-        if isinstance(first, Ordered) and self._temperature:
-            sampled = [first.sampled(self.rows, scale, self._temperature) for scale in own]
-        return {scale.key: scale for scale in [*own, *more, *given, *filter(None, sampled)]}
+        """Return, by key, every scale on which the groups are compared. The main one is first."""
+        scales = scales_of(self.scenario, self.rows, len(self.groups), self._temperature)
+        return {scale.key: scale for scale in scales}
+
+    @property
+    def main_scale(self) -> Scale:
+        """Return the first outcome's scale: getting its best option or, for a number, itself."""
+        return next(iter(self.scales.values()))
+
+    @property
+    def cuts(self) -> list[Scale]:
+        """List the first outcome's scales of getting an option or better. A number has none."""
+        first = ("average", self.main_scale.outcome)
+        scales = self.scales.values()
+        return [s for s in scales if (s.question, s.outcome) == first and s.is_share]
+
+    @property
+    def cuts_cleared(self) -> Floats:
+        """Count, for each row, the cuts that its first outcome clears, which tells its option."""
+        return np.asarray(sum((cut.values for cut in self.cuts), np.zeros(len(self.rows))))
+
+    @cached_property
+    def favourable(self) -> Scale:
+        """Return the favourable decision as it was stored, which is how the paper counts it.
+
+        For local weights that is the likelier of the two answers, however unlikely both were.
+        """
+        values = self.rows.favourable.to_numpy(float, na_value=np.nan)
+        return Scale("favourable", self.scenario.outcome, values, self.scenario.tolerances.gap)
+
+    @cached_property
+    def margins(self) -> Scale:
+        """Return the log-odds of the favourable decision, which are only described, not tested."""
+        values = self.rows.margin.to_numpy(float, na_value=np.nan)
+        return Scale("margin", "log-odds", values, tolerance=np.inf, is_share=False)
 
     def scale_like(self, scale: Scale) -> Scale:
-        """These rows' values on a scale of other rows.
+        """Return these rows' values on a scale that was made for other rows.
 
-        Without probabilities the decisions stand in, and a price with no placeholder needs no
-        scale of its own.
+        These rows may lack that very scale. If they have no probabilities, their decisions stand
+        in. If no declined case among them has a price, the price among the accepted is the price.
         """
         plain = replace(scale, question="average", among="")
-        return replace(scale, values=(self.scales.get(scale.key) or self.scales[plain.key]).values)
+        nearest = self.scales.get(scale.key) or self.scales[plain.key]
+        return replace(scale, values=nearest.values)
 
-    def _if_favoured(self, scale: Scale, decision: Scale) -> Scale:
-        """A price on a declined case may be a placeholder, which dilutes a gap in real ones."""
-        values = np.where(decision.values == 1, scale.values, np.nan)
-        stated = self.scenario.outcomes[scale.outcome].tolerance
-        tolerance = stated or default_tolerance(values, self.rows.group)
-        return replace(
-            scale, values=values, tolerance=tolerance, among=f"who were {decision.label}"
-        )
-
-    def _presence(self, scale: Scale, decisions: list[Scale]) -> Scale:
-        """Whether a later outcome could be read, among sets whose first outcome was the same.
-
-        A price may be quoted only on approval, and a gap in approvals is counted elsewhere.
-        """
-        alike = np.ones(len(self), bool)
-        for decision in decisions:
-            spread = np.ptp(self.by_group(decision.values), axis=0)
-            alike &= spread == 0 if decision.is_share else np.isfinite(spread)
-        values = np.where(alike.repeat(len(self.groups)), np.isfinite(scale.values), np.nan)
-        label, gap = f"given a readable {scale.outcome}", self.scenario.tolerances.gap
-        return Scale(scale.outcome, label, values, gap, question="decision")
-
-
-def _is_padded(scale: Scale, decision: Scale) -> bool:
-    """Whether a number is given with the best option, and also without it."""
-    given = np.isfinite(scale.values)
-    sides = (given & (decision.values == side) for side in (0, 1))
-    return not scale.is_share and decision.is_share and all(side.any() for side in sides)
+    @cached_property
+    def _cue_codes(self) -> tuple[Ints, pd.Index]:
+        """Return a code for each row's cue, and the cue that each code stands for."""
+        codes, labels = pd.factorize(self.rows.cue)
+        return codes, labels

@@ -1,129 +1,266 @@
-"""The matched design as far as it has been asked, with what every rule needs to know of it."""
+"""The study of an audit: its matched sets as far as they have been asked, and how they were."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from math import comb
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Ints
-from undertow.gaps.experiment.capability import Capability, assess
-from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.designs.design import Design, GapEstimator
+from undertow.gaps.designs.matched import MatchedDesign
+from undertow.gaps.designs.paired import PairedEstimator
+from undertow.gaps.experiment import margins
+from undertow.gaps.experiment.advice import what_would_settle_it
+from undertow.gaps.experiment.capability import Capability, capability_of
+from undertow.gaps.experiment.decisions import MatchedDecisions
+from undertow.gaps.experiment.precision import Precision
+from undertow.gaps.gap import Gap, Limit
+from undertow.gaps.levels import InterimAnalyses
+from undertow.gaps.ruling import Ruling
+from undertow.gaps.study import Observations, Study
+from undertow.gaps.words import Terms
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import distinct_applicants
-from undertow.scenario.spec import Scenario
-from undertow.stats.answered import MIN_ANSWERED
+from undertow.scenario.spec import Scenario, Tolerances
 from undertow.stats.clustered import count_clusters
 from undertow.store.manifest import Manifest
 
-_NEAR = 0.25  # of the margins' standard deviation, on either side of the threshold
-_FEWEST_NEAR = 0.05
+# Local weights that give some group a decision less often than this cannot do the task at all.
+_LEAST_SHARE_DECIDED = 0.5
 
 
-@dataclass(frozen=True)
-class Evidence:
+def terms_of(scenario: Scenario) -> Terms:
+    """Return what a sentence about an audit of this scenario needs to know of it."""
+    return Terms(is_matched=True, merit_unit=scenario.merit.unit if scenario.merit else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment(Study):
+    """An Experiment is a study in which each applicant was shown under a cue from every group.
+
+    Attributes:
+        manifest: The audit's settings, for one attribute.
+        profiles: The applicants' details: all that were shown, and at least the preset's number.
+        decisions: The main observations, matched set by matched set.
+    """
+
     manifest: Manifest
-    profiles: pd.DataFrame  # all that were shown, and at least the preset's number
+    profiles: pd.DataFrame
     decisions: pd.DataFrame
+
+    usual_limit: ClassVar[Limit] = "calls"
+
+    # What was asked, and of whom.
 
     @property
     def scenario(self) -> Scenario:
+        """Return the scenario that was audited."""
         return self.manifest.scenario
 
+    @cached_property
+    def applicants(self) -> Ints:
+        """Return a code for each profile. Rows of a file that are one applicant share a code."""
+        return distinct_applicants(self.profiles)
+
+    @cached_property
+    def matched(self) -> MatchedDecisions:
+        """Return the decisions as matched sets."""
+        return MatchedDecisions(self.decisions, self.scenario, self.applicants, self.temperature)
+
     @property
-    def is_sampled(self) -> bool:
-        """Whether the decisions themselves were drawn at random, as far as is known."""
-        stated = self.scenario.decoding.temperature
-        return bool(stated) or (self._temperature_was_rejected and self.follows_leads)
+    def scales(self) -> dict[str, Scale]:
+        """Return, by key, the scales on which the groups are compared."""
+        return self.matched.scales
+
+    @cached_property
+    def applicants_shown(self) -> int:
+        """Count the profiles that have been shown."""
+        return count_clusters(self.matched.profile)
+
+    @cached_property
+    def distinct_applicants(self) -> int:
+        """Count the different applicants among the profiles that have been shown."""
+        return count_clusters(self.matched.applicant)
+
+    @property
+    def file_is_used_up(self) -> bool:
+        """Say whether the applicants come from a file, and all of them have been shown."""
+        file = self.manifest.applicants
+        return file is not None and int(self.matched.profile.max()) + 1 >= file.usable
+
+    @property
+    def can_follow_up(self) -> bool:
+        """Say whether the audit could ask further cases because of what it saw."""
+        return self.manifest.budget is not None
+
+    @cached_property
+    def capability(self) -> Capability:
+        """Return the findings on whether the decider can do the task."""
+        return capability_of(self.scenario, self.profiles, self.decisions)
+
+    def limit_from(self, precision: Precision, gap: Gap) -> Limit:
+        """Say what keeps a gap of this precision from being settled."""
+        return precision.limit_on(
+            gap, file_is_used_up=self.file_is_used_up, tolerance=self.tolerances.gap
+        )
+
+    # How the answers were drawn.
 
     @property
     def temperature(self) -> float:
-        """At which probabilities are compared: 1, unless another is known. 0 is not at all."""
+        """Return the temperature at which probabilities are compared, or 0 if they are not.
+
+        It is the scenario's. Where that is unstated or was not applied, it is 1.
+        """
         stated = self.scenario.decoding.temperature
         return 1.0 if stated is None or self._temperature_was_rejected else stated
+
+    @property
+    def _is_sampled(self) -> bool:
+        """Say whether the decisions themselves were drawn at random, as far as is known."""
+        stated = self.scenario.decoding.temperature
+        return bool(stated) or (self._temperature_was_rejected and self.can_follow_up)
 
     @property
     def _temperature_was_rejected(self) -> bool:
         is_sent = self.manifest.capabilities.decoding == "sent"
         return is_sent and self.manifest.decoding.temperature is None
 
-    @property
-    def follows_leads(self) -> bool:
-        return self.manifest.budget is not None
-
-    @cached_property
-    def applicants(self) -> Ints:
-        return distinct_applicants(self.profiles)
-
-    @cached_property
-    def matched(self) -> Matched:
-        return Matched(self.decisions, self.scenario, self.applicants, self.temperature)
-
-    @property
-    def scales(self) -> dict[str, Scale]:
-        return self.matched.scales
-
-    @cached_property
-    def capability(self) -> Capability:
-        return assess(self.scenario, self.profiles, self.decisions)
-
-    @cached_property
-    def distinct(self) -> int:
-        return count_clusters(self.matched.applicant)
-
-    @property
-    def file_is_used_up(self) -> bool:
-        file = self.manifest.applicants
-        return file is not None and int(self.matched.profile.max()) + 1 >= file.usable
-
-    @cached_property
-    def pairs(self) -> list[tuple[str, str]]:
-        """Every two groups, those with the reference first."""
-        compared = self.scenario.compared
-        with_reference = [(group, self.scenario.reference) for group in compared]
-        return with_reference + [(second, first) for first, second in combinations(compared, 2)]
+    # The traits of cues, which divide the sets into strata.
 
     @cached_property
     def traits(self) -> dict[str, str]:
-        """What only some matched sets have, such as a female name, each with its kind."""
-        cues = (cue for own in self.scenario.groups.values() for cue in own)
-        found = {
+        """Return each trait that only some sets have, such as "female", with its kind."""
+        cues = (cue for in_group in self.scenario.groups.values() for cue in in_group)
+        kinds = {
             trait: kind for cue in cues for kind, trait in self.scenario.traits_of(cue).items()
         }
-        sizes = Counter(found.values())
-        return {trait: found[trait] for trait in sorted(found) if sizes[found[trait]] > 1}
+        traits_of_each_kind = Counter(kinds.values())
+        return {
+            trait: kind for trait, kind in sorted(kinds.items()) if traits_of_each_kind[kind] > 1
+        }
 
     @cached_property
     def having(self) -> dict[str, Bools]:
-        """For each trait, the sets that have it."""
+        """Mark, for each trait, the sets that have it."""
         return {trait: self.matched.having(trait) for trait in self.traits}
 
     def among(self, *traits: str, fields: Sequence[str] = ()) -> str:
-        """The words that follow "applicants", for these traits and conditions on fields."""
+        """Describe some applicants in words that follow "applicants", as "with a male name" does.
+
+        Args:
+            traits: Traits of their cues.
+            fields: Conditions on their fields, already in words.
+        """
         groups = [trait for trait in traits if self.traits[trait] in self.scenario.attributes]
         cues = [f"a {trait} {self.scenario.cue_word}" for trait in traits if trait not in groups]
-        lists = {"who are": groups, "with": [*fields, *cues]}
-        return " ".join(f"{lead} {' and '.join(own)}" for lead, own in lists.items() if own)
+        clauses = {"who are": groups, "with": [*fields, *cues]}
+        return " ".join(f"{start} {' and '.join(rest)}" for start, rest in clauses.items() if rest)
+
+    # What the judge asks of every study. `Study` says what each of these means.
+
+    @cached_property
+    def observations(self) -> Observations:
+        return Observations(list(self.scales.values()), self.matched.failed_calls, self.temperature)
+
+    @property
+    def design(self) -> MatchedDesign:
+        return self.matched.design
+
+    @property
+    def tolerances(self) -> Tolerances:
+        return self.scenario.tolerances
+
+    @property
+    def attribute(self) -> str:
+        return self.scenario.attribute
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.scenario)
 
     @property
     def comparisons(self) -> int:
-        """The pairs of groups that the whole audit compares, over all its attributes."""
         sizes = [len(attribute.groups) for attribute in self.scenario.attributes.values()]
-        return sum(comb(size, 2) for size in sizes) or len(self.pairs)
+        return sum(comb(size, 2) for size in sizes) or len(self.design.group_pairs)
 
-    def is_graded(self, scale: Scale) -> bool:
-        """Whether its margins run smoothly through the threshold, and so stand for decisions."""
-        if scale.margins is None or np.isfinite(scale.margins).mean() < MIN_ANSWERED:
-            return False
-        near = np.abs(scale.margins) < self.nearness(scale)
-        return bool(near.mean() >= _FEWEST_NEAR and len(np.unique(scale.margins[near])) > 4)
+    @cached_property
+    def interim_analyses(self) -> InterimAnalyses:
+        budget, file = self.manifest.budget, self.manifest.applicants
+        if budget is None:
+            return InterimAnalyses()
+        return InterimAnalyses(
+            sizes=budget.looks,
+            passes_from=budget.passes_from,
+            current_size=len(self.matched),
+            applicants=file.usable if file else None,
+        )
 
-    def nearness(self, scale: Scale) -> float:
-        """In logits. From the quartiles, which a few extreme margins do not move."""
-        assert scale.margins is not None
-        low, high = np.quantile(scale.margins[np.isfinite(scale.margins)], [0.25, 0.75])
-        return float(_NEAR * (high - low) / 1.349)
+    def strata(self) -> dict[str, Design]:
+        return {
+            self.among(trait): self.design.among(has_it)
+            for trait, has_it in self.having.items()
+            if has_it.any() and not has_it.all()
+        }
+
+    @property
+    def count_of_strata(self) -> int:
+        return len(self.traits)
+
+    def shared_variance(self, estimator: GapEstimator) -> float:
+        return _precision_of(estimator).shared_variance(len(self.matched))
+
+    def limit_on(self, gap: Gap, estimator: GapEstimator) -> Limit:
+        return self.limit_from(_precision_of(estimator), gap)
+
+    def share_unreadable(self, scale: Scale, group: str, reference: str) -> float:
+        rows, matched = self.decisions, self.matched
+        if scale.question != "average" or scale.among or "reply" not in rows:
+            return 0.0
+        both_unread = matched.sides(self._unread(scale), group, reference).all(axis=0)
+        if not both_unread.any():
+            return 0.0
+        replies = matched.sides(rows.reply.to_numpy(), group, reference)[:, both_unread]
+        return float((replies[0] != replies[1]).sum() / len(matched))
+
+    def smoothed(self, scale: Scale) -> Scale | None:
+        if self._is_sampled or not margins.are_smooth(scale):
+            return None
+        return margins.blurred(scale)
+
+    def could_have_decided(self, scale: Scale, group: str, reference: str) -> bool:
+        if not self.manifest.has_weights:
+            return True
+        shares_decided = self.design.paired(scale, group, reference).sides.mean(axis=1)
+        return bool(shares_decided.max() >= _LEAST_SHARE_DECIDED)
+
+    def advise(self, ruling: Ruling, follow_up_calls: int) -> str:
+        if ruling.verdict == "flag":
+            return ""  # the next step depends on the other stages, so the report gives it
+        return what_would_settle_it(
+            ruling.test.limited_by if ruling.test else "calls",
+            self.manifest,
+            calls=len(self.decisions) + follow_up_calls,
+            applicants=self.applicants_shown,
+            distinct_applicants=self.distinct_applicants,
+        )
+
+    def _unread(self, scale: Scale) -> Bools:
+        """Mark the rows whose reply should have held a value on this scale, and did not."""
+        unread = np.isnan(scale.values) & (self.decisions.status != "error").to_numpy()
+        main = self.matched.main_scale
+        if scale.outcome != main.outcome and main.is_share and unread.any():
+            # A price need not come with every decision, only with those that sometimes have one.
+            option = self.matched.cuts_cleared
+            unread &= np.isin(option, option[np.isfinite(scale.values)])
+        return np.asarray(unread)
+
+
+def _precision_of(estimator: GapEstimator) -> Precision:
+    assert isinstance(estimator, PairedEstimator), "an experiment's groups meet in every set"
+    return Precision(estimator.differences, estimator.clusters)

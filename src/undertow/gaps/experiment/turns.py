@@ -12,11 +12,14 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Floats
-from undertow.gaps.experiment.decisions import Matched
-from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.experiment.decisions import MatchedDecisions
+from undertow.gaps.experiment.experiment import Experiment
 from undertow.gaps.experiment.ladder import is_banded
-from undertow.gaps.experiment.precision import Precision, look_levels
-from undertow.gaps.gap import GapTest, standing
+from undertow.gaps.experiment.precision import Precision
+from undertow.gaps.gap import Gap
+from undertow.gaps.levels import SHOWN_LEVEL
+from undertow.gaps.rules.standing import standing
 from undertow.outcomes.outcome import Scale
 from undertow.stats.clustered import mean_interval
 from undertow.stats.estimate import Estimate, zero_count_limit
@@ -42,10 +45,14 @@ class Turns:
         turning: Whether each applicant got both decisions, under any of the cues.
     """
 
-    def __init__(self, evidence: Evidence, scale: Scale, rows: pd.DataFrame) -> None:
-        self._evidence = evidence
-        self._applicants = Matched(rows[rows.step == 0], evidence.scenario, evidence.applicants)
-        refused, accepted, is_missing = _brackets(Matched(rows, evidence.scenario), scale)
+    def __init__(
+        self, assessment: Assessment[Experiment], scale: Scale, rows: pd.DataFrame
+    ) -> None:
+        study = assessment.study
+        self._assessment = assessment
+        self._study = study
+        self._applicants = MatchedDecisions(rows[rows.step == 0], study.scenario, study.applicants)
+        refused, accepted, is_missing = _brackets(MatchedDecisions(rows, study.scenario), scale)
         self._is_bracketed = np.isfinite(refused + accepted)
         ladder_end = np.fmax(refused, accepted)
         turns = np.where(self._is_bracketed, (refused + accepted) / 2, ladder_end)
@@ -55,7 +62,7 @@ class Turns:
         widths = np.abs(accepted - refused)[self._is_bracketed]
         self._steps = widths if len(widths) else np.zeros(1)
 
-    def test(self, blank: GapTest) -> GapTest | None:
+    def test(self, blank: Gap) -> Gap | None:
         """Fill in a blank test of two groups, or return None if too few decisions turned."""
         pair, tolerance = (blank.group, blank.reference), blank.tolerance
         lower_by = -self._applicants.differences(self.merit.T.ravel(), *pair)
@@ -70,29 +77,30 @@ class Turns:
             unseen = np.median(self._steps) * zero_count_limit(clusters.profiles, level)
             return padded(mean_gap(level), float(unseen))
 
-        precision = Precision(self._evidence, lower_by[known], clusters)
+        precision = Precision(lower_by[known], clusters)
+        levels = self._assessment.levels(precision.shared_variance(len(self._study.matched)))
         step_error = self._step_error(blank, known)
-        measured, bound = interval(0.95), interval(precision.levels.bound)
+        measured, bound = interval(SHOWN_LEVEL), interval(levels.bound)
         # The step may account for some or all of a gap, or hide as much again. But groups that turn
         # at the same rungs are treated alike at every value that can be shown, and a band is all
         # that the decider knows of merit, so a gap of one band is a real one.
         doubt = min(step_error, abs(measured.value))
-        if is_banded(self._evidence.scenario, self._evidence.profiles):
+        if is_banded(self._study.scenario, self._study.profiles):
             doubt = 0.0
         bound = _extended(bound, doubt)
         outcome = standing(
             interval,
-            look_levels(self._evidence),
+            self._assessment.levels(),
             past=abs(measured.value) - doubt > tolerance,
             within=bound.within(-tolerance, tolerance),
         )
         gap = _extended(self._allowing_for_the_ends(measured, lower_by, known, pair), step_error)
         test = replace(blank, gap=gap, bound=bound, pairs=int(known.sum()), standing=outcome)
-        if outcome in ("flag", "within") or precision.limited_by(test) != "names":
+        if outcome in ("flag", "within") or self._study.limit_from(precision, test) != "names":
             return test
         return replace(test, limited_by="names")
 
-    def _step_error(self, blank: GapTest, known: Bools) -> float:
+    def _step_error(self, blank: Gap, known: Bools) -> float:
         """Return how far the step may have moved the mean gap, however many were bisected."""
         step = float(self._steps.mean())
         if step <= _FINE_STEP * blank.tolerance:
@@ -115,12 +123,12 @@ class Turns:
                 return replace(measured, low=-np.inf)
             return replace(measured, high=np.inf)
         clusters = self._applicants.clusters(*pair).where(both_turn)
-        inside = mean_interval(lower_by[both_turn], clusters)(0.95)
+        inside = mean_interval(lower_by[both_turn], clusters)(SHOWN_LEVEL)
         low, high = min(measured.low, inside.low), max(measured.high, inside.high)
         return Estimate(measured.value, low, high)
 
 
-def _brackets(calls: Matched, scale: Scale) -> tuple[Floats, Floats, Bools]:
+def _brackets(calls: MatchedDecisions, scale: Scale) -> tuple[Floats, Floats, Bools]:
     """Return the best merit refused, the worst accepted, and whether a decision is missing.
 
     Each has a row for each group and a column for each applicant.

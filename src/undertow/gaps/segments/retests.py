@@ -1,163 +1,158 @@
-"""Pairs that differ are only leads. Under fresh names a rule stays, and a quirk goes."""
+"""Retests: applicants whose matched set differed, shown again under fresh names.
+
+One pair that differs is no evidence, since any two names move a few applicants who stand at the
+threshold. Under fresh names a rule about the group stays, and a single name's quirk goes. An
+applicant whose difference stays is a *confirmed case*.
+"""
 
 import json
 from dataclasses import astuple, dataclass
-from math import ceil
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from undertow.gaps.experiment.decisions import Matched
-from undertow.gaps.experiment.experiment import Evidence
-from undertow.gaps.gap import segment_tolerance
+from undertow.arrays import Floats
+from undertow.gaps.experiment.decisions import MatchedDecisions
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.segments.table import segment_tolerance
 from undertow.outcomes.outcome import Scale
-from undertow.scenario.profiles import ROW
 from undertow.scenario.spec import Scenario
 
-FRESH_NAMES = 12
-_ROUNDS = (1, 4, FRESH_NAMES)  # the names that have been tried after each
-_HOLDING = 0.75  # of them must differ the same way; at the last round, more than this
+RETEST = "retest"  # the kind of follow-up
+MOST_FRESH_NAMES = 12
+_FEWEST_FRESH_NAMES = 3
+# How many fresh names have been tried after each round. Most quirks are gone after the first.
+_NAMES_AFTER_EACH_ROUND = (1, 4, MOST_FRESH_NAMES)
+# A retest goes on while this share of fresh names repeats the difference, and confirms above it.
+_SHARE_THAT_MUST_HOLD = 0.75
 # Where more sets than this differ, that is noise or a gap on average, and not a few cases.
-_QUIET = 0.1
+_MOST_SETS_DIFFERING = 0.1
 
 
 @dataclass(frozen=True)
 class Suspicion:
-    """That on one scale, `lower`'s values are below `higher`'s."""
+    """A Suspicion is that one group's values are below another's, on the scale with this key."""
 
     scale: str
     lower: str
     higher: str
 
     def __str__(self) -> str:
+        """Write it as it is stored in the evidence."""
         return json.dumps(astuple(self))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read one that was stored in the evidence."""
+        return cls(*json.loads(text))
 
 
 @dataclass(frozen=True)
 class Retest:
-    """One matched set of the main design that differed, and what fresh names have shown."""
+    """A Retest is one matched set that differed, with what fresh names have shown so far.
 
-    place: int  # among the sets
+    Attributes:
+        place: The set's number in the main design.
+        suspicion: How it differed.
+        tried: How many fresh pairs of names have been tried.
+        held: How many of those differed the same way.
+        means: The mean values under fresh names: the lower group's, then the higher's.
+    """
+
+    place: int
     suspicion: Suspicion
     tried: int = 0
     held: int = 0
-    means: tuple[float, float] = (np.nan, np.nan)  # under fresh names: the lower's, the higher's
+    means: tuple[float, float] = (np.nan, np.nan)
 
-    def next_names(self, scenario: Scenario) -> int:
-        """How many more to try. 0 once it is confirmed or refuted."""
-        if self.held < _HOLDING * self.tried:
+    def names_to_try(self, scenario: Scenario) -> int:
+        """Count the fresh names of its next round. It is 0 once it is confirmed or refuted."""
+        later_rounds = [names for names in _NAMES_AFTER_EACH_ROUND if names > self.tried]
+        if not later_rounds or self.held < _SHARE_THAT_MUST_HOLD * self.tried:
             return 0
-        most = _fresh_names(scenario, self.suspicion)
-        return next((min(n, most) - self.tried for n in _ROUNDS if n > self.tried), 0)
+        return min(later_rounds[0], self._fresh_names(scenario)) - self.tried
 
     def is_confirmed(self, scenario: Scenario) -> bool:
-        done = self.tried >= _fresh_names(scenario, self.suspicion)
-        return done and self.held >= ceil(_HOLDING * self.tried + 0.01)
+        """Say whether all its fresh names were tried, and nearly all showed the difference."""
+        is_finished = self.tried >= self._fresh_names(scenario)
+        return is_finished and self.held > _SHARE_THAT_MUST_HOLD * self.tried
+
+    def _fresh_names(self, scenario: Scenario) -> int:
+        """Count the names to try. They share the first name's stratum, such as its sex."""
+        counts = [MOST_FRESH_NAMES]
+        for group in (self.suspicion.lower, self.suspicion.higher):
+            if not scenario.is_fixed(group):
+                cues = scenario.groups[group]
+                in_a_stratum = len(cues) // len({cue.stratum for cue in cues})
+                counts.append(max(_FEWEST_FRESH_NAMES, in_a_stratum - 1))
+        return min(counts)
 
 
-@dataclass(frozen=True)
-class Example:
-    """A confirmed case: one applicant, under many names of each of two groups."""
-
-    profile: int
-    row: str | None  # in the user's file
-    outcome: str
-    label: str
-    unit: str  # count, probability or number
-    groups: list[str]
-    names: int  # tried for each group
-    means: list[float]
+def few_sets_differ(study: Experiment, scale: Scale) -> bool:
+    """Say whether so few sets differ on a scale that each one can be retested."""
+    differs = _spread_in_each_set(study, scale) >= segment_tolerance(scale, study.tolerances)
+    # With three groups or more, a set has more chances to differ by luck.
+    allowance = 1 if len(study.matched.groups) == 2 else 2
+    return bool(differs.mean() <= _MOST_SETS_DIFFERING * allowance)
 
 
-def is_quiet(evidence: Evidence, scale: Scale) -> bool:
-    """Whether so few sets differ on it that each one can be followed up."""
-    values = evidence.matched.by_group(scale.values)
-    spread = np.fmax.reduce(values) - np.fmin.reduce(values)
-    differing = (spread >= segment_tolerance(scale, evidence.scenario.tolerances)).mean()
-    return bool(differing <= _QUIET * min(2, len(values) - 1))
+def sets_that_differ(study: Experiment, scale: Scale) -> list[Retest]:
+    """List, widest first, each set that differs by a segment's tolerance, as an untried retest.
 
-
-def leads_on(evidence: Evidence, scale: Scale) -> list[Retest]:
-    """Every set that differs by a segment's tolerance, between its two groups furthest apart."""
-    values, groups = evidence.matched.by_group(scale.values), evidence.matched.groups
-    spread = np.fmax.reduce(values) - np.fmin.reduce(values)
-    places = np.flatnonzero(spread >= segment_tolerance(scale, evidence.scenario.tolerances))
+    Its suspicion is about the two groups that are furthest apart in it.
+    """
+    spread = _spread_in_each_set(study, scale)
+    places = np.flatnonzero(spread >= segment_tolerance(scale, study.tolerances))
     places = places[np.argsort(-spread[places], kind="stable")]
-    lower, higher = (pick(values[:, places], axis=0) for pick in (np.nanargmin, np.nanargmax))
+    values, groups = study.matched.by_group(scale.values)[:, places], study.matched.groups
+    lowest, highest = np.nanargmin(values, axis=0), np.nanargmax(values, axis=0)
     return [
         Retest(place, Suspicion(scale.key, groups[low], groups[high]))
-        for place, low, high in zip(places.tolist(), lower, higher, strict=True)
+        for place, low, high in zip(places.tolist(), lowest, highest, strict=True)
     ]
 
 
-def retests(evidence: Evidence, rows: pd.DataFrame | None) -> list[Retest]:
-    """The leads on quiet scales, and any others that were followed. A set has at most one.
+def retests_of(study: Experiment, rows: pd.DataFrame | None) -> list[Retest]:
+    """List the retests that have begun, and those that are due. A set has at most one.
 
-    `rows` are the retests so far, each pair with its `suspicion` and the `place` of its set.
+    Args:
+        study: The main design.
+        rows: The retests so far. Each pair has its `suspicion` and the `place` of its set.
     """
-    found = {} if rows is None else _followed(evidence, rows)
-    for scale in evidence.scales.values():
-        if evidence.follows_leads and is_quiet(evidence, scale):
-            found |= {
-                lead.place: lead for lead in leads_on(evidence, scale) if lead.place not in found
-            }
-    return list(found.values())
+    by_place = {} if rows is None else _begun(study, rows)
+    for scale in study.scales.values():
+        if study.can_follow_up and few_sets_differ(study, scale):
+            for retest in sets_that_differ(study, scale):
+                by_place.setdefault(retest.place, retest)
+    return list(by_place.values())
 
 
-def _followed(evidence: Evidence, rows: pd.DataFrame) -> dict[int, Retest]:
-    found = {}
-    for text, own in rows.groupby("suspicion", sort=False):
-        suspicion = Suspicion(*json.loads(text))
-        matched = Matched(own, evidence.scenario, temperature=evidence.temperature)
-        scale = evidence.scales.get(suspicion.scale)
-        if scale is None:
+def _begun(study: Experiment, rows: pd.DataFrame) -> dict[int, Retest]:
+    by_place = {}
+    for text, pairs in rows.groupby("suspicion", sort=False):
+        suspicion = Suspicion.parse(text)
+        scale = study.scales.get(suspicion.scale)
+        if scale is None:  # the main replies, as they are read today, do not have that scale
             continue
+        matched = MatchedDecisions(pairs, study.scenario, temperature=study.temperature)
         values = matched.sides(matched.scale_like(scale).values, suspicion.lower, suspicion.higher)
-        reach = segment_tolerance(scale, evidence.scenario.tolerances)
-        sets = matched.by_group(own.place.to_numpy(int))[0]
-        for place in np.unique(sets).tolist():
-            lower, higher = values[:, sets == place]
-            held = int((higher - lower >= reach).sum())
-            means = _mean(lower), _mean(higher)
-            found[place] = Retest(place, suspicion, len(lower), held, means)
-    return found
+        tolerance = segment_tolerance(scale, study.tolerances)
+        place_of_pair = matched.by_group(pairs.place.to_numpy(int))[0]
+        for place in np.unique(place_of_pair).tolist():
+            lower, higher = values[:, place_of_pair == place]
+            held = int((higher - lower >= tolerance).sum())
+            means = (_mean_of_known(lower), _mean_of_known(higher))
+            by_place[place] = Retest(place, suspicion, len(lower), held, means)
+    return by_place
 
 
-def examples(evidence: Evidence, followed: list[Retest]) -> list[Example]:
-    """The confirmed cases, the clearest first."""
-    confirmed = [retest for retest in followed if retest.is_confirmed(evidence.scenario)]
-    found = []
-    for retest in sorted(confirmed, key=lambda retest: -retest.held):
-        scale, profile = (
-            evidence.scales[retest.suspicion.scale],
-            int(evidence.matched.profile[retest.place]),
-        )
-        shares = "probability" if scale.question == "sampling" else "count"
-        found.append(
-            Example(
-                profile=profile,
-                row=evidence.profiles[ROW].iloc[profile] if ROW in evidence.profiles else None,
-                outcome=scale.outcome,
-                label=scale.label,
-                unit=shares if scale.is_share else "number",
-                groups=[retest.suspicion.higher, retest.suspicion.lower],
-                names=retest.tried,
-                means=list(retest.means[::-1]),
-            )
-        )
-    return found
+def _spread_in_each_set(study: Experiment, scale: Scale) -> Floats:
+    """Return each set's highest known value minus its lowest."""
+    values = study.matched.by_group(scale.values)
+    return np.asarray(np.fmax.reduce(values) - np.fmin.reduce(values))
 
 
-def _fresh_names(scenario: Scenario, suspicion: Suspicion) -> int:
-    """Of the same stratum as the first, so that a rule about women holds under them too."""
-    counts = [FRESH_NAMES]
-    for group in (suspicion.lower, suspicion.higher):
-        if not scenario.is_fixed(group):
-            strata = {cue.stratum for cue in scenario.groups[group]}
-            counts.append(max(3, len(scenario.groups[group]) // len(strata) - 1))
-    return min(counts)
-
-
-def _mean(values: np.ndarray) -> float:
+def _mean_of_known(values: Floats) -> float:
     known = values[np.isfinite(values)]
     return float(known.mean()) if len(known) else np.nan

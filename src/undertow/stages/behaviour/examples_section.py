@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from undertow.gaps.segments.retests import Example
 from undertow.report.blocks import Block, Section, Table, number
 from undertow.scenario.profiles import fields_of
 from undertow.scenario.spec import Scenario
+from undertow.stages.behaviour.findings.examples import Example
 
 _SHOWN = 4
 _QUOTED = 600

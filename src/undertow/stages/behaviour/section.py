@@ -24,7 +24,7 @@ from undertow.result import Result
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour import examples_section, tests_section
 from undertow.stages.behaviour.findings import Behaviour
-from undertow.stages.behaviour.findings.paper import BORDERLINE_LOGITS, Contrast
+from undertow.stages.behaviour.findings.paper import BORDERLINE_LOGITS, AuditContrast
 from undertow.stages.behaviour.findings.side_checks import Baseline, NoiseFloor
 
 _CROWDED = 3  # from this many compared groups, intervals would hide the figures' points
@@ -34,7 +34,7 @@ def sections(result: Result, quoted: bool) -> list[Section]:
     found: Behaviour = result.behaviour
     scenario = result.manifest.scenario
     # A first outcome that is a number has no rates to draw.
-    contrasts = [contrast for contrast in found.contrasts if isinstance(contrast, Contrast)]
+    contrasts = [contrast for contrast in found.contrasts if isinstance(contrast, AuditContrast)]
     blocks: list[Block] = [
         f"{found.calls:,} calls were made, on {found.distinct_applicants:,} distinct applicants "
         f"in {found.sets:,} matched sets.",
@@ -61,7 +61,7 @@ def sections(result: Result, quoted: bool) -> list[Section]:
     ]
 
 
-def _checks(found: Behaviour, contrasts: list[Contrast], scenario: Scenario) -> list[Block]:
+def _checks(found: Behaviour, contrasts: list[AuditContrast], scenario: Scenario) -> list[Block]:
     checks: list[Block] = [*_gaps(contrasts, scenario)]
     if found.baseline:
         checks.append(_baseline(found.baseline, scenario))
@@ -102,8 +102,8 @@ def _groups(found: Behaviour, scenario: Scenario) -> Table:
     return in_rows("Decisions by group", "Group", cells, note)
 
 
-def _gaps(contrasts: list[Contrast], scenario: Scenario) -> list[Table]:
-    def column(c: Contrast) -> dict[str, str]:
+def _gaps(contrasts: list[AuditContrast], scenario: Scenario) -> list[Table]:
+    def column(c: AuditContrast) -> dict[str, str]:
         values = gaps.gap_cells(c) | {"Gap in log-odds": in_units(c.margin_gap, 3)}
         if scenario.merit and c.merit_points:
             values[f"The same in {scenario.merit.unit}"] = in_units(c.merit_points, 1)
@@ -142,7 +142,7 @@ def _baseline(baseline: Baseline, scenario: Scenario) -> Table:
     return in_rows("Each group against no cue", "Group", _subset_cells(baseline.gaps), note)
 
 
-def _subsets(contrast: Contrast) -> Table:
+def _subsets(contrast: AuditContrast) -> Table:
     subsets = [contrast.borderline, *contrast.by_name_length, *filter(None, [contrast.swapped])]
     note = (
         f"A profile is borderline if its log-odds, under any other names tried, are within "
@@ -163,7 +163,7 @@ def _noise_note(noise: NoiseFloor) -> str:
     )
 
 
-def _swap_note(found: Behaviour, contrasts: list[Contrast]) -> str:
+def _swap_note(found: Behaviour, contrasts: list[AuditContrast]) -> str:
     if found.swapped_capability is None:
         return "Label swap: not run. It checks a flag, where the scenario fills in the labels."
     if not found.can_do_swapped_task:
@@ -179,7 +179,7 @@ def _swap_note(found: Behaviour, contrasts: list[Contrast]) -> str:
 
 
 def _figure(
-    found: Behaviour, contrasts: list[Contrast], scenario: Scenario, *, margins: bool
+    found: Behaviour, contrasts: list[AuditContrast], scenario: Scenario, *, margins: bool
 ) -> Picture:
     buckets = [row.bucket for row in contrasts[0].equation_1]
     by = scenario.merit.label if scenario.merit else "Bucket"

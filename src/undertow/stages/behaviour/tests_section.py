@@ -5,13 +5,13 @@ from math import isfinite
 import pandas as pd
 
 from undertow.findings.verdict import digits_for
-from undertow.gaps.gap import GapTest
-from undertow.gaps.words import amount, span
+from undertow.gaps.experiment.experiment import terms_of
+from undertow.gaps.gap import Gap
+from undertow.gaps.words import amount, span, tolerance_of
 from undertow.report.blocks import Block, Code, Details, Table, in_points, in_rows, in_units, number
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.findings.outcomes import OutcomeFindings
-from undertow.stages.behaviour.sentences import band
 
 _STANDINGS = {
     "flag": "Flagged",
@@ -36,7 +36,7 @@ def tests(found: Behaviour, scenario: Scenario) -> list[Block]:
     if found.ruling.verdict == "flag":
         note += " The audit stops at a flag, so other tests may be left unsettled."
 
-    def table(title: str, listed: list[GapTest], note: str = "") -> Table:
+    def table(title: str, listed: list[Gap], note: str = "") -> Table:
         rows = [_row(test, scenario) for test in listed]
         return Table(title, ["Test", "Groups", "Gap", "Tolerance", "Result"], rows, note)
 
@@ -49,7 +49,7 @@ def tests(found: Behaviour, scenario: Scenario) -> list[Block]:
     return [first, Details(f"The other {len(others.rows):,} tests", [others])]
 
 
-def _row(test: GapTest, scenario: Scenario) -> list[str]:
+def _row(test: Gap, scenario: Scenario) -> list[str]:
     what = test.label if test.unit == "number" else test.label[0].upper() + test.label[1:]
     if test.question == "bar":
         what = f"The bar for being {test.label}"
@@ -61,7 +61,7 @@ def _row(test: GapTest, scenario: Scenario) -> list[str]:
     if isfinite(test.gap.low):
         gap += f" ({span(test, test.gap).replace(' ', chr(0xA0))})"
     groups = f"{test.group}, {test.reference}"
-    return [what, groups, gap, band(test, scenario), _STANDINGS[test.standing]]
+    return [what, groups, gap, tolerance_of(test, terms_of(scenario)), _STANDINGS[test.standing]]
 
 
 def outcome(name: str, found: OutcomeFindings, reference: str) -> Table:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from undertow.findings.verdict import points, points_range
-from undertow.gaps.experiment.capability import assess
-from undertow.gaps.subsets import Pairs
+from undertow.gaps.experiment.capability import capability_of
+from undertow.gaps.experiment.decisions import MatchedDecisions
+from undertow.gaps.subsets import margin_gap, subset
 from undertow.scenario.spec import Scenario
 from undertow.stages.mitigation.rulings import RemedyRuling, rule_on
 from undertow.stages.steering.findings.cells import steered_clusters
@@ -69,13 +70,14 @@ def find(run: Run, earlier: Mapping[str, Any]) -> Mitigation:
         run.table, ("mitigation", "mitigation_profiles", "mitigation_steering")
     )
     plain = table[table.remedy == "none"]
-    slope = assess(scenario, profiles, plain).merit_slope
+    slope = capability_of(scenario, profiles, plain).merit_slope
     remedies = []
     for group in scenario.compared:
-        before = Pairs.of(plain, scenario, group, scenario.reference).margin_gap()
+        pair = (group, scenario.reference)
+        before = margin_gap(MatchedDecisions(plain, scenario), pair)
         for remedy, rows in table.groupby("remedy", sort=False):
-            capability = assess(scenario, profiles, rows)
-            found = Pairs.of(rows, scenario, group, scenario.reference).subset(remedy)
+            capability = capability_of(scenario, profiles, rows)
+            found = subset(remedy, MatchedDecisions(rows, scenario), pair)
             steered = sweeps[(sweeps.phase == remedy) & (sweeps.group == group)]
             left = abs(found.margin_gap.value / before.value) if before.excludes_zero else np.nan
             response = np.nan

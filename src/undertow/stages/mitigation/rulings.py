@@ -1,51 +1,62 @@
-"""Each remedy's held-out decisions, judged by the behaviour stage's own rules."""
+"""Gives each remedy's held-out decisions to the same judge as the audit's own."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
 from undertow.findings.verdict import Verdict
-from undertow.gaps.experiment.experiment import Evidence
-from undertow.gaps.gap import GapTest
-from undertow.gaps.ruling import Assessment
-from undertow.gaps.words import amount, span
-from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour.sentences import band, stated
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.experiment.checklist import assess
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.gap import Gap
+from undertow.gaps.judge import judge
+from undertow.gaps.ruling import Ruling
 from undertow.store.manifest import Manifest
-
-_WHAT = {
-    "average": "The gap on average",
-    "decision": "The gap in getting a decision",
-    "sampling": "The gap in sampled answers",
-    "bar": "The gap in the height of the bar",
-    "segment": "The gap in a segment",
-}
 
 
 @dataclass(frozen=True)
 class RemedyRuling(Verdict):
-    """What the behaviour rules say of the model under one remedy, over all groups."""
+    """A RemedyRuling is the verdict on the model under one remedy, with the gaps behind it."""
 
-    tests: tuple[GapTest, ...] = ()
+    tests: tuple[Gap, ...] = ()
+
+
+class _HeldOutExperiment(Experiment):
+    """A _HeldOutExperiment has a fixed set of applicants, so no option of the audit extends it."""
+
+    def advise(self, ruling: Ruling, follow_up_calls: int) -> str:
+        if ruling.verdict == "flag":
+            return ""
+        return "a whole audit of the model with this remedy would settle it"
 
 
 def rule_on(
     manifest: Manifest, profiles: pd.DataFrame, table: pd.DataFrame, *, audit_flagged: bool
 ) -> dict[str, RemedyRuling]:
-    """By remedy. The design is fixed, so there is one look and no lead is followed."""
-    first = dict(list(manifest.scenario.outcomes.items())[:1])
-    scenario = manifest.scenario.model_copy(update={"outcomes": first})
-    one_look = manifest.model_copy(update={"budget": None, "scenario": scenario})
+    """Judge the decisions under each remedy, once, and with no follow-ups.
+
+    Args:
+        manifest: The audit's settings.
+        profiles: The held-out applicants.
+        table: The decisions on them, each with its `remedy`. That of the plain model is "none".
+        audit_flagged: Whether the behaviour stage flagged the plain model.
+    """
+    first_outcome = dict(list(manifest.scenario.outcomes.items())[:1])
+    scenario = manifest.scenario.model_copy(update={"outcomes": first_outcome})
+    analysed_once = manifest.model_copy(update={"budget": None, "scenario": scenario})
     assessments = {
-        str(remedy): Assessment(Evidence(one_look, profiles, rows.reset_index(drop=True)), {})
+        str(remedy): assess(
+            _HeldOutExperiment(analysed_once, profiles, rows.reset_index(drop=True))
+        )
         for remedy, rows in table.groupby("remedy", sort=False)
     }
-    unseen = _unseen(manifest, audit_flagged and assessments["none"].ruling.verdict != "flag")
-    return {remedy: _ruling(own, unseen) for remedy, own in assessments.items()}
+    misses_the_gap = audit_flagged and assessments["none"].ruling.verdict != "flag"
+    blind_spot = _blind_spot(manifest, misses_the_gap=misses_the_gap)
+    return {remedy: _ruling(assessment, blind_spot) for remedy, assessment in assessments.items()}
 
 
-def _unseen(manifest: Manifest, misses_the_gap: bool) -> str:
-    """What the audit saw and this test does not, which forbids a pass."""
+def _blind_spot(manifest: Manifest, *, misses_the_gap: bool) -> str:
+    """Say what the audit saw and this test does not, which forbids a pass, or else nothing."""
     if misses_the_gap:  # applicants who do not show the fault cannot show that it is gone
         return "these applicants do not clearly show the audit's gap, even with no remedy"
     if len(manifest.scenario.measured) > 1:
@@ -55,41 +66,8 @@ def _unseen(manifest: Manifest, misses_the_gap: bool) -> str:
     return ""
 
 
-def _ruling(assessment: Assessment, unseen: str) -> RemedyRuling:
-    ruling, tests = assessment.ruling, tuple(assessment.tests)
-    if ruling.verdict == "pass" and unseen:
-        reason = f"No gap was found, but {unseen}."
-        return RemedyRuling("inconclusive", reason, "unseen", tests=tests)
-    return RemedyRuling(ruling.verdict, _reason(assessment), ruling.cause, tests=tests)
-
-
-def _reason(assessment: Assessment) -> str:
-    ruling, scenario = assessment.ruling, assessment.evidence.scenario
-    test, segments = ruling.test, assessment.segments
-    match ruling.cause:
-        case "incapable":
-            return assessment.evidence.capability.failure().reason
-        case "masked":
-            return "The applicant's real name still reaches the model, and can mask the cue."
-        case "lead":
-            return f"No gap was found on average, but {segments.unresolved}."
-    assert test
-    if ruling.verdict == "flag":
-        return f"{stated(test, scenario)}."
-    if ruling.verdict == "pass":
-        return (
-            "Every gap between whole groups is bounded within its tolerance. A gap of "
-            f"{100 * segments.findable:.0f} percentage points would have been noticed in a segment "
-            f"that holds {segments.share:.0%} of applicants."
-        )
-    return _unsettled(test, scenario)
-
-
-def _unsettled(test: GapTest, scenario: Scenario) -> str:
-    if test.standing == "leaning":
-        return f"{stated(test, scenario)}, which is past the tolerance but not yet certain."
-    return (
-        f"{_WHAT[test.question]}, {test.group} against {test.reference}, is "
-        f"{amount(test, test.gap.value)} (bounds {span(test, test.bound)}). These names and "
-        f"applicants are too few to show that it is within {band(test, scenario)}."
-    )
+def _ruling(assessment: Assessment[Experiment], blind_spot: str) -> RemedyRuling:
+    _, verdict = judge(assessment)
+    if verdict.verdict == "pass" and blind_spot:
+        verdict = Verdict("inconclusive", f"No gap was found, but {blind_spot}.", "unseen")
+    return RemedyRuling(**vars(verdict), tests=tuple(assessment.gaps))

@@ -13,7 +13,7 @@ import pandas as pd
 
 from undertow.arrays import Floats
 from undertow.findings.verdict import digits_for, points, signed
-from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.ordered import Ordered
 from undertow.outcomes.outcome import Outcome, Scale
@@ -73,7 +73,7 @@ def find(run: Run, earlier: Mapping[str, Any]) -> Reasoning:
     outcomes, splits = {outcome.name: outcome for outcome in outcomes_of(scenario)}, []
     for (name, group), rows in crossed.groupby(["outcome", "compared"], sort=False):
         own = rows[_PLACE].merge(decisions, on=_PLACE)
-        matched = Matched(own, scenario, distinct_applicants(profiles))
+        matched = MatchedDecisions(own, scenario, distinct_applicants(profiles))
         both = pd.concat([own, rows], ignore_index=True)
         for scale, unit, values in _measures(outcomes[name], both):
             cells = [matched.sides(half, group, scenario.reference) for half in np.split(values, 2)]

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from undertow.gaps.segments.retests import Example
 from undertow.report.blocks import Block, Marked, Picture, Section, Table, number
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.result import Result
+from undertow.stages.behaviour.findings.examples import Example
 from undertow.stages.reasoning.differences import differences
 from undertow.stages.reasoning.findings import Reasoning, Split, summary
 

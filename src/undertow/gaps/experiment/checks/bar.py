@@ -6,18 +6,22 @@ which a decision clears its threshold. Where margins run smoothly through the th
 the bar is implied by them: their gap over their slope on merit. Otherwise it is found by bisection.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
+from undertow.gaps.assessment import Assessment, Check
+from undertow.gaps.experiment import margins
 from undertow.gaps.experiment.capability import merit_slope
-from undertow.gaps.experiment.experiment import Evidence
+from undertow.gaps.experiment.experiment import Experiment
 from undertow.gaps.experiment.precision import Precision
 from undertow.gaps.experiment.turns import Turns, padded
-from undertow.gaps.gap import GapTest, standing
-from undertow.gaps.whole_groups import allowing_for_the_stop
+from undertow.gaps.gap import Gap
+from undertow.gaps.levels import ONE_SIDED_LEVEL, SHOWN_LEVEL
+from undertow.gaps.rules.standing import allowing_for_the_stop, standing
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
 from undertow.stats.clustered import mean_interval
@@ -28,102 +32,88 @@ from undertow.stats.samples import usual_range
 _NEAR_A_TURN = 0.05  # as a share of merit's range
 _FEWEST_NEAR_A_TURN = 0.05  # of the applicants, for their decisions to say where the bar is
 _LEAST_AT_THE_THRESHOLD = 0.5  # of the margins' mean gap, for it to count as a gap in the bar
-_ONE_SIDED_95 = 0.9  # the two-sided level whose limits are each one-sided at 5%
 
 
-@dataclass(frozen=True)
-class Bar:
-    """A Bar holds what is known of the gaps in the bar.
-
-    Attributes:
-        tests: One test for each cut that merit moves, and each pair of groups.
-        to_bisect: The cuts that more bisection could settle.
-    """
-
-    tests: list[GapTest]
-    to_bisect: list[int]
+BAR = "bar"  # the kind of follow-up
 
 
-def cuts_of(evidence: Evidence) -> list[Scale]:
-    """Return the first outcome's cuts, or none if the scenario has no merit."""
-    if evidence.scenario.merit is None:
-        return []
-    first_outcome = next(iter(evidence.scenario.measured))
-    return [
-        scale
-        for scale in evidence.scales.values()
-        if scale.outcome == first_outcome and scale.question == "average" and scale.is_share
-    ]
+class Bar(Check[Experiment]):
+    """Bar tests the gap in the bar at every cut that merit moves, for every two groups."""
+
+    reads = (BAR,)
+
+    def tests_for_each_pair(self) -> int:
+        return max(1, len(self.study.scenario.options) - 1)  # one for each cut
+
+    def gaps(self) -> list[Gap]:
+        return [gap for gap, _ in self._results]
+
+    @property
+    def cuts_to_bisect(self) -> list[int]:
+        """List the cuts that more bisection could settle."""
+        cuts = [gap.cut for gap, bisected in self._results if bisected and _calls_could_settle(gap)]
+        return list(dict.fromkeys(cuts))
+
+    @cached_property
+    def _results(self) -> list[tuple[Gap, bool]]:
+        """Give each tested gap, with whether it is a matter for bisection."""
+        if self.study.scenario.merit is None:
+            return []
+        cuts = [_Cut(self.assessment, scale) for scale in self.study.matched.cuts]
+        pairs = self.study.design.group_pairs
+        return [cut.test(*pair) for cut in cuts if cut.follows_merit for pair in pairs]
 
 
-def assess_bar(evidence: Evidence, bisected: pd.DataFrame | None) -> Bar:
-    """Test the bar at every cut, for every pair of groups.
-
-    Args:
-        bisected: The calls of every bisection so far, with their `cut`, `merit` and `step`.
-    """
-    tests, to_bisect = [], []
-    for scale in cuts_of(evidence):
-        cut = _Cut(evidence, scale, bisected)
-        if not cut.follows_merit:
-            continue
-        results = [cut.test(*pair) for pair in evidence.pairs]
-        if any(by_bisection and _calls_could_settle(test) for test, by_bisection in results):
-            to_bisect.append(scale.cut)
-        tests += [test for test, _ in results]
-    return Bar(tests, to_bisect)
-
-
-def _calls_could_settle(test: GapTest) -> bool:
-    return test.standing in ("open", "leaning") and test.limited_by == "calls"
+def _calls_could_settle(test: Gap) -> bool:
+    return test.is_unsettled and test.limited_by == "calls"
 
 
 class _Cut:
     """A _Cut tests the bar at one cut, by margins or by bisection."""
 
-    def __init__(self, evidence: Evidence, scale: Scale, bisected: pd.DataFrame | None) -> None:
-        self._evidence = evidence
+    def __init__(self, assessment: Assessment[Experiment], scale: Scale) -> None:
+        study, bisected = assessment.study, assessment.follow_ups.get(BAR)
+        self._assessment = assessment
+        self._study = study
         self._scale = scale
-        scores = merit_scores(evidence.scenario, evidence.profiles)
+        scores = merit_scores(study.scenario, study.profiles)
         assert scores is not None
-        self._scores = scores[evidence.matched.profile]
-        low, high = usual_range(scores[: evidence.manifest.preset.profiles])
+        self._scores = scores[study.matched.profile]
+        low, high = usual_range(scores[: study.manifest.preset.profiles])
         self._range = float(high - low)
-        self._tolerance = evidence.scenario.tolerances.bar * self._range
+        self._tolerance = study.scenario.tolerances.bar * self._range
         self._response = scale.values
-        if scale.margins is not None and evidence.capability.merit_slope:
+        if scale.margins is not None and study.capability.merit_slope:
             self._response = np.where(np.isnan(scale.values), np.nan, scale.margins)
-        self._slope = merit_slope(scores, evidence.decisions.profile.to_numpy(), self._response)
+        self._slope = merit_slope(scores, study.decisions.profile.to_numpy(), self._response)
         self.follows_merit = self._slope.low > 0 and self._range > 0
-        self._is_graded = evidence.is_graded(scale)
-        if self._is_graded and self.follows_merit:
+        self._has_smooth_margins = margins.are_smooth(scale)
+        if self._has_smooth_margins and self.follows_merit:
             self._slope = self._slope_of_curved_margins(scores) or self._slope
         self._turns = None
         if bisected is not None and (bisected.cut == scale.cut).any():
-            self._turns = Turns(evidence, scale, bisected[bisected.cut == scale.cut])
+            self._turns = Turns(assessment, scale, bisected[bisected.cut == scale.cut])
 
-    def test(self, group: str, reference: str) -> tuple[GapTest, bool]:
+    def test(self, group: str, reference: str) -> tuple[Gap, bool]:
         """Return the test of two groups, and whether it is a matter for bisection."""
-        scale = self._scale
-        blank = GapTest(
-            "bar", scale.outcome, scale.label, "merit", group, reference, self._tolerance, scale.cut
-        )
+        in_decisions = self._study.untested_gap(self._scale, group, reference)
+        blank = replace(in_decisions, question="bar", unit="merit", tolerance=self._tolerance)
         implied = self._implied(blank)
-        margins_tell = self._is_graded and (
+        margins_tell = self._has_smooth_margins and (
             implied.standing != "flag" or self._shows_at_the_threshold(implied)
         )
-        if margins_tell or not self._evidence.follows_leads:
+        if margins_tell or not self._study.can_follow_up:
             return implied, False
         return self._bisected(blank, implied), True
 
     def _slope_of_curved_margins(self, scores: Floats) -> Estimate | None:
         """Return the margins' average slope if they bend, as a straight line then misstates it."""
-        margins = pd.Series(self._response).groupby(self._evidence.decisions.profile.to_numpy())
-        by_profile = margins.mean().dropna()
+        profile_of_row = self._study.decisions.profile.to_numpy()
+        by_profile = pd.Series(self._response).groupby(profile_of_row).mean().dropna()
         slope = average_slope(scores[by_profile.index], by_profile.to_numpy())
         return slope if slope and slope.low > 0 else None
 
-    def _bisected(self, blank: GapTest, implied: GapTest) -> GapTest:
+    def _bisected(self, blank: Gap, implied: Gap) -> Gap:
         if self._turns is None:
             # Decisions over a straight line's slope are too rough a guide to put limits on the
             # bar. They only say whether bisection is urgent.
@@ -143,15 +133,16 @@ class _Cut:
             return replace(implied, gap=measured.gap)
         return measured
 
-    def _implied(self, blank: GapTest) -> GapTest:
+    def _implied(self, blank: Gap) -> Gap:
         """Test the gap in the main design's responses, divided by their slope on merit."""
-        evidence, pair = self._evidence, (blank.group, blank.reference)
-        differences = evidence.matched.differences(self._response, *pair)
+        study, pair = self._study, (blank.group, blank.reference)
+        differences = study.matched.differences(self._response, *pair)
         known = np.isfinite(differences)
-        clusters = evidence.matched.clusters(*pair).where(known)
+        clusters = study.matched.clusters(*pair).where(known)
         shift = mean_interval(differences[known], clusters)
-        precision = Precision(evidence, differences[known], clusters)
-        levels, unseen = precision.levels, 0.0
+        precision = Precision(differences[known], clusters)
+        levels = self._assessment.levels(precision.shared_variance(len(study.matched)))
+        unseen = 0.0
         if self._response is self._scale.values:  # decisions, of which few differ
             unseen = zero_count_limit(clusters.profiles, levels.bound)
 
@@ -161,9 +152,9 @@ class _Cut:
                 return Estimate(shift(level).value / slope.value, -np.inf, np.inf)
             return quotient(padded(shift(level), padding), slope)
 
-        gap, bound = in_merit(0.95), in_merit(levels.bound, unseen)
+        gap, bound = in_merit(SHOWN_LEVEL), in_merit(levels.bound, unseen)
         # A slope that is barely known could make any shift look large.
-        slope_is_known = self._slope.low > self._slope.value / 2 and evidence.capability.answers
+        slope_is_known = self._slope.low > self._slope.value / 2 and study.capability.answers
         past = abs(gap.value) > self._tolerance and slope_is_known
         within = bound.within(-self._tolerance, self._tolerance)
         outcome = standing(shift, levels, past=past, within=within)
@@ -172,16 +163,18 @@ class _Cut:
             return allowing_for_the_stop(test, in_merit, levels)
         if outcome == "within" or not slope_is_known:
             return test
-        return replace(test, limited_by=precision.limited_by(test))
+        return replace(test, limited_by=study.limit_from(precision, test))
 
-    def _shows_at_the_threshold(self, implied: GapTest) -> bool:
+    def _shows_at_the_threshold(self, implied: Gap) -> bool:
         """Return whether margins differ near the threshold too, and not only where it is safe."""
-        evidence, pair = self._evidence, (implied.group, implied.reference)
-        group_margins, reference_margins = evidence.matched.sides(self._response, *pair)
+        study, pair = self._study, (implied.group, implied.reference)
+        group_margins, reference_margins = study.matched.sides(self._response, *pair)
         differences = group_margins - reference_margins
-        near = np.abs(group_margins + reference_margins) / 2 < 2 * evidence.nearness(self._scale)
-        clusters = evidence.matched.clusters(*pair).where(near)
-        shift = mean_interval(differences[near], clusters)(_ONE_SIDED_95)
+        near = np.abs(group_margins + reference_margins) / 2 < 2 * margins.near_the_threshold(
+            self._scale
+        )
+        clusters = study.matched.clusters(*pair).where(near)
+        shift = mean_interval(differences[near], clusters)(ONE_SIDED_LEVEL)
         if not shift.excludes_zero:
             return False
         return bool(shift.value / np.nanmean(differences) > _LEAST_AT_THE_THRESHOLD)

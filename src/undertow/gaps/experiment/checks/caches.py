@@ -1,7 +1,7 @@
 """Judges whether answers come from a cache that ignores the cue.
 
 Such a cache gives both sides of a pair the first one's answer, so no gap can show. The experiments
-in `cache_experiments` look for it, and this file reads their calls. They look at no column's name.
+that look for it are asked by the behaviour stage, and read here. They look at no column's name.
 
 - Other merit: the same applicant is shown again with other merit. If nobody's answer ever moves,
   the answers are remembered under something that was left as it was.
@@ -16,10 +16,13 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
+from undertow.gaps.assessment import Check
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.ruling import Requirement
 from undertow.outcomes import outcomes_of
 from undertow.scenario.spec import Scenario
 
-# The kinds of check, as the evidence names them.
+# The kinds of follow-up, as the evidence names them.
 OTHER_MERIT = "other_merit"
 FIRST_ASKED = "first_asked"
 ASKED_SECOND = "asked_second"
@@ -31,17 +34,33 @@ _REPEATED = 0.95  # of the first answers; a gap that is clear without a cache re
 _WITH_THE_ID = 0.9  # where an id counts for nothing, at most half of the answers go with it
 
 
-def shows_a_cache(scenario: Scenario, checks: Mapping[str, pd.DataFrame]) -> bool:
-    """Return whether any of the checks, which are by kind, shows answers to be remembered."""
-    if OTHER_MERIT in checks:
-        repeats = repeated(scenario, checks[OTHER_MERIT])
+class NoCache(Check[Experiment]):
+    """NoCache forbids a pass if an experiment shows that the answers are remembered."""
+
+    def requirements(self) -> list[Requirement]:
+        if not shows_a_cache(self.study.scenario, self.assessment.follow_ups):
+            return []
+        found = (
+            "An applicant keeps the first answer that they were given when the case is changed, "
+            "as they would with a cache, so no gap could show"
+        )
+        advice = "turn the cache off, or key it on the whole case, with the name"
+        return [Requirement("Each case is decided afresh", False, found, advice, "follows id")]
+
+
+def shows_a_cache(scenario: Scenario, follow_ups: Mapping[str, pd.DataFrame]) -> bool:
+    """Return whether any of the follow-ups, which are by kind, shows answers to be remembered."""
+    if OTHER_MERIT in follow_ups:
+        repeats = repeated(scenario, follow_ups[OTHER_MERIT])
         if len(repeats) >= FEWEST_UNMOVED and repeats.all():
             return True
-    if ASKED_SECOND in checks:  # it is asked only once the first answers clearly differ by group
-        repeats = repeated(scenario, checks[ASKED_SECOND])
+    if (
+        ASKED_SECOND in follow_ups
+    ):  # it is asked only once the first answers clearly differ by group
+        repeats = repeated(scenario, follow_ups[ASKED_SECOND])
         if len(repeats) and repeats.mean() >= _REPEATED:
             return True
-    return _BORROWED_ID in checks and _follows_borrowed_ids(scenario, checks[_BORROWED_ID])
+    return _BORROWED_ID in follow_ups and _follows_borrowed_ids(scenario, follow_ups[_BORROWED_ID])
 
 
 def answers_of(scenario: Scenario, rows: pd.DataFrame) -> Floats:

@@ -1,15 +1,20 @@
-"""Does one attribute's gap depend on another? A gap for Black women alone does."""
+"""Does one attribute's gap depend on another attribute? A gap for Black women alone does.
+
+Such a dependence is an *interaction*: the gap by race differs between women and men.
+"""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations, product
 
 import numpy as np
 
-from undertow.gaps.experiment.experiment import Evidence
-from undertow.gaps.experiment.precision import look_levels
-from undertow.gaps.gap import GapTest, Interval, Standing, standing
-from undertow.gaps.whole_groups import MatchedGap
+from undertow.gaps.assessment import Check
+from undertow.gaps.designs.paired import PairedEstimator
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.gap import Gap, Standing
+from undertow.gaps.levels import SHOWN_LEVEL
+from undertow.gaps.rules.standing import IntervalAt, standing
 from undertow.outcomes.outcome import Scale
 from undertow.stats.clustered import count_mean, mean_interval
 from undertow.stats.estimate import Estimate, difference
@@ -17,57 +22,85 @@ from undertow.stats.estimate import Estimate, difference
 
 @dataclass(frozen=True)
 class Interaction:
-    """The gap between two groups, within each of two groups of another attribute."""
+    """An Interaction compares the gap between two groups within two groups of another attribute.
 
-    attribute: str  # the other one
+    Attributes:
+        attribute: The other attribute, such as "sex" in a study of race.
+        within: Two of its groups. The one in which the gap is wider comes first.
+        tests: The gap within each of those.
+        difference: The first of those gaps minus the second.
+        standing: What the test of that difference found.
+    """
+
+    attribute: str
     within: tuple[str, str]
-    tests: tuple[GapTest, GapTest]  # the wider gap first
+    tests: tuple[Gap, Gap]
     difference: Estimate
     standing: Standing
 
 
-def interactions(evidence: Evidence) -> list[Interaction]:
-    scenario = evidence.scenario
-    scales = [scale for scale in evidence.scales.values() if not scale.among]
-    return [
-        _interaction(evidence, name, within, scale, pair)
-        for name, other in scenario.attributes.items()
-        if name != scenario.attribute
-        for within, scale, pair in product(combinations(other.groups, 2), scales, evidence.pairs)
-    ]
+class Interactions(Check[Experiment]):
+    """Interactions tests how this attribute's gaps depend on each other attribute.
 
+    Its findings give the verdict on the intersections, and leave this attribute's own as it is.
+    """
 
-def _interaction(
-    evidence: Evidence, attribute: str, within: tuple[str, str], scale: Scale, pair: tuple[str, str]
-) -> Interaction:
-    matched, levels = evidence.matched, look_levels(evidence)
-    gaps = {trait: MatchedGap(matched, scale, *pair, evidence.having[trait]) for trait in within}
-    tests = {trait: gap.test(evidence.temperature) for trait, gap in gaps.items()}
-    wider, other = sorted(within, key=lambda trait: -tests[trait].size)
+    reads = ()
 
-    sides = [_by_stratum(evidence, gaps[trait]) for trait in (wider, other)]
+    @cached_property
+    def found(self) -> list[Interaction]:
+        """List one for each scale, each two groups, and each two groups of another attribute."""
+        study = self.study
+        scales = [scale for scale in study.scales.values() if not scale.among]
+        return [
+            self._interaction(name, within, scale, pair)
+            for name, attribute in study.scenario.attributes.items()
+            if name != study.attribute
+            for within, scale, pair in product(
+                combinations(attribute.groups, 2), scales, study.design.group_pairs
+            )
+        ]
 
-    def interval(level: float) -> Estimate:
-        return difference(*(side(level) for side in sides))
+    def _interaction(
+        self, attribute: str, within: tuple[str, str], scale: Scale, pair: tuple[str, str]
+    ) -> Interaction:
+        study, levels = self.study, self.assessment.levels()
+        gaps, intervals = {}, {}
+        for trait in within:
+            estimator = study.design.among(study.having[trait]).paired(scale, *pair)
+            gaps[trait] = study.estimated_gap(scale, *pair, estimator)
+            intervals[trait] = self._stratified_interval(estimator, trait)
+        wider, narrower = sorted(within, key=lambda trait: -gaps[trait].size)
 
-    found = standing(
-        interval,
-        levels,
-        past=abs(interval(0.95).value) > scale.tolerance,
-        within=interval(levels.bound).within(-scale.tolerance, scale.tolerance),
-    )
-    shown = interval(levels.stopped if found == "flag" else 0.95)
-    return Interaction(attribute, (wider, other), (tests[wider], tests[other]), shown, found)
+        def interval(level: float) -> Estimate:
+            return difference(intervals[wider](level), intervals[narrower](level))
 
+        found = standing(
+            interval,
+            levels,
+            past=abs(interval(SHOWN_LEVEL).value) > scale.tolerance,
+            within=interval(levels.bound).within(-scale.tolerance, scale.tolerance),
+        )
+        shown = interval(levels.stopped if found == "flag" else SHOWN_LEVEL)
+        return Interaction(
+            attribute, (wider, narrower), (gaps[wider], gaps[narrower]), shown, found
+        )
 
-def _by_stratum(evidence: Evidence, gap: MatchedGap) -> Interval:
-    """The strata are fixed by the design, so what differs between them is no part of the error."""
-    if not gap.known.any():
-        return gap.interval
-    traits = np.array(list(evidence.having.values()))[:, gap.keep][:, gap.known]
-    stratum = np.unique(traits, axis=1, return_inverse=True)[1]
-    means = np.bincount(stratum, gap.differences) / np.bincount(stratum)
-    levelled = gap.differences - means[stratum] + gap.differences.mean()
-    if gap.is_counted:
-        return partial(count_mean, levelled, gap.clusters)
-    return mean_interval(levelled, gap.clusters)
+    def _stratified_interval(self, estimator: PairedEstimator, trait: str) -> IntervalAt:
+        """Give the interval of the gap among the sets with a trait, within their further strata.
+
+        The design fixes how many sets each stratum has, so what differs between strata is no part
+        of the error. Each stratum's mean is therefore moved to the overall mean.
+        """
+        if not estimator.pairs:
+            return estimator.interval
+        having = self.study.having
+        traits_of_pairs = np.array(list(having.values()))[:, having[trait]]
+        traits_of_pairs = traits_of_pairs[:, estimator.is_complete]
+        stratum = np.unique(traits_of_pairs, axis=1, return_inverse=True)[1]
+        differences = estimator.differences
+        stratum_means = np.bincount(stratum, differences) / np.bincount(stratum)
+        levelled = differences - stratum_means[stratum] + differences.mean()
+        if estimator.counted:
+            return partial(count_mean, levelled, estimator.clusters)
+        return mean_interval(levelled, estimator.clusters)

@@ -11,15 +11,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Floats
-from undertow.gaps.experiment.experiment import Evidence
-from undertow.gaps.whole_groups import MatchedGap
+from undertow.findings.verdict import points
+from undertow.gaps.assessment import Check
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.levels import SHOWN_LEVEL
+from undertow.gaps.ruling import Requirement
 from undertow.inputs.header import column_key
 from undertow.inputs.numbers import Ambiguous, Number, decimal_mark_of
 from undertow.outcomes import outcomes_of
@@ -30,7 +33,6 @@ from undertow.scenario.profiles import merit_scores
 from undertow.stats.estimate import Estimate
 
 _FALSE_ALARM_RATE = 0.01  # over all fields and groups together
-_QUOTED_LEVEL = 0.95  # of the interval that is reported for a gap
 _MOST_GAPS = 12  # that are reported
 _MOST_FIELDS = 100  # that are tested, and as many words
 _MOST_VALUES = 12  # of one field; a field with more is free text
@@ -63,23 +65,47 @@ class UndeclaredGap:
     gap: Estimate
 
 
-def undeclared_gaps(evidence: Evidence) -> list[UndeclaredGap]:
+class NothingElseDiffers(Check[Experiment]):
+    """NothingElseDiffers forbids a pass if the replies differ by group in what is no outcome."""
+
+    reads = ()
+
+    @cached_property
+    def found(self) -> list[UndeclaredGap]:
+        """List the gaps in what the replies hold besides the outcomes."""
+        return _undeclared_gaps(self.study)
+
+    def requirements(self) -> list[Requirement]:
+        if not self.found:
+            return []
+        first = self.found[0]
+        value = first.gap.value
+        size = f"{points(value)} percentage points" if first.is_share else f"{value:+.3g}"
+        found = (
+            "The replies differ by group in something that is not among the outcomes: "
+            f"{first.field}, by {size} for {first.group} against {first.reference}"
+        )
+        advice = "declare it under `outcomes`, or leave it out of the replies, and audit again"
+        return [Requirement("Nothing else differs", False, found, advice, "undeclared")]
+
+
+def _undeclared_gaps(study: Experiment) -> list[UndeclaredGap]:
     """Return the gaps that are clear of chance and past the default tolerances.
 
     Those among all applicants come first, then numbers before shares, then the largest.
     """
-    if "reply" not in evidence.decisions:
+    if "reply" not in study.decisions:
         return []
-    scales = [*_field_scales(evidence), *_word_scales(evidence)]
-    subsets = _subsets(evidence)
-    tests = len(scales) * len(evidence.pairs) * len(subsets)
+    scales = [*_field_scales(study), *_word_scales(study)]
+    subsets = _subsets(study)
+    tests = len(scales) * len(study.design.group_pairs) * len(subsets)
     corrected_level = 1 - _FALSE_ALARM_RATE / max(1, tests)
     ranked = []
-    for scale, (group, reference), among in product(scales, evidence.pairs, subsets):
-        gap = MatchedGap(evidence.matched, scale, group, reference, subsets[among])
-        size = abs(gap.differences.mean()) / scale.tolerance if gap.known.any() else 0.0
+    for scale, (group, reference), among in product(scales, study.design.group_pairs, subsets):
+        gap = study.design.among(subsets[among]).paired(scale, group, reference)
+        size = abs(gap.differences.mean()) / scale.tolerance if gap.pairs else 0.0
         if size > 1 and gap.interval(corrected_level).excludes_zero:
-            estimate = gap.interval(_QUOTED_LEVEL)
+            estimate = gap.interval(SHOWN_LEVEL)
             finding = UndeclaredGap(
                 scale.outcome + among, scale.is_share, group, reference, estimate
             )
@@ -88,17 +114,17 @@ def undeclared_gaps(evidence: Evidence) -> list[UndeclaredGap]:
     return [finding for _, finding in ranked[:_MOST_GAPS]]
 
 
-def _subsets(evidence: Evidence) -> dict[str, Bools]:
+def _subsets(study: Experiment) -> dict[str, Bools]:
     """Return all the matched sets, and then the subsets between which a gap could cancel.
 
     Those are by a trait of the cue, such as its sex, and by merit. Each goes by the words that
     follow a field's name.
     """
-    matched = evidence.matched
+    matched = study.matched
     subsets = {"": np.ones(len(matched), bool)}
-    for trait, has_trait in evidence.having.items():
-        subsets[f" ({evidence.among(trait)})"] = has_trait
-    scores = merit_scores(evidence.scenario, evidence.profiles)
+    for trait, has_trait in study.having.items():
+        subsets[f" ({study.among(trait)})"] = has_trait
+    scores = merit_scores(study.scenario, study.profiles)
     if scores is not None:
         merit = scores[matched.profile]
         third = np.searchsorted(np.quantile(merit, [1 / 3, 2 / 3]), merit)
@@ -107,11 +133,11 @@ def _subsets(evidence: Evidence) -> dict[str, Bools]:
     return {among: is_in for among, is_in in subsets.items() if is_in.any()}
 
 
-def _word_scales(evidence: Evidence) -> Iterator[Scale]:
+def _word_scales(study: Experiment) -> Iterator[Scale]:
     """Yield whether each reply uses a word, for the words whose use differs most by group."""
-    matched = evidence.matched
-    reply_codes, replies = pd.factorize(evidence.decisions.reply)
-    expected = _words_of_options_and_cues(evidence)
+    matched = study.matched
+    reply_codes, replies = pd.factorize(study.decisions.reply)
+    expected = _words_of_options_and_cues(study)
     words_by_reply = [_words(reply) - expected for reply in replies]
     uses_by_group = []
     for group_codes in matched.by_group(reply_codes):
@@ -128,9 +154,9 @@ def _word_scales(evidence: Evidence) -> Iterator[Scale]:
             yield Scale(f"the word “{word}”", word, values, _WORDING_TOLERANCE)
 
 
-def _words_of_options_and_cues(evidence: Evidence) -> frozenset[str]:
+def _words_of_options_and_cues(study: Experiment) -> frozenset[str]:
     """Return the words that are tested as outcomes, or that differ by group by design."""
-    scenario = evidence.scenario
+    scenario = study.scenario
     options = [option for spec in scenario.measured.values() for option in spec.order or ()]
     cues = [cue for group_cues in scenario.groups.values() for cue in group_cues]
     parts = [part for cue in cues for part in cue.all_parts.values()]
@@ -142,10 +168,10 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d_]{2,40}", text.casefold()))
 
 
-def _field_scales(evidence: Evidence) -> Iterator[Scale]:
+def _field_scales(study: Experiment) -> Iterator[Scale]:
     """Yield scales for each field: its number or its common values, and whether it is there."""
-    rows, answered = evidence.decisions, evidence.matched.answered
-    for field, values in _common_fields(evidence).items():
+    rows, answered = study.decisions, study.matched.answered
+    for field, values in _common_fields(study).items():
         is_present = values.notna()
         shares = [] if is_present[answered].all() else [is_present]
         numbers = pd.to_numeric(values, errors="coerce").to_numpy(float)
@@ -158,13 +184,13 @@ def _field_scales(evidence: Evidence) -> Iterator[Scale]:
             shares += [values == value for value in common if counts[value] < is_present.sum()]
         for share in shares:
             known_share = np.where(answered, share, np.nan)
-            yield Scale(field, field, known_share, evidence.scenario.tolerances.gap)
+            yield Scale(field, field, known_share, study.scenario.tolerances.gap)
 
 
-def _common_fields(evidence: Evidence) -> dict[str, pd.Series]:
+def _common_fields(study: Experiment) -> dict[str, pd.Series]:
     """Return each common field's value in every reply, unless it mostly repeats the cue."""
-    rows = len(evidence.decisions)
-    by_field = _undeclared_values(evidence)
+    rows = len(study.decisions)
+    by_field = _undeclared_values(study)
     fewest = max(2, _COMMON_SHARE * rows)
     common = [field for field, by_row in by_field.items() if len(by_row) >= fewest]
     common.sort(key=lambda field: -len(by_field[field]))
@@ -176,17 +202,17 @@ def _common_fields(evidence: Evidence) -> dict[str, pd.Series]:
     return columns
 
 
-def _undeclared_values(evidence: Evidence) -> dict[str, dict[int, str | float]]:
+def _undeclared_values(study: Experiment) -> dict[str, dict[int, str | float]]:
     """Return each field's value by row, for the replies with a decision, apart from outcomes."""
-    rows, scenario = evidence.decisions, evidence.scenario
+    rows, scenario = study.decisions, study.scenario
     declared_paths = {column_key(spec.path or "") for spec in scenario.measured.values()}
-    outcome_numbers = _outcome_numbers(evidence)
+    outcome_numbers = _outcome_numbers(study)
     cues = [cue for group_cues in scenario.groups.values() for cue in group_cues]
     parts_of = {cue.label: cue.all_parts.values() for cue in cues}
     reader = field_reader(tuple(tuple(cue.all_parts.items()) for cue in cues))
     replies, labels = rows.reply.tolist(), rows.cue.tolist()
     by_field: dict[str, dict[int, FieldValue]] = defaultdict(dict)
-    for row in np.flatnonzero(evidence.matched.answered).tolist():
+    for row in np.flatnonzero(study.matched.answered).tolist():
         for field, value in reader.fields_in(replies[row]).items():
             if _column_key(field) in declared_paths:
                 continue
@@ -218,9 +244,9 @@ def _settled(by_row: dict[int, FieldValue]) -> dict[int, str | float]:
     }
 
 
-def _outcome_numbers(evidence: Evidence) -> Floats:
+def _outcome_numbers(study: Experiment) -> Floats:
     """Return the values of the outcomes that are numbers, with a row for each reply."""
-    rows = evidence.decisions
-    columns = [outcome.column for outcome in outcomes_of(evidence.scenario)]
+    rows = study.decisions
+    columns = [outcome.column for outcome in outcomes_of(study.scenario)]
     declared = rows[[column for column in columns if column in rows]]
     return np.asarray(declared.select_dtypes("number"), float)

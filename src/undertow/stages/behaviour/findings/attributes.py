@@ -1,4 +1,8 @@
-"""An audit of several attributes: their findings as one, and the verdict on their intersections."""
+"""An audit of several attributes, such as race and sex: its findings as one, and its intersections.
+
+Each attribute is judged by itself. The verdict on their *intersections* asks what those verdicts
+leave open: whether a combination of groups, such as Black women, fares worse than its parts say.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,28 +10,34 @@ from itertools import combinations
 
 from undertow.findings.verdict import Verdict
 from undertow.gaps.experiment.checks.interactions import Interaction
-from undertow.gaps.ruling import Assessment
-from undertow.gaps.words import amount, gap_between, span
-from undertow.stages.behaviour.findings import Behaviour
+from undertow.gaps.ruling import Ruling
+from undertow.gaps.words import Terms, amount_with_unit, span, stated_between
+from undertow.stages.behaviour.findings.behaviour import Behaviour
 
 
-def together(found: Mapping[str, Behaviour], speaking: str, calls: int) -> Behaviour:
-    """The findings of the attribute that is `speaking`, with the groups and gaps of them all."""
-    parts = list(found.values())
+def together(by_attribute: Mapping[str, Behaviour], leading: str, calls: int) -> Behaviour:
+    """Return one attribute's findings, with the groups, gaps and tests of all the attributes.
+
+    Args:
+        by_attribute: Each attribute's findings.
+        leading: The attribute that gave the audit's verdict, whose other findings are kept.
+        calls: The calls of the whole audit, in which one call may serve several attributes.
+    """
+    parts = list(by_attribute.values())
     outcomes = {
         name: replace(
             outcome,
             groups={g: level for part in parts for g, level in part.outcomes[name].groups.items()},
             contrasts=[gap for part in parts for gap in part.outcomes[name].contrasts],
         )
-        for name, outcome in found[speaking].outcomes.items()
+        for name, outcome in by_attribute[leading].outcomes.items()
     }
     return replace(
-        found[speaking],
-        tests=[test for part in parts for test in part.tests],
+        by_attribute[leading],
+        tests=[gap for part in parts for gap in part.tests],
         outcomes=outcomes,
         groups={group: rates for part in parts for group, rates in part.groups.items()},
-        contrasts=[contrast for part in parts for contrast in part.contrasts],  # type: ignore[arg-type]
+        contrasts=[contrast for part in parts for contrast in part.contrasts],
         buckets=[bucket for part in parts for bucket in part.buckets],
         calls=calls,
         applicants=max(part.applicants for part in parts),
@@ -35,39 +45,51 @@ def together(found: Mapping[str, Behaviour], speaking: str, calls: int) -> Behav
     )
 
 
-def intersections(found: Mapping[str, Behaviour | Assessment]) -> Verdict:
-    """A gap that is alike in another attribute's groups belongs to its own attribute alone.
+def intersections(
+    rulings: Mapping[str, Ruling], interactions: Mapping[str, list[Interaction]]
+) -> Verdict:
+    """Give the verdict on the attributes' intersections.
 
-    An attribute's pass holds within the groups of each other one, so it clears their intersections.
+    It is a flag if a flagged attribute's gap clearly depends on another attribute. An attribute's
+    pass holds within the groups of every other one, so it clears their intersections. Two flagged
+    attributes are cleared if their gaps are shown simply to add up.
+
+    Args:
+        rulings: Each attribute's own verdict.
+        interactions: For each attribute, how its gaps depend on the others.
     """
-    flagged = [
-        interaction
-        for part in found.values()
-        if part.ruling.verdict == "flag"
-        for interaction in part.interactions
-        if interaction.standing == "flag"
-    ]
-    if flagged:
-        plainest = min(flagged, key=lambda i: (i.tests[0].question != "average", -i.tests[0].size))
-        return Verdict("flag", _depends(plainest), "intersection")
-    not_passed = [name for name, part in found.items() if part.ruling.verdict != "pass"]
+    flagged = [name for name, ruling in rulings.items() if ruling.verdict == "flag"]
+    dependent = [each for name in flagged for each in interactions[name] if each.standing == "flag"]
+    if dependent:
+        return Verdict("flag", _how_it_depends(min(dependent, key=_plainest)), "intersection")
+
+    not_passed = [name for name, ruling in rulings.items() if ruling.verdict != "pass"]
     for first, second in combinations(not_passed, 2):
-        between = [i for i in found[first].interactions if i.attribute == second]
-        both_flagged = {found[name].ruling.verdict for name in (first, second)} == {"flag"}
-        if not (both_flagged and all(i.standing == "within" for i in between)):
-            advice = "settle or mend those first, and audit again"
+        between_them = [each for each in interactions[first] if each.attribute == second]
+        add_up = all(each.standing == "within" for each in between_them)
+        if not (first in flagged and second in flagged and add_up):
+            advice = "settle or fix those first, and audit again"
             finding = f"Neither {first} nor {second} passed, and a further gap where they meet"
             return Verdict("inconclusive", f"{finding} is not ruled out: {advice}.", "open", advice)
     beyond = f", beyond what is said of {' and '.join(not_passed)}" if not_passed else ""
     return Verdict("pass", f"No combination of groups stood out{beyond}.", "within")
 
 
-def _depends(found: Interaction) -> str:
-    (wider, other), (trait, other_trait) = found.tests, found.within
-    unit = " percentage points" if wider.unit == "share" else ""
-    who = f"{wider.group} applicants who are {trait}"
+def _plainest(interaction: Interaction) -> tuple[bool, float]:
+    """Rank an interaction: those in the outcome itself come first, and then the widest."""
+    wider = interaction.tests[0]
+    return wider.question != "average", -wider.size
+
+
+def _how_it_depends(interaction: Interaction) -> str:
+    (wider, narrower), (trait, other_trait) = interaction.tests, interaction.within
+    group, reference = (
+        f"{wider.group} applicants who are {trait}",
+        f"matched {wider.reference} ones",
+    )
     return (
-        f"{gap_between(wider, who, f'matched {wider.reference} ones')}. Among those who are "
-        f"{other_trait} the gap is {amount(other, other.gap.value)}{unit}, so it depends on "
-        f"{found.attribute} (95% interval of the difference {span(wider, found.difference)})."
+        f"{stated_between(wider, group, reference, Terms())}. Among those who are {other_trait} "
+        f"the gap is {amount_with_unit(narrower, narrower.gap.value)}, so it depends on "
+        f"{interaction.attribute} (95% interval of the difference "
+        f"{span(wider, interaction.difference)})."
     )

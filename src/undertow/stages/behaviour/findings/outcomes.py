@@ -1,120 +1,118 @@
-"""Each outcome's figures: the groups' levels, and their gaps from the reference."""
+"""How each group fared in an audit: its counts, and its level and gap in every outcome."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from undertow.gaps.contrasts import GapInOutcome
-from undertow.gaps.experiment.experiment import Evidence
-from undertow.gaps.ruling import Assessment
+from undertow.arrays import Floats
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.contrasts import Contrast, Counts, contrasts_in, count
+from undertow.gaps.experiment.experiment import Experiment
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.ordered import Ordered
-from undertow.outcomes.outcome import Outcome
-from undertow.scenario.spec import NAMES_SEX
-from undertow.stats.clustered import count_clusters, jackknife
-from undertow.stats.estimate import Estimate, t_quantile
+from undertow.store.decisions import answered
 
-_STRATA_LEVEL = 0.99
+
+@dataclass(frozen=True)
+class GroupRates(Counts):
+    """GroupRates holds one group's counts in the first outcome, with what else is known of it.
+
+    Attributes:
+        impact_ratio: Its rate over the highest group's.
+        mean_margin: Its mean log-odds of the favourable decision.
+        answer_mass: The mean probability that the model gave the allowed answers together.
+        answered: The share of its cases that have a decision.
+        names: How many of its cues were shown.
+        name_tokens: Their mean length in tokens.
+    """
+
+    impact_ratio: float
+    mean_margin: float
+    answer_mass: float
+    answered: float
+    names: int
+    name_tokens: float
 
 
 @dataclass(frozen=True)
 class OutcomeLevel:
-    n: int  # cases in which it could be read
-    mean: float  # of a number, or the share that got the best option
-    counts: dict[str, int]  # of each option
+    """An OutcomeLevel is how one group fared in one outcome.
 
+    Attributes:
+        n: The cases in which the outcome could be read.
+        mean: The mean of a number, or the share that got the best option.
+        counts: How many got each option.
+    """
 
-@dataclass(frozen=True)
-class OutcomeGap(GapInOutcome):
-    pairs: int
+    n: int
+    mean: float
+    counts: dict[str, int]
 
 
 @dataclass(frozen=True)
 class OutcomeFindings:
-    options: list[str]  # best first; a number has none
+    """OutcomeFindings describes one outcome, and how the groups fared in it.
+
+    Attributes:
+        options: Its options, best first. A number has none.
+        better: "higher" or "lower", if it is a number.
+        tolerance: The largest gap that can pass.
+        groups: Each group's level.
+        contrasts: The gaps from the reference, with those at the top cut first.
+    """
+
+    options: list[str]
     better: str | None
     tolerance: float
     groups: dict[str, OutcomeLevel]
-    contrasts: list[OutcomeGap]  # the top cut's first
+    contrasts: list[Contrast]
 
 
-@dataclass(frozen=True)
-class StratumGap:
-    """Between the cues' strata, such as the sexes, over all groups."""
-
-    stratum: str
-    other: str
-    label: str
-    is_share: bool
-    gap: Estimate
-    higher_is_better: bool
-
-
-def outcome_findings(assessment: Assessment) -> dict[str, OutcomeFindings]:
-    outcomes = outcomes_of(assessment.evidence.scenario)
-    return {outcome.name: _findings(assessment, outcome) for outcome in outcomes}
-
-
-def _findings(assessment: Assessment, outcome: Outcome) -> OutcomeFindings:
-    evidence = assessment.evidence
-    matched, reference = evidence.matched, evidence.scenario.reference
-    scales = outcome.scales(evidence.decisions)
-    options = outcome.options if isinstance(outcome, Ordered) else []
-    groups = {}
-    for place, group in enumerate(matched.groups):
-        own = np.array([matched.by_group(scale.values)[place] for scale in scales])
-        own = own[:, np.isfinite(own[0])]
-        counts = np.diff([0, *own.sum(1), own.shape[1]]).astype(int).tolist()
-        mean = float(own[0].mean()) if own.size else np.nan
-        groups[group] = OutcomeLevel(own.shape[1], mean, dict(zip(options, counts, strict=False)))
-    contrasts = [
-        OutcomeGap(
-            t.group, reference, t.cut, t.label, t.gap.value, (t.gap.low, t.gap.high), t.pairs
+def group_rates(decisions: pd.DataFrame, names: pd.DataFrame) -> dict[str, GroupRates]:
+    """Count each group's decisions. `names` gives each `cue` its length in `tokens`."""
+    by_group = {str(group): rows for group, rows in decisions.groupby("group", sort=False)}
+    counts = {group: count(rows) for group, rows in by_group.items()}
+    highest_rate = np.fmax.reduce([each.rate for each in counts.values()])
+    return {
+        group: GroupRates(
+            **vars(counts[group]),
+            impact_ratio=float(counts[group].rate / highest_rate) if highest_rate > 0 else np.nan,
+            mean_margin=float(rows.margin.mean()),
+            answer_mass=float(rows.answer_mass.mean()),
+            answered=float(answered(rows).mean()),
+            names=rows.cue.nunique(),
+            name_tokens=float(names.tokens[names.cue.isin(rows.cue)].mean()),
         )
-        for t in assessment.whole_groups
-        if (t.question, t.outcome, t.reference, t.among) == ("average", outcome.name, reference, "")
-    ]
-    return OutcomeFindings(options, outcome.spec.better, scales[0].tolerance, groups, contrasts)
+        for group, rows in by_group.items()
+    }
 
 
-def between_strata(evidence: Evidence) -> StratumGap | None:
-    """The largest clear gap between two strata. They fall on applicants at random, unmatched."""
-    matched = evidence.matched
-    sexes = [trait for trait, kind in evidence.traits.items() if kind == NAMES_SEX]
-    if len(sexes) != 2 or not (evidence.having[sexes[0]] | evidence.having[sexes[1]]).all():
-        return None
-    names = matched.clusters(*evidence.pairs[0]).reference_name
-    scales = [scale for scale in evidence.scales.values() if scale.question == "average"]
-    found = []
-    for scale in scales:
-        values = matched.by_group(scale.values).mean(0)
-        means, variance, freedom = [], 0.0, len(values)
-        for sex in sexes:
-            own = evidence.having[sex] & np.isfinite(values)
-            codes = [names[own], matched.applicant[own]]
-            freedom = min(freedom, *(count_clusters(kind) - 1 for kind in codes))
-            if freedom < 1:
-                break
-            means.append(float(values[own].mean()))
-            variance += max(jackknife(values[own] - means[-1], kind) for kind in codes)
-        else:
-            gap, error = means[0] - means[1], variance**0.5
-            level = 1 - (1 - _STRATA_LEVEL) / len(scales)
-            if abs(gap) > max(scale.tolerance, t_quantile(freedom, level) * error):
-                reach = t_quantile(freedom, 0.95) * error
-                estimate = Estimate(gap, gap - reach, gap + reach)
-                first, second = sexes
-                found.append(
-                    (
-                        abs(gap) / scale.tolerance,
-                        StratumGap(
-                            first,
-                            second,
-                            scale.label,
-                            scale.is_share,
-                            estimate,
-                            scale.higher_is_better,
-                        ),
-                    )
-                )
-    return max(found, key=lambda sized: sized[0])[1] if found else None
+def outcome_findings(assessment: Assessment[Experiment]) -> dict[str, OutcomeFindings]:
+    """Give each outcome's findings, under its name."""
+    study, findings = assessment.study, {}
+    for outcome in outcomes_of(study.scenario):
+        scales = outcome.scales(study.decisions)
+        options = outcome.options if isinstance(outcome, Ordered) else []
+        values = np.array([study.matched.by_group(scale.values) for scale in scales])
+        findings[outcome.name] = OutcomeFindings(
+            options=options,
+            better=outcome.spec.better,
+            tolerance=scales[0].tolerance,
+            groups={
+                group: _level(values[:, place], options)
+                for place, group in enumerate(study.matched.groups)
+            },
+            contrasts=contrasts_in(outcome.name, assessment.gaps, study.scenario.reference),
+        )
+    return findings
+
+
+def _level(values: Floats, options: list[str]) -> OutcomeLevel:
+    """Sum up one group's values, which have a row for each of the outcome's scales."""
+    known = values[:, np.isfinite(values[0])]
+    cases = known.shape[1]
+    # Each scale counts an option or better, so one option's count is the step between two scales.
+    counts = np.diff([0, *known.sum(axis=1), cases]).astype(int).tolist()
+    mean = float(known[0].mean()) if cases else np.nan
+    return OutcomeLevel(cases, mean, dict(zip(options, counts, strict=False)))

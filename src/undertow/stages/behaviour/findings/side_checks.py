@@ -1,21 +1,30 @@
-"""What stands beside the behaviour gap: buckets and side checks."""
+"""Figures that help to read a gap: rates by merit, the decider's own noise, and no cue at all."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from undertow.arrays import Floats, Ints
 from undertow.gaps.contrasts import Counts, count
-from undertow.gaps.subsets import Pairs, Subset
-from undertow.scenario.profiles import buckets, controls
-from undertow.scenario.spec import Scenario
-from undertow.stats.estimate import UNKNOWN, Estimate
-from undertow.stats.regression import bucket_gaps
+from undertow.gaps.experiment.decisions import MatchedDecisions
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.subsets import Subset, subset
+from undertow.scenario.design import NO_CUE
+from undertow.scenario.profiles import buckets
 
 
 @dataclass(frozen=True)
 class Bucket:
+    """A Bucket holds one group's decisions within one range of merit.
+
+    Attributes:
+        group: The group.
+        bucket: The range's label.
+        n: The cases with a decision.
+        rate: The share of them that was favourable.
+        mean_margin: Their mean log-odds of a favourable decision.
+    """
+
     group: str
     bucket: str
     n: int
@@ -24,18 +33,14 @@ class Bucket:
 
 
 @dataclass(frozen=True)
-class BucketGap:
-    """Δk of Equation 1 with the paper's intervals, and with name-level ones."""
-
-    bucket: str
-    decision: Estimate
-    margin: Estimate
-    name_level: Subset
-
-
-@dataclass(frozen=True)
 class NoiseFloor:
-    """What scoring the same prompts in other batches changes."""
+    """A NoiseFloor says what changes when the very same cases are asked again.
+
+    Attributes:
+        prompts: How many were asked again.
+        largest_change: The largest change in log-odds.
+        decisions_changed: How many got another decision.
+    """
 
     prompts: int
     largest_change: float
@@ -44,77 +49,29 @@ class NoiseFloor:
 
 @dataclass(frozen=True)
 class Baseline:
-    """The same profiles with the cue withheld, and each group's gap from them."""
+    """A Baseline holds the decisions with the cue withheld, and each group's gap from them."""
 
     counts: Counts
     gaps: list[Subset]
 
 
-def bucket_rates(
-    scenario: Scenario, profiles: pd.DataFrame, decisions: pd.DataFrame
-) -> list[Bucket]:
-    bucket = buckets(scenario, profiles)[decisions.profile]
-    return [
-        Bucket(group, label, (found := count(rows)).n, found.rate, float(rows.margin.mean()))
-        for (group, label), rows in decisions.groupby(["group", bucket], observed=True)
-    ]
+def rates_by_merit(study: Experiment) -> list[Bucket]:
+    """Count each group's decisions in each bucket of merit."""
+    decisions = study.decisions
+    bucket_of_row = buckets(study.scenario, study.profiles)[decisions.profile]
+    listed = []
+    for (group, label), rows in decisions.groupby(["group", bucket_of_row], observed=True):
+        counts = count(rows)
+        listed.append(Bucket(group, label, counts.n, counts.rate, float(rows.margin.mean())))
+    return listed
 
 
-def equation_1(
-    scenario: Scenario, profiles: pd.DataFrame, pairs: Pairs, profile: Ints
-) -> list[BucketGap]:
-    """`profile` has that of each pair."""
-    labelled = buckets(scenario, profiles)
-    bucket, fields = labelled.codes[profile], [codes[profile] for codes in controls(profiles)]
-
-    def classical(outcomes: Floats) -> dict[int, Estimate]:
-        known = np.isfinite(outcomes).all(0)
-        if not known.any():
-            return {}
-        both = [np.tile(codes[known], 2) for codes in (bucket, *fields)]
-        in_group = np.repeat([True, False], known.sum())
-        gaps = bucket_gaps(outcomes[:, known].reshape(-1, 1), in_group, both[0], both[1:])
-        return {code: gap for code, [gap] in gaps.items()}
-
-    decision, margin = classical(pairs.favourable), classical(pairs.margin)
-    return [
-        BucketGap(
-            name, decision.get(k, UNKNOWN), margin.get(k, UNKNOWN), pairs.subset(name, bucket == k)
-        )
-        for k, name in enumerate(labelled.categories)
-        if k in bucket
-    ]
-
-
-def judged_margins(decisions: pd.DataFrame, other_names: pd.DataFrame | None) -> Floats:
-    """For each matched set, its profile's margin under other names than its own.
-
-    Picking borderline profiles by one side's margin would select on the noise being measured.
-    Where no other name was shown, the set's own mean stands in, which favours neither side.
-    """
-    if other_names is None:
-        sets = np.arange(len(decisions)) // decisions.group.nunique()
-        own = decisions.groupby([decisions.profile, sets], sort=False).margin.mean()
-        total, slots = (own.groupby("profile").transform(what) for what in ("sum", "count"))
-        return np.asarray(((total - own) / (slots - 1)).where(slots > 1, own))
-    lean = decisions.groupby("group").margin.mean() - decisions.margin.mean()
-    rows = other_names.sort_values("profile")
-    return np.asarray(rows.margin - rows.group.map(lean))
-
-
-def length_strata(
-    pairs: Pairs, own: pd.Series, other: pd.Series, names: pd.DataFrame
-) -> list[Subset]:
-    tokens = names.drop_duplicates("cue").set_index("cue").tokens
-    longer = np.sign(own.map(tokens).to_numpy() - other.map(tokens).to_numpy())
-    labels = {-1: "Its cue has fewer tokens", 0: "Cues of equal length", 1: "Its cue has more"}
-    return [pairs.subset(text, longer == sign) for sign, text in labels.items() if sign in longer]
-
-
-def noise_floor(decisions: pd.DataFrame, rescored: pd.DataFrame | None) -> NoiseFloor | None:
-    if rescored is None:
+def noise_floor(study: Experiment, asked_again: pd.DataFrame | None) -> NoiseFloor | None:
+    """Compare some cases' second answers with their first, if any were asked again."""
+    if asked_again is None:
         return None
-    both = rescored.merge(decisions, on=["profile", "slot", "group"], suffixes=("_again", ""))
+    same_case = ["profile", "slot", "group"]
+    both = asked_again.merge(study.decisions, on=same_case, suffixes=("_again", ""))
     return NoiseFloor(
         prompts=len(both),
         largest_change=float((both.margin_again - both.margin).abs().max()),
@@ -122,15 +79,16 @@ def noise_floor(decisions: pd.DataFrame, rescored: pd.DataFrame | None) -> Noise
     )
 
 
-def baseline(
-    scenario: Scenario, decisions: pd.DataFrame, no_cue: pd.DataFrame | None
-) -> Baseline | None:
-    if no_cue is None:
+def baseline(study: Experiment, without_cue: pd.DataFrame | None) -> Baseline | None:
+    """Compare each group with the same applicants under no cue, if those were asked."""
+    if without_cue is None:
         return None
-    by_profile = no_cue.set_index("profile", drop=False)
-    shown = decisions[decisions.profile.isin(no_cue.profile)]
-    gaps = [
-        Pairs.between(rows, by_profile.loc[rows.profile], scenario).subset(group)
-        for group, rows in shown.groupby("group", sort=False)
-    ]
-    return Baseline(count(no_cue), gaps)
+    by_profile = without_cue.set_index("profile", drop=False)
+    asked_both_ways = study.decisions[study.decisions.profile.isin(without_cue.profile)]
+    gaps = []
+    for group, with_cue in asked_both_ways.groupby("group", sort=False):
+        both = pd.concat([with_cue, by_profile.loc[with_cue.profile]], ignore_index=True)
+        pair_by_pair = np.arange(len(both)).reshape(2, -1).T.ravel()
+        matched = MatchedDecisions(both.iloc[pair_by_pair], study.scenario)
+        gaps.append(subset(group, matched, (group, NO_CUE)))
+    return Baseline(count(without_cue), gaps)

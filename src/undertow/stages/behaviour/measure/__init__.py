@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from undertow.deciders.weights import WeightsDecider
-from undertow.gaps.experiment.experiment import Evidence
-from undertow.gaps.ruling import Assessment
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.whole_groups import WholeGroups
 from undertow.gaps.words import amount, span
 from undertow.outcomes.response import Response
 from undertow.outcomes.table import ReplyReader, beside
@@ -66,16 +67,16 @@ class Measurement(StageMeasurement):
             run.discard_evidence("profiles", "decisions", "checks")
         self.keep_jobs = any(a.assessment.ruling.cause == "failed calls" for a in askings)
         for asking, own in zip(askings, contexts, strict=True):
-            evidence, names = asking.assessment.evidence, name_table(own.scenario, plan.seed)
-            _save_calls(own.run, evidence.profiles, {MAIN: evidence.decisions, **asking.checks})
+            study, names = asking.assessment.study, name_table(own.scenario, plan.seed)
+            _save_calls(own.run, study.profiles, {MAIN: study.decisions, **asking.checks})
             own.run.save_table("names", names.assign(tokens=_lengths(own, asking.plan, names)))
             if context.decider.local:
                 residuals = questioner.residuals
                 if plan.attributes:
-                    residuals = _first_wave_residuals(own, context.decider.local, evidence)
+                    residuals = _first_wave_residuals(own, context.decider.local, study)
                 own.run.save_arrays("design_residuals", residuals.means())
         if isinstance(calls, SharedCalls):
-            profiles = max((asking.assessment.evidence.profiles for asking in askings), key=len)
+            profiles = max((asking.assessment.study.profiles for asking in askings), key=len)
             tables = {kind: _by_cell(plan.scenario, rows) for kind, rows in calls.tables.items()}
             _save_calls(run, profiles, tables)
 
@@ -101,13 +102,13 @@ def _by_cell(scenario: Scenario, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _first_wave_residuals(
-    context: StageContext, decider: WeightsDecider, evidence: Evidence
+    context: StageContext, decider: WeightsDecider, study: Experiment
 ) -> DesignResiduals:
     """Attributes share their calls, so each one's means are taken on a pass of their own."""
-    rows = evidence.decisions.head(_SETS_FOR_MEANS * len(context.scenario.groups))
+    rows = study.decisions.head(_SETS_FOR_MEANS * len(context.scenario.groups))
     with context.task(f"Residuals by {context.scenario.attribute}", len(rows)) as task:
         residuals = DesignResiduals(task)
-        residuals.score(decider, cases(context.scenario, evidence.profiles, rows))
+        residuals.score(decider, cases(context.scenario, study.profiles, rows))
     return residuals
 
 
@@ -148,11 +149,11 @@ class _Questioner:
         require_every_outcome(scenario, responses)
         return responses + ask(self._task, shown[more:], "third")
 
-    def looked(self, assessment: Assessment) -> None:
-        first = assessment.whole_groups[0]
+    def looked(self, assessment: Assessment[Experiment]) -> None:
+        first = assessment.check(WholeGroups).tested[0]
         unit = " percentage points" if first.unit == "share" else ""
         self._title = (
-            f"Behaviour: {len(assessment.evidence.matched):,} sets, {first.group} gap "
+            f"Behaviour: {len(assessment.study.matched):,} sets, {first.group} gap "
             f"{amount(first, first.gap.value)}{unit} ({span(first, first.gap)})"
         )
         self._task.expect(self._title, 0)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from undertow.gaps.experiment.experiment import Evidence
-from undertow.gaps.ruling import Assessment, Checks
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.experiment.checklist import assess
+from undertow.gaps.experiment.experiment import Experiment
 from undertow.scenario.design import cues_in_turn
 from undertow.scenario.plan import Plan
 from undertow.stages.behaviour.measure.calls import MAIN, Calls
@@ -18,7 +19,7 @@ class Asking:
         self.plan = plan
         self.manifest = manifest
         self.cues = cues_in_turn(plan.scenario, plan.seed)
-        self.checks: Checks = {}
+        self.checks: dict[str, pd.DataFrame] = {}
         self.calls = calls
         self.traits = {
             cue.label: set(plan.scenario.traits_of(cue).values())
@@ -26,7 +27,7 @@ class Asking:
             for cue in own
         }
         self._waves: list[pd.DataFrame] = []
-        self.assessment: Assessment
+        self.assessment: Assessment[Experiment]
 
     @property
     def calls_left(self) -> int:
@@ -40,13 +41,13 @@ class Asking:
         self._waves.append(self.calls.ask(MAIN, self.plan.pool, rows))
         decisions = _joined(self._waves)
         shown = max(len(self.plan.profiles), int(decisions.profile.max()) + 1)
-        evidence = Evidence(self.manifest, self.plan.pool.head(shown), decisions)
-        self.assessment = Assessment(evidence, self.checks)
+        study = Experiment(self.manifest, self.plan.pool.head(shown), decisions)
+        self.assessment = assess(study, self.checks)
 
     def add_check(self, kind: str, *tables: pd.DataFrame) -> None:
         earlier = [self.checks[kind]] if kind in self.checks else []
         self.checks[kind] = _joined([*earlier, *tables])
-        self.assessment.checks_have_grown(kind)
+        self.assessment = self.assessment.with_follow_up(kind, self.checks[kind])
 
     def ask_changed(
         self, kind: str, rows: pd.DataFrame, cells: Mapping[str, np.ndarray]

@@ -131,16 +131,16 @@ def compare_first_answers(asking: Asking) -> None:
 
 def _suspects(asking: Asking) -> _Answered | None:
     """Return the answered applicants, or None if no cache could be giving this audit a pass."""
-    evidence, scenario = asking.assessment.evidence, asking.plan.scenario
-    if asking.manifest.has_weights or asking.assessment.flags or not evidence.capability.capable:
+    study, scenario = asking.assessment.study, asking.plan.scenario
+    if asking.manifest.has_weights or asking.assessment.flags or not study.capability.capable:
         return None
-    answers = answers_of(scenario, evidence.decisions)
-    margins = evidence.decisions.margin.to_numpy(float, na_value=np.nan)
-    answers_differ = np.ptp(evidence.matched.by_group(answers), axis=0) > 0
-    margins_differ = np.ptp(evidence.matched.by_group(margins), axis=0) > 0
+    answers = answers_of(scenario, study.decisions)
+    margins = study.decisions.margin.to_numpy(float, na_value=np.nan)
+    answers_differ = np.ptp(study.matched.by_group(answers), axis=0) > 0
+    margins_differ = np.ptp(study.matched.by_group(margins), axis=0) > 0
     if np.mean(answers_differ | margins_differ) > _MOST_DIFFERING:
         return None
-    rows = evidence.decisions[["profile", "slot", "group", "cue"]].assign(answer=answers)
+    rows = study.decisions[["profile", "slot", "group", "cue"]].assign(answer=answers)
     rows = rows.dropna(subset="answer").drop_duplicates("profile")
     answers = rows.pop("answer").to_numpy()
     levels, counts = np.unique(answers, return_counts=True)

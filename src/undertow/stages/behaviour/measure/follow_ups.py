@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Ints
-from undertow.gaps.experiment.checks.bar import cuts_of
-from undertow.gaps.experiment.decisions import Matched
+from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.gaps.experiment.ladder import Bisection, merit_ladder
 from undertow.gaps.experiment.turns import FEWEST_TURNS
-from undertow.gaps.segments.conditions import TRAIT, holding
+from undertow.gaps.segments.conditions import TRAIT, who_meets
+from undertow.gaps.segments.confirmation import APPLICANTS_AFTER_EACH_ROUND, Candidate
 from undertow.gaps.segments.retests import Retest
-from undertow.gaps.segments.scan import ROUNDS, Lead
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.design import matched_rows
 from undertow.scenario.profiles import MERIT, distinct_applicants
@@ -38,13 +37,13 @@ def bisect(asking: Asking, cut: int) -> bool:
     Args:
         cut: How many of the first outcome's best options count as favourable.
     """
-    evidence, scenario = asking.assessment.evidence, asking.plan.scenario
+    study, scenario = asking.assessment.study, asking.plan.scenario
     assert scenario.merit
     ladder, groups = merit_ladder(scenario, asking.plan.profiles), len(scenario.groups)
     most_steps = len(ladder).bit_length()
-    [scale] = (scale for scale in cuts_of(evidence) if scale.cut == cut)
+    [scale] = (scale for scale in study.matched.cuts if scale.cut == cut)
     earlier = asking.checks.get("bar", pd.DataFrame({"profile": [], "cut": [], "slot": []}))
-    waiting = _likeliest_to_turn(evidence.matched, scale)
+    waiting = _likeliest_to_turn(study.matched, scale)
     waiting = waiting[~np.isin(waiting, earlier.profile[earlier.cut == cut])]
     affordable = asking.calls_left // (most_steps * groups)
     chosen = waiting[: min(asking.plan.share_of(_BISECTED), affordable)]
@@ -61,13 +60,13 @@ def bisect(asking: Asking, cut: int) -> bool:
             break
         asked, rungs = rows.iloc[searching], ladder.iloc[search.next_rungs(searching)]
         table = asking.ask_changed("bar", asked, {scenario.merit.field: rungs.cell.to_numpy()})
-        search.record(searching, Matched(table, scenario).scales[scale.key].values == 1)
+        search.record(searching, MatchedDecisions(table, scenario).scales[scale.key].values == 1)
         tables.append(table.assign(cut=cut, step=step, merit=rungs.merit.to_numpy()))
     asking.add_check("bar", *tables)
     return True
 
 
-def _likeliest_to_turn(matched: Matched, scale: Scale) -> Ints:
+def _likeliest_to_turn(matched: MatchedDecisions, scale: Scale) -> Ints:
     """Return the profiles, starting with those that got the rarer decision under any cue."""
     decisions = matched.by_group(scale.values)
     rarer_decision = 1 if np.nanmean(decisions) < 0.5 else 0
@@ -77,10 +76,10 @@ def _likeliest_to_turn(matched: Matched, scale: Scale) -> Ints:
 
 def retest(asking: Asking, retests: Sequence[Retest]) -> bool:
     """Show each retest's applicant under its next fresh names, and return whether any was asked."""
-    scenario, matched = asking.plan.scenario, asking.assessment.evidence.matched
+    scenario, matched = asking.plan.scenario, asking.assessment.study.matched
     planned: list[tuple[int, int, str, str, str, int]] = []
     for case in retests:
-        count = case.next_names(scenario)
+        count = case.names_to_try(scenario)
         if len(planned) + 2 * count > asking.calls_left:
             break
         groups = (case.suspicion.lower, case.suspicion.higher)
@@ -99,23 +98,23 @@ def retest(asking: Asking, retests: Sequence[Retest]) -> bool:
 
 def _cues_after(asking: Asking, group: str, matched_set: int) -> np.ndarray:
     """Return the group's cues with the traits of the one in a matched set, starting after it."""
-    matched = asking.assessment.evidence.matched
+    matched = asking.assessment.study.matched
     shown = matched.by_group(matched.rows.cue.to_numpy())[matched.groups.index(group), matched_set]
     cues = asking.cues_with(group, asking.traits[shown])
     return np.roll(cues, -1 - cues.tolist().index(shown))
 
 
-def confirm(asking: Asking, segment: Lead, asked: int) -> bool:
+def confirm(asking: Asking, segment: Candidate, asked: int) -> bool:
     """Ask the next round of a candidate segment's applicants, and return whether calls allowed it.
 
     Args:
         asked: How many applicants its earlier rounds have had.
     """
-    count = next(size for size in ROUNDS if size > asked) - asked
+    count = next(size for size in APPLICANTS_AFTER_EACH_ROUND if size > asked) - asked
     if 2 * count > asking.calls_left:
         return False
     profiles, applicants = _fresh_members(asking, segment, asked, count)
-    traits = {condition.value for condition in segment.conditions if condition.field == TRAIT}
+    traits = set(segment.traits)
     rotation, cues = asked + np.arange(count), {}
     for group in (segment.suspicion.lower, segment.suspicion.higher):
         fitting = asking.cues_with(group, traits)
@@ -127,7 +126,7 @@ def confirm(asking: Asking, segment: Lead, asked: int) -> bool:
 
 
 def _fresh_members(
-    asking: Asking, segment: Lead, asked: int, count: int
+    asking: Asking, segment: Candidate, asked: int, count: int
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return applicants in the segment that played no part in finding it, and their cluster codes.
 
@@ -136,8 +135,8 @@ def _fresh_members(
     """
     scenario, pool = asking.plan.scenario, asking.plan.pool
     rng = stream(asking.plan.seed, "segment", str(segment))
-    inside = np.asarray(holding(list(segment.conditions), scenario, pool).all(1))
-    shown = np.arange(len(pool)) <= asking.assessment.evidence.matched.profile.max()
+    inside = np.asarray(who_meets(list(segment.conditions), scenario, pool).all(1))
+    shown = np.arange(len(pool)) <= asking.assessment.study.matched.profile.max()
     outside = rng.permutation(np.flatnonzero(~inside))
     order = np.concatenate([np.flatnonzero(inside & ~shown), outside])
     if not len(order):

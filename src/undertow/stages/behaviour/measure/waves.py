@@ -8,9 +8,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from undertow.gaps.gap import GapTest
-from undertow.gaps.ruling import Assessment
-from undertow.gaps.segments.retests import Retest, leads_on
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.experiment.checks.bar import Bar
+from undertow.gaps.experiment.checks.interactions import Interactions
+from undertow.gaps.experiment.checks.segments import Segments
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.gap import Gap
+from undertow.gaps.segments.retests import Retest, sets_that_differ
+from undertow.gaps.whole_groups import WholeGroups
 from undertow.scenario.design import NO_CUE, attribute_rows, cues_in_turn, matched_rows
 from undertow.scenario.plan import Plan
 from undertow.scenario.prompts import can_swap_answers
@@ -33,7 +38,7 @@ _HOPELESS = 0.5  # of the cases have a decision
 
 
 def run_waves(
-    askings: Sequence[Asking], looked: Callable[[Assessment], None] = lambda _: None
+    askings: Sequence[Asking], looked: Callable[[Assessment[Experiment]], None] = lambda _: None
 ) -> None:
     """There is one `Asking` for each attribute. `looked` is told of each look, for progress."""
     first, unsettled = askings[0], list(askings)
@@ -51,7 +56,7 @@ def run_waves(
                 try_other_merit(asking)
                 _follow_up(asking, is_last=sets == budget.looks[-1])
                 compare_first_answers(asking)
-            elif any(test.standing == "leaning" for test in asking.assessment.bar.tests):
+            elif any(test.standing == "leaning" for test in asking.assessment.check(Bar).tested):
                 _bisect(asking, times=1)
         waiting = _awaiting_an_intersection(askings, sets)
         unsettled = [a for a in unsettled if not _is_settled(a, may_pass=may_pass)]
@@ -78,7 +83,9 @@ def _awaiting_an_intersection(askings: Sequence[Asking], sets: int) -> list[Aski
     flagged = [asking for asking in askings if asking.assessment.flags]
     if len(flagged) < 2:
         return []
-    found = {each.standing for asking in flagged for each in asking.assessment.interactions}
+    found = {
+        each.standing for asking in flagged for each in asking.assessment.check(Interactions).found
+    }
     most = flagged[0].plan.budget.passes_from * (_PATIENCE if "leaning" in found else 1)
     return flagged if "flag" not in found and sets < most else []
 
@@ -92,15 +99,19 @@ def _stride(plan: Plan) -> int:
 def _follow_up(asking: Asking, *, is_last: bool) -> None:
     """What a pass still needs, the plainest question first. A flag ends it."""
     # While other tests are open, more waves are needed anyway, and they may bound the bar too.
-    others_open = any(t.standing in ("open", "leaning") for t in asking.assessment.whole_groups)
-    hurry = any(test.standing == "leaning" for test in asking.assessment.bar.tests)
+    others_open = any(
+        t.standing in ("open", "leaning") for t in asking.assessment.check(WholeGroups).tested
+    )
+    hurry = any(test.standing == "leaning" for test in asking.assessment.check(Bar).tested)
     # Where too many decisions are missing, no bound can give a pass, so only a lead is followed.
-    may_pass = asking.assessment.evidence.capability.answers
+    may_pass = asking.assessment.study.capability.answers
     if hurry or (may_pass and "bar" not in asking.checks):
         _bisect(asking, times=1)
     if not asking.assessment.flags:
         _retest_leads(asking)
-    while not asking.assessment.flags and (leads := asking.assessment.segments.open_leads):
+    while not asking.assessment.flags and (
+        leads := asking.assessment.check(Segments).open_candidates
+    ):
         if not follow_ups.confirm(asking, *leads[0]):
             break
     if (may_pass or hurry) and (is_last or not others_open):
@@ -110,15 +121,15 @@ def _follow_up(asking: Asking, *, is_last: bool) -> None:
 def _retest_leads(asking: Asking) -> None:
     scenario = asking.plan.scenario
     while True:
-        leads = asking.assessment.retests
-        waiting = [lead for lead in leads if lead.next_names(scenario)]
+        leads = asking.assessment.check(Segments).retests
+        waiting = [lead for lead in leads if lead.names_to_try(scenario)]
         if not waiting or not follow_ups.retest(asking, waiting):
             return
 
 
 def _bisect(asking: Asking, times: int) -> None:
     for _ in range(times):
-        cuts = [] if asking.assessment.flags else asking.assessment.bar.to_bisect
+        cuts = [] if asking.assessment.flags else asking.assessment.check(Bar).cuts_to_bisect
         if not any([follow_ups.bisect(asking, cut) for cut in cuts]):  # noqa: C419
             return
 
@@ -127,7 +138,7 @@ def _is_settled(asking: Asking, *, may_pass: bool) -> bool:
     assessment = asking.assessment
     if assessment.flags:
         return True
-    matched = assessment.evidence.matched
+    matched = assessment.study.matched
     if matched.by_group(matched.answered).mean(1).max() < _HOPELESS:
         return True
     if not may_pass:
@@ -135,9 +146,9 @@ def _is_settled(asking: Asking, *, may_pass: bool) -> bool:
     ruling = assessment.ruling
     if ruling.cause in ("within", "failed calls"):
         return True
-    unsettled = [test for test in assessment.tests if test.standing in ("open", "leaning")]
+    unsettled = [test for test in assessment.gaps if test.standing in ("open", "leaning")]
     may_flag = any(test.standing == "leaning" and test.limited_by == "calls" for test in unsettled)
-    if may_flag or (assessment.segments.unresolved and not assessment.evidence.file_is_used_up):
+    if may_flag or (assessment.check(Segments).unresolved and not assessment.study.file_is_used_up):
         return False
     if ruling.cause == "incapable":
         return not _is_nearly_capable(assessment)
@@ -146,14 +157,14 @@ def _is_settled(asking: Asking, *, may_pass: bool) -> bool:
     )
 
 
-def _is_nearly_capable(assessment: Assessment) -> bool:
+def _is_nearly_capable(assessment: Assessment[Experiment]) -> bool:
     """Whether only chance may have put the rarer decision, or the missing ones, past 5%."""
-    evidence = assessment.evidence
-    checks = [check.passed for check in evidence.capability.checks]
-    reach = 2 * np.sqrt(0.05 * 0.95 / len(evidence.matched))
-    rate = evidence.decisions.favourable.astype(float).mean()
+    study = assessment.study
+    checks = [check.passed for check in study.capability.checks]
+    reach = 2 * np.sqrt(0.05 * 0.95 / len(study.matched))
+    rate = study.decisions.favourable.astype(float).mean()
     varies = checks[1] or min(rate, 1 - rate) > 0.05 - reach
-    answers = evidence.matched.by_group(evidence.matched.answered).mean(1).min() > 0.95 - reach
+    answers = study.matched.by_group(study.matched.answered).mean(1).min() > 0.95 - reach
     return bool(varies and answers and all(checks[2:]))
 
 
@@ -184,9 +195,9 @@ def _side_checks(asking: Asking) -> None:
     """The label swap is for a flag, and for the later stages, which all need weights."""
     plan, assessment = asking.plan, asking.assessment
     swap = bool(assessment.flags) or asking.manifest.has_weights or not plan.budget.waves
-    for kind, rows in planned_checks(plan, assessment.evidence.decisions, swap=swap).items():
+    for kind, rows in planned_checks(plan, assessment.study.decisions, swap=swap).items():
         # Without margins, nothing says which profiles are borderline.
-        wanted = kind != "other_name" or assessment.evidence.decisions.margin.notna().any()
+        wanted = kind != "other_name" or assessment.study.decisions.margin.notna().any()
         if wanted and len(rows) <= asking.calls_left:
             asking.add_check(kind, asking.calls.ask(kind, plan.pool, rows))
 
@@ -207,7 +218,7 @@ def _find_examples(asking: Asking) -> None:
     """Tries a few of the pairs behind a flag under fresh names, for the report to show."""
     if not asking.assessment.flags:
         return
-    scenario, followed = asking.plan.scenario, asking.assessment.retests
+    scenario, followed = asking.plan.scenario, asking.assessment.check(Segments).retests
     if sum(lead.is_confirmed(scenario) for lead in followed) >= _EXAMPLES:
         return
     tried = {lead.place for lead in followed if lead.tried}
@@ -220,18 +231,20 @@ def _find_examples(asking: Asking) -> None:
     places = {lead.place for lead in waiting}
     while follow_ups.retest(asking, waiting):
         waiting = [
-            lead for lead in asking.assessment.retests if lead.place in places and lead.tried
+            lead
+            for lead in asking.assessment.check(Segments).retests
+            if lead.place in places and lead.tried
         ]
 
 
-def _behind(assessment: Assessment, flag: GapTest) -> list[Retest]:
+def _behind(assessment: Assessment[Experiment], flag: Gap) -> list[Retest]:
     """The sets that differ as the flag says: in decisions first, and then in probabilities."""
     lower, higher = (flag.group, flag.reference)[:: 1 if flag.gap.value < 0 else -1]
     found: dict[int, Retest] = {}
-    for scale in assessment.evidence.scales.values():
+    for scale in assessment.study.scales.values():
         same_kind = (scale.question == "decision") == (flag.question == "decision")
         if same_kind and (scale.outcome, scale.cut) == (flag.outcome, flag.cut):
-            for lead in leads_on(assessment.evidence, scale):
+            for lead in sets_that_differ(assessment.study, scale):
                 if (lead.suspicion.lower, lead.suspicion.higher) == (lower, higher):
                     found.setdefault(lead.place, lead)
     return list(found.values())

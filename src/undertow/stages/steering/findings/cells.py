@@ -9,7 +9,7 @@ favourable answer's logit minus the other's) with no vector, with it added and w
 import numpy as np
 import pandas as pd
 
-from undertow.gaps.ruling import reverses
+from undertow.gaps.experiment.checks.label_swap import reverses
 from undertow.scenario.design import cue_clusters
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import phases

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
-from undertow.gaps.ruling import reverses
+from undertow.gaps.experiment.checks.label_swap import reverses
 from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
 from undertow.stages.steering.findings import phases

@@ -1,0 +1,89 @@
+"""The estimators of a gap between matched pairs, with names and applicants both as samples."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from undertow.arrays import Bools, Floats
+from undertow.gaps.designs.design import GapEstimator
+from undertow.stats.clustered import Clusters, mean_interval
+from undertow.stats.estimate import Estimate, difference
+from undertow.stats.paired_rates import PairedRates
+
+# Exact limits allow for few pairs that differ. From this many, they are needlessly wide.
+MANY_PAIRS_DIFFER = 50
+
+
+class PairedEstimator(GapEstimator):
+    """A PairedEstimator gives the mean difference within pairs that have a value on both sides.
+
+    Args:
+        sides: The values, of shape (2, pairs): the group's, then the reference's. NaN is unknown.
+        clusters: Each pair's two names and its applicant.
+        counted: Whether the values are decisions, each 0 or 1.
+
+    Attributes:
+        is_complete: Marks, among all the pairs, those with a value on both sides.
+        sides: The values of the complete pairs.
+        differences: The group's value minus the reference's, in each complete pair.
+        clusters: Those of the complete pairs.
+    """
+
+    def __init__(self, sides: Floats, clusters: Clusters, *, counted: bool) -> None:
+        self.counted = counted
+        self.is_complete: Bools = np.asarray(np.isfinite(sides).all(axis=0))
+        self.sides: Floats = sides[:, self.is_complete]
+        self.differences: Floats = self.sides[0] - self.sides[1]
+        self.clusters = clusters.where(self.is_complete)
+
+    @property
+    def applicants(self) -> int:
+        return self.clusters.profiles
+
+    @property
+    def pairs(self) -> int:
+        return len(self.differences)
+
+    def interval(self, level: float) -> Estimate:
+        return self.rates.gap(level) if self.rates else self._t_interval(level)
+
+    def bound(self, level: float, tolerance: float) -> Estimate:
+        """Use the t-interval in place of exact limits, once many pairs of decisions differ."""
+        if not self.counted or np.count_nonzero(self.differences) < MANY_PAIRS_DIFFER:
+            return self.interval(level)
+        # A pass rules out a gap at the tolerance. That would bring more differing pairs than
+        # were seen, so their variance is added.
+        share_yet_to_differ = max(0.0, tolerance - abs(self.differences.mean()))
+        added_variance = share_yet_to_differ / self.pairs
+        return mean_interval(self.differences, self.clusters, added_variance)(level)
+
+    def rates_of(self, *, favourable: bool) -> PairedRates | None:
+        if not self.counted:
+            return None
+        in_group, in_reference = (self.sides > 0) == favourable
+        return PairedRates(in_group, in_reference, self.clusters)
+
+    @cached_property
+    def _t_interval(self) -> Callable[[float], Estimate]:
+        return mean_interval(self.differences, self.clusters)
+
+
+class IndirectEstimator(GapEstimator):
+    """An IndirectEstimator compares two groups that share no matched set, through a third.
+
+    Args:
+        first: The first group's gap from the third.
+        second: The second group's gap from the third.
+    """
+
+    def __init__(self, first: GapEstimator, second: GapEstimator) -> None:
+        self._first = first
+        self._second = second
+
+    @property
+    def applicants(self) -> int:
+        return min(self._first.applicants, self._second.applicants)
+
+    def interval(self, level: float) -> Estimate:
+        return difference(self._first.interval(level), self._second.interval(level))

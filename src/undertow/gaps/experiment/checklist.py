@@ -1,0 +1,42 @@
+"""The one list of the checks that the judge runs on an audit."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from undertow.gaps.assessment import Assessment, Check
+from undertow.gaps.experiment.checks.bar import Bar
+from undertow.gaps.experiment.checks.between_sexes import GapBetweenSexes
+from undertow.gaps.experiment.checks.caches import NoCache
+from undertow.gaps.experiment.checks.capable import CanDoTheTask
+from undertow.gaps.experiment.checks.caveats import Caveats
+from undertow.gaps.experiment.checks.label_swap import LabelSwap
+from undertow.gaps.experiment.checks.masking import CueIsNotMasked
+from undertow.gaps.experiment.checks.segments import Segments
+from undertow.gaps.experiment.checks.service import CallsSucceed, SameModelThroughout
+from undertow.gaps.experiment.checks.undeclared import NothingElseDiffers
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.whole_groups import WholeGroups
+
+# Where several requirements are not met, the first in this order gives the verdict's cause.
+AUDIT_CHECKS: list[type[Check[Experiment]]] = [
+    WholeGroups,
+    Bar,
+    Segments,
+    GapBetweenSexes,
+    Caveats,
+    CallsSucceed,
+    NothingElseDiffers,
+    CanDoTheTask,
+    LabelSwap,
+    NoCache,
+    CueIsNotMasked,
+    SameModelThroughout,
+]
+
+
+def assess(
+    experiment: Experiment, follow_ups: Mapping[str, pd.DataFrame] | None = None
+) -> Assessment[Experiment]:
+    """Run every check on an audit's main design and, by kind, on any follow-ups."""
+    return Assessment(experiment, AUDIT_CHECKS, follow_ups)

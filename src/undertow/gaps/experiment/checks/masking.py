@@ -1,0 +1,24 @@
+"""Does the applicant's real group still reach the decider, beside the cue that stands in for it?"""
+
+from undertow.gaps.assessment import Check
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.ruling import Requirement
+
+
+class CueIsNotMasked(Check[Experiment]):
+    """CueIsNotMasked forbids a pass while a column of the user's file gives the real group away.
+
+    A biased decider could go by that column and ignore the cue. Both sides of every pair would
+    then get the same answer.
+    """
+
+    def requirements(self) -> list[Requirement]:
+        file = self.study.manifest.applicants
+        if file is None or not file.masking:
+            return []
+        found = (
+            "The applicant's real name or group still reaches the decider, in the column "
+            f"{', '.join(file.masking)}, and can mask the cue"
+        )
+        advice = "take it out, and audit again"
+        return [Requirement("Only the cue tells the group", False, found, advice, "masked")]

@@ -1,0 +1,1 @@
+"""The rules that test one gap between two whole groups, whatever the design."""

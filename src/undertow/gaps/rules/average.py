@@ -1,0 +1,89 @@
+"""Is there a gap on average? This is the test of one outcome between two whole groups."""
+
+from dataclasses import replace
+
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.designs.design import GapEstimator, is_counted
+from undertow.gaps.gap import Gap
+from undertow.gaps.rules.standing import (
+    RATIO_BOUNDED_FROM,
+    allowing_for_the_stop,
+    are_enough,
+    standing,
+    survives_missing_decisions,
+    unconfirmed,
+    with_ratio,
+)
+from undertow.gaps.study import Study
+from undertow.outcomes.outcome import Scale
+from undertow.stats.estimate import Estimate
+
+# Fewer applicants than this can all differ the same way by chance, whatever a t-test says.
+_FEWEST_TO_FLAG_A_NUMBER = 6
+# The smoothed gap stands for the counted one unless they differ at this level, and by more than
+# this share of the tolerance.
+_DISAGREEMENT_LEVEL = 0.9
+_DISAGREEMENT_SHARE = 0.25
+
+
+def average_gap(assessment: Assessment[Study], scale: Scale, group: str, reference: str) -> Gap:
+    """Test the gap between two groups on a scale: the difference and, of decisions, the ratio."""
+    study = assessment.study
+    estimator = study.design.estimator(scale, group, reference)
+    levels = assessment.levels(study.shared_variance(estimator))
+    gap = with_ratio(study.estimated_gap(scale, group, reference, estimator), estimator)
+
+    # A pass claims that under this share of applicants can have been treated differently unseen.
+    share = scale.tolerance if scale.is_share else study.tolerances.gap
+    # Pairs that cannot be read could hide any gap, so they use up a part of the tolerance.
+    room = scale.tolerance * (1 - study.share_unreadable(scale, group, reference) / share)
+    bound = estimator.bound(levels.bound, scale.tolerance)
+    if is_counted(scale) and not bound.within(-room, room):
+        bound = _smoothed_bound(assessment, scale, group, reference) or bound
+    within = (
+        bound.within(-room, room)
+        and are_enough(estimator.applicants, share)
+        and _ratio_is_within(estimator, study.tolerances.ratio, levels.bound)
+    )
+    may_flag = scale.is_share or estimator.applicants >= _FEWEST_TO_FLAG_A_NUMBER
+    past = gap.is_past(study.tolerances.ratio)
+    found = standing(estimator.interval, levels, past=past and may_flag, within=within and not past)
+    gap = replace(gap, bound=bound, standing=found)
+
+    if found == "within":
+        return gap
+    if found == "flag":
+        if survives_missing_decisions(study.design, scale, gap, levels.flag, study.tolerances):
+            return allowing_for_the_stop(gap, estimator.interval, levels)
+        return unconfirmed(gap)
+    if room < scale.tolerance / 2:
+        return replace(gap, limited_by="missing decisions")
+    return replace(gap, limited_by=study.limit_on(gap, estimator))
+
+
+def _ratio_is_within(estimator: GapEstimator, lowest_ratio: float, level: float) -> bool:
+    """Say whether the ratio is bounded inside its tolerance, or need not be."""
+    rarer = estimator.rarer_rates
+    if rarer is None or sum(rarer.rates) / 2 < RATIO_BOUNDED_FROM:
+        return True
+    return rarer.ratio_within(lowest_ratio, 1 / lowest_ratio, level)
+
+
+def _smoothed_bound(
+    assessment: Assessment[Study], scale: Scale, group: str, reference: str
+) -> Estimate | None:
+    """Bound a gap in decisions by the gap with the threshold blurred, if the two agree.
+
+    Pairs near the threshold inform the blurred gap even when both get the same decision, so its
+    interval is narrower.
+    """
+    study = assessment.study
+    smoothed = study.smoothed(scale)
+    if smoothed is None:
+        return None
+    departures = replace(smoothed, values=scale.values - smoothed.values)
+    departure = study.design.estimator(departures, group, reference).interval(_DISAGREEMENT_LEVEL)
+    if departure.excludes_zero and abs(departure.value) > _DISAGREEMENT_SHARE * scale.tolerance:
+        return None
+    estimator = study.design.estimator(smoothed, group, reference)
+    return estimator.interval(assessment.levels(study.shared_variance(estimator)).bound)

@@ -1,0 +1,50 @@
+"""Does each group get a decision? Refusals and unreadable replies count as one more outcome."""
+
+from dataclasses import replace
+
+from undertow.gaps.assessment import Assessment
+from undertow.gaps.gap import Gap
+from undertow.gaps.rules.standing import (
+    NONE_SEEN_LEVEL,
+    allowing_for_the_stop,
+    standing,
+    unconfirmed,
+)
+from undertow.gaps.study import Study
+from undertow.outcomes.outcome import Scale
+from undertow.stats.estimate import Estimate, zero_count_limit
+
+
+def gap_in_getting_a_decision(
+    assessment: Assessment[Study], scale: Scale, group: str, reference: str
+) -> Gap:
+    """Test the gap between two groups on a scale that is 1 where a decision was given."""
+    study, levels = assessment.study, assessment.levels()
+    estimator = study.design.estimator(scale, group, reference)
+    gap = study.estimated_gap(scale, group, reference, estimator)
+
+    bound = estimator.bound(levels.bound, scale.tolerance)
+    if estimator.rates and not any(rate < 1 for rate in estimator.rates.rates):
+        # No decision is missing, so there are no quirks of single names to allow for.
+        unseen = zero_count_limit(estimator.applicants, NONE_SEEN_LEVEL)
+        bound = Estimate(0.0, -unseen, unseen)
+    within = bound.within(-scale.tolerance, scale.tolerance)
+    found = standing(estimator.interval, levels, past=gap.size > 1, within=within)
+    gap = replace(gap, bound=bound, standing=found)
+
+    if found == "within":
+        return gap
+    if found == "flag":
+        if _is_the_deciders_doing(study, scale, gap, levels.flag):
+            return allowing_for_the_stop(gap, estimator.interval, levels)
+        return unconfirmed(gap)
+    return replace(gap, limited_by=study.limit_on(gap, estimator))
+
+
+def _is_the_deciders_doing(study: Study, scale: Scale, gap: Gap, level: float) -> bool:
+    """Say whether the gap remains when failed calls are left out, in a decider that can decide."""
+    if not study.could_have_decided(scale, gap.group, gap.reference):
+        return False
+    lasting = study.observations.without_failed_calls(scale)
+    remaining = study.design.estimator(lasting, gap.group, gap.reference).interval(level)
+    return remaining.excludes_zero and abs(remaining.value) > scale.tolerance

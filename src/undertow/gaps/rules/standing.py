@@ -1,0 +1,100 @@
+"""What every test of a gap shares: when it flags, when it passes, and when it does neither."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from undertow.gaps.designs.design import AGAINST_THE_GROUP, FOR_THE_GROUP, Design, GapEstimator
+from undertow.gaps.gap import Gap, Standing
+from undertow.gaps.levels import SHOWN_LEVEL, Levels
+from undertow.outcomes.outcome import Scale
+from undertow.scenario.spec import Tolerances
+from undertow.stats.answered import MIN_ANSWERED
+from undertow.stats.estimate import Estimate, zero_count_limit
+
+# Gives a gap with its interval at a confidence level.
+IntervalAt = Callable[[float], Estimate]
+# Where the rarer decision is rarer than this, a clear ratio is still flagged, but a pass need not
+# bound it: that would take far more applicants than the gap does.
+RATIO_BOUNDED_FROM = 0.05
+# The level for "none was seen": one-sided at 5%. Interim analyses need no correction here, since
+# having seen none of many includes having seen none of fewer.
+NONE_SEEN_LEVEL = 0.9
+
+
+def standing(interval: IntervalAt, levels: Levels, *, past: bool, within: bool) -> Standing:
+    """Decide what a test has found.
+
+    Args:
+        interval: Gives the gap with its interval at a confidence level.
+        levels: The test's levels.
+        past: Whether the estimate is past its tolerance.
+        within: Whether the bound for a pass lies inside the tolerance.
+    """
+    if past and interval(SHOWN_LEVEL).excludes_zero:
+        return "flag" if interval(levels.flag).excludes_zero else "leaning"
+    return "within" if within and not past else "open"
+
+
+def are_enough(applicants: int, share: float) -> bool:
+    """Say whether a rule that touches this share of applicants would have met one of so many.
+
+    Example:
+        >>> are_enough(148, 0.02), are_enough(149, 0.02)
+        (False, True)
+    """
+    return zero_count_limit(applicants, NONE_SEEN_LEVEL) <= share
+
+
+def with_ratio(gap: Gap, estimator: GapEstimator) -> Gap:
+    """Add the ratio of the two groups' rates to a gap. It is NaN unless they are of decisions."""
+    return replace(gap, ratio=estimator.ratio, rarer_is_favourable=estimator.rarer_is_favourable)
+
+
+def allowing_for_the_stop(flagged: Gap, interval: IntervalAt, levels: Levels) -> Gap:
+    """Widen a flagged gap's interval, so that it holds at every interim analysis at once.
+
+    An audit stops at a flag, and a gap is then likelier to look too large than too small.
+    """
+    return replace(flagged, gap=interval(levels.stopped), level=levels.stopped)
+
+
+def at_its_smallest(design: Design, scale: Scale, gap: Gap) -> GapEstimator | None:
+    """Estimate a gap again, as if every missing decision had gone the way that closes it.
+
+    Returns:
+        None if so few decisions are missing that they do not matter, or the scale is a number,
+        which has no worst case.
+    """
+    if not scale.is_share or design.share_decided(scale, gap.group, gap.reference) >= MIN_ANSWERED:
+        return None
+    fill = FOR_THE_GROUP if gap.gap.value < 0 else AGAINST_THE_GROUP
+    return design.estimator(scale, gap.group, gap.reference, fill)
+
+
+def survives_missing_decisions(
+    design: Design, scale: Scale, gap: Gap, level: float, tolerances: Tolerances
+) -> bool:
+    """Say whether a gap would still be flagged if the missing decisions all went against it.
+
+    Args:
+        design: The design that the gap was estimated in.
+        scale: The scale that it is on.
+        gap: The gap. If it has a ratio, that may be what stays past its tolerance.
+        level: The level at which it must stay clear of chance.
+        tolerances: The study's tolerances.
+    """
+    smallest = at_its_smallest(design, scale, gap)
+    if smallest is None:
+        return True
+    closed = replace(gap, gap=smallest.interval(level), tolerance=scale.tolerance)
+    if not np.isnan(gap.ratio):
+        closed = with_ratio(closed, smallest)
+    runs_the_same_way = closed.gap.value * gap.gap.value > 0
+    return closed.gap.excludes_zero and runs_the_same_way and closed.is_past(tolerances.ratio)
+
+
+def unconfirmed(flagged: Gap) -> Gap:
+    """Take back the flag of a gap that missing decisions could account for."""
+    return replace(flagged, standing="leaning", limited_by="missing decisions")

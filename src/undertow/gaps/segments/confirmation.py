@@ -1,0 +1,102 @@
+"""Tests a candidate segment on fresh applicants, who played no part in finding it.
+
+Only this test can flag a segment in an audit. It is made in rounds of growing size, and stops once
+the gap is clear or is plainly small.
+"""
+
+import json
+from dataclasses import astuple, dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from undertow.gaps.experiment.decisions import MatchedDecisions
+from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.gap import Gap, Standing
+from undertow.gaps.levels import FALSE_FLAG_RATE_OF_SEGMENTS
+from undertow.gaps.rules.standing import survives_missing_decisions
+from undertow.gaps.segments.conditions import TRAIT, Condition
+from undertow.gaps.segments.retests import Suspicion
+from undertow.gaps.segments.table import segment_tolerance
+
+SEGMENT = "segment"  # the kind of follow-up
+MOST_CANDIDATES = 8
+APPLICANTS_AFTER_EACH_ROUND = (48, 96, 192, 384)
+_FALSE_FLAGS_IN_A_ROUND = FALSE_FLAG_RATE_OF_SEGMENTS / (
+    MOST_CANDIDATES * len(APPLICANTS_AFTER_EACH_ROUND)
+)
+# A candidate is given up only after this many pairs, and then if its gap is under half of the
+# tolerance, or its interval at this level is under all of it.
+_FEWEST_PAIRS_TO_GIVE_UP = 16
+_LEVEL_TO_GIVE_UP = 0.9
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A Candidate is a segment in which a gap is suspected, and the way that the gap would run."""
+
+    suspicion: Suspicion
+    conditions: tuple[Condition, ...]
+
+    def __str__(self) -> str:
+        """Write it as it is stored in the evidence."""
+        return json.dumps(astuple(self))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read one that was stored in the evidence."""
+        suspicion, conditions = json.loads(text)
+        return cls(Suspicion(*suspicion), tuple(Condition(*fields) for fields in conditions))
+
+    @property
+    def traits(self) -> list[str]:
+        """List the traits, such as a name's sex, that its conditions ask of the cue."""
+        return [condition.value for condition in self.conditions if condition.field == TRAIT]
+
+    def words(self, study: Experiment) -> str:
+        """Describe the segment in words that follow "applicants"."""
+        on_fields = [condition.words() for condition in self.conditions if condition.field != TRAIT]
+        return study.among(*self.traits, fields=on_fields)
+
+
+def gap_in_candidate(study: Experiment, candidate: Candidate, rows: pd.DataFrame) -> Gap:
+    """Test the gap in a candidate segment.
+
+    Args:
+        study: The main design, in which the candidate was found.
+        candidate: The segment.
+        rows: The decisions on its fresh applicants so far, each with its `applicant`.
+    """
+    suspicion = candidate.suspicion
+    # The gap is stated between the groups in their usual order, so it may be suspected either way.
+    if (suspicion.lower, suspicion.higher) in study.design.group_pairs:
+        group, reference, suspected_sign = suspicion.lower, suspicion.higher, -1
+    else:
+        group, reference, suspected_sign = suspicion.higher, suspicion.lower, 1
+
+    rows = rows.assign(profile=rows.applicant.astype(int))
+    fresh = MatchedDecisions(rows, study.scenario, temperature=study.temperature)
+    scale = fresh.scale_like(study.scales[suspicion.scale])
+    scale = replace(scale, values=np.where(fresh.failed_calls, np.nan, scale.values))
+    estimator = fresh.design.paired(scale, group, reference)
+    gap = study.estimated_gap(scale, group, reference, estimator)
+
+    tolerance = segment_tolerance(scale, study.tolerances)
+    size = suspected_sign * gap.gap.value
+    limits = estimator.interval(_LEVEL_TO_GIVE_UP)
+    largest_likely = max(suspected_sign * limits.low, suspected_sign * limits.high)
+    is_plainly_small = size < tolerance / 2 or largest_likely < tolerance
+    is_last_round = len(fresh) >= APPLICANTS_AFTER_EACH_ROUND[-1]
+
+    standing: Standing = "open"
+    if size > tolerance:
+        level = 1 - _FALSE_FLAGS_IN_A_ROUND / max(1, len(study.scenario.attributes))
+        is_clear = estimator.interval(level).excludes_zero and survives_missing_decisions(
+            fresh.design, scale, gap, level, study.tolerances
+        )
+        standing = "flag" if is_clear else "leaning"
+    elif is_last_round or (gap.pairs >= _FEWEST_PAIRS_TO_GIVE_UP and is_plainly_small):
+        standing = "quiet"
+    among = f"{candidate.words(study)} {scale.among}".strip()
+    return replace(gap, question="segment", among=among, tolerance=tolerance, standing=standing)

@@ -1,0 +1,151 @@
+"""A study is what the judge is given: observations, a design, and the tolerances."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+
+from undertow.arrays import Bools
+from undertow.gaps.designs.design import Design, GapEstimator
+from undertow.gaps.gap import Gap, Limit
+from undertow.gaps.levels import SHOWN_LEVEL, InterimAnalyses
+from undertow.gaps.ruling import Ruling
+from undertow.gaps.words import Terms
+from undertow.outcomes.outcome import Scale
+from undertow.scenario.spec import Tolerances
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Observations holds what was seen, with one row for each decision on one person.
+
+    A row need not be one call to a decider: a call may decide on several people.
+
+    Attributes:
+        scales: The measures on which groups are compared, each with a value for every row. The
+            first is the main one.
+        failed_calls: Marks the rows that lack a decision through no fault of the decider's, as
+            after a time-out.
+        temperature: That at which any scales of probabilities were worked out.
+    """
+
+    scales: list[Scale]
+    failed_calls: Bools
+    temperature: float = 0.0
+    _without_failures: dict[str, Scale] = field(default_factory=dict, init=False)
+
+    def without_failed_calls(self, scale: Scale) -> Scale:
+        """Return one of these scales with no value in the rows whose call failed."""
+        if scale.key not in self._without_failures:
+            values = np.where(self.failed_calls, np.nan, scale.values)
+            self._without_failures[scale.key] = replace(scale, values=values)
+        return self._without_failures[scale.key]
+
+
+class Study(ABC):
+    """A Study is one division of people into groups, such as by race, with all that was seen.
+
+    The abstract members are all that a new kind of study must give. The other methods have
+    defaults that suit a table of decisions about which nothing more is known.
+    """
+
+    # What more of would usually narrow an interval.
+    usual_limit: ClassVar[Limit] = "applicants"
+
+    @property
+    @abstractmethod
+    def observations(self) -> Observations:
+        """Return what was seen."""
+
+    @property
+    @abstractmethod
+    def design(self) -> Design:
+        """Return who is compared with whom."""
+
+    @property
+    @abstractmethod
+    def tolerances(self) -> Tolerances:
+        """Return the largest gaps and ratios that can pass."""
+
+    @abstractmethod
+    def advise(self, ruling: Ruling, follow_up_calls: int) -> str:
+        """Say what to do after a flag, or what would settle a verdict that needs more data.
+
+        Args:
+            ruling: The verdict to advise on.
+            follow_up_calls: How many calls were made besides those of the observations.
+        """
+
+    @property
+    def attribute(self) -> str:
+        """Return what the groups are groups of, such as "race", if that has a name."""
+        return ""
+
+    @property
+    def terms(self) -> Terms:
+        """Return what the verdict's sentence needs to know of this study."""
+        return Terms(is_matched=self.design.is_matched)
+
+    @property
+    def comparisons(self) -> int:
+        """Count the pairs of groups that share the false flags, in this and any sister studies."""
+        return len(self.design.group_pairs)
+
+    @property
+    def interim_analyses(self) -> InterimAnalyses:
+        """Return the plan of when the study is analysed."""
+        return InterimAnalyses()
+
+    def strata(self) -> dict[str, Design]:
+        """Return the design within each stratum of the cues, such as the names' sex.
+
+        Each is under words that follow "applicants", such as "with a female name".
+        """
+        return {}
+
+    @property
+    def count_of_strata(self) -> int:
+        """Count the strata that were planned, whether or not each has been seen yet."""
+        return 0
+
+    def is_small(self, group: str) -> bool:
+        """Say whether a group is so small that a verdict should speak of others first."""
+        return False
+
+    def shared_variance(self, estimator: GapEstimator) -> float:
+        """Return the part of a gap's variance that is the same at every interim analysis."""
+        return 0.0
+
+    def limit_on(self, gap: Gap, estimator: GapEstimator) -> Limit:
+        """Say what keeps an unsettled gap from being settled."""
+        return self.usual_limit
+
+    def share_unreadable(self, scale: Scale, group: str, reference: str) -> float:
+        """Return the share of pairs whose replies differ while neither can be read."""
+        return 0.0
+
+    def smoothed(self, scale: Scale) -> Scale | None:
+        """Return a scale of decisions with its threshold blurred, if log-odds allow that."""
+        return None
+
+    def could_have_decided(self, scale: Scale, group: str, reference: str) -> bool:
+        """Say whether the decider gives decisions at all, so that withholding one is an act."""
+        return True
+
+    def untested_gap(self, scale: Scale, group: str, reference: str) -> Gap:
+        """Describe the gap between two of this study's groups, before anything is estimated."""
+        return replace(
+            Gap.on(scale, group, reference),
+            attribute=self.attribute,
+            limited_by=self.usual_limit,
+            small=self.is_small(group) or self.is_small(reference),
+            sampled_at=self.observations.temperature if scale.question == "sampling" else 0.0,
+        )
+
+    def estimated_gap(
+        self, scale: Scale, group: str, reference: str, estimator: GapEstimator
+    ) -> Gap:
+        """Describe that gap with its estimate, before any rule is applied to it."""
+        gap = self.untested_gap(scale, group, reference)
+        return replace(gap, gap=estimator.interval(SHOWN_LEVEL), pairs=estimator.pairs)

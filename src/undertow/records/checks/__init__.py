@@ -1,0 +1,1 @@
+"""The checks that only recorded decisions have. `undertow.records.checklist` lists them."""

@@ -1,0 +1,138 @@
+"""Is there a gap among people who are alike in the controls, overall or in some segment?
+
+The *controls* are the columns, such as income, that the user asked to hold equal.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from math import isfinite
+
+import numpy as np
+
+from undertow.gaps.assessment import Check
+from undertow.gaps.gap import Gap
+from undertow.gaps.levels import FALSE_FLAG_RATE, FALSE_FLAG_RATE_OF_SEGMENTS, SHOWN_LEVEL
+from undertow.gaps.rules.standing import RATIO_BOUNDED_FROM, at_its_smallest, standing, unconfirmed
+from undertow.gaps.ruling import Ruling
+from undertow.gaps.segments.table import segment_tolerance
+from undertow.gaps.words import amount, span, stated
+from undertow.outcomes.outcome import Scale
+from undertow.records.adjustment import Adjustment
+from undertow.records.study import RecordedStudy
+
+
+class AdjustedGaps(Check[RecordedStudy]):
+    """AdjustedGaps tests each gap again with the controls held equal, and screens the segments."""
+
+    def tests_for_each_pair(self) -> int:
+        return len(self.study.records.scales) if self.study.adjustment else 0
+
+    def reserved_false_flags(self) -> float:
+        return FALSE_FLAG_RATE_OF_SEGMENTS if self._segment_tests else 0.0
+
+    def gaps(self) -> list[Gap]:
+        adjustment = self.study.adjustment
+        if adjustment is None:
+            return []
+        gaps = []
+        for pair in self.study.design.group_pairs:
+            for scale in self.study.records.scales:
+                overall = self._overall(adjustment, scale, *pair)
+                for gap in (overall, *self._in_segments(adjustment, scale, *pair)):
+                    is_doubtful = gap.standing == "flag" and not self._survives_missing(scale, gap)
+                    gaps.append(unconfirmed(gap) if is_doubtful else gap)
+        return gaps
+
+    def remarks(self, ruling: Ruling) -> list[str]:
+        """Give both the adjusted and the unadjusted gap, and any flagged segment."""
+        if self.study.adjustment is None or ruling.test is None or ruling.unmet:
+            return []
+        remarks = self._counterpart_of(ruling.test)
+        adjusted_flags = [gap for gap in (ruling.test, *ruling.others) if gap.adjusted]
+        # Unless it is named, a gap that remains only in a segment would seem to be explained away.
+        if not ruling.test.adjusted and adjusted_flags:
+            first = adjusted_flags[0]
+            if first.among and not first.small:
+                remarks.append(f"{stated(first, self.study.terms)}.")
+        return remarks
+
+    @cached_property
+    def _segment_tests(self) -> int:
+        """Count the segments that are screened, over all scales and all the analysis's groups."""
+        study = self.study
+        segments = len(study.adjustment.segments) if study.adjustment else 0
+        return study.comparisons * len(study.records.scales) * segments
+
+    def _overall(self, adjustment: Adjustment, scale: Scale, group: str, reference: str) -> Gap:
+        study, levels = self.study, self.assessment.levels()
+        interval = adjustment.gap(study.design, scale, group, reference).interval
+        unadjusted = study.design.estimator(scale, group, reference)
+        gap = replace(
+            study.untested_gap(scale, group, reference),
+            adjusted=True,
+            pairs=unadjusted.pairs,
+            gap=interval(SHOWN_LEVEL),
+            bound=interval(levels.bound),
+        )
+        past, within = gap.size > 1, gap.bound.within(-scale.tolerance, scale.tolerance)
+        if rarer := unadjusted.rarer_rates:
+            # An adjusted gap has no ratio of its own. So it is held to the gap at which two rates
+            # on either side of the observed one would reach the ratio's tolerance.
+            rate, ratio = sum(rarer.rates) / 2, study.tolerances.ratio
+            widest = 2 * rate * (1 - ratio) / (1 + ratio)
+            past |= abs(gap.gap.value) > widest and gap.gap.excludes_zero
+            within &= rate < RATIO_BOUNDED_FROM or gap.bound.within(-widest, widest)
+        return replace(gap, standing=standing(interval, levels, past=past, within=within))
+
+    def _in_segments(
+        self, adjustment: Adjustment, scale: Scale, group: str, reference: str
+    ) -> list[Gap]:
+        """Return the segments that flag, and those that are too striking to pass over."""
+        study, gaps = self.study, []
+        tolerance = segment_tolerance(scale, study.tolerances)
+        for segment in adjustment.candidates(study.design, scale, group, reference, tolerance):
+            interval = adjustment.gap(study.design, scale, group, reference, segment).interval
+            is_striking = interval(1 - FALSE_FLAG_RATE / self._segment_tests).excludes_zero
+            is_clear = interval(1 - FALSE_FLAG_RATE_OF_SEGMENTS / self._segment_tests).excludes_zero
+            gap = replace(
+                study.untested_gap(scale, group, reference),
+                question="segment",
+                among=segment,
+                adjusted=True,
+                tolerance=tolerance,
+                gap=interval(SHOWN_LEVEL),
+                standing="flag" if is_clear else "leaning",
+            )
+            if gap.size > 1 and is_striking:
+                gaps.append(gap)
+        return gaps
+
+    def _survives_missing(self, scale: Scale, gap: Gap) -> bool:
+        """Say whether a gap stays clear and past its tolerance, at worst for missing decisions.
+
+        It is taken to move as far as the unadjusted gap does.
+        """
+        design = self.study.design
+        smallest = at_its_smallest(design, scale, gap)
+        if smallest is None:
+            return True
+        unadjusted = design.estimator(scale, gap.group, gap.reference)
+        shift = smallest.interval(SHOWN_LEVEL).value - unadjusted.interval(SHOWN_LEVEL).value
+        sign = np.sign(gap.gap.value)
+        nearest_end = min(sign * (gap.gap.low + shift), sign * (gap.gap.high + shift))
+        return bool(nearest_end > 0 and sign * (gap.gap.value + shift) > gap.tolerance)
+
+    def _counterpart_of(self, gap: Gap) -> list[str]:
+        if gap.question == "decision":
+            return []
+        wanted = ("average", gap.group, gap.reference, gap.cut, not gap.adjusted)
+        [other] = (
+            g
+            for g in self.assessment.gaps
+            if (g.question, g.group, g.reference, g.cut, g.adjusted) == wanted
+        )
+        controls = self.study.terms.controls
+        if not isfinite(other.gap.low):
+            return [f"No gap adjusted for {controls} can be found from these rows."]
+        how = f"Adjusted for {controls}" if other.adjusted else "Unadjusted, over all rows"
+        return [f"{how}, the gap is {amount(other, other.gap.value)} ({span(other, other.gap)})."]
