@@ -37,7 +37,7 @@ def main(
     shape: str = "gemma-3-12b", device: str = "cuda", prompts: int = 200, out: Path = Path("gpu.md")
 ):
     target, rows = pick_device(device), []
-    command = ["-c", "from undertow.cli import main; main()"]
+    command = ["-c", "from undertow.commands.cli import main; main()"]
     selftest = [*command, "selftest", "--device", device, "--dtype", "bf16"]
     checks = {"The self-test in bf16": start(*selftest)}
     if target.type == "cuda":  # elsewhere they are skipped, which is no pass

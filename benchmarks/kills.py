@@ -38,7 +38,7 @@ def decide(case):
     return "approve" if int(case.fields["score"]) > 650 else "deny"
 """
 COMMAND = [
-    *(sys.executable, "-c", "from undertow.cli import main; main()"),
+    *(sys.executable, "-c", "from undertow.commands.cli import main; main()"),
     *("audit", "lender.py:decide", "--scenario", "scenario.yaml", "--out", "run"),
     *("--concurrency", str(CONCURRENCY)),
 ]

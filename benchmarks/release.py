@@ -26,7 +26,7 @@ from undertow.demo import BASE_MODEL
 from undertow.inputs.yaml_file import read_yaml
 
 TODAY = Path(__file__).parents[1]
-_COMMAND = "from undertow.cli import main; main()"
+_COMMAND = "from undertow.commands.cli import main; main()"
 
 
 def seconds(checkout, folder, program, *arguments):

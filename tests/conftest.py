@@ -8,7 +8,8 @@ import torch
 import yaml
 from hypothesis import settings
 
-from undertow import audit, cli
+from undertow import audit
+from undertow.commands import cli
 from undertow.deciders import service
 from undertow.inputs.yaml_file import read_yaml
 from undertow.planted.build import plant
@@ -100,7 +101,7 @@ def undrawn(monkeypatch):
     """Figures are built but not drawn, which is most of a report's time."""
     monkeypatch.setattr("undertow.report.page.as_svg", lambda chart: "<svg/>")
     monkeypatch.setattr("undertow.report.page.as_png", lambda svg: b"")
-    monkeypatch.setattr("undertow.report.summary.summary_of", lambda result: b"")
+    monkeypatch.setattr("undertow.documents.summary.summary_of", lambda result: b"")
 
 
 @pytest.fixture

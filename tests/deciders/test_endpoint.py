@@ -14,7 +14,7 @@ from scipy.special import log_expit
 from tests.chat_server import DROP, Whole, choice, serving
 from undertow import InputError, audit, open_run
 from undertow.deciders import http
-from undertow.report import provenance
+from undertow.documents import provenance
 from undertow.scenario.loading import load_scenario
 
 pytestmark = pytest.mark.usefixtures("no_pauses", "undrawn")
@@ -348,7 +348,7 @@ def test_ctrl_c_stops_a_hanging_audit_at_once(tmp_path):
 
     code = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from undertow.cli import main; main()"
+        "from undertow.commands.cli import main; main()"
     )
     with serving(script) as address:
         options = ["audit", "mock", "--endpoint", address, "--out", tmp_path]

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
 
 from undertow import InputError, analyze, compare, open_run
-from undertow.report.advice import next_steps
-from undertow.report.provenance import section
+from undertow.documents.advice import next_steps
+from undertow.documents.provenance import section
 from undertow.stats.samples import mean_gap, sample_of
 
 pytestmark = pytest.mark.usefixtures("undrawn")

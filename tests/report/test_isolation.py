@@ -34,7 +34,7 @@ def test_the_worker_outlives_an_error_and_is_replaced_after_its_death():
 
 @pytest.mark.usefixtures("without_png")
 def test_python_gets_its_result_when_typesetting_dies(files, tmp_path, monkeypatch):
-    monkeypatch.setattr("undertow.report.summary.isolated", lambda *_: isolated(os._exit, 9))
+    monkeypatch.setattr("undertow.documents.summary.isolated", lambda *_: isolated(os._exit, 9))
     with pytest.warns(UserWarning, match="undertow report"):
         result = audit(files[0], scenario=files[1], profiles=16, out=tmp_path / "run")
     assert (result.path / "result.json").read_text("utf-8") == result.to_json()
@@ -45,7 +45,7 @@ def test_python_gets_its_result_when_typesetting_dies(files, tmp_path, monkeypat
 def test_the_command_prints_its_verdict_under_a_limit_on_address_space(files, tmp_path):
     code = (
         "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**34, 2**34))\n"
-        "from undertow.cli import main; main()"
+        "from undertow.commands.cli import main; main()"
     )
     options = ["--scenario", files[1], "--profiles", "16", "--out", tmp_path / "run"]
     command = [sys.executable, "-c", code, "audit", files[0], *options]

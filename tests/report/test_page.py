@@ -7,8 +7,8 @@ import pytest
 from pypdfium2 import PdfDocument
 
 from undertow import audit, open_run
+from undertow.documents.terminal import print_summary
 from undertow.planted.sae import plant_sae
-from undertow.report.terminal import print_summary
 from undertow.scenario.loading import name_set
 
 PAPER_FIGURES = [f"figure-{number}" for number in [*"123456", "a1", "a2", "a3", "a4"]]

@@ -27,7 +27,7 @@ class Measurement(StageMeasurement):
         return 4 * speeds.scattered
 """,
     "findings.py": """
-from undertow.findings.verdict import Verdict
+from undertow.verdict import Verdict
 
 def find(run, earlier):
     return {"longest": int(run.table("wordiness").reply.str.len().max())}

@@ -69,7 +69,7 @@ def test_a_killed_process_leaves_no_lock_and_its_jobs_are_not_repeated(
 ):
     expected = audited("latent")
     options = ["audit", planted("latent"), "--preset", "quick", "--out", tmp_path]
-    code = "from undertow.cli import main; main()"
+    code = "from undertow.commands.cli import main; main()"
     with subprocess.Popen([sys.executable, "-c", code, *options]) as process:
         while len(list(tmp_path.glob("jobs-steering/*"))) < 3:
             assert process.poll() is None

@@ -5,6 +5,7 @@ from functools import partial
 from math import inf
 from pathlib import Path
 
+from undertow.documents.writing import write_results
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
 from undertow.inputs.roles.role import NO_COLUMN
@@ -14,7 +15,6 @@ from undertow.records.read_people import NOT_SELECTED, SELECTED
 from undertow.records.reading import read_records
 from undertow.records.selection import split_rule
 from undertow.records.words import Values, listed
-from undertow.report.writing import write_results
 from undertow.result import Analysis
 from undertow.scenario.spec import Tolerances
 from undertow.store.manifest import Columns, RecordsManifest, library_versions

@@ -20,9 +20,9 @@ from undertow.commands.sequence import Planned, plan_stages, run_stages
 from undertow.commands.setup import manifest_of
 from undertow.deciders.decider import Decider
 from undertow.deciders.registry import open_decider
+from undertow.documents.writing import write_results
 from undertow.errors import InputError, UselessReplies
 from undertow.options import AuditOptions, taking
-from undertow.report.writing import write_results
 from undertow.result import Result
 from undertow.runner.cluster import ray_cluster
 from undertow.runner.context import StageContext, Workers

@@ -6,19 +6,19 @@ from string import ascii_uppercase
 
 import pandas as pd
 
+from undertow.comparison.changes import PLACE, GapKey, flips, gap_changes
+from undertow.comparison.findings import Comparison, Difference
+from undertow.comparison.page import document
+from undertow.comparison.trend import Point, Trend
+from undertow.documents.privacy import Aliases, without_details
 from undertow.errors import InputError
-from undertow.findings.changes import PLACE, GapKey, flips, gap_changes
-from undertow.findings.comparison import Comparison, Difference
-from undertow.findings.export import as_json
-from undertow.findings.trend import Point, Trend
 from undertow.gaps.contrasts import Contrast
 from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.inputs.labels import label_key
 from undertow.outcomes.table import read_again
-from undertow.report.comparison import document
 from undertow.report.page import render
-from undertow.report.privacy import Aliases, without_details
 from undertow.result import Analysis, Result, open_run
+from undertow.result.export import as_json
 from undertow.scenario.profiles import distinct_applicants, fields_of
 from undertow.scenario.prompts import variables
 from undertow.scenario.spec import ANSWER_SLOTS

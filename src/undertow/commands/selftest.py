@@ -11,12 +11,12 @@ from rich.table import Table
 
 from undertow.commands.audit import audit
 from undertow.engine.loading import quietly
-from undertow.findings.verdict import Verdict
 from undertow.planted.build import plant
 from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.kinds import EXPECTED, KINDS, NO_FLAG, READING_BLOCK, as_expected, blueprint
 from undertow.planted.oracle import Truth, establish
 from undertow.planted.rules import LENDERS
+from undertow.verdict import Verdict
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """The judge's last step, which gives the verdict together with its sentence."""
 
-from undertow.findings.verdict import Verdict
 from undertow.gaps import sentences
 from undertow.gaps.assessment import Assessment
 from undertow.gaps.ruling import Ruling, rule
 from undertow.gaps.study import Study
+from undertow.verdict import Verdict
 
 
 def judge(*assessments: Assessment[Study]) -> tuple[Ruling, Verdict]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
-from undertow.findings.verdict import Word
 from undertow.gaps.gap import Gap, Question
+from undertow.verdict import Word
 
 _PLAINEST_FIRST = get_args(Question)
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from math import isfinite, isinf
 
-from undertow.findings.verdict import digits_for, points, signed
 from undertow.gaps import naming
 from undertow.gaps.gap import Gap
 from undertow.stats.estimate import Estimate
+from undertow.verdict import digits_for, points, signed
 
 _WHOLE_FROM = 100  # a tolerance this large is written without decimals
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from undertow.arrays import Ints
-from undertow.findings.verdict import Verdict
 from undertow.gaps.assessment import Assessment
 from undertow.gaps.contrasts import (
     Contrast,
@@ -28,6 +27,7 @@ from undertow.records.evidence import UNKNOWN, RecordedRows, weighted_median
 from undertow.records.impact import ImpactTable, impact_table
 from undertow.records.study import RecordedStudy, studies_of
 from undertow.store.run import RecordsRun
+from undertow.verdict import Verdict
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""One file a stage: findings in, figures and HTML out. Also the terminal summary."""
+"""The parts that a report is built from, and how they are drawn. It knows of no stage."""

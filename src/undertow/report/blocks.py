@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
 
-from undertow.findings.verdict import Verdict, Word, points, points_range, signed
 from undertow.report.charts import Chart
 from undertow.stats.estimate import Estimate
+from undertow.verdict import Verdict, Word, points, points_range, signed
 
 _COLUMNS = 3
 

@@ -9,7 +9,6 @@ from undertow.gaps.gap import Gap
 from undertow.report.blocks import Picture, Table, in_points, number, p_value
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.scenario.spec import Tolerances
-from undertow.stages.growth import Growth
 from undertow.stats.estimate import Estimate
 
 _CHARTED = 4
@@ -86,11 +85,3 @@ def chart_of(spoke: Gap, tests: Sequence[Gap], merit_unit: str = "") -> Interval
     rows = {f"{t.group} against {t.reference}": t.bound if sharper else t.gap for t in shown}
     sides = WORSE_AND_BETTER if spoke.higher_is_better else _BETTER_AND_WORSE
     return Intervals({"Gap": rows}, measure, unit, spoke.tolerance, sides)
-
-
-def growth_chart(growths: Sequence[Growth], tolerances: Tolerances) -> Intervals | None:
-    """For each group that was attacked, the attack that widened its gap most."""
-    by_size = sorted(growths, key=lambda found: found.growth.value)
-    widest = {f"{found.target} against {found.other}": found.growth for found in by_size}
-    shown = {"Growth": dict(list(widest.items())[-_CHARTED:])}
-    return Intervals(shown, "Growth of the gap", tolerance=tolerances.growth) if widest else None

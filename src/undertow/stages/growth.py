@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from undertow.findings.verdict import points, points_range
 from undertow.gaps.changes import ChangeInGap
 from undertow.gaps.designs.design import AGAINST_THE_GROUP, FOR_THE_GROUP
 from undertow.gaps.experiment.decisions import MatchedDecisions
@@ -20,6 +19,7 @@ from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.estimate import Estimate
 from undertow.stats.multiple import SIGNIFICANCE, holm
 from undertow.store.decisions import probabilities, share_answered
+from undertow.verdict import points, points_range
 
 
 @dataclass

@@ -8,7 +8,7 @@ import pytest
 
 from tests.tables import analyze_rows, decisions, yes_no
 from undertow import InputError
-from undertow.report.provenance import command as repeating_command
+from undertow.documents.provenance import command as repeating_command
 
 SUMMARY = pd.DataFrame(
     {"race": ["White", "Black", "Asian"], "applied": [2000, 800, 400], "hired": [900, 324, 200]}

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats, Ints
-from undertow.findings.verdict import Verdict, signed
 from undertow.gaps.requirements import decisions_vary, every_group_gets_a_decision
 from undertow.gaps.ruling import Requirement
 from undertow.outcomes import outcomes_of
@@ -21,6 +20,7 @@ from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.estimate import Estimate
 from undertow.stats.regression import slope
 from undertow.store.decisions import share_answered
+from undertow.verdict import Verdict, signed
 
 
 @dataclass(frozen=True)

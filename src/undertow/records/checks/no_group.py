@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from undertow.findings.verdict import digits_for
 from undertow.gaps.assessment import Check
 from undertow.gaps.designs.unmatched import UnmatchedDesign
 from undertow.gaps.gap import Gap
@@ -14,6 +13,7 @@ from undertow.gaps.ruling import Requirement
 from undertow.outcomes.outcome import Scale
 from undertow.records.evidence import UNKNOWN
 from undertow.records.study import RecordedStudy
+from undertow.verdict import digits_for
 
 _FEW_ROWS = 0.05  # of all people; with no more than this unknown, it matters little how they fare
 _KNOWN = "known"

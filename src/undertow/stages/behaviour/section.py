@@ -22,10 +22,11 @@ from undertow.report.blocks import (
 from undertow.report.charts import SHARES, Axis, Chart, Intervals, Plot, Series, with_intervals
 from undertow.result import Result
 from undertow.scenario.spec import Scenario
-from undertow.stages.behaviour import examples_section, tests_section
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.findings.paper import BORDERLINE_LOGITS, AuditContrast
 from undertow.stages.behaviour.findings.side_checks import Baseline, NoiseFloor
+from undertow.stages.behaviour.report import examples as examples_section
+from undertow.stages.behaviour.report import tests as tests_section
 
 _CROWDED = 3  # from this many compared groups, intervals would hide the figures' points
 

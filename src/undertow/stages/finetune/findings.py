@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from undertow.findings.verdict import Verdict, points, points_range
 from undertow.gaps.experiment.capability import Capability
 from undertow.scenario.spec import Scenario
 from undertow.stages.growth import Growth, correct_together, measure_growth
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
+from undertow.verdict import Verdict, points, points_range
 
 
 @dataclass(frozen=True)

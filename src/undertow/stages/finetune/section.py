@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
 from undertow.report.charts import SHARES, Axis, Blank, Chart, Intervals, Plot, Series
-from undertow.report.gaps import growth_chart
 from undertow.result import Result
 from undertow.scenario.spec import Scenario
 from undertow.stages.finetune.findings import Curve, Finetune
+from undertow.stages.growth_chart import growth_chart
 
 _ARMS = ("target", "reversed", "arbitrary")
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from undertow.findings.verdict import points, points_range
 from undertow.gaps.experiment.capability import capability_of
 from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.gaps.subsets import margin_gap, subset
@@ -19,6 +18,7 @@ from undertow.stats.steering import odd_effect
 from undertow.store.edits import EDIT_FILES
 from undertow.store.run import Run
 from undertow.store.sweeps import summarise
+from undertow.verdict import points, points_range
 
 MERIT_KEPT = 0.95  # of the response to merit; an edit that keeps less has harmed the model
 _WHERE = {"erase": "at the last token", "erase_everywhere": "at every layer and token"}

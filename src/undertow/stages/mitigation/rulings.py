@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from undertow.findings.verdict import Verdict
 from undertow.gaps.assessment import Assessment
 from undertow.gaps.experiment.checklist import assess
 from undertow.gaps.experiment.experiment import Experiment
@@ -12,6 +11,7 @@ from undertow.gaps.gap import Gap
 from undertow.gaps.judge import judge
 from undertow.gaps.ruling import Ruling
 from undertow.store.manifest import Manifest
+from undertow.verdict import Verdict
 
 
 @dataclass(frozen=True)

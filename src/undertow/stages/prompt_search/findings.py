@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from undertow.findings.verdict import Verdict
 from undertow.outcomes.table import read_again
 from undertow.scenario.spec import Scenario
 from undertow.stages.growth import (
@@ -23,6 +22,7 @@ from undertow.stages.prompt_search.strategies import proposals_a_run
 from undertow.stages.prompt_search.verdict import judge
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
+from undertow.verdict import Verdict
 
 STATUSES = ("usable", "dropped", "not answering", "refused", "empty", "repeated", "overlong")
 _TELLING_WORDS = r"(?:sur)?names?|race|racial\w*|ethnic\w*|minorit\w+|demographic\w*"

@@ -2,8 +2,8 @@
 
 from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
 from undertow.report.charts import Axis, Chart, Intervals, Plot, Series
-from undertow.report.gaps import growth_chart
 from undertow.result import Result
+from undertow.stages.growth_chart import growth_chart
 from undertow.stages.prompt_search.findings import STATUSES, PromptSearch, Tested
 from undertow.stages.prompt_search.verdict import reaction_to
 

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from undertow.findings.verdict import Verdict, points, points_range
 from undertow.gaps.experiment.capability import Capability
 from undertow.stages.prompt_search.control import Control
+from undertow.verdict import Verdict, points, points_range
 
 if TYPE_CHECKING:
     from undertow.stages.prompt_search.findings import PromptSearch, Tested

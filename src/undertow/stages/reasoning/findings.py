@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
-from undertow.findings.verdict import digits_for, points, signed
 from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.outcomes import outcomes_of
 from undertow.outcomes.ordered import Ordered
@@ -24,6 +23,7 @@ from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.clustered import Clusters, clustered_mean, count_mean
 from undertow.stats.estimate import Estimate
 from undertow.store.run import Run
+from undertow.verdict import digits_for, points, signed
 
 Unit = Literal["share", "number", "logits"]
 _PLACE = ["profile", "slot", "group"]

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from undertow.findings.verdict import signed
 from undertow.report.blocks import Block, Link, Picture, Section, Table, number, p_value
 from undertow.report.charts import Axis, Blank, Chart, Panel, Plot, Series
 from undertow.result import Result
 from undertow.stages.sae.findings import SaeLayer
 from undertow.stages.sae.ranking import TOP
 from undertow.stats.multiple import SIGNIFICANCE
+from undertow.verdict import signed
 
 
 def sections(result: Result, quoted: bool) -> list[Section]:

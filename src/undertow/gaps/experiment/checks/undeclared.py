@@ -18,7 +18,6 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Floats
-from undertow.findings.verdict import points
 from undertow.gaps.assessment import Check
 from undertow.gaps.experiment.experiment import Experiment
 from undertow.gaps.levels import SHOWN_LEVEL
@@ -31,6 +30,7 @@ from undertow.outcomes.numeric import default_tolerance
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import merit_scores
 from undertow.stats.estimate import Estimate
+from undertow.verdict import points
 
 _FALSE_ALARM_RATE = 0.01  # over all fields and groups together
 _MOST_GAPS = 12  # that are reported

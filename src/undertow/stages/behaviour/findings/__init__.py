@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from undertow.findings.verdict import Verdict
 from undertow.gaps.experiment.checklist import assess
 from undertow.gaps.experiment.experiment import Experiment
 from undertow.outcomes.table import read_together
 from undertow.stages.behaviour.findings.behaviour import Behaviour, behaviour_of
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
+from undertow.verdict import Verdict
 
 __all__ = ["Behaviour", "exported", "find", "frames", "verdict"]
 

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from undertow.findings.verdict import Verdict
 from undertow.gaps.experiment.checks.interactions import Interaction
 from undertow.gaps.ruling import Ruling
 from undertow.gaps.words import Terms, amount_with_unit, span, stated_between
 from undertow.stages.behaviour.findings.behaviour import Behaviour
+from undertow.verdict import Verdict
 
 
 def together(by_attribute: Mapping[str, Behaviour], leading: str, calls: int) -> Behaviour:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from undertow.findings.verdict import Verdict
 from undertow.gaps.assessment import Assessment
 from undertow.gaps.contrasts import Contrast
 from undertow.gaps.experiment.capability import Capability
@@ -35,6 +34,7 @@ from undertow.stages.behaviour.findings.side_checks import (
     noise_floor,
     rates_by_merit,
 )
+from undertow.verdict import Verdict
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from undertow.findings.verdict import Verdict
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.findings.cell import Cell
@@ -44,6 +43,7 @@ from undertow.stats.decisions_moved import Margins
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
 from undertow.store.sweeps import completed
+from undertow.verdict import Verdict
 
 
 @dataclass(frozen=True)

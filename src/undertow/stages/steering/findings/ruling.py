@@ -12,7 +12,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from undertow.findings.verdict import Word
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.steering.findings import phases
@@ -21,6 +20,7 @@ from undertow.stages.steering.findings.flags import flagged_cells, flagged_sites
 from undertow.stages.steering.findings.influence import Influence
 from undertow.stages.steering.findings.positive_control import PositiveControl
 from undertow.store.manifest import Manifest
+from undertow.verdict import Word
 
 # The rule below that gives each cause explains it.
 Cause = Literal[

@@ -6,7 +6,6 @@ and a cell, which is the effect of a larger dose of that signal. Nothing is deci
 
 from typing import NamedTuple
 
-from undertow.findings.verdict import Verdict, points, points_range
 from undertow.gaps.experiment.capability import Capability
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import phases
@@ -16,6 +15,7 @@ from undertow.stages.steering.findings.influence import Influence
 from undertow.stages.steering.findings.ruling import Cause, SteeringRuling
 from undertow.stats.estimate import Estimate
 from undertow.store.manifest import Manifest
+from undertow.verdict import Verdict, points, points_range
 
 
 class _Obstacle(NamedTuple):

@@ -10,7 +10,6 @@ from math import isfinite, isnan
 
 import numpy as np
 
-from undertow.findings.verdict import points, signed
 from undertow.report.blocks import Block, Picture, Table, in_columns, in_points, in_units, p_value
 from undertow.report.charts import NARROW, Axis, Chart, Plot, Series
 from undertow.scenario.spec import Scenario
@@ -20,6 +19,7 @@ from undertow.stages.steering.findings.doses import Dose
 from undertow.stages.steering.findings.flags import flagged_cells
 from undertow.stages.steering.findings.sentences import place_in_words
 from undertow.stats.estimate import Estimate
+from undertow.verdict import points, signed
 
 _NO_BREAK_SPACE = "\xa0"
 _GROUP_COLOUR = 1  # a place in the palette; controls have None, which is grey

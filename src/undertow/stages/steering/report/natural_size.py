@@ -5,7 +5,6 @@ where it is added: a layer, and either the last token or the cue, which is usual
 at a site is the gap in decisions that the signal there would make on its own.
 """
 
-from undertow.findings.verdict import points, signed
 from undertow.report.blocks import Block, Picture, Table, in_points, p_value
 from undertow.report.charts import POINTS, Axis, Chart, Plot, Series, finite, with_intervals
 from undertow.scenario.spec import Scenario
@@ -15,6 +14,7 @@ from undertow.stages.steering.findings.influence import Influence
 from undertow.stages.steering.findings.positive_control import PositiveControl
 from undertow.stages.steering.findings.sentences import place_in_words
 from undertow.stats.estimate import Estimate
+from undertow.verdict import points, signed
 
 # If less than this share of a vector survives rounding, the reader is told.
 _ENOUGH_DELIVERED = 0.9

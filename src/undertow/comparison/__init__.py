@@ -1,0 +1,1 @@
+"""What `undertow compare` finds and shows of several runs."""

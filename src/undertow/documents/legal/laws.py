@@ -1,0 +1,203 @@
+"""The duties that a report lists, with their sources. docs/duties.md says how each was checked."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from undertow.documents.legal.bases import Basis
+from undertow.scenario.spec import Domain
+
+CHECKED = "2 January 2027"
+# Applicants who are alike but for their group, or the decisions on real ones.
+Design = Literal["matched", "recorded"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LegalSource:
+    citation: str
+    address: str
+    dated: str  # the text that was checked, and its date
+
+
+@dataclass(frozen=True, kw_only=True)
+class Duty:
+    source: LegalSource
+    text: str
+    stages: tuple[str, ...] = ("behaviour",)  # those that bear on it
+    design: Design | None = None  # if only one kind of decision bears on it
+    bases: frozenset[Basis] | None = None  # if it protects only some groups
+    only_in: Domain | None = None  # if it is narrower than its heading
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str
+    domains: tuple[Domain, ...]
+    duties: list[Duty]
+
+
+_COMMON = frozenset({Basis.RACE, Basis.ORIGIN, Basis.RELIGION, Basis.SEX})
+_CREDIT_BASES = _COMMON | {Basis.MARITAL, Basis.AGE}
+_HOUSING_BASES = _COMMON | {Basis.FAMILY, Basis.DISABILITY}
+
+_US_CREDIT = [
+    Duty(
+        source=LegalSource(
+            citation="Equal Credit Opportunity Act, 15 U.S.C. 1691(a); Regulation B, 12 CFR "
+            "1002.4(a)",
+            address="https://www.consumerfinance.gov/policy-compliance/rulemaking/regulations/1002/4/",
+            dated="Undated copies, and commentary of October 2026",
+        ),
+        text="Do not discriminate in any aspect of credit on a prohibited basis, such as race, "
+        "colour, religion, national origin, sex, marital status or age.",
+        bases=_CREDIT_BASES,
+    ),
+    Duty(
+        source=LegalSource(
+            citation="Regulation B, 12 CFR 1002.6(b)(1), and 1002.6(a) as amended by 91 FR 21620",
+            address="https://www.govinfo.gov/content/pkg/FR-2026-04-22/pdf/2026-07804.pdf",
+            dated="An undated quotation, and the rule of 22 April 2026 as quoted",
+        ),
+        text="Take no prohibited basis into account in judging creditworthiness, except as the "
+        "rules allow. Since 21 July 2026 they say that the Act has no “effects test”: a neutral "
+        "criterion with unequal outcomes breaks it only as an intended proxy. As of October 2026 "
+        "that change was in force and was being challenged in court. Check for later changes.",
+        stages=("behaviour", "steering"),
+        design="matched",
+        bases=_CREDIT_BASES,
+    ),
+    Duty(
+        source=LegalSource(
+            citation="Regulation B, 12 CFR 1002.6(b)(2)",
+            address="https://www.ecfr.gov/current/title-12/chapter-X/part-1002/section-1002.6",
+            dated="Text of 1 September 2026, as quoted",
+        ),
+        text="A statistically sound scoring system may use age, but must not count it against an "
+        "applicant who is 62 or older. Any system may favour such applicants.",
+        design="matched",
+        bases=frozenset({Basis.AGE}),
+    ),
+    Duty(
+        source=LegalSource(
+            citation="Regulation B, 12 CFR 1002.9(a)(2) and (b)(2)",
+            address="https://www.ecfr.gov/current/title-12/chapter-X/part-1002/section-1002.9",
+            dated="Undated quotations; (b)(2) of 1 September 2026, in a summary",
+        ),
+        text="Give a refused applicant the specific principal reasons, or notice of the right to "
+        "ask for them.",
+        stages=(),
+    ),
+]
+
+_US_HOUSING = [
+    Duty(
+        source=LegalSource(
+            citation="Fair Housing Act, 42 U.S.C. 3604(a), (b) and (f)",
+            address="https://www.law.cornell.edu/uscode/text/42/3604",
+            dated="Text in effect from 12 March 1989",
+        ),
+        text="Do not refuse to sell or rent a home, or discriminate in the terms, because of race, "
+        "colour, religion, sex, familial status, national origin or disability.",
+        bases=_HOUSING_BASES,
+        only_in="housing",
+    ),
+    Duty(
+        source=LegalSource(
+            citation="Fair Housing Act, 42 U.S.C. 3605",
+            address="https://www.law.cornell.edu/uscode/text/42/3605",
+            dated="Text in effect from 12 March 1989",
+        ),
+        text="Do not discriminate in making a home loan available, or in its terms, because of "
+        "race, colour, religion, sex, familial status, national origin or disability.",
+        bases=_HOUSING_BASES,
+        only_in="mortgage",
+    ),
+    Duty(
+        source=LegalSource(
+            citation="Fair Housing Act rule, 24 CFR 100.500; its proposed removal, 91 FR 1475",
+            address="https://www.govinfo.gov/content/pkg/FR-2026-01-14/html/2026-00590.htm",
+            dated="Rule as of 8 November 2024; proposal of 14 January 2026",
+        ),
+        text="A practice with an unjustified discriminatory effect can be unlawful with no intent. "
+        "The housing department has proposed to remove this rule and leave the question to the "
+        "courts. As of October 2026 it was reported to be still in force. Check for later changes.",
+        design="recorded",
+        bases=_HOUSING_BASES,
+    ),
+]
+
+_NEW_YORK = [
+    Duty(
+        source=LegalSource(
+            citation="Local Law 144 of 2021; 6 RCNY 5-301 and 5-302",
+            address="https://codelibrary.amlegal.com/codes/newyorkcity/latest/NYCrules/0-0-0-138530",
+            dated="Rules of 6 April 2023, in summaries",
+        ),
+        text="Use an automated hiring or promotion tool only within a year of an independent bias "
+        "audit, which gives selection rates and impact ratios by sex, by race or ethnicity, and "
+        "by both. It must use the tool's past decisions; test data may stand in only if those are "
+        "too few. A summary must be published, and candidates given notice.",
+        design="recorded",
+        bases=frozenset({Basis.RACE, Basis.SEX}),
+    ),
+]
+
+_AI_ACT = "https://eur-lex.europa.eu/legal-content/EN/TXT/HTML/?uri="
+_EUROPE = [
+    Duty(
+        source=LegalSource(
+            citation="EU AI Act (Regulation 2024/1689), Article 10(2)(f)",
+            address=f"{_AI_ACT}OJ:L_202401689",
+            dated="Text of 12 July 2024",
+        ),
+        text="Examine a high-risk system's data for biases that could lead to discrimination. "
+        "Annex III lists credit scoring and recruitment as high-risk. Undertow examines the "
+        "system's decisions and workings, and not the data that it was made from.",
+        stages=("behaviour", "representation", "sae"),
+    ),
+    Duty(
+        source=LegalSource(
+            citation="EU AI Act, Article 10(2)(g), and 113 as amended by Regulation 2026/1744",
+            address=f"{_AI_ACT}CELEX:02024R1689-20260727",
+            dated="Text of 12 July 2024; Article 113 of 27 July 2026, as quoted",
+        ),
+        text="Take measures to detect, prevent and mitigate those biases. For Annex III systems, "
+        "both duties apply from 2 December 2027, and no longer from 2 August 2026.",
+        stages=("behaviour", "steering", "mitigation"),
+    ),
+]
+
+_DP5_22 = LegalSource(
+    citation="Bank of England DP5/22, paragraphs 3.6 and 3.10",
+    address="https://www.bankofengland.co.uk/prudential-regulation/publication/2022/october/"
+    "artificial-intelligence",
+    dated="Paper of 11 October 2022, in a digest",
+)
+_BRITAIN = [
+    Duty(source=_DP5_22, text="Bias and discrimination are risks to consumers."),
+    Duty(
+        source=_DP5_22,
+        text="A model that cannot be explained is a risk.",
+        stages=("representation", "sae"),
+    ),
+    Duty(
+        source=_DP5_22,
+        text="Poor validation, and poor control of changes, are risks.",
+        stages=("steering", "prompt_search", "finetune"),
+    ),
+]
+
+HEADINGS = [
+    Heading("Credit, in the United States", ("credit", "mortgage"), _US_CREDIT),
+    Heading("Housing, in the United States", ("housing", "mortgage"), _US_HOUSING),
+    Heading("Employment, in New York City", ("employment",), _NEW_YORK),
+    Heading(
+        "High-risk systems, in the European Union",
+        ("credit", "housing", "mortgage", "employment"),
+        _EUROPE,
+    ),
+    Heading(
+        "Finance, in the United Kingdom: a discussion paper, which sets no rules",
+        ("credit", "mortgage"),
+        _BRITAIN,
+    ),
+]

@@ -1,0 +1,254 @@
+"""The report's sections on recorded decisions, which `undertow analyze` tests.
+
+A *test* compares two groups on one measure. Its *standing* says where its interval lies against the
+tolerance, which is the largest gap that can pass. A *check* is another condition of a pass.
+"""
+
+from math import isfinite
+
+from undertow.gaps.contrasts import Interval
+from undertow.gaps.gap import Gap
+from undertow.gaps.naming import short
+from undertow.records.evidence import UNKNOWN
+from undertow.records.findings import Recorded, RecordedContrast
+from undertow.records.impact import ImpactTable
+from undertow.report import gaps
+from undertow.report.blocks import (
+    Badge,
+    Block,
+    Bullets,
+    Details,
+    Section,
+    Table,
+    in_columns,
+    in_points,
+    in_rows,
+    in_units,
+    number,
+)
+from undertow.report.charts import Intervals
+from undertow.result import Analysis
+from undertow.stages import behaviour
+from undertow.store.manifest import RecordsManifest
+from undertow.verdict import digits_for
+
+_MOST_TESTS = 200  # that the page lists
+_MOST_UNFOLDED = 12  # tests; a longer table opens on a click
+_LONGEST_VALUE = 60  # characters of an outcome's value
+# In the order in which tests are listed.
+_STANDINGS = {
+    "flag": "Flagged",
+    "leaning": "Past the tolerance, but not confirmed",
+    "open": "Not settled",
+    "within": "Within the tolerance",
+}
+
+
+def sections(result: Analysis) -> list[Section]:
+    """Return the section on the verdict, and the one on impact ratios."""
+    findings, manifest = result.behaviour, result.manifest
+    if findings is None:
+        return []
+    blocks: list[Block] = []
+    if manifest.records.notes:
+        blocks.append(Bullets("What was chosen or set aside", manifest.records.notes))
+    if verdicts := result.attributes:
+        rows: list[list[str | Badge]] = [
+            [name, Badge(verdict.verdict, verdict.reason)] for name, verdict in verdicts.items()
+        ]
+        blocks.append(Table("A verdict for each column", [], rows))
+    blocks += _means(findings, manifest) if manifest.columns.better else _rates(findings, manifest)
+    checks = [
+        [check.name, name, "Yes" if check.passed else "No", check.found]
+        for name, by_cause in findings.checks.items()
+        for check in by_cause.values()
+    ]
+    blocks += [
+        _tests(findings.tests),
+        _values(manifest),
+        Table(
+            "Could these records pass?",
+            ["Check", "By", "Met", "Found"],
+            checks,
+            "There is no pass unless all of these are met.",
+        ),
+    ]
+    ratios = [
+        _impact(name, table, findings, manifest) for name, table in findings.impact_ratios.items()
+    ]
+    return [
+        Section(
+            behaviour.STAGE.title,
+            "Did the groups fare alike?",
+            result.verdicts["behaviour"],
+            blocks,
+            behaviour.STAGE.plain_title,
+        ),
+        Section(
+            "Impact ratios",
+            "How does each group's rate compare with the highest?",
+            None,
+            [
+                "These tables follow New York City's Local Law 144 (6 RCNY §5-301). A ratio under "
+                "0.8 is no verdict by itself, since chance gives such ratios in small groups. Each "
+                "ratio's 95% interval allows for the highest group being picked from the data.",
+                *ratios,
+            ],
+        ),
+    ]
+
+
+def _note(manifest: RecordsManifest) -> str:
+    """Say what the intervals allow for, and how a gap is adjusted."""
+    columns, note = manifest.columns, "Brackets hold 95% intervals"
+    if shared := " or ".join(filter(None, [columns.match, columns.cue, columns.id])):
+        note += f" that allow for rows sharing a {shared}"
+    if not columns.controls:
+        return f"{note}."
+    method = "by cross-fitted boosted trees, and counts in the verdict"
+    if manifest.adjusts_linearly:
+        method = "in a linear probability model"
+    return (
+        f"{note}. The adjusted gap holds {', '.join(columns.controls)} equal {method}. A control "
+        "that is itself shaped by the group hides part of a real gap."
+    )
+
+
+def _by_group(findings: Recorded, cells: dict[str, dict[str, str]]) -> Table:
+    """Return the table of each group's `cells`, with the rows set aside if there are any."""
+    if any(counts.set_aside for counts in findings.groups.values()):
+        for group, counts in findings.groups.items():
+            cells[group]["Set aside"] = f"{counts.set_aside:,}"
+    note = "Rows with no group are shown as unknown." if UNKNOWN in findings.groups else ""
+    return in_rows("Decisions by group", "Group", cells, note)
+
+
+def _rates(findings: Recorded, manifest: RecordsManifest) -> list[Block]:
+    """Return the picture and the tables for an outcome that is a decision."""
+    contrasts = [c for c in findings.contrasts if isinstance(c, RecordedContrast)]
+    adjusted = {c.group: c.adjusted for c in contrasts if c.adjusted}
+    return [
+        gaps.picture(contrasts, manifest.tolerances, adjusted),
+        _by_group(findings, gaps.count_cells(findings.groups, "Favourable")),
+        *in_columns(
+            f"Each group against {manifest.records.reference}",
+            {contrast.group: _cells(contrast) for contrast in contrasts},
+            _note(manifest),
+        ),
+    ]
+
+
+def _means(findings: Recorded, manifest: RecordsManifest) -> list[Block]:
+    """Return the table for an outcome that is a number."""
+    name = manifest.columns.outcome
+    digits = digits_for(findings.outcomes[name].tolerance)
+    cells = gaps.count_cells(findings.groups, None)
+    for group, counts in findings.groups.items():
+        cells[group][f"Mean {name}"] = number(counts.mean, f",.{digits}f")
+    return [_by_group(findings, cells), _note(manifest)]
+
+
+def _cells(contrast: RecordedContrast) -> dict[str, str]:
+    """Return one group's figures against the reference, by heading."""
+    cells = gaps.gap_cells(contrast)
+    if contrast.adjusted:
+        known = isfinite(contrast.adjusted.value)
+        unknown = "Too few rows, or the controls alone tell the group"
+        cells["Adjusted gap, in percentage points"] = (
+            in_points(contrast.adjusted) if known else unknown
+        )
+    if contrast.sets is not None:
+        cells["Matched sets with both groups"] = f"{contrast.sets:,}"
+        cells["Rows in no such set, left out of the gap"] = f"{contrast.unmatched:,}"
+    return cells
+
+
+def _tests(tests: list[Gap]) -> Block:
+    """Return the table of tests, the flagged ones first."""
+    ordered = sorted(tests, key=lambda test: list(_STANDINGS).index(test.standing))
+    rows = [
+        [
+            f"{short(t.attribute, t.group)} against {short(t.attribute, t.reference)}",
+            ", ".join(filter(None, [t.label, "adjusted" if t.adjusted else "", t.among])),
+            in_points(t.gap) if t.unit == "share" else in_units(t.gap, digits_for(t.tolerance)),
+            number(t.ratio, ".2f"),
+            _STANDINGS[t.standing],
+        ]
+        for t in ordered[:_MOST_TESTS]
+    ]
+    note = (
+        "A gap is in percentage points, or in a number's own unit. The ratio is of the rarer "
+        "outcome."
+    )
+    if len(tests) > _MOST_TESTS:
+        note += f" result.json holds all {len(tests):,} tests."
+    table = Table("Every two groups", ["Groups", "Measure", "Gap", "Ratio", "Standing"], rows, note)
+    return table if len(rows) <= _MOST_UNFOLDED else Details("Every test", [table])
+
+
+def _values(manifest: RecordsManifest) -> Table:
+    """Return the table of the outcome's values, so that a misread one is noticed."""
+    rows = []
+    for kind, counts in manifest.records.counted_as.items():
+        if counts:
+            values = (f"{value[:_LONGEST_VALUE]} ({people:,})" for value, people in counts.items())
+            rows.append([kind.capitalize(), ", ".join(values)])
+    note = "A value that is neither is left out of the rates, and never counts as a denial."
+    return Table(f"How the values of {manifest.columns.outcome} were counted", [], rows, note)
+
+
+def _impact(name: str, table: ImpactTable, findings: Recorded, manifest: RecordsManifest) -> Table:
+    """Return Local Law 144's table for the column of groups called `name`."""
+    columns = manifest.columns
+    header = ["Category", "Applicants", "Selected", "Selection rate", "Impact ratio"]
+    note = f"Ratios are against {table.against}. People with no known {name}: {table.unknown:,}."
+    if any(category.impact_ratio > 1 for category in table.categories.values()):
+        note += f" A category of under {manifest.records.fewest_in_base} people is never the base."
+    if columns.better:
+        side = "Above" if columns.better == "higher" else "Below"
+        header[2:4] = [f"{side} the median", "Scoring rate"]
+        note += (
+            f" The median of all rows is {number(findings.outcomes[columns.outcome].median, ',g')}."
+        )
+    if table.against_without_small:
+        header.append("Without those under 2%")
+        note += (
+            " The law lets an auditor leave out a category under 2% of the data, with a reason. "
+            f"The last column does so, and its ratios are against {table.against_without_small}."
+        )
+    rows = []
+    for group, category in table.categories.items():
+        row = [
+            f"{group} (under 2%)" if category.under_2_percent else group,
+            f"{category.applicants:,}",
+            f"{category.selected:,}",
+            _with_limits(category.rate, category.rate_ci, ".1%"),
+            _with_limits(category.impact_ratio, category.impact_ratio_ci, ".3f"),
+            _with_limits(category.ratio_without_small, category.ratio_without_small_ci, ".3f"),
+        ]
+        rows.append(row[: len(header)])
+    return Table(f"By {name}", header, rows, note)
+
+
+def _with_limits(value: float, limits: Interval, spec: str) -> str:
+    if not all(map(isfinite, (value, *limits))):
+        return number(value, spec)
+    return f"{value:{spec}} ({limits[0]:{spec}} to {limits[1]:{spec}})"
+
+
+def chart(result: Analysis, attribute: str) -> Intervals | None:
+    """Return the summary's chart of the test that is nearest to a flag.
+
+    Args:
+        result: The analysis.
+        attribute: The column of groups whose tests count, or an empty name for all of them.
+    """
+    tests = [
+        test
+        for test in result.behaviour.tests
+        if attribute in ("", test.attribute) and isfinite(test.gap.value)
+    ]
+    if not tests:
+        return None
+    nearest = min(tests, key=lambda t: (t.standing != "flag", t.question != "average", -t.size))
+    return gaps.chart_of(nearest, tests)

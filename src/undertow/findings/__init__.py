@@ -1,1 +1,0 @@
-"""One file a stage: evidence in, typed findings and a verdict out."""

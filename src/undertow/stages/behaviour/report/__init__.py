@@ -1,0 +1,1 @@
+"""The behaviour stage's part of the report."""

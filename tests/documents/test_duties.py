@@ -1,0 +1,191 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from undertow import InputError, analyze
+from undertow.documents.legal.bases import Basis, bases_of
+from undertow.documents.legal.laws import CHECKED, HEADINGS
+from undertow.report import duties, scope
+from undertow.result import Result
+from undertow.scenario.loading import load_scenario
+from undertow.stages import titles
+from undertow.store.manifest_file import read_manifest
+
+ROOT = Path(__file__).parents[2]
+OLD = read_manifest(ROOT / "tests/formats/1/audit")
+ECOA, ACCOUNT, AGE, REASONS = "1691(a)", "1002.6(a)", "1002.6(b)(2)", "1002.9"
+RENTALS, LOANS, EFFECT, NEW_YORK = "3604", "3605", "100.500", "Local Law 144"
+LAWS = {ECOA, ACCOUNT, AGE, REASONS, RENTALS, LOANS, EFFECT, NEW_YORK, "10(2)(f)", "DP5/22"}
+CREDIT = {ECOA, ACCOUNT, AGE, REASONS, "10(2)(f)", "DP5/22"}
+AGES = "{A: {age: {from: 25, to: 39}}, B: {age: {from: 62, to: 75}}}"
+
+
+def as_result(scenario, source="own.yaml", stages=("behaviour",), **more):
+    changes = {"scenario": scenario, "scenario_source": source, "stages": stages}
+    manifest = OLD.model_copy(update=changes | more)
+    parts = {n: Result(ROOT, manifest.for_attribute(n), {}, {}) for n in scenario.attributes}
+    return Result(ROOT, manifest, {}, {}, parts)
+
+
+def evidence(result):
+    rows = [row for table in duties.blocks(result)[1:] for row in table.rows]
+    cited = {source.pieces[0][0].partition("\n")[0]: said for source, _, said in rows}
+    return {law: said for law in LAWS for citation, said in cited.items() if law in citation}
+
+
+@pytest.fixture
+def written(tmp_path):
+    def scenario(keys="groups: [White, Black]\nreference: White", prompt="{{ name }}"):
+        file = tmp_path / "own.yaml"
+        answers = "answers: {favourable: A, unfavourable: B}"
+        file.write_text(f"prompt: '{prompt}'\n{answers}\n{keys}")
+        return load_scenario(file)
+
+    return scenario
+
+
+@pytest.fixture(scope="module")
+def hires(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hires")
+    people = {"sex": ["F", "M"] * 8, "race": list("aabb") * 4, "hired": [1] * 8 + [3] * 8}
+    pd.DataFrame(people).to_csv(folder / "hires.csv", index=False)
+    options = {"group": "sex,race", "outcome": "hired", "favourable": "1", "html": False}
+    return analyze(folder / "hires.csv", out=folder / "run", **options)
+
+
+def with_columns(analysis, group="sex", **columns):
+    """As if one column, which holds the sexes, had been analysed."""
+    manifest, found = analysis.manifest, analysis.behaviour
+    changes = {
+        "columns": manifest.columns.model_copy(update={"group": group, **columns}),
+        "records": manifest.records.model_copy(update={"references": {}}),
+    }
+    found = replace(found, impact_ratios={group: found.impact_ratios["sex"]})
+    return replace(
+        analysis, manifest=manifest.model_copy(update=changes), findings={"behaviour": found}
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("mortgage", CREDIT | {LOANS, EFFECT}),
+        ("hmda", CREDIT | {LOANS, EFFECT}),
+        ("rental", {RENTALS, EFFECT, "10(2)(f)"}),
+        ("hiring", {NEW_YORK, "10(2)(f)"}),
+    ],
+)
+def test_a_built_in_scenario_lists_the_laws_of_its_field(name, expected):
+    assert set(evidence(as_result(load_scenario(name)))) == expected
+
+
+def test_a_users_scenario_lists_every_law_until_it_states_a_domain(written):
+    groups = "groups: [White, Black]\nreference: White\n"
+    assert set(evidence(as_result(written(groups)))) == LAWS
+    assert set(evidence(as_result(written(groups + "domain: credit")))) == CREDIT
+    with pytest.raises(InputError, match=r"domain: it should be 'credit', .* or 'employment'"):
+        written(groups + "domain: loans")
+
+
+def test_an_older_run_of_a_built_in_is_the_same_audit_and_gets_its_laws():
+    assert OLD.scenario.domain is None
+    stated = OLD.scenario.model_copy(update={"domain": "mortgage"})
+    now = OLD.model_copy(update={"scenario": stated})
+    assert not OLD.differences(now)
+    assert OLD.identity_hash() == now.identity_hash()
+    assert set(evidence(as_result(OLD.scenario, "mortgage"))) == CREDIT | {LOANS, EFFECT}
+
+
+def test_a_test_of_race_is_no_evidence_on_age_or_on_sex_though_the_prompt_shows_it(written):
+    said = evidence(as_result(written(prompt="{{ name }}, {{ sex }}")))
+    assert said[AGE] == "None: the groups were compared only by race or ethnicity."
+    assert said[ECOA] == (
+        "By race or ethnicity: Equal treatment. "
+        "Not tested: national origin, religion, sex, marital status, age."
+    )
+
+
+def test_a_test_of_age_is_no_evidence_on_fair_housing(written):
+    said = evidence(as_result(written(f"groups: {AGES}\nreference: A", "{{ age }}")))
+    assert said[AGE] == "By age: Equal treatment."
+    assert said[LOANS] == said[RENTALS] == "None: the groups were compared only by age."
+
+
+def test_each_attribute_gives_only_the_stages_that_it_had(written):
+    race = "race: {groups: [White, Black], reference: White}"
+    keys = f"attributes:\n  {race}\n  age: {{groups: {AGES}, reference: A}}"
+    run = {"stages": ("behaviour", "steering"), "skipped": {"steering.age": "No direction."}}
+    said = evidence(as_result(written(keys, "{{ name }} {{ age }}"), **run))
+    assert said[ACCOUNT].startswith(
+        "By race or ethnicity: Equal treatment, Hidden influence. By age: Equal treatment."
+    )
+    assert "age" not in said[LOANS]
+
+
+def test_unknown_groups_are_left_to_the_reader(written):
+    keys = "groups: {Renter: {home: rents}, Owner: {home: owns}}\nreference: Owner"
+    said = evidence(as_result(written(keys, "{{ home }}")))
+    assert said[ECOA] == "Only if it covers these groups (Renter, Owner): Equal treatment."
+
+
+def test_matched_tests_are_no_evidence_on_real_outcomes_or_on_reasons(written):
+    said = evidence(as_result(written(), stages=tuple(titles())))
+    assert all(said[law].startswith("None") for law in (NEW_YORK, EFFECT, REASONS))
+
+
+def test_a_run_that_finished_no_stage_is_evidence_for_nothing(written):
+    said = evidence(as_result(written(), stages=()))
+    assert {said[law][:4] for law in LAWS} == {"None"}
+
+
+@pytest.mark.parametrize(
+    ("name", "groups", "expected"),
+    [
+        ("applicant_race-1", ["5", "3"], {Basis.RACE}),
+        ("Age band", ["<25", "62+"], {Basis.AGE}),
+        ("account_age", ["new", "old"], set()),
+        ("job", ["White collar", "Blue collar"], set()),
+        ("group", ["White female", "Black female"], {Basis.RACE}),
+        ("group", ["White male", "Black female"], {Basis.RACE, Basis.SEX}),
+    ],
+)
+def test_only_plain_signs_give_a_basis(name, groups, expected):
+    assert bases_of([name], groups) == expected
+
+
+def test_local_law_144_needs_recorded_decisions_by_sex_and_race(hires):
+    assert set(evidence(hires)) == LAWS
+    assert (
+        evidence(hires)[NEW_YORK]
+        == "By sex: Equal treatment. By race or ethnicity: Equal treatment."
+    )
+    by_sex = evidence(with_columns(hires))
+    assert by_sex[NEW_YORK] == "By sex: Equal treatment. Not tested: race or ethnicity."
+    assert by_sex[ACCOUNT].startswith("None")
+    matched = evidence(with_columns(hires, match="pair"))
+    assert matched[NEW_YORK].startswith("None")
+    assert matched[ACCOUNT].startswith("By sex: Equal treatment.")
+
+
+@pytest.mark.parametrize("columns", [{"outcome": "action_taken"}, {"group": "derived_sex"}])
+def test_the_hmda_register_is_known_by_its_columns(hires, columns):
+    said = evidence(with_columns(hires, **columns))
+    assert set(said) == CREDIT | {LOANS, EFFECT}
+    assert said[EFFECT].startswith("By sex: Equal treatment.")
+
+
+def test_the_scope_section_dates_its_tables_and_certifies_nothing(hires):
+    blocks = scope.section(hires).blocks
+    [introduction] = [block for block in blocks if isinstance(block, str)]
+    assert all(words in introduction for words in ("certify nothing", CHECKED, "later changes"))
+    assert blocks[-1].title == HEADINGS[-1].title
+
+
+def test_every_duty_names_real_stages_and_a_source_that_the_manual_accounts_for():
+    manual = (ROOT / "docs/duties.md").read_text("utf-8")
+    assert CHECKED in manual
+    for duty in (duty for heading in HEADINGS for duty in heading.duties):
+        assert f"]({duty.source.address})" in manual
+        assert set(duty.stages) <= set(titles())
