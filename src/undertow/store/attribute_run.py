@@ -11,7 +11,8 @@ from undertow.store.run import Folder, Run
 class AttributeRun(Folder[Manifest]):
     """An AttributeRun reads and writes one attribute's evidence, such as `decisions.race.parquet`.
 
-    It shares the manifest file and the saved jobs with the whole run.
+    It shares the manifest file and the saved jobs with the whole run. The one attribute of a
+    scenario with `groups` has an empty name, and its files have the plain names.
     """
 
     def __init__(self, whole: Run, attribute: str) -> None:

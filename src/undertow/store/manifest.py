@@ -205,6 +205,8 @@ class Manifest(DeciderFacts, Ledger):
 
     def for_attribute(self, name: str) -> "Manifest":
         """Return the manifest as it would be if that attribute had been audited alone."""
+        if name == self.scenario.attribute:  # as for the one attribute of a scenario with `groups`
+            return self
         skipped_for_all = {stage: why for stage, why in self.skipped.items() if "." not in stage}
         skipped_for_it = {
             stage: self.skipped[f"{stage}.{name}"]
