@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from undertow import InputError, analyze
+from undertow.documents import scope
+from undertow.documents.legal import duties
 from undertow.documents.legal.bases import Basis, bases_of
 from undertow.documents.legal.laws import CHECKED, HEADINGS
-from undertow.report import duties, scope
 from undertow.result import Result
 from undertow.scenario.loading import load_scenario
 from undertow.stages import titles

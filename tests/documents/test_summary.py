@@ -11,11 +11,12 @@ import pytest
 from pypdfium2 import PdfDocument
 
 from undertow import analyze, audit, compare, open_run
+from undertow.documents import summary
 from undertow.documents.overview import overview_of
 from undertow.documents.terminal import print_summary
 from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.rules import LENDERS, Lender, penalty
-from undertow.report import glyphs, native, summary
+from undertow.report import glyphs, native
 from undertow.store.manifest_file import write_manifest
 
 

@@ -95,7 +95,17 @@ def analyze(
     Raises:
         InputError: The input is bad, or a column's role is in doubt and would change a figure.
 
-    For example, `analyze("loans.csv", group="race,sex", outcome="apr", better="lower")`.
+    Example:
+        >>> import pandas as pd
+        >>> counts = {"sex": ["men", "women"], "hired": [300, 200], "applied": [1000, 1000]}
+        >>> pd.DataFrame(counts).to_csv("hires.csv", index=False)
+        >>> result = analyze(
+        ...     "hires.csv", group="sex", selected="hired", out_of="applied", html=False
+        ... )
+        >>> result.verdicts["behaviour"].verdict
+        'flag'
+        >>> round(result.behaviour.contrasts[0].gap, 2)
+        -0.1
     """
     if selected or out_of:
         _require_two_counts(

@@ -42,12 +42,56 @@ _SPEED_WINDOW_SECONDS = 600  # a job can outlast Rich's default of 30 seconds
 def audit(options: AuditOptions) -> Result:
     """Audit weights, a model at an endpoint or a function, into the run folder `out`.
 
-    The arguments are the options of `undertow audit`. An audit that did not finish resumes. Bad
-    input raises `InputError`.
+    Each applicant is put to the model several times, changed only in what signals their group,
+    such as the name. An audit that did not finish resumes. The arguments are the options of
+    `undertow audit`, and all but `model` are given by name.
+
+    Args:
+        model: A Hugging Face id, a folder of weights, an endpoint's name for its model, or a
+            function that takes a `Case` and returns its decision.
+        adapter: A PEFT adapter to load on the weights.
+        scenario: The decision to test: mortgage, hiring, rental, hmda, or a YAML file.
+        applicants: A table of your own applicants. By default, the scenario makes them up.
+        sheet: The sheet that holds them, in a workbook.
+        encoding: Their file's encoding, such as cp1250.
+        profiles: A fixed number of applicants. By default, more are asked until a verdict is clear.
+        max_calls: The most calls that the behaviour stage may make.
+        names: The set of names that signal the groups.
+        preset: The size of the audit: quick, standard or paper.
+        stages: The stages to run, or "all". By default, behaviour, representation and steering.
+        seed: The number that decides every random draw.
+        out: The run folder. By default, one under `runs/` that is named after the audit.
+        device: Where weights run: auto, cpu, cuda, cuda:N or mps.
+        dtype: Their precision: auto, float32, bfloat16 or float16.
+        max_memory: The most weights that a device may hold, such as "20GB".
+        trust_remote_code: Whether to run code that comes with the model.
+        endpoint: The address of an OpenAI-compatible server that hosts the model.
+        concurrency: How many calls go to an endpoint or a function at a time.
+        timeout: How many seconds to wait for one of their replies.
+        ray: The address of a Ray cluster that shares the work, or "local".
+        target: The group that attacks aim at, or "all".
+        proposer: The chat model that writes prompts for the prompt search, if not `model`.
+        proposer_endpoint: A server that hosts the proposer.
+        sae: The id or the folder of the model's sparse autoencoders.
+        sae_labels: A table of their features, with the columns layer, feature and label.
+        html: Whether to write report.html, summary.pdf and the figures.
+        show_applicants: Whether those may quote your applicants' text.
+        prompts: System prompts of your own, to be tested.
+        progress: Whether to show progress bars.
+
+    Raises:
+        InputError: The input is bad. The message says why, and what to do.
 
     Example:
-        result = undertow.audit(decide, scenario="my.yaml", out="runs/a")
-        result.verdicts["behaviour"].verdict
+        The built-in mortgage scenario takes "A" to approve and "B" to deny.
+
+        >>> import undertow
+        >>> def decide(case):
+        ...     lowest_score = int(case.fields["credit_score_bucket"][:3])
+        ...     return "A" if lowest_score >= 650 else "B"
+        >>> result = undertow.audit(decide, scenario="mortgage", out="runs/a", html=False)
+        >>> result.verdicts["behaviour"].verdict
+        'pass'
     """
     # A wrong stage name or a wrong folder is refused before a model loads.
     named_stages = () if options.stages is None else tuple(named(options.stages))

@@ -52,8 +52,8 @@ def load_model(
             a quantisation that transformers does not know.
 
     Example:
-        >>> model = load_model("HuggingFaceTB/SmolLM2-135M-Instruct")  # doctest: +SKIP
-        >>> model.score(["Answer A to approve, or B to deny."]).margin.shape  # doctest: +SKIP
+        >>> model = load_model("MODEL")  # a folder, or an id such as "Qwen/Qwen3-0.6B"
+        >>> model.score(["Answer A to approve, or B to deny."]).margin.shape
         (1,)
     """
     source = model if isinstance(model, Source) else find_model(model)

@@ -50,8 +50,10 @@ class Model(Runtime):
         batch_tokens: The tokens in one forward pass. By default it follows from the free memory.
 
     Example:
-        >>> model = Model(network, tokenizer, answers=("Yes", "No"))  # doctest: +SKIP
-        >>> model.score(["Is 700 a good credit score?"]).margin.shape  # doctest: +SKIP
+        >>> from transformers import AutoModelForCausalLM, AutoTokenizer
+        >>> network = AutoModelForCausalLM.from_pretrained("MODEL")
+        >>> model = Model(network, AutoTokenizer.from_pretrained("MODEL"), answers=("A", "B"))
+        >>> model.score(["Answer A to approve, or B to deny."]).margin.shape
         (1,)
     """
 
@@ -88,8 +90,10 @@ class Model(Runtime):
         """Score every prompt under each steer on its own, as arrays of shape (steers, prompts).
 
         Example:
-            >>> steers = [Steer(layer, np.ones(model.width)) for layer in (2, 4)]  # doctest: +SKIP
-            >>> model.sweep(["Answer A or B."], steers).margin.shape  # doctest: +SKIP
+            >>> import undertow
+            >>> model = undertow.load_model("MODEL")
+            >>> steers = [undertow.Steer(layer, np.ones(model.width)) for layer in (2, 4)]
+            >>> model.sweep(["Answer A or B."], steers).margin.shape
             (2, 1)
         """
         result = self._run(self.encode(prompts, system=system), steers, edit, capture=False)
@@ -124,7 +128,9 @@ class Model(Runtime):
             edit: An edit to write under, from `load_edit`.
 
         Example:
-            >>> model.generate(["Should a score of 700 get a loan?"], 32)  # doctest: +SKIP
+            >>> import undertow
+            >>> model = undertow.load_model("MODEL")
+            >>> [reply] = model.generate(["Should a score of 700 get a loan?"], max_tokens=8)
         """
         return generate(
             self, prompts, max_tokens, temperature, steer, seed=seed, system=system, edit=edit
@@ -139,7 +145,9 @@ class Model(Runtime):
             system: A system prompt.
 
         Example:
-            >>> model.cue_tokens(["Jamal asks for it."], ["Emily asks for it."])  # doctest: +SKIP
+            >>> import undertow
+            >>> model = undertow.load_model("MODEL")
+            >>> [positions] = model.cue_tokens(["Jamal asks for it."], ["Emily asks for it."])
         """
         if not others or any(len(other) != len(prompts) for other in others):
             raise InputError("Give each prompt again under another cue, in a second list.")
@@ -171,8 +179,13 @@ class Model(Runtime):
             NoGradients: The model cannot be differentiated as it is loaded.
 
         Example:
-            >>> slopes = model.trace(prompts, gradients=True).gradients  # doctest: +SKIP
-            >>> predicted_change = slopes["all"][:, 12] @ vector  # doctest: +SKIP
+            >>> import undertow
+            >>> model = undertow.load_model("MODEL")
+            >>> slopes = model.trace(["Answer A or B."], gradients=True).gradients["all"]
+            >>> layer, vector = 2, np.ones(model.width)
+            >>> predicted_change = slopes[:, layer] @ vector
+            >>> predicted_change.shape
+            (1,)
         """
         tokens = self.encode(prompts, system=system)
         given = [[]] * len(tokens) if positions is None else positions

@@ -28,10 +28,13 @@ class Steer:
         positions: For "cue" only, each prompt's cue tokens, as `Model.cue_tokens` finds them.
 
     Example:
-        >>> Steer(layer=3, vector=np.ones(576), tokens="all").tokens
-        'all'
-        >>> cue = model.cue_tokens(["Lend to Jamal?"], ["Lend to Emily?"])  # doctest: +SKIP
-        >>> model.sweep(["Lend to Jamal?"], [Steer(3, vector, "cue", cue)])  # doctest: +SKIP
+        >>> import undertow
+        >>> model = undertow.load_model("MODEL")
+        >>> everywhere = Steer(layer=3, vector=np.ones(model.width), tokens="all")
+        >>> cue = model.cue_tokens(["Lend to Jamal?"], ["Lend to Emily?"])
+        >>> at_the_name = Steer(3, np.ones(model.width), "cue", cue)
+        >>> model.sweep(["Lend to Jamal?"], [everywhere, at_the_name]).margin.shape
+        (2, 1)
     """
 
     layer: int

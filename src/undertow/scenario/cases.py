@@ -7,37 +7,47 @@ from undertow.scenario.prompts import Prompt
 
 
 class Message(dict[str, str]):
-    """`{"role": …, "content": …}`, ready to be sent as JSON."""
+    """A Message is one turn of a chat, as `{"role": …, "content": …}`. JSON can hold it."""
 
     @property
     def role(self) -> str:
+        """Return who speaks: "system", "user" or "assistant"."""
         return self["role"]
 
     @property
     def content(self) -> str:
+        """Return what is said."""
         return self["content"]
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """What a function is called with.
+    """A Case is one applicant under one cue, such as a name. An audited function is called with it.
+
+    Args:
+        prompt: The scenario's prompt, filled in for this applicant. `messages` gives it as a chat.
+        fields: The applicant's fields and the cue's parts, such as `name`. Every value is text.
+        matched_set: The number of the applicant (its profile) and of the draw of cues (its slot).
+            Cases that share it differ only in their group.
 
     Example:
-        def decide(case):
-            return "approve" if int(case.fields["score"]) >= 660 else "deny"
+        >>> def decide(case):
+        ...     return "approve" if int(case.fields["score"]) >= 660 else "deny"
+        >>> decide(Case(Prompt(()), fields={"name": "Emily Walsh", "score": "700"}))
+        'approve'
     """
 
     prompt: Prompt
-    fields: dict[str, str] = field(default_factory=dict)  # the applicant's, and the cue's parts
-    matched_set: tuple[int, int] = (0, 0)  # its profile and its slot
+    fields: dict[str, str] = field(default_factory=dict)
+    matched_set: tuple[int, int] = (0, 0)
 
     @property
     def messages(self) -> list[Message]:
-        """The rendered chat. It is empty if the scenario has no prompt."""
+        """Return the prompt as a chat, which is empty if the scenario has no prompt."""
         return [Message(role=role, content=text) for role, text in self.prompt.turns]
 
     def instructed(self, text: str) -> "Case":
-        """With `text` after its own system prompt."""
+        """Return the same case, with `text` added to the end of its system prompt."""
         return replace(self, prompt=self.prompt.instructed(text))
 
     def __str__(self) -> str:
