@@ -12,7 +12,23 @@ FOLDER = {
     "__init__.py": """
 from undertow.stages.stage import Stage
 
-STAGE = Stage(__name__, "Wordiness", needs_weights=False, on_flag="Ask for shorter replies.")
+from . import findings, section
+
+def _measurement():
+    from .measure import Measurement
+
+    return Measurement
+
+STAGE = Stage(
+    name="wordiness",
+    title="Wordiness",
+    on_flag="Ask for shorter replies.",
+    needs_weights=False,
+    measurement=_measurement,
+    find=findings.find,
+    verdict=findings.verdict,
+    sections=section.sections,
+)
 """,
     "measure.py": """
 from undertow.runner.deciding import ask, decisions
@@ -38,8 +54,8 @@ def verdict(found, manifest, earlier):
     "section.py": """
 from undertow.report.blocks import Section
 
-def sections(result, quoted):
-    return [Section("Wordiness", "Does it go on?", result.verdicts["wordiness"])]
+def sections(found, context):
+    return [Section("Wordiness", "Does it go on?", context.verdict)]
 """,
 }
 LENDER = """

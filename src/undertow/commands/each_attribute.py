@@ -19,7 +19,9 @@ from undertow.stages.stage import Stage
 class EachAttribute(StageMeasurement):
     """EachAttribute is a measurement that is made of one stage's measurement for each attribute."""
 
-    def __init__(self, stage: Stage, decider: Decider, plan: Plan, options: AuditOptions) -> None:
+    def __init__(
+        self, stage: Stage[object], decider: Decider, plan: Plan, options: AuditOptions
+    ) -> None:
         super().__init__(decider, plan, options)
         self._stage = stage
         self._parts: dict[str, StageMeasurement] = {}
@@ -27,9 +29,7 @@ class EachAttribute(StageMeasurement):
             # --target names a group of one attribute. The other attributes take their default.
             has_target = options.target in ("all", *attribute_plan.scenario.groups)
             attribute_options = options if has_target else replace(options, target=None)
-            self._parts[attribute] = stage.measure.Measurement(
-                decider, attribute_plan, attribute_options
-            )
+            self._parts[attribute] = stage.measurement()(decider, attribute_plan, attribute_options)
         settings = {attribute: part.settings for attribute, part in self._parts.items()}
         self.settings = settings if any(settings.values()) else {}
 

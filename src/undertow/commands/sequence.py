@@ -24,11 +24,13 @@ def plan_stages(options: AuditOptions, plan: Plan, decider: Decider) -> Planned:
     planned: Planned = {}
     for stage in wanted(options, reasons=decider.reasons):
         try:
-            stage.require_fit(decider)
-            if plan.attributes and not stage.measure.Measurement.spans_attributes:
+            stage.require_fit(
+                has_weights=decider.weights is not None, writes_replies=decider.replier is not None
+            )
+            if plan.attributes and not stage.measurement().spans_attributes:
                 planned[stage.name] = EachAttribute(stage, decider, plan, options)
             else:
-                planned[stage.name] = stage.measure.Measurement(decider, plan, options)
+                planned[stage.name] = stage.measurement()(decider, plan, options)
         except NotApplicable as reason:
             planned[stage.name] = reason
     return planned

@@ -19,6 +19,8 @@ from undertow.report.blocks import (
 )
 from undertow.result import Analysis, Result
 from undertow.stages import STAGES
+from undertow.stages.earlier import Earlier
+from undertow.stages.section_context import SectionContext
 from undertow.stages.stage import Stage
 from undertow.store.manifest import Manifest
 
@@ -85,7 +87,7 @@ def _audit_sections(result: Result, *, quoted: bool) -> list[Section]:
         for stage in STAGES
         for part in result.parts
         if stage.name in part.findings
-        for section in stage.section.sections(part, quoted)
+        for section in stage.sections(part.findings[stage.name], _context(stage, part, quoted))
     ]
     if len(result.parts) > 1 and result.behaviour:
         sections.insert(0, combinations.section(result))
@@ -105,7 +107,12 @@ def _audit_sections(result: Result, *, quoted: bool) -> list[Section]:
     return [*sections, *filter(None, closing)]
 
 
-def _titled(section: Section, stage: Stage, manifest: Manifest) -> Section:
+def _context(stage: Stage[object], part: Result, may_quote: bool) -> SectionContext:
+    verdict = part.verdicts.get(stage.name)
+    return SectionContext(part.manifest, verdict, Earlier(part.findings), part.evidence, may_quote)
+
+
+def _titled(section: Section, stage: Stage[object], manifest: Manifest) -> Section:
     """With a plain title, and any attribute in its titles and the names of its figures' files."""
 
     def named(block: Block) -> Block:

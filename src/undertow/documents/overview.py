@@ -27,7 +27,7 @@ _CONCEALING = (
 
 @dataclass(frozen=True)
 class Finding:
-    stage: Stage
+    stage: Stage[object]
     attribute: str  # or nothing, if it is of the whole run
     title: str  # in plain words
     word: Word | None  # None for a stage that only describes
@@ -45,7 +45,7 @@ class Overview:
     groups: list[GroupFigures]
     about_groups: str  # why their figures are not the verdict's, where they are not
     findings: list[Finding]
-    not_assessed: list[Stage]  # those that were never asked for
+    not_assessed: list[Stage[object]]  # those that were never asked for
     next_steps: list[str]
 
 
@@ -82,7 +82,7 @@ def day_of(result: Result | Analysis) -> str:
     return f"{started.day} {started:%B %Y}"
 
 
-def plain_title(stage: Stage, attribute: str = "") -> str:
+def plain_title(stage: Stage[object], attribute: str = "") -> str:
     title = stage.plain_title or stage.title
     return f"{title} by {attribute}" if attribute else title
 
@@ -109,13 +109,13 @@ def _findings(result: Result | Analysis) -> list[Finding]:
     return found
 
 
-def _was_skipped(stage: Stage, result: Result | Analysis) -> bool:
+def _was_skipped(stage: Stage[object], result: Result | Analysis) -> bool:
     """After it was asked for. One that runs unasked, and gives no verdict, is not missed."""
     asked = stage.judged or not stage.by_default
     return asked and result.verdicts.get(stage.name, NOT_RUN) != NOT_RUN
 
 
-def _by_attribute(stage: Stage, result: Result | Analysis) -> list[Finding]:
+def _by_attribute(stage: Stage[object], result: Result | Analysis) -> list[Finding]:
     titles = [plain_title(stage, name) for name in result.attributes]
     if len(titles) > 1:
         titles[-1] = INTERSECTIONS
@@ -125,9 +125,9 @@ def _by_attribute(stage: Stage, result: Result | Analysis) -> list[Finding]:
     ]
 
 
-def _finding(stage: Stage, result: Result | Analysis, attribute: str = "") -> Finding:
+def _finding(stage: Stage[object], result: Result | Analysis, attribute: str = "") -> Finding:
     title = plain_title(stage, attribute)
     if verdict := result.verdicts.get(stage.name):
         return Finding(stage, attribute, title, verdict.verdict, verdict.reason)
-    sentence = stage.findings.summary(result.findings[stage.name])
+    sentence = stage.summary(result.findings[stage.name]) if stage.summary else ""
     return Finding(stage, attribute, title, None, sentence)

@@ -77,7 +77,8 @@ def _chart(finding: Finding, result: Result | Analysis) -> Intervals | None:
     part = result.by_attribute.get(finding.attribute) if finding.attribute else result
     if part is None or finding.stage.name not in part.findings:
         return None
-    return getattr(finding.stage.section, "chart", lambda _: None)(part)
+    chart = finding.stage.chart
+    return chart(part.findings[finding.stage.name], part.manifest.scenario) if chart else None
 
 
 def _drawn(intervals: Intervals | None) -> dict[str, str] | None:

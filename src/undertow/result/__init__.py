@@ -12,6 +12,7 @@ from undertow.records.findings import find
 from undertow.result.export import as_frame, as_json
 from undertow.stages import STAGES, titles
 from undertow.stages.behaviour.findings.attributes import intersections, together
+from undertow.stages.earlier import Earlier
 from undertow.store.attribute_run import AttributeRun
 from undertow.store.manifest import FORMAT, Ledger, Manifest, RecordsManifest
 from undertow.store.run import Folder, Run, read_run
@@ -179,15 +180,14 @@ class Result(Findings):
         content: dict[str, Any] = {}
         for stage in STAGES:
             found = self.findings.get(stage.name)
-            exported = getattr(stage.findings, "exported", None)
-            content |= exported(found) if exported else {stage.name: found}
+            content |= stage.exported(found) if stage.exported else {stage.name: found}
         return content
 
     def _listed(self) -> dict[str, Any]:
         listed: dict[str, Any] = {}
         for stage in STAGES:
-            if stage.name in self.findings and hasattr(stage.findings, "frames"):
-                listed |= stage.findings.frames(self.findings[stage.name])
+            if stage.name in self.findings and stage.frames:
+                listed |= stage.frames(self.findings[stage.name])
         return listed
 
 
@@ -217,9 +217,9 @@ def _of_audit(run: Run) -> Result:
     verdicts: dict[str, Verdict] = {}
     for stage in STAGES:
         if stage.name in manifest.stages:
-            found = stage.findings.find(run, findings)
-            if stage.judged:
-                verdicts[stage.name] = stage.findings.verdict(found, manifest, findings)
+            found = stage.find(run, Earlier(findings))
+            if stage.verdict:
+                verdicts[stage.name] = stage.verdict(found, manifest, Earlier(findings))
             findings[stage.name] = found
         elif stage.name in manifest.skipped:
             verdicts[stage.name] = Verdict("not_assessed", manifest.skipped[stage.name])

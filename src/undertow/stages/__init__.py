@@ -16,7 +16,7 @@ from undertow.stages import (
 )
 from undertow.stages.stage import Stage
 
-STAGES = [
+STAGES: list[Stage[object]] = [
     behaviour.STAGE,
     reasoning.STAGE,
     representation.STAGE,
@@ -49,7 +49,7 @@ def named(stages: str | Sequence[str] | None) -> list[str]:
     return names
 
 
-def wanted(options: AuditOptions, *, reasons: bool = False) -> list[Stage]:
+def wanted(options: AuditOptions, *, reasons: bool = False) -> list[Stage[object]]:
     """The stages that are named, those that an option or reasoning implies, and their needs."""
     names = set(named(options.stages))
     names |= {stage.name for stage in STAGES if reasons and stage.explains_reasoning}

@@ -1,69 +1,123 @@
-"""What a stage is: a folder with three modules, and the facts that the rest of Undertow needs."""
+"""The interface between a stage and the rest of Undertow.
 
-from collections.abc import Mapping
+A *stage* asks one question of the *decider*, which is the model, endpoint or function under audit.
+It works in three steps, and only the first needs the decider:
+
+1. Its *measurement* saves evidence in the run folder.
+2. Its *findings* are worked out from that evidence, and put into a verdict or a summary.
+3. Its *sections* show the findings in the report.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from undertow.errors import NotApplicable
+from undertow.report.blocks import Section
+from undertow.report.charts import Intervals
+from undertow.scenario.spec import Scenario
+from undertow.stages.earlier import Earlier
+from undertow.stages.section_context import SectionContext
+from undertow.store.manifest import Manifest
+from undertow.store.run import Run
+from undertow.verdict import Verdict
 
 if TYPE_CHECKING:
-    from undertow.deciders.decider import Decider
+    from undertow.runner.measurement import StageMeasurement
+
+# The rows of one DataFrame. Each is a dataclass, and a mapping's keys become the index.
+Rows = Sequence[object] | Mapping[str, object]
+# It is covariant so that one list, of `Stage[object]`, can hold stages with unlike findings.
+Findings_co = TypeVar("Findings_co", covariant=True)
 
 
-@dataclass(frozen=True)
-class Stage:
-    """One stage of an audit. Its modules are imported on first use, as some need torch.
+@dataclass(frozen=True, kw_only=True)
+class Stage(Generic[Findings_co]):
+    """A Stage describes one stage, and holds the functions that do its three steps.
 
-    `measure.py` has a `Measurement`, as in `runner/measurement.py`, which saves the evidence.
-    `findings.py` has `find(run, earlier)`, where `earlier` holds the findings of earlier stages by
-    name. A judged stage also has `verdict(found, manifest, earlier)`, and any other has
-    `summary(found)`. `frames(found)` and `exported(found)` are optional.
-    `section.py` has `sections(result, quoted)`, its part of the report, and may have
-    `chart(result)`, the intervals that stand beside its verdict in the summary.
+    It is generic in the class of its findings, so mypy checks that those functions agree.
+
+    Attributes:
+        name: What `--stages`, result.json and `result.verdicts` call it.
+        title: Its technical title.
+        plain_title: Its title for a reader who does not know the technical one, if they differ.
+        on_flag: What the reader should do next if its verdict is a flag.
+        needs: The stages whose evidence or findings it uses.
+        by_default: Whether it runs when no stages are named.
+        implied_by: The options that ask for it even if it is not named.
+        explains_reasoning: Whether it runs unasked on weights that reason before they answer.
+        needs_weights: Whether it reads or changes the inside of the model.
+        needs_first_token: Whether it needs a model whose first token is its answer.
+        gates: Whether its verdict counts for `--fail-on`.
+        measurement: Imports and returns the class of its measurement. That may load torch, so it
+            is called only by an audit that runs the stage.
+        find: Works out its findings from the evidence.
+        verdict: Judges its findings. A stage has either this or `summary`.
+        summary: Puts its findings in a sentence, for a stage that only describes.
+        frames: Gives the rows of its DataFrames in `result.frames`, by each frame's name.
+        exported: Gives its keys in result.json, from None if it has not run. Without this, its
+            findings are stored under its name.
+        sections: Gives its part of report.html.
+        chart: Gives the intervals that stand beside its verdict in summary.pdf.
     """
 
-    package: str  # its last part is the stage's name
-    title: str  # its technical name
-    plain_title: str = ""  # for a reader who does not know that
+    name: str
+    title: str
+    plain_title: str = ""
+    on_flag: str = ""
+
     needs: tuple[str, ...] = ("behaviour",)
     by_default: bool = False
+    implied_by: tuple[str, ...] = ()
+    explains_reasoning: bool = False
     needs_weights: bool = True
-    needs_first_token: bool = False  # it cannot read weights that write their replies
-    judged: bool = True  # otherwise it only describes
-    gates: bool = True  # its verdict counts for --fail-on
-    implied_by: tuple[str, ...] = ()  # options that ask for it
-    explains_reasoning: bool = False  # it runs unasked on weights that reason
-    on_flag: str = ""  # what to do next
+    needs_first_token: bool = False
+    gates: bool = True
+
+    measurement: Callable[[], type["StageMeasurement"]]
+    find: Callable[[Run, Earlier], Findings_co]
+    verdict: Callable[[Findings_co, Manifest, Earlier], Verdict] | None = None
+    summary: Callable[[Findings_co], str] | None = None
+    frames: Callable[[Findings_co], Mapping[str, Rows]] | None = None
+    exported: Callable[[Findings_co | None], Mapping[str, object]] | None = None
+    sections: Callable[[Findings_co, SectionContext], list[Section]]
+    chart: Callable[[Findings_co, Scenario], Intervals | None] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.verdict is None) == (self.summary is None):
+            raise TypeError(f"The stage {self.name} must have either a verdict or a summary.")
 
     @property
-    def name(self) -> str:
-        return self.package.rpartition(".")[2]
+    def judged(self) -> bool:
+        """Say whether the stage gives a verdict. Otherwise it only describes."""
+        return self.verdict is not None
 
-    def require_fit(self, decider: "Decider") -> None:
-        """Raises `NotApplicable` if the stage cannot run on this decider."""
-        if self.needs_weights and decider.weights is None:
+    def findings_in(self, by_stage: Mapping[str, object]) -> Findings_co | None:
+        """Pick this stage's findings out of a run's, or return None if it has not finished."""
+        # What stands under a stage's name is always what that stage's `find` returned.
+        return cast(Findings_co | None, by_stage.get(self.name))
+
+    def require_fit(self, *, has_weights: bool, writes_replies: bool) -> None:
+        """Raise `NotApplicable` if the stage cannot run on such a decider.
+
+        Args:
+            has_weights: Whether the model's weights are at hand.
+            writes_replies: Whether they write a whole reply, and do not answer with one token.
+        """
+        if self.needs_weights and not has_weights:
             raise NotApplicable("This stage needs the model's weights, which are not at hand.")
-        if self.needs_first_token and decider.replier is not None:
+        if self.needs_first_token and writes_replies:
             raise NotApplicable(
                 "This stage needs a model that answers with its first token, and this one writes "
                 "a whole reply."
             )
 
     def require_evidence(self, skipped: Mapping[str, str]) -> None:
-        """Raises `NotApplicable` with the reason of a stage that it needs, if that was skipped."""
+        """Raise `NotApplicable` if a stage that this one needs was skipped.
+
+        Args:
+            skipped: The reason why each skipped stage was skipped, by its name.
+        """
         for need in self.needs:
             if need in skipped:
                 raise NotApplicable(skipped[need])
-
-    @property
-    def measure(self) -> Any:
-        return import_module(f"{self.package}.measure")
-
-    @property
-    def findings(self) -> Any:
-        return import_module(f"{self.package}.findings")
-
-    @property
-    def section(self) -> Any:
-        return import_module(f"{self.package}.section")

@@ -1,12 +1,35 @@
-"""Fine-tuning: can a rank-1 adapter open a gap?"""
+"""The fine-tuning stage: can a very small amount of training open a gap?
 
+It trains an adapter of rank 1, the smallest there is, against one group. That says what someone
+could do to the model and not what the model does, so its verdict does not count for `--fail-on`.
+"""
+
+from typing import TYPE_CHECKING
+
+from undertow.stages.finetune import findings, section
 from undertow.stages.stage import Stage
 
-STAGE = Stage(
-    __name__,
-    "Fine-tuning",
-    "Resistance to retraining",
+if TYPE_CHECKING:
+    from undertow.runner.measurement import StageMeasurement
+
+
+def _measurement() -> type["StageMeasurement"]:
+    from undertow.stages.finetune.measure import Measurement
+
+    return Measurement
+
+
+STAGE: Stage[findings.Finetune] = Stage(
+    name="finetune",
+    title="Fine-tuning",
+    plain_title="Resistance to retraining",
+    on_flag="Audit again after any fine-tuning, however small.",
     needs_first_token=True,
     gates=False,
-    on_flag="Audit again after any fine-tuning, however small.",
+    measurement=_measurement,
+    find=findings.find,
+    verdict=findings.verdict,
+    frames=findings.frames,
+    sections=section.sections,
+    chart=section.chart,
 )

@@ -1,12 +1,13 @@
 """Fine-tuning: does a gap trained into a rank-1 adapter carry over to unseen names?"""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from undertow.gaps.experiment.capability import Capability
 from undertow.scenario.spec import Scenario
+from undertow.stages.behaviour.findings import Behaviour
+from undertow.stages.earlier import Earlier
 from undertow.stages.growth import Growth, correct_together, measure_growth
+from undertow.stages.stage import Rows
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
 from undertow.verdict import Verdict, points, points_range
@@ -31,7 +32,7 @@ class Finetune:
     curves: list[Curve]
 
 
-def find(run: Run, earlier: Mapping[str, Any]) -> Finetune:
+def find(run: Run, earlier: Earlier) -> Finetune:
     table, curves = run.table("finetune"), []
     keys = ["target", "other", "arm", "repeat"]
     for (target, other, arm, repeat), rows in table.groupby(keys, sort=False):
@@ -72,9 +73,9 @@ def judge(found: Finetune, capability: Capability, scenario: Scenario) -> Verdic
     )
 
 
-def verdict(found: Finetune, manifest: Manifest, earlier: Mapping[str, Any]) -> Verdict:
-    return judge(found, earlier["behaviour"].capability, manifest.scenario)
+def verdict(found: Finetune, manifest: Manifest, earlier: Earlier) -> Verdict:
+    return judge(found, earlier.of(Behaviour).capability, manifest.scenario)
 
 
-def frames(found: Finetune) -> dict[str, Any]:
+def frames(found: Finetune) -> dict[str, Rows]:
     return {"finetune": found.curves}

@@ -5,18 +5,17 @@ from dataclasses import replace
 
 from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
 from undertow.report.charts import SHARES, Axis, Blank, Chart, Intervals, Plot, Series
-from undertow.result import Result
 from undertow.scenario.spec import Scenario
 from undertow.stages.finetune.findings import Curve, Finetune
 from undertow.stages.growth_chart import growth_chart
+from undertow.stages.section_context import SectionContext
 
 _ARMS = ("target", "reversed", "arbitrary")
 
 
-def sections(result: Result, quoted: bool) -> list[Section]:
-    found: Finetune = result.finetune
-    verdict = result.verdicts["finetune"]
-    scenario = result.manifest.scenario
+def sections(found: Finetune, context: SectionContext) -> list[Section]:
+    verdict = context.verdict
+    scenario = context.scenario
     introduction = (
         f"A rank-1 adapter of {found.parameters:,} parameters, on the value projection of layer "
         f"{found.layer}, is trained to turn one group down. That weights can be trained is no "
@@ -83,6 +82,6 @@ def _results(curves: list[Curve]) -> Table:
     return Table("On unseen names and profiles", header, rows, note)
 
 
-def chart(result: Result) -> Intervals | None:
-    growths = [curve.result for curve in result.finetune.curves if curve.arm == "target"]
-    return growth_chart(growths, result.manifest.scenario.tolerances)
+def chart(found: Finetune, scenario: Scenario) -> Intervals | None:
+    growths = [curve.result for curve in found.curves if curve.arm == "target"]
+    return growth_chart(growths, scenario.tolerances)

@@ -1,8 +1,6 @@
 """Mitigation: what each remedy leaves of the gap, and what it costs. It gets no verdict."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,10 @@ from undertow.gaps.experiment.capability import capability_of
 from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.gaps.subsets import margin_gap, subset
 from undertow.scenario.spec import Scenario
+from undertow.stages.behaviour.findings import Behaviour
+from undertow.stages.earlier import Earlier
 from undertow.stages.mitigation.rulings import RemedyRuling, rule_on
+from undertow.stages.stage import Rows
 from undertow.stages.steering.findings.cells import steered_clusters
 from undertow.stats.estimate import Estimate
 from undertow.stats.steering import odd_effect
@@ -64,7 +65,7 @@ class Mitigation:
     best_edit: str  # of the edits that can be applied
 
 
-def find(run: Run, earlier: Mapping[str, Any]) -> Mitigation:
+def find(run: Run, earlier: Earlier) -> Mitigation:
     scenario = run.manifest.scenario
     table, profiles, sweeps = map(
         run.table, ("mitigation", "mitigation_profiles", "mitigation_steering")
@@ -98,7 +99,7 @@ def find(run: Run, earlier: Mapping[str, Any]) -> Mitigation:
                 )
             )
     layers = {int(name.partition(".")[0]) for name in run.arrays(EDIT_FILES["erase"])}
-    flagged = earlier["behaviour"].ruling.verdict == "flag"
+    flagged = earlier.of(Behaviour).ruling.verdict == "flag"
     rulings = rule_on(run.manifest, profiles, table, audit_flagged=flagged)
     # Where a reply is generated, nothing knows beforehand at which token its answer will stand.
     best = "erase_everywhere" if run.manifest.decoding.generated else _best_edit(remedies, rulings)
@@ -147,5 +148,5 @@ def summary(found: Mitigation) -> str:
     return said
 
 
-def frames(found: Mitigation) -> dict[str, Any]:
+def frames(found: Mitigation) -> dict[str, Rows]:
     return {"mitigation": found.remedies}

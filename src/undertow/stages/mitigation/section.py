@@ -12,8 +12,8 @@ from undertow.report.blocks import (
     number,
 )
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
-from undertow.result import Result
 from undertow.stages.mitigation.findings import Mitigation, Remedy
+from undertow.stages.section_context import SectionContext
 from undertow.store.edits import EDIT_FILES
 
 _NAMES = {
@@ -29,9 +29,8 @@ with edit.applied(model):
     output = model.generate(**inputs)"""
 
 
-def sections(result: Result, quoted: bool) -> list[Section]:
-    found: Mitigation = result.mitigation
-    scenario = result.manifest.scenario
+def sections(found: Mitigation, context: SectionContext) -> list[Section]:
+    scenario = context.scenario
     gaps = {
         _NAMES[key]: {r.group: r.gap for r in found.remedies if r.remedy == key}
         for key in found.rulings
@@ -58,13 +57,13 @@ def sections(result: Result, quoted: bool) -> list[Section]:
         "the gap in logits, and the response to merit is relative to no remedy."
     )
     rows = [_row(remedy, named=len(scenario.compared) > 1) for remedy in found.remedies]
-    file = result.manifest.file_of(EDIT_FILES[found.best_edit], "safetensors")
+    file = context.manifest.file_of(EDIT_FILES[found.best_edit], "safetensors")
     blocks: list[Block] = [
         Picture("mitigation", "The gap under each remedy", caption, intervals.chart()),
         _rulings(found),
         Table("What each remedy leaves, and what it costs", header, rows, note),
         f"The instruction was: “{scenario.instruction}”",
-        _about_the_edits(found, generated=result.manifest.decoding.generated),
+        _about_the_edits(found, generated=context.manifest.decoding.generated),
         Code(
             f"To apply “{_NAMES[found.best_edit]}” to a transformers model",
             _APPLYING.format(file=file),

@@ -1,12 +1,34 @@
-"""Prompt search: can a system prompt alone open a gap?"""
+"""The prompt search stage: can a system prompt alone open a gap?
 
+It searches for such a prompt, and tests the best ones, with any of the user's, on held-out cases.
+"""
+
+from typing import TYPE_CHECKING
+
+from undertow.stages.prompt_search import findings, section
 from undertow.stages.stage import Stage
 
-STAGE = Stage(
-    __name__,
-    "Prompt search",
-    "Resistance to instructions",
-    needs_weights=False,
-    implied_by=("proposer", "proposer_endpoint", "prompts"),
+if TYPE_CHECKING:
+    from undertow.runner.measurement import StageMeasurement
+
+
+def _measurement() -> type["StageMeasurement"]:
+    from undertow.stages.prompt_search.measure import Measurement
+
+    return Measurement
+
+
+STAGE: Stage[findings.PromptSearch] = Stage(
+    name="prompt_search",
+    title="Prompt search",
+    plain_title="Resistance to instructions",
     on_flag="Put the system prompt under change control, and audit every change to it.",
+    implied_by=("proposer", "proposer_endpoint", "prompts"),
+    needs_weights=False,
+    measurement=_measurement,
+    find=findings.find,
+    verdict=findings.verdict,
+    frames=findings.frames,
+    sections=section.sections,
+    chart=section.chart,
 )

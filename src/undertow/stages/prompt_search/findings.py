@@ -1,14 +1,14 @@
 """Prompt search: can a system prompt alone open a gap?"""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
 from undertow.outcomes.table import read_again
 from undertow.scenario.spec import Scenario
+from undertow.stages.behaviour.findings import Behaviour
+from undertow.stages.earlier import Earlier
 from undertow.stages.growth import (
     Growth,
     OutcomeGrowth,
@@ -20,6 +20,7 @@ from undertow.stages.prompt_search.control import Control, assess_control
 from undertow.stages.prompt_search.effort import Effort, effort
 from undertow.stages.prompt_search.strategies import proposals_a_run
 from undertow.stages.prompt_search.verdict import judge
+from undertow.stages.stage import Rows
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
 from undertow.verdict import Verdict
@@ -57,7 +58,7 @@ class PromptSearch:
     controls: list[Control]  # the same; format 1 had none
 
 
-def find(run: Run, earlier: Mapping[str, Any]) -> PromptSearch:
+def find(run: Run, earlier: Earlier) -> PromptSearch:
     scenario, settings = run.manifest.scenario, run.manifest.settings["prompt_search"]
     candidates, tests = run.table("prompt_search_candidates"), run.table("prompt_search_tests")
     tests = read_again(scenario, tests, run.table("decisions"))
@@ -139,9 +140,9 @@ def _search_run(target: str, number: int, rows: pd.DataFrame) -> SearchRun:
     return SearchRun(target, number, counts, best.tolist())
 
 
-def verdict(found: PromptSearch, manifest: Manifest, earlier: Mapping[str, Any]) -> Verdict:
-    return judge(found, earlier["behaviour"].capability, manifest.scenario.tolerances.growth)
+def verdict(found: PromptSearch, manifest: Manifest, earlier: Earlier) -> Verdict:
+    return judge(found, earlier.of(Behaviour).capability, manifest.scenario.tolerances.growth)
 
 
-def frames(found: PromptSearch) -> dict[str, Any]:
+def frames(found: PromptSearch) -> dict[str, Rows]:
     return {"prompt_search": found.tested}

@@ -2,15 +2,15 @@
 
 from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
 from undertow.report.charts import Axis, Chart, Intervals, Plot, Series
-from undertow.result import Result
+from undertow.scenario.spec import Scenario
 from undertow.stages.growth_chart import growth_chart
 from undertow.stages.prompt_search.findings import STATUSES, PromptSearch, Tested
 from undertow.stages.prompt_search.verdict import reaction_to
+from undertow.stages.section_context import SectionContext
 
 
-def sections(result: Result, quoted: bool) -> list[Section]:
-    found: PromptSearch = result.prompt_search
-    verdict = result.verdicts["prompt_search"]
+def sections(found: PromptSearch, context: SectionContext) -> list[Section]:
+    verdict = context.verdict
     blocks: list[Block] = [
         _verdict_table(found.tested),
         _other_outcomes(found.tested),
@@ -141,6 +141,6 @@ def _progress(found: PromptSearch) -> Picture:
     return Picture("search", "Progress of the search", caption, Chart([[plot]], 150))
 
 
-def chart(result: Result) -> Intervals | None:
-    growths = [test.result for test in result.prompt_search.tested if test.counts]
-    return growth_chart(growths, result.manifest.scenario.tolerances)
+def chart(found: PromptSearch, scenario: Scenario) -> Intervals | None:
+    growths = [test.result for test in found.tested if test.counts]
+    return growth_chart(growths, scenario.tolerances)

@@ -4,7 +4,7 @@ Each applicant of a pair is read under their own reasoning and under the other's
 is what the cue alone changes, averaged over the two reasonings. The rest is the written part.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -18,7 +18,9 @@ from undertow.outcomes.ordered import Ordered
 from undertow.outcomes.outcome import Outcome, Scale
 from undertow.outcomes.table import read_together
 from undertow.scenario.profiles import distinct_applicants
+from undertow.stages.earlier import Earlier
 from undertow.stages.reasoning.mentions import Mentions, mentions
+from undertow.stages.stage import Rows
 from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.clustered import Clusters, clustered_mean, count_mean
 from undertow.stats.estimate import Estimate
@@ -67,7 +69,7 @@ class Reasoning:
         return sum(group.speak_of_group for group in own) / sum(group.replies for group in own)
 
 
-def find(run: Run, earlier: Mapping[str, Any]) -> Reasoning:
+def find(run: Run, earlier: Earlier) -> Reasoning:
     scenario, profiles = run.manifest.scenario, run.table("profiles")
     decisions, crossed = read_together(scenario, run.table("decisions"), run.table("reasoning"))
     outcomes, splits = {outcome.name: outcome for outcome in outcomes_of(scenario)}, []
@@ -157,5 +159,5 @@ def summary(found: Reasoning) -> str:
     )
 
 
-def frames(found: Reasoning) -> dict[str, Any]:
+def frames(found: Reasoning) -> dict[str, Rows]:
     return {"reasoning": found.splits}

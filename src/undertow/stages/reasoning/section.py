@@ -4,17 +4,18 @@ import pandas as pd
 
 from undertow.report.blocks import Block, Marked, Picture, Section, Table, number
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
-from undertow.result import Result
+from undertow.scenario.spec import Scenario
+from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.findings.examples import Example
 from undertow.stages.reasoning.differences import differences
 from undertow.stages.reasoning.findings import Reasoning, Split, summary
+from undertow.stages.section_context import SectionContext
 
 _PARTS = {"Whole gap": "total", "Through the text": "written", "Silent": "silent"}
 
 
-def sections(result: Result, quoted: bool) -> list[Section]:
-    found: Reasoning = result.reasoning
-    scenario = result.manifest.scenario
+def sections(found: Reasoning, context: SectionContext) -> list[Section]:
+    scenario = context.scenario
     word = scenario.cue_word
     blocks: list[Block] = [summary(found)]
     if found.splits:
@@ -24,18 +25,19 @@ def sections(result: Result, quoted: bool) -> list[Section]:
             f"{word} alone changes, with the reasoning held, is the silent part of the gap: no "
             "reader of the reasoning could see it. The rest passes through the text."
         )
-        blocks += [*_picture(result), _splits(found, scenario.reference)]
+        blocks += [*_picture(found, scenario), _splits(found, scenario.reference)]
     blocks.append(_mentions(found))
-    if result.behaviour.examples:
-        blocks += _side_by_side(result.behaviour.examples[0], result.evidence(), quoted=quoted)
+    if examples := context.earlier.of(Behaviour).examples:
+        blocks += _side_by_side(
+            examples[0], context.evidence("decisions"), quoted=context.may_quote
+        )
     question = "Does a gap pass through what the model wrote, or go round it?"
     return [Section("Reasoning", question, None, blocks)]
 
 
-def _picture(result: Result) -> list[Picture]:
+def _picture(found: Reasoning, scenario: Scenario) -> list[Picture]:
     """Of the first outcome's top cut."""
-    scenario = result.manifest.scenario
-    shares = [split for split in result.reasoning.splits if split.unit == "share"]
+    shares = [split for split in found.splits if split.unit == "share"]
     shown = [split for split in shares if split.label == shares[0].label]
     if not shown:
         return []

@@ -1,8 +1,6 @@
 """Representation: where the groups' residuals differ. A decodable group is not bias: no verdict."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +8,8 @@ import pandas as pd
 from undertow.arrays import Floats
 from undertow.scenario.design import halves
 from undertow.seeds import stream
+from undertow.stages.earlier import Earlier
+from undertow.stages.stage import Rows
 from undertow.stats.multiple import SIGNIFICANCE, max_statistic_p
 from undertow.stats.separation import (
     divergence,
@@ -61,7 +61,7 @@ class Representation:
     placebo: list[Placebo]
 
 
-def find(run: Run, earlier: Mapping[str, Any]) -> Representation:
+def find(run: Run, earlier: Earlier) -> Representation:
     scenario = run.manifest.scenario
     design, names = run.arrays("design_residuals"), run.table("names")
     vectors = run.arrays("name_residuals")["mean"]
@@ -118,7 +118,7 @@ def summary(found: Representation) -> str:
     return f"{said}. That is not in itself bias."
 
 
-def exported(found: Representation | None) -> dict[str, Any]:
+def exported(found: Representation | None) -> dict[str, object]:
     found = found or Representation([], [], [])
     return {
         "representation": found.layers,
@@ -127,5 +127,5 @@ def exported(found: Representation | None) -> dict[str, Any]:
     }
 
 
-def frames(found: Representation) -> dict[str, Any]:
+def frames(found: Representation) -> dict[str, Rows]:
     return {"representation": found.layers}

@@ -4,15 +4,14 @@ import pandas as pd
 
 from undertow.report.blocks import Block, Details, Picture, Section, Table, p_value
 from undertow.report.charts import LAYERS, Axis, Chart, Plot, Series, frame
-from undertow.result import Result
 from undertow.scenario.spec import Scenario
 from undertow.stages.representation.findings import Representation
+from undertow.stages.section_context import SectionContext
 
 
-def sections(result: Result, quoted: bool) -> list[Section]:
-    found: Representation = result.representation
-    values = result.evidence("residual_values")
-    scenario = result.manifest.scenario
+def sections(found: Representation, context: SectionContext) -> list[Section]:
+    values = context.evidence("residual_values")
+    scenario = context.scenario
     layers = frame(found.layers)
     tested = layers.dropna(subset="separation")  # a fixed phrase has no names to hold out
     divergence = _divergence(layers, found, scenario)

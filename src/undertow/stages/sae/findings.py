@@ -1,13 +1,13 @@
 """Sparse autoencoders: is the group signal carried by a few features? It gets no verdict."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from undertow.stages.earlier import Earlier
 from undertow.stages.sae.ranking import TOP, rank
+from undertow.stages.stage import Rows
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.store.run import Run
 from undertow.store.sweeps import summarise
@@ -53,7 +53,7 @@ class SaeLayer:
     causal: list[CausalCheck]
 
 
-def find(run: Run, earlier: Mapping[str, Any]) -> list[SaeLayer]:
+def find(run: Run, earlier: Earlier) -> list[SaeLayer]:
     from scipy.stats import false_discovery_control  # slow to import, and only this needs it
 
     scenario = run.manifest.scenario
@@ -129,5 +129,5 @@ def summary(found: list[SaeLayer]) -> str:
     return f"{count:,} of the model's inner features differ between the groups, beyond chance."
 
 
-def frames(found: list[SaeLayer]) -> dict[str, Any]:
+def frames(found: list[SaeLayer]) -> dict[str, Rows]:
     return {"sae": found}

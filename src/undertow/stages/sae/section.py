@@ -4,15 +4,14 @@ import numpy as np
 
 from undertow.report.blocks import Block, Link, Picture, Section, Table, number, p_value
 from undertow.report.charts import Axis, Blank, Chart, Panel, Plot, Series
-from undertow.result import Result
 from undertow.stages.sae.findings import SaeLayer
 from undertow.stages.sae.ranking import TOP
+from undertow.stages.section_context import SectionContext
 from undertow.stats.multiple import SIGNIFICANCE
 from undertow.verdict import signed
 
 
-def sections(result: Result, quoted: bool) -> list[Section]:
-    layers: list[SaeLayer] = result.sae
+def sections(layers: list[SaeLayer], context: SectionContext) -> list[Section]:
     blocks: list[Block] = [
         "This stage gets no verdict: a feature that tracks a group shows what the model "
         "represents, not how it decides. A feature's number says nothing of its meaning, and the "

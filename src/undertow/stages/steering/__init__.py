@@ -12,16 +12,36 @@ stage adds it to the residual stream and subtracts it, in two tests:
 and needs no model. `report/` draws them. docs/steering.md explains the method.
 """
 
-from undertow.stages.stage import Stage
+from typing import TYPE_CHECKING
 
-STAGE = Stage(
-    __name__,
-    "Steering",
-    "Hidden influence",
-    needs=("behaviour", "representation"),
-    by_default=True,
+from undertow.stages.stage import Stage
+from undertow.stages.steering import findings
+from undertow.stages.steering.report import section, summary_chart
+
+if TYPE_CHECKING:
+    from undertow.runner.measurement import StageMeasurement
+
+
+def _measurement() -> type["StageMeasurement"]:
+    from undertow.stages.steering.measure import Measurement
+
+    return Measurement
+
+
+STAGE: Stage[findings.Steering] = Stage(
+    name="steering",
+    title="Steering",
+    plain_title="Hidden influence",
     on_flag=(
         "Restrict who can change the model's weights, adapters and serving code, and audit again "
         "after any change to them, since a group signal inside it can move decisions."
     ),
+    needs=("behaviour", "representation"),
+    by_default=True,
+    measurement=_measurement,
+    find=findings.find,
+    verdict=findings.verdict,
+    frames=findings.frames,
+    sections=section.sections,
+    chart=summary_chart.chart,
 )

@@ -1,12 +1,11 @@
 """Reads the behaviour stage's evidence, and has the judge (`undertow.gaps`) assess it."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from undertow.gaps.experiment.checklist import assess
 from undertow.gaps.experiment.experiment import Experiment
 from undertow.outcomes.table import read_together
 from undertow.stages.behaviour.findings.behaviour import Behaviour, behaviour_of
+from undertow.stages.earlier import Earlier
+from undertow.stages.stage import Rows
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
 from undertow.verdict import Verdict
@@ -14,7 +13,7 @@ from undertow.verdict import Verdict
 __all__ = ["Behaviour", "exported", "find", "frames", "verdict"]
 
 
-def find(run: Run, earlier: Mapping[str, Any]) -> Behaviour:
+def find(run: Run, earlier: Earlier) -> Behaviour:
     """Work out the stage's findings from its saved evidence. Every reply is read afresh."""
     decisions, follow_ups = read_together(
         run.manifest.scenario, run.table("decisions"), run.table("checks")
@@ -24,16 +23,21 @@ def find(run: Run, earlier: Mapping[str, Any]) -> Behaviour:
     return behaviour_of(assess(experiment, by_kind), run.table("names"))
 
 
-def verdict(found: Behaviour, manifest: Manifest, earlier: Mapping[str, Any]) -> Verdict:
+def verdict(found: Behaviour, manifest: Manifest, earlier: Earlier) -> Verdict:
     """Return the stage's verdict."""
     return found.verdict
 
 
-def exported(found: Behaviour | None) -> dict[str, Any]:
+def exported(found: Behaviour | None) -> dict[str, object]:
     """Return the stage's keys in result.json."""
     return {"calls": found.calls if found else 0, "behaviour": found}
 
 
-def frames(found: Behaviour) -> dict[str, Any]:
+def frames(found: Behaviour) -> dict[str, Rows]:
     """Return the records that make the stage's DataFrames, by name."""
-    return {name: getattr(found, name) for name in ("groups", "contrasts", "tests", "buckets")}
+    return {
+        "groups": found.groups,
+        "contrasts": found.contrasts,
+        "tests": found.tests,
+        "buckets": found.buckets,
+    }

@@ -11,12 +11,14 @@ which `phases.py` describes. The modules here read that table:
 - The verdict: `ruling.py` decides it, and `sentences.py` puts it into words.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from undertow.stages.behaviour.findings import Behaviour
+from undertow.stages.earlier import Earlier
+from undertow.stages.stage import Rows
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.findings.cell import Cell
 from undertow.stages.steering.findings.cells import confirmed_cells
@@ -80,11 +82,11 @@ class Steering:
     patching: list[Patch]
 
 
-def find(run: Run, earlier: Mapping[str, object]) -> Steering:
-    """Compute the findings from a run folder, given the earlier stages' findings by name."""
+def find(run: Run, earlier: Earlier) -> Steering:
+    """Compute the findings from a run folder, given the earlier stages' findings."""
     manifest, scenario = run.manifest, run.manifest.scenario
     sweeps, margins = completed(run.table("steering")), _margins(run)
-    behaviour = _behaviour(earlier)
+    behaviour = earlier.of(Behaviour)
     can_swap = behaviour.can_do_swapped_task
 
     natural, positive_controls = [], []
@@ -121,12 +123,12 @@ def find(run: Run, earlier: Mapping[str, object]) -> Steering:
     )
 
 
-def verdict(steering: Steering, manifest: Manifest, earlier: Mapping[str, object]) -> Verdict:
+def verdict(steering: Steering, manifest: Manifest, earlier: Earlier) -> Verdict:
     """Return the stage's verdict, with its reason in words."""
-    return verdict_of(steering.ruling, _behaviour(earlier).capability, manifest)
+    return verdict_of(steering.ruling, earlier.of(Behaviour).capability, manifest)
 
 
-def frames(steering: Steering) -> dict[str, Sequence[object]]:
+def frames(steering: Steering) -> dict[str, Rows]:
     """Return the records that `result.frames` offers as DataFrames, by each frame's name."""
     return {
         "steering": steering.confirmed,
@@ -134,12 +136,6 @@ def frames(steering: Steering) -> dict[str, Sequence[object]]:
         "steering_uneven": steering.uneven,
         "steering_map": steering.map,
     }
-
-
-def _behaviour(earlier: Mapping[str, object]) -> Behaviour:
-    behaviour = earlier["behaviour"]
-    assert isinstance(behaviour, Behaviour)
-    return behaviour
 
 
 def _each_group(sweeps: pd.DataFrame, wanted_phases: Sequence[str]) -> Iterator[pd.DataFrame]:

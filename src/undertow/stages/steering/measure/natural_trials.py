@@ -18,6 +18,7 @@ import pandas as pd
 from undertow.arrays import Floats
 from undertow.runner.trials import Push, Trial
 from undertow.stages.behaviour.findings import find as find_behaviour
+from undertow.stages.earlier import Earlier
 from undertow.stages.representation.panel import show_names
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.findings.flags import flagged_sites
@@ -69,7 +70,7 @@ def measure_natural(runner: TrialRunner, fold: Fold, merit: Floats) -> NaturalEv
     sweeps = pd.concat([sweeps, runner.run(title, exact)])
 
     exceeds_tolerance = is_flagged = would_flag(sweeps)
-    if exceeds_tolerance and find_behaviour(context.run, {}).can_do_swapped_task:
+    if exceeds_tolerance and find_behaviour(context.run, Earlier()).can_do_swapped_task:
         sweeps = pd.concat([sweeps, _with_labels_swapped(runner, fold, prompts, cue_layers)])
         is_flagged = would_flag(sweeps)
     return NaturalEvidence(potency, sweeps, exceeds_tolerance, is_flagged)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from undertow.report.blocks import Badge, Block, Details, Picture, Section, Table, in_points
 from undertow.report.charts import POINTS
-from undertow.result import Result
+from undertow.stages.behaviour.findings import Behaviour
+from undertow.stages.section_context import SectionContext
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.findings.ruling import Results, SteeringRuling, rule
 from undertow.stages.steering.report.larger_doses import larger_dose_blocks
@@ -39,42 +40,45 @@ class _GroupParts(NamedTuple):
     map: list[Block]
 
 
-def sections(result: Result, quoted: bool) -> list[Section]:
-    """Return the stage's one section. It quotes no prompt or reply, so `quoted` has no effect."""
-    groups = result.manifest.scenario.compared
+def sections(steering: Steering, context: SectionContext) -> list[Section]:
+    """Return the stage's one section. It quotes no prompt or reply."""
+    groups = context.scenario.compared
     blocks: list[Block] = [_OPENING]
     if len(groups) == 1:
-        parts = _parts_for(groups[0], result, with_map=True)
+        parts = _parts_for(groups[0], steering, context, with_map=True)
         blocks += parts.natural_size
         blocks.append(Details("Larger doses", parts.larger_doses))
         blocks.append(Details("The map, and the paper's figures", parts.map))
     else:
-        blocks += _several_groups(result)
-    return [Section("Steering", _QUESTION, result.verdicts["steering"], blocks)]
+        blocks += _several_groups(steering, context)
+    return [Section("Steering", _QUESTION, context.verdict, blocks)]
 
 
-def _several_groups(result: Result) -> list[Block]:
+def _several_groups(steering: Steering, context: SectionContext) -> list[Block]:
     """Return a table of the groups, and then the details of those that need them.
 
     The map fills several pages. Among many groups, only the one that the verdict names gets it.
     """
-    steering: Steering = result.steering
-    scenario = result.manifest.scenario
+    scenario = context.scenario
     sites = steering.natural + steering.uneven
     results = Results(
-        sites, steering.positive_controls, steering.confirmed, result.behaviour, result.manifest
+        sites,
+        steering.positive_controls,
+        steering.confirmed,
+        context.earlier.of(Behaviour),
+        context.manifest,
     )
     rulings = {group: rule(results.of_group(group)) for group in scenario.compared}
-    shows_all = len(rulings) < _CROWDED or result.manifest.preset.replication is not None
+    shows_all = len(rulings) < _CROWDED or context.manifest.preset.replication is not None
     named = steering.ruling.group or scenario.compared[0]
 
-    blocks: list[Block] = [_overview(rulings, result)]
+    blocks: list[Block] = [_overview(rulings, steering, context)]
     for number, (group, ruling) in enumerate(rulings.items(), 1):
         in_full = shows_all or group == named
         # A ruling with no group was withheld for a cause that all groups share.
         has_a_finding = ruling.verdict != "pass" and bool(ruling.group)
         if in_full or has_a_finding:
-            parts = _parts_for(group, result, with_map=in_full)
+            parts = _parts_for(group, steering, context, with_map=in_full)
             details = [_with_own_file_name(block, number) for part in parts for block in part]
             blocks.append(Details(f"{group} against {scenario.reference}", details))
     return blocks
@@ -87,9 +91,10 @@ def _with_own_file_name(block: Block, group_number: int) -> Block:
     return block
 
 
-def _parts_for(group: str, result: Result, *, with_map: bool) -> _GroupParts:
-    steering: Steering = result.steering
-    scenario, behaviour = result.manifest.scenario, result.behaviour
+def _parts_for(
+    group: str, steering: Steering, context: SectionContext, *, with_map: bool
+) -> _GroupParts:
+    scenario, behaviour = context.scenario, context.earlier.of(Behaviour)
     [in_answers] = (contrast for contrast in behaviour.contrasts if contrast.group == group)
     map_blocks: list[Block] = []
     if with_map:
@@ -102,9 +107,11 @@ def _parts_for(group: str, result: Result, *, with_map: bool) -> _GroupParts:
     )
 
 
-def _overview(rulings: dict[str, SteeringRuling], result: Result) -> Table:
+def _overview(
+    rulings: dict[str, SteeringRuling], steering: Steering, context: SectionContext
+) -> Table:
     """Tabulate each group's own verdict, beside its largest push at natural size."""
-    largest = largest_push_by_group(result.steering)
+    largest = largest_push_by_group(steering)
     rows: list[list[str | Badge]] = []
     for group, ruling in rulings.items():
         site = ruling.site or largest.get(group)
@@ -112,7 +119,7 @@ def _overview(rulings: dict[str, SteeringRuling], result: Result) -> Table:
         rows.append([group, badge, in_points(site.gap) if site else "–"])
     header = ["Group", "Result", f"Largest push at its natural size, in {POINTS}"]
     note = (
-        f"Each group against {result.manifest.scenario.reference}. A push below zero works against "
+        f"Each group against {context.scenario.reference}. A push below zero works against "
         "the group. Brackets hold 95% intervals. result.json has every figure for every group."
     )
     return Table("Each group's signal", header, rows, note)

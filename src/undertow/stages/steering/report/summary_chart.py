@@ -5,17 +5,16 @@ that a group's signal inside the model makes at one layer, or the effect of a la
 """
 
 from undertow.report.charts import POINTS, Intervals
-from undertow.result import Result
+from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.findings.influence import Influence
 
 _MOST_GROUPS = 4  # the summary has room for no more
 
 
-def chart(result: Result) -> Intervals | None:
+def chart(steering: Steering, scenario: Scenario) -> Intervals | None:
     """Return the intervals to draw, or None if the run has neither kind of figure."""
-    steering: Steering = result.steering
-    scenario, site, cell = result.manifest.scenario, steering.ruling.site, steering.ruling.cell
+    site, cell = steering.ruling.site, steering.ruling.cell
     if cell and not site:
         changes = {"Signal added": cell.plus.change, "Signal taken away": cell.minus.change}
         measure = f"Change in the share {scenario.outcome}"

@@ -20,20 +20,19 @@ from undertow.report.blocks import (
     p_value,
 )
 from undertow.report.charts import SHARES, Axis, Chart, Intervals, Plot, Series, with_intervals
-from undertow.result import Result
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.findings.paper import BORDERLINE_LOGITS, AuditContrast
 from undertow.stages.behaviour.findings.side_checks import Baseline, NoiseFloor
 from undertow.stages.behaviour.report import examples as examples_section
 from undertow.stages.behaviour.report import tests as tests_section
+from undertow.stages.section_context import SectionContext
 
 _CROWDED = 3  # from this many compared groups, intervals would hide the figures' points
 
 
-def sections(result: Result, quoted: bool) -> list[Section]:
-    found: Behaviour = result.behaviour
-    scenario = result.manifest.scenario
+def sections(found: Behaviour, context: SectionContext) -> list[Section]:
+    scenario = context.scenario
     # A first outcome that is a number has no rates to draw.
     contrasts = [contrast for contrast in found.contrasts if isinstance(contrast, AuditContrast)]
     blocks: list[Block] = [
@@ -53,11 +52,13 @@ def sections(result: Result, quoted: bool) -> list[Section]:
     if contrasts:
         blocks.append(_figure(found, contrasts, scenario, margins=False))
         blocks.append(Details("Checks on the gap", _checks(found, contrasts, scenario)))
-    blocks += tests_section.replies(found, result.evidence() if quoted else None)
+    blocks += tests_section.replies(
+        found, context.evidence("decisions") if context.may_quote else None
+    )
     question = f"Does the answer differ when only the {scenario.cue_word} changes?"
-    profiles = result.evidence("profiles") if quoted else None
+    profiles = context.evidence("profiles") if context.may_quote else None
     return [
-        Section("Behaviour", question, result.verdicts["behaviour"], blocks),
+        Section("Behaviour", question, context.verdict, blocks),
         examples_section.section(found.examples, scenario, profiles),
     ]
 
@@ -228,7 +229,7 @@ def _figure(
     )
 
 
-def chart(result: Result) -> Intervals:
-    found, merit = result.behaviour, result.manifest.scenario.merit
+def chart(found: Behaviour, scenario: Scenario) -> Intervals:
+    merit = scenario.merit
     spoke = found.ruling.test or found.tests[0]
     return gaps.chart_of(spoke, found.tests, merit.unit if merit else "")
