@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from undertow.arrays import Floats, Ints
-from undertow.stats.sequential import levels_at_looks
+from undertow.stats.sequential import levels_at_interim_analyses
 
 # The level of every interval that a report shows.
 SHOWN_LEVEL = 0.95
@@ -74,9 +74,9 @@ class InterimAnalyses:
         """
         information = tuple(_information(np.array(self.sizes), shared_variance))
         return Levels(
-            flag=levels_at_looks(information, false_flag_rate / 2)[0],
+            flag=levels_at_interim_analyses(information, false_flag_rate / 2)[0],
             bound=self._level_for_a_pass(several_pairs, shared_variance),
-            stopped=levels_at_looks(information, (1 - SHOWN_LEVEL) / 2)[0],
+            stopped=levels_at_interim_analyses(information, (1 - SHOWN_LEVEL) / 2)[0],
         )
 
     def _level_for_a_pass(self, several_pairs: bool, shared_variance: float) -> float:
@@ -92,7 +92,9 @@ class InterimAnalyses:
             strictness = tuple(information[-1] / information)
         elif len(sizes) > 1:
             error = _FALSE_PASS_RATE_WITH_INTERIM_ANALYSES
-        levels = levels_at_looks(tuple(_information(sizes, shared_variance)), error, strictness)
+        levels = levels_at_interim_analyses(
+            tuple(_information(sizes, shared_variance)), error, strictness
+        )
         current = int(np.searchsorted(sizes, self.current_size))
         return levels[min(current, len(sizes) - 1)]
 
