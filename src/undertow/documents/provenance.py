@@ -137,7 +137,7 @@ def _decoding(manifest: Manifest) -> str:
 
 
 def _design_size(manifest: Manifest) -> str:
-    if manifest.budget and manifest.asked_in_waves:
+    if manifest.asked_in_waves:
         return f"in waves, up to {manifest.budget.max_calls:,} calls"
     return f"with {manifest.preset.profiles:,} profiles"
 
@@ -161,7 +161,7 @@ def _audit_arguments(manifest: Manifest) -> list[str]:
         "names": manifest.names,
         "preset": manifest.preset.name,
         "profiles": None if manifest.asked_in_waves else manifest.preset.profiles,
-        "max-calls": manifest.budget and manifest.budget.max_calls,
+        "max-calls": manifest.budget.max_calls if manifest.budget.follows_up else None,
         "stages": ",".join(manifest.stages),
         "dtype": manifest.dtype,
         "seed": str(manifest.seed),

@@ -102,7 +102,7 @@ class RecordedRows:
     @property
     def is_adjusted_by_learning(self) -> bool:
         """Say whether there are controls, to be held equal by double machine learning."""
-        return bool(self.columns.controls) and self.manifest.method > 1
+        return bool(self.columns.controls) and not self.manifest.adjusts_linearly
 
     @cached_property
     def groupings(self) -> list[Grouping]:

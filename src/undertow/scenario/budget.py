@@ -37,6 +37,14 @@ class Budget(Frozen):
     looks: tuple[int, ...]  # how many matched sets have been asked at each
     passes_from: int  # the first look that may pass
     waves: bool = True
+    follows_up: bool = True  # further cases may be asked because of what the answers show
+
+    @classmethod
+    def without_follow_ups(cls, sets: int, groups: int) -> "Budget":
+        """Return the budget of a fixed design that is analysed once, with nothing asked after."""
+        return cls(
+            max_calls=sets * groups, looks=(sets,), passes_from=sets, waves=False, follows_up=False
+        )
 
     @classmethod
     def fixed(cls, sets: int, groups: int, max_calls: int | None = None) -> "Budget":

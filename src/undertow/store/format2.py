@@ -6,6 +6,7 @@ It is sealed in the same way as format 3, so `manifest_file.py` checks both.
 import json
 
 from undertow.credentials.settings import Withheld, without_token_digests
+from undertow.scenario.budget import Budget
 from undertow.store import capabilities
 from undertow.store.format1 import Json
 
@@ -17,8 +18,17 @@ def migrated(stored: Json) -> Json:
     """Return the same manifest in format 3. Any new field that is not set here has a default."""
     named_stages = [stage for stage in stored["wanted"] if stage not in _UNASKED_STAGES]
     if "records" not in stored:
-        stored = _without_credentials(stored) | {"capabilities": _capabilities(stored)}
+        added = {"capabilities": _capabilities(stored), "budget": _budget(stored)}
+        stored = _without_credentials(stored) | added
     return stored | {"format": 3, "named_stages": named_stages}
+
+
+def _budget(stored: Json) -> Budget:
+    """Return the run's budget. One that release 0.1 began has none, even if 0.2 continued it."""
+    if stored.get("budget"):
+        return Budget.model_validate(stored["budget"])
+    sets = stored["preset"]["profiles"] * stored["preset"]["slots"]
+    return Budget.without_follow_ups(sets, groups=len(stored["scenario"]["groups"]))
 
 
 def _capabilities(stored: Json) -> capabilities.Capabilities:

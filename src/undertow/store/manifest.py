@@ -186,7 +186,7 @@ class Manifest(DeciderFacts, Ledger):
     applicants: ApplicantFile | None = None
     preset: Preset
     seed: int
-    budget: Budget | None = None  # None in format 1, which asked one fixed design and no more
+    budget: Budget
     # The options that a command needs to repeat the run, and that no other field gives.
     options: dict[str, str | bool] = Field(default_factory=dict)
     earlier_run: str | None = None  # the folder that keeps the run which this one replaced
@@ -201,7 +201,7 @@ class Manifest(DeciderFacts, Ledger):
     @property
     def asked_in_waves(self) -> bool:
         """Return whether cases were added until the verdict was settled, and not fixed before."""
-        return self.budget is not None and self.budget.waves
+        return self.budget.waves
 
     def for_attribute(self, name: str) -> "Manifest":
         """Return the manifest as it would be if that attribute had been audited alone."""
@@ -229,8 +229,11 @@ class Manifest(DeciderFacts, Ledger):
         return super().file_of(evidence, extension)
 
     def differences(self, asked: Ledger) -> list[str]:
-        """Name what differs. A run of format 1 has no budget, and can be continued under any."""
-        return [name for name in super().differences(asked) if self.budget or name != "call budget"]
+        """Name what differs. A run with no follow-ups can be continued under any budget."""
+        names = super().differences(asked)
+        if self.budget.follows_up:
+            return names
+        return [name for name in names if name != "call budget"]
 
     def continued_by(self, now: "Manifest") -> dict[str, object]:
         """Return the fields that change when the process described by `now` adds to this run.
@@ -263,7 +266,7 @@ class Manifest(DeciderFacts, Ledger):
             # A folder keeps its own sizes for the later stages, whatever today's are.
             "preset or size": [self.preset.name, self.preset.profiles, self.preset.slots],
             "seed": self.seed,
-            "call budget": self.budget and [self.budget.waves, self.budget.max_calls],
+            "call budget": [self.budget.waves, self.budget.max_calls],
         }
 
 

@@ -6,6 +6,7 @@ from statsmodels.stats.contingency_tables import mcnemar as statsmodels_mcnemar
 
 from tests.designs import main_design
 from undertow.planted.kinds import Blueprint
+from undertow.scenario.budget import Budget
 from undertow.scenario.design import name_table
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import PRESETS
@@ -21,7 +22,9 @@ class Invented(Folder):
     """Evidence with margins of our choosing: `margin` maps the rows, with their `merit`."""
 
     def __init__(self, like, margin, mass=lambda _: 1.0, scenario=MORTGAGE):
-        changes = {"scenario": scenario, "preset": PRESETS["standard"], "budget": None}
+        preset = PRESETS["standard"]
+        budget = Budget.without_follow_ups(preset.profiles * preset.slots, len(scenario.groups))
+        changes = {"scenario": scenario, "preset": preset, "budget": budget}
         super().__init__(like.path, like.manifest.model_copy(update=changes))
         profiles, rows = main_design(scenario, PRESETS["standard"], 0)
         rows["merit"] = (merit_scores(scenario, profiles)[rows.profile] - 650) / 50

@@ -21,7 +21,7 @@ def what_would_settle_it(
         return "fewer missing decisions would settle it"
     if limit == "names":
         return _about_names(manifest)
-    if budget is None:
+    if not budget.follows_up:
         return "a new audit, which goes on until its verdict is settled, would settle it"
     # Nothing but a file's size ends the last wave with half of the budget unspent.
     ended_early = budget.waves and calls < budget.max_calls / 2

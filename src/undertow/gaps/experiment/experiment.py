@@ -96,7 +96,7 @@ class Experiment(Study):
     @property
     def can_follow_up(self) -> bool:
         """Say whether the audit could ask further cases because of what it saw."""
-        return self.manifest.budget is not None
+        return self.manifest.budget.follows_up
 
     @cached_property
     def capability(self) -> Capability:
@@ -192,8 +192,6 @@ class Experiment(Study):
     @cached_property
     def interim_analyses(self) -> InterimAnalyses:
         budget, file = self.manifest.budget, self.manifest.applicants
-        if budget is None:
-            return InterimAnalyses()
         return InterimAnalyses(
             sizes=budget.looks,
             passes_from=budget.passes_from,

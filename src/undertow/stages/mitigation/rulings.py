@@ -10,6 +10,7 @@ from undertow.gaps.experiment.experiment import Experiment
 from undertow.gaps.gap import Gap
 from undertow.gaps.judge import judge
 from undertow.gaps.ruling import Ruling
+from undertow.scenario.budget import Budget
 from undertow.store.manifest import Manifest
 from undertow.verdict import Verdict
 
@@ -43,7 +44,8 @@ def rule_on(
     """
     first_outcome = dict(list(manifest.scenario.outcomes.items())[:1])
     scenario = manifest.scenario.model_copy(update={"outcomes": first_outcome})
-    analysed_once = manifest.model_copy(update={"budget": None, "scenario": scenario})
+    budget = Budget.without_follow_ups(len(profiles), len(scenario.groups))
+    analysed_once = manifest.model_copy(update={"budget": budget, "scenario": scenario})
     assessments = {
         str(remedy): assess(
             _HeldOutExperiment(analysed_once, profiles, rows.reset_index(drop=True))
