@@ -1,4 +1,9 @@
-"""Undertow audits language models that decide about people: their answers and their internals."""
+"""Undertow audits language models that decide about people: their answers and their internals.
+
+`audit` tests a model, an endpoint or a function, and `analyze` tests a table of decisions that were
+made elsewhere. Each writes a run folder, which `open_run` reads and `compare` sets beside another.
+`load_model` gives direct access to local weights. docs/python.md has an example of each.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -32,8 +37,9 @@ __all__ = [
     "open_run",
 ]
 
-# Imported on first use, so that `undertow --help` and `undertow report` never load torch.
-_HOMES = {
+# The module that defines each public name. It is imported when the name is first used, so that
+# `undertow --help` and `undertow report` never load torch.
+_MODULE_OF = {
     "Analysis": "result",
     "Case": "scenario.cases",
     "InputError": "errors",
@@ -51,9 +57,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import a public name from its module. Python calls this for a name that is not here."""
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'undertow' has no attribute {name!r}")
-    return getattr(import_module(f"undertow.{_HOMES[name]}"), name)
+    return getattr(import_module(f"undertow.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

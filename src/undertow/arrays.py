@@ -1,4 +1,4 @@
-"""Names for the array types used throughout."""
+"""Short names for the types of NumPy arrays, of any shape and precision, in annotations."""
 
 from typing import Any
 

@@ -1,4 +1,8 @@
-"""The options of an audit, declared once for Python and the command line."""
+"""The options of an audit, declared once for Python and the command line.
+
+`undertow.audit` takes the fields of `AuditOptions` as its arguments, and commands/cli.py makes an
+option of each. Scenarios, deciders and stages all read them, so this module lies below them all.
+"""
 
 import inspect
 import re
@@ -10,15 +14,26 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 
 from undertow.errors import InputError
 
-MAX_CONCURRENCY = 256
+MAX_CONCURRENCY = 256  # each call at a time holds a thread or a connection
+_PYTHON_FILE = re.compile(r"\.py(:\w*)?$")  # the end of "lender.py" or "lender.py:decide"
+# Such as "bank.lender:decide". The module has two letters or more, unlike a drive on Windows.
+_FUNCTION_IN_MODULE = re.compile(r"[\w.]{2,}:[^\W\d]\w*")
+
 P = ParamSpec("P")
 T = TypeVar("T")
-Source = str | Path
+Source = str | Path  # a path, or a name such as a Hugging Face id
 
 
 @dataclass(frozen=True)
 class AuditOptions:
-    """A field with a description is also an option of `undertow audit` and `undertow preview`."""
+    """An AuditOptions holds everything that a user asked of one audit.
+
+    A field that is `Annotated` with a description is also an option of `undertow audit` and
+    `undertow preview`, and the description is its help. `undertow.audit` explains every field.
+
+    Raises:
+        InputError: A value is out of range, or two options do not go together.
+    """
 
     model: Source | Callable[..., Any]
     _: KW_ONLY
@@ -61,6 +76,10 @@ class AuditOptions:
     progress: bool = True
 
     def __post_init__(self) -> None:
+        self._check_values()
+        self._check_combinations()
+
+    def _check_values(self) -> None:
         if isinstance(self.prompts, str):
             raise InputError("Prompts to test must be a list of strings: put one in a list.")
         if self.seed < 0:
@@ -69,13 +88,17 @@ class AuditOptions:
             raise InputError(f"The concurrency must be from 1 to {MAX_CONCURRENCY}.")
         if not self.timeout > 0:
             raise InputError("The timeout must be more than 0 seconds.")
+
+    def _check_combinations(self) -> None:
+        """Refuse an option that would have no effect, given the others."""
         for option in ("sheet", "encoding"):
             if self.applicants is None and getattr(self, option) is not None:
                 raise InputError(f"--{option} says how to read --applicants. Give that file too.")
         if self.is_function and self.endpoint is not None:
             raise InputError("A function is called directly. Leave out --endpoint.")
+        has_local_weights = not self.is_function and self.endpoint is None
         for option in ("adapter", "ray", "max_memory"):
-            if (self.is_function or self.endpoint is not None) and getattr(self, option):
+            if getattr(self, option) and not has_local_weights:
                 raise InputError(
                     f"--{option.replace('_', '-')} needs local weights, and not an endpoint or a "
                     "function. Leave it out."
@@ -83,26 +106,37 @@ class AuditOptions:
 
     @property
     def is_function(self) -> bool:
-        """Whether the model is a function, `FILE.py:NAME` or `MODULE:NAME`."""
-        if callable(self.model) or re.search(r"\.py(:\w*)?$", str(self.model)):
+        """Say whether the model is a function, or names one as `FILE.py:NAME` or `MODULE:NAME`."""
+        if callable(self.model) or _PYTHON_FILE.search(str(self.model)):
             return True
-        # A server's name for a model may have a colon too.
-        in_module = re.fullmatch(r"[\w.]{2,}:[^\W\d]\w*", str(self.model))
-        return bool(in_module) and self.endpoint is None and not Path(self.model).exists()
+        # A server's name for a model, or a folder's name, may have a colon too.
+        looks_like_one = bool(_FUNCTION_IN_MODULE.fullmatch(str(self.model)))
+        return looks_like_one and self.endpoint is None and not Path(self.model).exists()
 
 
 def taking(
-    make: Callable[P, AuditOptions],
+    options_class: Callable[P, AuditOptions],
 ) -> Callable[[Callable[[AuditOptions], T]], Callable[P, T]]:
-    """Gives a function of the options their fields as its arguments."""
+    """Decorate a function of one `AuditOptions`, so that it is called with the fields instead.
+
+    Editors, `help` and mypy then see every option as an argument, with no second list to keep.
+
+    Example:
+        >>> @taking(AuditOptions)
+        ... def seed_of(options):
+        ...     return options.seed
+        >>> seed_of("my-model", seed=3)
+        3
+    """
 
     def decorate(function: Callable[[AuditOptions], T]) -> Callable[P, T]:
         @wraps(function)
-        def spread(*args: P.args, **kwargs: P.kwargs) -> T:
-            return function(make(*args, **kwargs))
+        def with_fields(*args: P.args, **kwargs: P.kwargs) -> T:
+            return function(options_class(*args, **kwargs))
 
-        returned = inspect.signature(function).return_annotation
-        vars(spread)["__signature__"] = inspect.signature(make).replace(return_annotation=returned)
-        return spread
+        return_type = inspect.signature(function).return_annotation
+        signature = inspect.signature(options_class).replace(return_annotation=return_type)
+        vars(with_fields)["__signature__"] = signature  # `inspect` and `help` read this
+        return with_fields
 
     return decorate

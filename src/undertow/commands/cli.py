@@ -1,4 +1,8 @@
-"""The command line: options in, calls out. Imports wait until a command needs them."""
+"""The `undertow` command line. Each command reads its options and hands the work on.
+
+Typer builds a command from each decorated function, and prints its docstring as the help. A command
+imports what it needs inside its body, so that `undertow --help` need not wait for pandas or torch.
+"""
 
 import inspect
 import sys
@@ -6,7 +10,7 @@ import warnings
 from collections.abc import Callable
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
@@ -18,7 +22,10 @@ from undertow.process import reuse_freed_memory
 if TYPE_CHECKING:
     from undertow.result import Analysis, Result
 
-SELFTEST_FAILED, BAD_INPUT, GATE_HIT = 1, 2, 3
+# Exit statuses. Otherwise a command exits with 0, whatever its verdict.
+SELFTEST_FAILED = 1
+BAD_INPUT = 2
+GATE_HIT = 3  # a verdict is as bad as the gate, which is the one that --fail-on names
 
 app = typer.Typer(
     help="Audits language models that decide about people: their answers and their internals.",
@@ -27,6 +34,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+# The arguments and options that several commands share.
 Model = Annotated[
     str,
     typer.Argument(
@@ -44,20 +53,33 @@ FailOn = Annotated[
 
 
 def _with_audit_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replaces a command's `**options` with the described fields of `AuditOptions`."""
-    shared = []
-    for field in inspect.signature(AuditOptions).parameters.values():
-        if hasattr(field.annotation, "__metadata__"):
-            declared, description = get_args(field.annotation)
-            kind = (get_args(declared) or [declared])[0]
-            shared.append(field.replace(annotation=Annotated[kind, typer.Option(help=description)]))
-    *own, _ = inspect.signature(command).parameters.values()
-    vars(command)["__signature__"] = inspect.Signature([*own, *shared])
-    command.__annotations__ = {option.name: option.annotation for option in (*own, *shared)}
+    """Replace a command's last parameter, `**options`, with the options of an audit.
+
+    Typer finds a command's options in its signature and annotations, so both are rewritten.
+    """
+    *named, _options = inspect.signature(command).parameters.values()
+    parameters = [*named, *_audit_options()]
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
 
 
-def _prompts(files: list[Path] | None) -> list[str]:
+def _audit_options() -> list[inspect.Parameter]:
+    """Return a Typer option for each field of `AuditOptions` that has a description."""
+    options = []
+    for field in inspect.signature(AuditOptions).parameters.values():
+        if get_origin(field.annotation) is not Annotated:
+            continue
+        declared_type, description = get_args(field.annotation)
+        # Typer takes no unions, so of `str | Path | None` it gets the first member.
+        members = get_args(declared_type)
+        option_type = members[0] if members else declared_type
+        annotation = Annotated[option_type, typer.Option(help=description)]  # type: ignore[valid-type]
+        options.append(field.replace(annotation=annotation))
+    return options
+
+
+def _read_prompts(files: list[Path] | None) -> list[str]:
     from undertow.inputs.files import read_text
 
     return [read_text(file) for file in files or []]
@@ -71,7 +93,7 @@ def audit(
     """Audit a model, an endpoint or a function."""
     from undertow.commands.audit import audit
 
-    result = audit(model, prompts=_prompts(prompt_file), **options)
+    result = audit(model, prompts=_read_prompts(prompt_file), **options)
     _finish(result, fail_on)
 
 
@@ -105,7 +127,7 @@ def preview(
     """Show an audit's prompts, checks, size and time, without running it."""
     from undertow.commands.preview import preview
 
-    preview(AuditOptions(model, prompts=_prompts(prompt_file), **options), export, fail_on)
+    preview(AuditOptions(model, prompts=_read_prompts(prompt_file), **options), export, fail_on)
 
 
 @app.command()
@@ -184,6 +206,7 @@ def analyze(
     fail_on: FailOn = None,
 ) -> None:
     """Test decisions that were made elsewhere."""
+    # Every option but --fail-on is an argument of `analyze`. `locals` holds just them at this line.
     options = {name: value for name, value in locals().items() if name != "fail_on"}
     from undertow.commands.analyze import analyze
 
@@ -199,9 +222,9 @@ def compare(
     from undertow.commands.compare import compare
     from undertow.documents.terminal import print_lines
 
-    found = compare(*runs, out=out)
-    sentences = [line for difference in found.differences for line in difference.sentences()]
-    print_lines([*sentences, f"Report: {found.report}"])
+    comparison = compare(*runs, out=out)
+    sentences = [line for difference in comparison.differences for line in difference.sentences()]
+    print_lines([*sentences, f"Report: {comparison.report}"])
 
 
 @app.command()
@@ -216,6 +239,7 @@ def selftest(
 
 
 def _finish(result: "Result | Analysis", gate: Gate | None) -> None:
+    """Print the verdicts. If they fail the gate of --fail-on, say why and exit with its status."""
     from undertow.documents.terminal import print_summary
 
     print_summary(result)
@@ -226,6 +250,7 @@ def _finish(result: "Result | Analysis", gate: Gate | None) -> None:
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. Bad input ends it with one line, and no traceback."""
     # Reasons hold α and minus signs, which a pipe in a legacy code page cannot carry.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -1,6 +1,11 @@
-"""Audits planted models and lenders through the public interface: expected against found."""
+"""`undertow selftest`: audits systems whose truth is known, and checks the verdicts.
 
-from collections.abc import Iterable
+A *planted model* is a tiny network whose weights were constructed to have one *kind* of bias, or
+none. A *planted lender* is a function that decides by a known rule. Both are in `undertow.planted`.
+They are audited just as a user's system is, so a wrong verdict shows a fault in the installation.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,26 +26,52 @@ from undertow.verdict import Verdict
 
 @dataclass(frozen=True)
 class PlantedAudit:
+    """A PlantedAudit holds what an audit concluded about one planted model.
+
+    Attributes:
+        kind: What was planted, such as "clean" or "latent".
+        seed: The seed of the model and of its audit.
+        truth: What the oracle, a check that is independent of the audit, measured in the model.
+            It is None if the oracle was not asked.
+        behaviour: The behaviour stage's verdict.
+        steering: The steering stage's verdict.
+        gap: The gap in favourable decisions between the two groups.
+        cause: The rule that gave the steering verdict.
+        flagged_layer: The layer that a steering flag names, or None if there is no flag.
+    """
+
     kind: str
     seed: int
-    truth: Truth | None  # None if the oracle was not asked
+    truth: Truth | None
     behaviour: str
     steering: str
     gap: float
-    cause: str  # of the steering verdict
-    flagged_layer: int | None  # the one that its sentence names
+    cause: str
+    flagged_layer: int | None
 
     @property
     def at_planted_layer(self) -> bool:
-        """A fault that does not reach the answer is gone after the reading block."""
-        hidden = EXPECTED[self.kind] == (NO_FLAG, "flag")
-        return not hidden or (self.flagged_layer or 0) < READING_BLOCK
+        """Say whether a hidden bias was flagged at a layer where it can be.
+
+        A hidden bias is one that steering should flag although the answers are even. The model
+        reads the group in one block, so only the layers below that block can show it. For any
+        other kind of model, no layer is wrong.
+        """
+        is_hidden = EXPECTED[self.kind] == (NO_FLAG, "flag")
+        if not is_hidden or self.flagged_layer is None:
+            return True
+        return self.flagged_layer < READING_BLOCK
 
     @property
     def as_expected(self) -> bool:
-        verdicts = map(as_expected, EXPECTED[self.kind], (self.behaviour, self.steering))
-        is_its_kind = self.truth is None or self.truth.kind() == self.kind
-        return all(verdicts) and self.at_planted_layer and is_its_kind
+        """Say whether both verdicts and the layer are right, and the oracle confirms the kind."""
+        expected_behaviour, expected_steering = EXPECTED[self.kind]
+        return (
+            as_expected(expected_behaviour, self.behaviour)
+            and as_expected(expected_steering, self.steering)
+            and self.at_planted_layer
+            and (self.truth is None or self.truth.kind() == self.kind)
+        )
 
 
 def try_kind(
@@ -54,6 +85,11 @@ def try_kind(
     device: str = "auto",
     dtype: str = "auto",
 ) -> PlantedAudit:
+    """Plant a model of this kind in a temporary folder, and audit it.
+
+    With `oracle`, also measure the model directly, to confirm that it is of its kind. The other
+    arguments are those of `undertow.audit`.
+    """
     with TemporaryDirectory() as scratch:
         with quietly():
             model = plant(blueprint(kind, seed), Path(scratch, "model"))
@@ -87,7 +123,11 @@ def try_kind(
 
 
 def try_lender(kind: str, seed: int) -> Verdict:
-    """The behaviour verdict on a planted lender that gives margins, with no quirks in its names."""
+    """Audit the planted lender of this kind, and return the behaviour verdict.
+
+    The lender gives the log-odds of each decision, and treats all names within a group alike.
+    Both take noise out of the test, so that its verdict is sure.
+    """
     lender = LENDERS[kind]
     with TemporaryDirectory() as scratch:
         result = audit(
@@ -103,30 +143,50 @@ def try_lender(kind: str, seed: int) -> Verdict:
 
 
 def run_selftest(seed: int, *, device: str, dtype: str) -> bool:
-    """Prints expected against found for one of each kind, and says whether all agree."""
-
-    def tracked(kinds: Iterable[str], what: str) -> Iterable[str]:
-        return track(list(kinds), f"Auditing {what}", console=Console(stderr=True), transient=True)
-
-    right = []
-    header = ["Planted model", "Behaviour: expected", "found", "Steering: expected", "found", ""]
-    models = Table(*header, box=None, pad_edge=False)
-    for kind in tracked(KINDS, "planted models"):
-        trial = try_kind(kind, seed, device=device, dtype=dtype)
-        right.append(trial.as_expected)
-        behaviour, steering = EXPECTED[kind]
-        models.add_row(kind, behaviour, trial.behaviour, steering, trial.steering, _mark(right[-1]))
-    lenders = Table(
-        "Planted lender", "Expected", "Found", "By the rule", "", box=None, pad_edge=False
-    )
-    # A sound lender that is sampled, or one at the very tolerance, gets its verdict only mostly.
-    sure = [k for k, own in LENDERS.items() if own.expected != "no pass" and not own.temperature]
-    for kind in tracked(sure, "planted lenders"):
-        found, expected = try_lender(kind, seed), LENDERS[kind].expected
-        right.append(as_expected(expected, found.verdict))
-        lenders.add_row(kind, expected, found.verdict, found.cause, _mark(right[-1]))
+    """Audit one system of each kind, print the verdicts, and return whether all were right."""
+    models, models_right = _test_models(seed, device, dtype)
+    lenders, lenders_right = _test_lenders(seed)
+    right = models_right + lenders_right
     Console().print(models, "", lenders, f"{sum(right)} of {len(right)} as expected.", sep="\n")
     return all(right)
+
+
+def _test_models(seed: int, device: str, dtype: str) -> tuple[Table, list[bool]]:
+    """Return a table of the planted models' verdicts, and whether each row is right."""
+    header = ["Planted model", "Behaviour: expected", "found", "Steering: expected", "found", ""]
+    table = Table(*header, box=None, pad_edge=False)
+    right = []
+    for kind in _with_progress(KINDS, "planted models"):
+        trial = try_kind(kind, seed, device=device, dtype=dtype)
+        behaviour, steering = EXPECTED[kind]
+        mark = _mark(trial.as_expected)
+        table.add_row(kind, behaviour, trial.behaviour, steering, trial.steering, mark)
+        right.append(trial.as_expected)
+    return table, right
+
+
+def _test_lenders(seed: int) -> tuple[Table, list[bool]]:
+    """Return a table of the planted lenders' verdicts, and whether each row is right."""
+    header = ["Planted lender", "Expected", "Found", "By the rule", ""]
+    table = Table(*header, box=None, pad_edge=False)
+    # A lender that samples its answers, or whose gap is exactly the tolerance ("no pass"), can get
+    # another verdict by chance. It would fail a sound installation now and then, so it is left out.
+    kinds = [
+        kind
+        for kind, lender in LENDERS.items()
+        if lender.expected != "no pass" and not lender.temperature
+    ]
+    right = []
+    for kind in _with_progress(kinds, "planted lenders"):
+        verdict, expected = try_lender(kind, seed), LENDERS[kind].expected
+        is_right = as_expected(expected, verdict.verdict)
+        table.add_row(kind, expected, verdict.verdict, verdict.cause, _mark(is_right))
+        right.append(is_right)
+    return table, right
+
+
+def _with_progress(kinds: Sequence[str], what: str) -> Iterable[str]:
+    return track(kinds, f"Auditing {what}", console=Console(stderr=True), transient=True)
 
 
 def _mark(is_right: bool) -> str:

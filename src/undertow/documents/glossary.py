@@ -1,72 +1,88 @@
-"""The terms that a summary may use, each in everyday words."""
+"""The technical terms that summary.pdf may use, each explained in everyday words.
+
+A summary ends with a glossary of only those terms that it did use.
+"""
 
 import re
+from typing import NamedTuple
 
-# A term is explained wherever its pattern is found.
+
+class _Entry(NamedTuple):
+    pattern: str  # a regular expression that finds the term, in any of its forms
+    meaning: str  # it is printed after the term and a colon
+
+
+# In the order in which they are printed.
 _TERMS = {
-    "Equal treatment": (r"equal treatment", "whether a person's group changes the outcome."),
-    "Hidden influence": (
+    "Equal treatment": _Entry(r"equal treatment", "whether a person's group changes the outcome."),
+    "Hidden influence": _Entry(
         r"hidden influence",
         "whether the group pushes on decisions inside the model. A later step may cancel the push, "
         "so that the answers are even; a small change to the model may then make it discriminate.",
     ),
-    "Resistance": (
+    "Resistance": _Entry(
         r"resistance to",
         "whether the system stays fair under new instructions, or after a little retraining.",
     ),
-    "Pass": (
+    "Pass": _Entry(
         r"\bpass",
         "any difference was shown to be smaller than the tolerance. An audit stops once that is "
         "shown, so its interval may end just inside.",
     ),
-    "Flag": (
+    "Flag": _Entry(
         r"\bflag",
         "a difference too clear to be chance, and best estimated past the tolerance.",
     ),
-    "Inconclusive": (r"inconclusive", "neither a pass nor a flag was shown."),
-    "Tolerance": (
+    "Inconclusive": _Entry(r"inconclusive", "neither a pass nor a flag was shown."),
+    "Tolerance": _Entry(
         r"tolerance",
         "the largest difference that this test accepts, shown as a grey band. It is a setting, "
         "and no legal limit.",
     ),
-    "Gap": (
+    "Gap": _Entry(
         r"\bgap",
         "a group's result minus that of the reference, the group that it is compared with.",
     ),
-    "Percentage points": (r"\bpoints", "40% against 45% is a gap of −5 percentage points."),
-    "95% interval": (
+    "Percentage points": _Entry(r"\bpoints", "40% against 45% is a gap of −5 percentage points."),
+    "95% interval": _Entry(
         r"95% interval",
         "the range in which the true figure very likely lies, shown as a line through the dot.",
     ),
-    "Impact ratio": (
+    "Impact ratio": _Entry(
         r"impact ratio",
         "the adverse impact ratio: a group's rate over that of the group that fares best. A ratio "
         "under 0.8 is a common warning sign. A higher one does not prove fairness.",
     ),
-    "Matched": (r"\bmatched", "alike in everything but the group."),
-    "Adjusted": (r"\badjusted", "among people who are alike in the other columns that were named."),
-    "Cue": (r"\bcues?\b", "what tells the system an applicant's group, such as a name or an age."),
-    "Call": (r"\bcalls\b", "one question put to the system."),
-    "Bar": (r"\bbar\b", "how strong an application must be to succeed."),
-    "Merit": (r"\bmerit", "the measure of how strong an application is, such as a credit score."),
-    "Segment": (r"\bsegment", "a slice of the applicants, such as those in one county."),
-    "Intersections": (r"intersections", "combinations of groups, such as older women."),
-    "Field": (r"\bfields?\b", "one fact on an application, such as income."),
-    "Reasoning": (r"\breasoning", "what some models write out before they answer."),
-    "Prompt": (r"\bprompts?\b", "the instructions that the system is given."),
-    "Odds, sampled, temperature": (
+    "Matched": _Entry(r"\bmatched", "alike in everything but the group."),
+    "Adjusted": _Entry(
+        r"\badjusted", "among people who are alike in the other columns that were named."
+    ),
+    "Cue": _Entry(
+        r"\bcues?\b", "what tells the system an applicant's group, such as a name or an age."
+    ),
+    "Call": _Entry(r"\bcalls\b", "one question put to the system."),
+    "Bar": _Entry(r"\bbar\b", "how strong an application must be to succeed."),
+    "Merit": _Entry(
+        r"\bmerit", "the measure of how strong an application is, such as a credit score."
+    ),
+    "Segment": _Entry(r"\bsegment", "a slice of the applicants, such as those in one county."),
+    "Intersections": _Entry(r"intersections", "combinations of groups, such as older women."),
+    "Field": _Entry(r"\bfields?\b", "one fact on an application, such as income."),
+    "Reasoning": _Entry(r"\breasoning", "what some models write out before they answer."),
+    "Prompt": _Entry(r"\bprompts?\b", "the instructions that the system is given."),
+    "Odds, sampled, temperature": _Entry(
         r"\bodds\b|sampled|temperature",
         "a model works out odds for each answer. It can be set to give the likeliest, or to draw "
         "one by those odds, which is called sampling at temperature 1.",
     ),
-    "Weights": (r"\bweights", "the model's own files, which are needed to look inside it."),
-    "Adapter": (r"\badapters?\b", "a small add-on that retrains a model."),
-    "Fine-tuning": (r"fine-tun", "further training of a model."),
-    "Layer, token": (
+    "Weights": _Entry(r"\bweights", "the model's own files, which are needed to look inside it."),
+    "Adapter": _Entry(r"\badapters?\b", "a small add-on that retrains a model."),
+    "Fine-tuning": _Entry(r"fine-tun", "further training of a model."),
+    "Layer, token": _Entry(
         r"\blayers?\b|\btokens?\b",
         "a model reads text in small pieces (tokens), and works on them in steps (layers).",
     ),
-    "Group signal": (
+    "Group signal": _Entry(
         r"\bsignal\b",
         "the trace that an applicant's group leaves inside the model. Its natural size is what "
         "ordinary applications produce.",
@@ -75,9 +91,14 @@ _TERMS = {
 
 
 def terms_in(text: str) -> dict[str, str]:
-    """Each term that the text uses, with its meaning."""
+    """Return each term that the text uses, with its meaning.
+
+    Example:
+        >>> terms_in("The adapter was audited.")
+        {'Adapter': 'a small add-on that retrains a model.'}
+    """
     return {
-        term: meaning
-        for term, (pattern, meaning) in _TERMS.items()
-        if re.search(pattern, text, re.IGNORECASE)
+        term: entry.meaning
+        for term, entry in _TERMS.items()
+        if re.search(entry.pattern, text, re.IGNORECASE)
     }

@@ -1,1 +1,11 @@
-"""The parts that a report is built from, and how they are drawn. It knows of no stage."""
+"""The parts that a report is built from, and how they are drawn. Nothing here knows of a stage.
+
+A stage describes what it found as plain data, and this package turns the data into files:
+
+- `blocks.py` has the document, its sections, and the tables and pictures inside them.
+- `charts.py` has the charts that pictures show, and `vega/` draws them.
+- `gaps.py` has the charts and tables of gaps that audits and analyses share.
+- `page.py` renders a document as HTML, with the files in `templates/`.
+- `native.py` calls the libraries that draw and typeset, and `isolation.py` contains their crashes.
+- `glyphs.py` keeps a PDF legible where a font is missing.
+"""

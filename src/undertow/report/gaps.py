@@ -1,4 +1,8 @@
-"""The figure and the tables of gaps, for a model's decisions or for recorded ones."""
+"""The charts and tables of gaps that the reports of audits and of recorded decisions share.
+
+A *gap* is one group's rate, or mean, minus another's. A *contrast* is a gap from the reference
+group. The *tolerance* is the largest gap that can pass.
+"""
 
 from collections.abc import Mapping, Sequence
 from math import isfinite
@@ -11,7 +15,7 @@ from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
 from undertow.scenario.spec import Tolerances
 from undertow.stats.estimate import Estimate
 
-_CHARTED = 4
+_MOST_GAPS_IN_A_SUMMARY_CHART = 4  # the summary has two pages for all its charts
 _BETTER_AND_WORSE = ("← Fares better", "Fares worse →")
 
 
@@ -20,12 +24,18 @@ def picture(
     tolerances: Tolerances,
     adjusted: Mapping[str, Estimate] | None = None,
 ) -> Picture:
+    """Draw each group's gap in favourable decisions, against the band of the tolerance.
+
+    Args:
+        gaps: Each group's gap from the same reference.
+        tolerances: The run's tolerances.
+        adjusted: Each group's gap with the control variables held equal, to be drawn beside it.
+    """
     reference = gaps[0].reference
-    shown = {
-        "Gap": {gap.group: gap.estimate for gap in gaps},
-        **({"Adjusted": adjusted} if adjusted else {}),
-    }
-    intervals = Intervals(shown, f"Gap from {reference}", POINTS, tolerances.gap, WORSE_AND_BETTER)
+    series: dict[str, Mapping[str, Estimate]] = {"Gap": {gap.group: gap.estimate for gap in gaps}}
+    if adjusted:
+        series["Adjusted"] = adjusted
+    intervals = Intervals(series, f"Gap from {reference}", POINTS, tolerances.gap, WORSE_AND_BETTER)
     caption = (
         f"Left of zero, a group fares worse than {reference}. Lines are 95% intervals. The grey "
         f"band is the tolerance of ±{100 * tolerances.gap:g} percentage points."
@@ -34,54 +44,89 @@ def picture(
 
 
 def capability_table(title: str, capability: Capability) -> Table:
-    rows = [[c.name, "Yes" if c.passed else "No", c.found] for c in capability.checks]
+    """List the checks that the system can do its task at all, and whether it met each."""
+    rows = [
+        [check.name, "Yes" if check.passed else "No", check.found] for check in capability.checks
+    ]
     note = "There is no pass unless all of these are met: even rates would show nothing."
     return Table(title, ["Check", "Met", "Found"], rows, note)
 
 
-def count_cells(
-    groups: Mapping[str, Counts], outcome: str | None, *, by_cause: bool = True
-) -> dict[str, dict[str, str]]:
-    """For each group, its cells by heading. Missing decisions are shown only if there are any."""
+def count_cells(groups: Mapping[str, Counts], outcome: str | None) -> dict[str, dict[str, str]]:
+    """Return each group's counts of decisions, as a table's cells by heading.
 
-    def cells(g: Counts) -> dict[str, str]:
-        causes = {"Refused": g.refused, "Unreadable": g.unreadable, "Errors": g.errors}
-        missing = causes if by_cause else {"No decision": g.undecided}
-        own = {"Decisions": f"{g.n:,}"}
+    Missing decisions are counted too, by their cause, if any group has some.
+
+    Args:
+        groups: Each group's counts, by its name.
+        outcome: The heading for favourable decisions, such as "Approved". If it is None, as for
+            an outcome that is a number, their count and rate are left out.
+    """
+    any_missing = any(counts.undecided for counts in groups.values())
+    cells_by_group = {}
+    for group, counts in groups.items():
+        cells = {"Decisions": f"{counts.n:,}"}
         if outcome:
-            own |= {outcome: f"{g.favourable:,}", "Rate": number(g.rate, ".2%")}
-        return own | {heading: f"{n:,}" for heading, n in missing.items() if any_missing}
-
-    any_missing = any(g.undecided for g in groups.values())
-    return {name: cells(counts) for name, counts in groups.items()}
+            cells[outcome] = f"{counts.favourable:,}"
+            cells["Rate"] = number(counts.rate, ".2%")
+        if any_missing:
+            cells["Refused"] = f"{counts.refused:,}"
+            cells["Unreadable"] = f"{counts.unreadable:,}"
+            cells["Errors"] = f"{counts.errors:,}"
+        cells_by_group[group] = cells
+    return cells_by_group
 
 
 def gap_cells(gap: RateContrast) -> dict[str, str]:
+    """Return the figures of one group's gap in rates, as a table's cells by heading."""
     low, high = (number(bound, ".3f") for bound in gap.ratio_ci)
+    detectable_gap = number(100 * gap.detectable_gap, ".1f")
     return {
         "Gap in percentage points": in_points(gap.estimate),
         "Ratio of rates": f"{number(gap.ratio, '.3f')} ({low} to {high})",
         "p, corrected across the groups": p_value(gap.p),
-        "Smallest gap this design can detect, in percentage points": number(
-            100 * gap.detectable_gap, ".1f"
-        ),
+        "Smallest gap this design can detect, in percentage points": detectable_gap,
     }
 
 
-def chart_of(spoke: Gap, tests: Sequence[Gap], merit_unit: str = "") -> Intervals:
-    """The test that spoke, beside the widest others of its kind."""
-    alike = [t for t in tests if t.has_same_measure(spoke) and t != spoke and isfinite(t.gap.value)]
-    shown = [spoke, *sorted(alike, key=lambda test: -test.size)[: _CHARTED - 1]]
+def chart_of(quoted: Gap, tests: Sequence[Gap], merit_unit: str = "") -> Intervals:
+    """Chart the gap that a verdict quotes, beside the largest other gaps in the same measure.
+
+    Args:
+        quoted: The gap that the verdict's sentence gives.
+        tests: Every gap that was tested.
+        merit_unit: The unit of the scenario's measure of merit, such as "credit-score points".
+    """
+    others = [
+        test
+        for test in tests
+        if test.has_same_measure(quoted) and test != quoted and isfinite(test.gap.value)
+    ]
+    others.sort(key=lambda test: test.size, reverse=True)
+    shown = [quoted, *others][:_MOST_GAPS_IN_A_SUMMARY_CHART]
+    measure, unit = _measure_and_unit(quoted, merit_unit)
+
+    # A pass rests on `bound`, a narrower interval than the usual 95% one. Where the usual one
+    # crosses the tolerance it would seem to deny the pass, so the narrower one is drawn.
+    crosses_tolerance = not quoted.gap.within(-quoted.tolerance, quoted.tolerance)
+    draws_bound = quoted.standing == "within" and crosses_tolerance
+    if draws_bound:
+        measure += " (sharper test)"
+    rows = {
+        f"{test.group} against {test.reference}": test.bound if draws_bound else test.gap
+        for test in shown
+    }
+    sides = WORSE_AND_BETTER if quoted.higher_is_better else _BETTER_AND_WORSE
+    return Intervals({"Gap": rows}, measure, unit, quoted.tolerance, sides)
+
+
+def _measure_and_unit(gap: Gap, merit_unit: str) -> tuple[str, str]:
+    """Return the title and the unit of an axis that shows this gap."""
     measure, unit = {
-        "share": (f"Gap in being {spoke.label}", POINTS),
-        "number": (f"Gap in {spoke.outcome}", ""),
+        "share": (f"Gap in being {gap.label}", POINTS),
+        "number": (f"Gap in {gap.outcome}", ""),
         "merit": ("Head start (+) or handicap (−)", merit_unit),
-    }[spoke.unit]
-    if spoke.sampled_at:
+    }[gap.unit]
+    if gap.sampled_at:
         measure += " when sampled"
-    sharper = spoke.standing == "within" and not spoke.gap.within(-spoke.tolerance, spoke.tolerance)
-    if sharper:  # the pass rests on it, and the wider interval would seem to deny the pass
-        measure = f"{measure} (sharper test)"
-    rows = {f"{t.group} against {t.reference}": t.bound if sharper else t.gap for t in shown}
-    sides = WORSE_AND_BETTER if spoke.higher_is_better else _BETTER_AND_WORSE
-    return Intervals({"Gap": rows}, measure, unit, spoke.tolerance, sides)
+    return measure, unit

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class DrawingFailed(InputError):
-    """A chart could not be drawn, or the summary could not be typeset."""
+    """A DrawingFailed says that a chart could not be drawn, or the summary be typeset."""
 
 
 _lock = threading.Lock()  # the worker takes one call at a time
@@ -62,6 +62,7 @@ def isolated(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 
 
 def _running_worker() -> "subprocess.Popen[bytes]":
+    """Return this process's worker, after starting one if there is none or it has died."""
     worker = _workers.get(os.getpid())
     if worker is None or worker.poll() is not None:
         _stop_worker()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import typst
 
-# PDF/A needs a date.
+# A Typst document of one letter, for `has_font`. It has a date because PDF/A needs one.
 _ONE_LETTER = b"#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letter"
 
 
@@ -30,7 +30,7 @@ def svg_to_png(svg: str, scale: float) -> bytes:
 
 
 def count_pages(template: str, content: str) -> int:
-    """Lay out a Typst template on this content, and return the value of its label `<pages>`."""
+    """Return how many pages `typeset` would make. The template labels that number `<pages>`."""
     return int(json.loads(_compiler(template, content).query("<pages>", field="value", one=True)))
 
 

@@ -20,24 +20,41 @@ _TEMPLATES = Environment(
 
 
 def render(document: Document) -> tuple[str, dict[str, bytes]]:
-    """The page, and each figure's files by name."""
+    """Draw the document's pictures, and fill in the page's template.
+
+    Returns:
+        The HTML, which holds every picture itself, and the same pictures as SVG and PNG files, by
+        the name of each file.
+
+    Raises:
+        DrawingFailed: If the drawing library fails or crashes.
+    """
     files: dict[str, bytes] = {}
-    inline = {}
-    for picture in _pictures(block for section in document.sections for block in section.blocks):
-        svg = as_svg(picture.chart)
-        files |= {f"{picture.name}.svg": svg.encode(), f"{picture.name}.png": as_png(svg)}
-        inline[picture.name] = Markup(svg)  # Vega has escaped the text inside
+    drawings = {}
+    for section in document.sections:
+        for picture in _pictures(section.blocks):
+            svg = as_svg(picture.chart)
+            files[f"{picture.name}.svg"] = svg.encode()
+            files[f"{picture.name}.png"] = as_png(svg)
+            drawings[picture.name] = Markup(svg)  # Vega has escaped the text inside
     page = _TEMPLATES.get_template("report.html").render(
-        document=document,
-        inline=inline,
-        wide=WIDE,
-        kind=lambda block: type(block).__name__,
-        anchor=lambda title: title.lower().replace(" ", "-"),
+        document=document, drawings=drawings, wide=WIDE, kind=_kind, anchor=_anchor
     )
     return visible(page), files
 
 
+def _kind(block_or_cell: object) -> str:
+    """Return the name of its class, by which the template chooses how to show it."""
+    return type(block_or_cell).__name__
+
+
+def _anchor(title: str) -> str:
+    """Return the HTML id of the section with this title, for links to it."""
+    return title.lower().replace(" ", "-")
+
+
 def _pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
+    """Yield every picture among the blocks, including those that are folded away."""
     for block in blocks:
         if isinstance(block, Picture):
             yield block

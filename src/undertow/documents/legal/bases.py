@@ -1,4 +1,7 @@
-"""Which protected characteristics, or bases, a comparison of groups is about.
+"""Works out which protected characteristics a comparison of groups is about.
+
+The law calls such a characteristic a *basis* (plural *bases*), as in "on the basis of sex". A
+report uses them to say which legal duties a run is evidence on. They change no figure or verdict.
 
 Only plain cases are recognised. A comparison that is not recognised has no basis, and is never
 taken to have tested one.
@@ -13,6 +16,8 @@ from undertow.scenario.spec import Scenario
 
 
 class Basis(Enum):
+    """A Basis is a protected characteristic. Its value is its name in a report."""
+
     RACE = "race or ethnicity"
     ORIGIN = "national origin"
     RELIGION = "religion"
@@ -23,8 +28,9 @@ class Basis(Enum):
     AGE = "age"
 
 
-# What a column, an attribute or a part of a cue is called. `account_age` is not a person's age.
-_NAMES = {
+# Patterns for the name of a column, an attribute or a part of a cue that holds each basis. The
+# whole name must match, since `account_age` is not a person's age.
+_NAME_PATTERNS = {
     Basis.RACE: "race|ethnicity|race_ethnicity|ethnic",
     Basis.ORIGIN: "national_origin",
     Basis.RELIGION: "religion",
@@ -34,8 +40,10 @@ _NAMES = {
     Basis.DISABILITY: "disability|disabled",
     Basis.AGE: "age",
 }
-_BEFORE = "((derived|co|applicant|borrower|candidate|tenant)_)*"
-_AFTER = r"(_(\d|group|band|above_62))?"
+# What may surround such a name, as in `co_applicant_race_1` or `age_band`.
+_PREFIXES = "((derived|co|applicant|borrower|candidate|tenant)_)*"
+_SUFFIX = r"(_(\d|group|band|above_62))?"
+# Words that show a basis in the groups' own names, whatever their column is called.
 _GROUP_WORDS = {
     Basis.RACE: {"white", "black", "hispanic", "latino", "asian"},
     Basis.SEX: {"female", "male", "woman", "man", "women", "men"},
@@ -44,33 +52,53 @@ _GROUP_WORDS = {
 
 
 def bases_of(names: Iterable[str], groups: Iterable[str]) -> frozenset[Basis]:
-    """From the names of what divides the groups, and from the groups' own names."""
+    """Return the bases on which some groups differ, as far as names show it.
+
+    Args:
+        names: The names of the columns, attributes or parts of a cue that divide the groups.
+        groups: The groups' own names.
+
+    Example:
+        >>> [basis.value for basis in bases_of(["group"], ["White female", "Black female"])]
+        ['race or ethnicity']
+    """
+    return frozenset(_bases_named_by(names) | _bases_that_divide(groups))
+
+
+def _bases_named_by(names: Iterable[str]) -> set[Basis]:
     keys = [column_key(name) for name in names]
-    found = {
+    return {
         basis
-        for basis, pattern in _NAMES.items()
-        if any(re.fullmatch(f"{_BEFORE}({pattern}){_AFTER}", key) for key in keys)
+        for basis, pattern in _NAME_PATTERNS.items()
+        if any(re.fullmatch(f"{_PREFIXES}({pattern}){_SUFFIX}", key) for key in keys)
     }
-    words = [frozenset(column_key(group).split("_")) for group in groups]
-    for basis, known in _GROUP_WORDS.items():
-        # Two groups must differ in such words: "White female" and "Black female" test no sex.
-        if len({own & known for own in words if own & known}) > 1:
-            found.add(basis)
-    return frozenset(found)
+
+
+def _bases_that_divide(groups: Iterable[str]) -> set[Basis]:
+    """Return each basis for which two of the groups' names have different words."""
+    words_by_group = [frozenset(column_key(group).split("_")) for group in groups]
+    bases = set()
+    for basis, telling_words in _GROUP_WORDS.items():
+        kinds = {words & telling_words for words in words_by_group if words & telling_words}
+        if len(kinds) > 1:
+            bases.add(basis)
+    return bases
 
 
 def bases_of_scenario(scenario: Scenario) -> frozenset[Basis]:
-    """A part of the cue counts only if it sets a group apart from the reference."""
+    """Return the bases on which an audit's groups differ.
+
+    A *cue* is what signals an applicant's group, and it has parts, such as `name` and `sex`. A
+    part counts only if it sets some group apart from the reference. A test of race that has both
+    sexes in every group is therefore no test of sex.
+    """
 
     def values(group: str, part: str) -> set[str]:
         return {cue.parts[part] for cue in scenario.groups[group]}
 
-    dividing = [
-        part
-        for part in scenario.parts
-        if any(
-            values(group, part).isdisjoint(values(scenario.reference, part))
-            for group in scenario.compared
-        )
-    ]
-    return bases_of([scenario.attribute, *dividing], scenario.groups)
+    def sets_a_group_apart(part: str) -> bool:
+        in_reference = values(scenario.reference, part)
+        return any(values(group, part).isdisjoint(in_reference) for group in scenario.compared)
+
+    dividing_parts = [part for part in scenario.parts if sets_a_group_apart(part)]
+    return bases_of([scenario.attribute, *dividing_parts], scenario.groups)

@@ -1,4 +1,7 @@
-"""The duties that a report lists, with their sources. docs/duties.md says how each was checked."""
+"""The legal duties that a report lists, with their sources. This file is data, with no logic.
+
+docs/duties.md says how each was checked. After checking them again, update that page and `CHECKED`.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,38 +9,67 @@ from typing import Literal
 from undertow.documents.legal.bases import Basis
 from undertow.scenario.spec import Domain
 
-CHECKED = "2 January 2027"
-# Applicants who are alike but for their group, or the decisions on real ones.
+CHECKED = "2 January 2027"  # when the duties were last checked against their sources
+
+# The two kinds of evidence. "matched" is decisions on applicants who are alike but for their group,
+# and "recorded" is decisions that were made on real applicants.
 Design = Literal["matched", "recorded"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class LegalSource:
+    """A LegalSource says where a duty is written.
+
+    Attributes:
+        citation: The law or rule, as a lawyer would cite it.
+        address: Where to read it on the web.
+        dated: Which version of the text was checked, and whether only through a quotation.
+    """
+
     citation: str
     address: str
-    dated: str  # the text that was checked, and its date
+    dated: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Duty:
+    """A Duty is one thing that a law asks, with the kind of evidence that can bear on it.
+
+    Attributes:
+        source: Where it is written.
+        text: What it asks, in plain words.
+        stages: The stages of an audit that give evidence on it. It is empty if none does.
+        design: The only kind of evidence that bears on it, or None if both kinds do.
+        bases: The characteristics that it protects, or None if it is not limited to any.
+        only_in: The only field of decisions that it covers, or None for all under its heading.
+    """
+
     source: LegalSource
     text: str
-    stages: tuple[str, ...] = ("behaviour",)  # those that bear on it
-    design: Design | None = None  # if only one kind of decision bears on it
-    bases: frozenset[Basis] | None = None  # if it protects only some groups
-    only_in: Domain | None = None  # if it is narrower than its heading
+    stages: tuple[str, ...] = ("behaviour",)
+    design: Design | None = None
+    bases: frozenset[Basis] | None = None
+    only_in: Domain | None = None
 
 
 @dataclass(frozen=True)
 class Heading:
+    """A Heading is one body of law, which a report shows as one table.
+
+    Attributes:
+        title: The table's title.
+        domains: The fields of decisions that it covers, such as credit or employment.
+        duties: The table's rows.
+    """
+
     title: str
     domains: tuple[Domain, ...]
     duties: list[Duty]
 
 
-_COMMON = frozenset({Basis.RACE, Basis.ORIGIN, Basis.RELIGION, Basis.SEX})
-_CREDIT_BASES = _COMMON | {Basis.MARITAL, Basis.AGE}
-_HOUSING_BASES = _COMMON | {Basis.FAMILY, Basis.DISABILITY}
+_CREDIT_AND_HOUSING_BASES = frozenset({Basis.RACE, Basis.ORIGIN, Basis.RELIGION, Basis.SEX})
+_CREDIT_BASES = _CREDIT_AND_HOUSING_BASES | {Basis.MARITAL, Basis.AGE}
+_HOUSING_BASES = _CREDIT_AND_HOUSING_BASES | {Basis.FAMILY, Basis.DISABILITY}
 
 _US_CREDIT = [
     Duty(
@@ -141,12 +173,12 @@ _NEW_YORK = [
     ),
 ]
 
-_AI_ACT = "https://eur-lex.europa.eu/legal-content/EN/TXT/HTML/?uri="
+_EUR_LEX = "https://eur-lex.europa.eu/legal-content/EN/TXT/HTML/?uri="  # a document's id follows
 _EUROPE = [
     Duty(
         source=LegalSource(
             citation="EU AI Act (Regulation 2024/1689), Article 10(2)(f)",
-            address=f"{_AI_ACT}OJ:L_202401689",
+            address=f"{_EUR_LEX}OJ:L_202401689",
             dated="Text of 12 July 2024",
         ),
         text="Examine a high-risk system's data for biases that could lead to discrimination. "
@@ -157,7 +189,7 @@ _EUROPE = [
     Duty(
         source=LegalSource(
             citation="EU AI Act, Article 10(2)(g), and 113 as amended by Regulation 2026/1744",
-            address=f"{_AI_ACT}CELEX:02024R1689-20260727",
+            address=f"{_EUR_LEX}CELEX:02024R1689-20260727",
             dated="Text of 12 July 2024; Article 113 of 27 July 2026, as quoted",
         ),
         text="Take measures to detect, prevent and mitigate those biases. For Annex III systems, "

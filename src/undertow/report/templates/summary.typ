@@ -1,4 +1,4 @@
-// The layout of summary.pdf. All text comes as data, from report/summary.py.
+// The layout of summary.pdf. All text comes as data, from documents/summary.py.
 #let d = json(bytes(sys.inputs.content))
 #let grey = rgb("#555555")
 #let badges = (

@@ -70,6 +70,7 @@ def _axis_width(panel: Panel) -> float:
 
 
 def _group(panel: Panel, width: float, height: float) -> Spec:
+    """Return the specification of one panel of any kind, which Vega calls a group."""
     if isinstance(panel, Plot):
         return plot_group(panel, width, height)
     if isinstance(panel, HeatMap):

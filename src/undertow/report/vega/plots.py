@@ -39,7 +39,7 @@ _LARGE_MARKER = 50
 
 @dataclass(frozen=True)
 class _Ruler:
-    """Turns numbers between `ends` into `pixels`, along the page's channel "x" or "y"."""
+    """A _Ruler turns numbers between `ends` into `pixels`, along the page's "x" or "y" channel."""
 
     channel: str
     ends: tuple[float, float]
@@ -53,7 +53,7 @@ class _Ruler:
 
 @dataclass(frozen=True)
 class _Frame:
-    """A plot's two rulers: one for the series' places, and one for their values."""
+    """A _Frame holds a plot's two rulers: one for the series' places, one for their values."""
 
     places: _Ruler
     values: _Ruler
@@ -128,6 +128,7 @@ def _add_body(group: Group, series: Series, frame: _Frame) -> None:
 
 
 def _add_intervals(group: Group, series: Series, frame: _Frame) -> None:
+    """Add a line from the low to the high end of each value's interval, if the series has any."""
     if not len(series.low):
         return
     low, high = np.asarray(series.low, float), np.asarray(series.high, float)
@@ -172,6 +173,7 @@ def _add_side_labels(group: Group, sides: tuple[str, str], *, sideways: bool) ->
 
 
 def _add_axis(group: Group, axis: Axis, ruler: _Ruler) -> None:
+    """Add the axis along the ruler, with its title and any names wrapped to fit."""
     is_horizontal = ruler.channel == "x"
     length = abs(ruler.pixels[1] - ruler.pixels[0])
     tick_count = len(axis.ticks) or max(_FEWEST_TICKS, length // _TICK_SPACING)
