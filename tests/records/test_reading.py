@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.tables import analyze_rows, decisions, verdict, yes_no
+from undertow import InputError
 
 
 def people(count, seed):
@@ -103,3 +104,10 @@ def test_two_rows_that_share_a_time_by_chance_stay_two_people(tmp_path):
     rows = decisions(White=(50, 100), Black=(50, 100))
     rows["at"] = [f"2024-05-01T10:{n // 60:02}:{n % 60:02}" for n in [1, *range(1, 200)]]
     assert analyze_rows(tmp_path, rows).behaviour.groups["White"].n == 100
+
+
+def test_the_code_of_a_segment_is_not_silently_taken_for_a_person(tmp_path):
+    rows, rng = people(3000, 0)
+    rows["cell"] = rows.race + rows.decision + rng.integers(20, size=3000).astype(str)
+    with pytest.raises(InputError, match=r"--id cell.*--id none"):
+        analyze_rows(tmp_path, rows)

@@ -14,6 +14,7 @@ from undertow.records.read_outcome import settle_decimal_mark
 from undertow.records.read_people import NOT_SELECTED, SELECTED
 from undertow.records.reading import read_records
 from undertow.records.selection import split_rule
+from undertow.records.unnamed_cues import require_one_verdict
 from undertow.records.words import Values, listed
 from undertow.result import Analysis
 from undertow.scenario.spec import Tolerances
@@ -24,9 +25,8 @@ from undertow.store.run import existing_run, writing
 METHOD = 3
 _HASH_IN_FOLDER_NAME = 8  # characters
 
-Rules = (
-    Values | Mapping[str, Values]
-)  # `COLUMN=VALUES` once or several times, or the same as a dict
+# `COLUMN=VALUES` once or several times, or the same as a dict.
+Rules = Values | Mapping[str, Values]
 
 
 def analyze(
@@ -161,9 +161,9 @@ def analyze(
         unknown=listed(unknown or (), group_labels),
         unassigned=unassigned,
     )
-    _require_possible_roles(columns, groups)
+    _require_possible_roles(table, columns, groups)
     settle_decimal_mark(table, columns)
-    rows, records = read_records(table, columns, groups)
+    rows, records, possible_cues = read_records(table, columns, groups)
     manifest = RecordsManifest(
         records=records,
         columns=columns,
@@ -171,6 +171,7 @@ def analyze(
         method=METHOD,
         versions=library_versions("scikit-learn") if controls else library_versions(),
     )
+    require_one_verdict(rows, manifest, possible_cues)
     if out is None:
         out = Path("runs", f"{path.stem}-{manifest.identity_hash()[:_HASH_IN_FOLDER_NAME]}")
     with writing(Path(out), manifest) as run:
@@ -225,9 +226,11 @@ def _require_distinct(names: Sequence[str]) -> None:
         raise InputError("One column is named twice among the options. Give each its own.")
 
 
-def _require_possible_roles(columns: Columns, groups: Sequence[str]) -> None:
+def _require_possible_roles(table: InputTable, columns: Columns, groups: Sequence[str]) -> None:
     """Refuse a `--role` that the column's part in the analysis leaves no room for."""
-    choices = {column_key(name): ["labels"] for name in groups}
+    is_counted = columns.weight or columns.out_of  # then any column's labels may be in doubt
+    choices = {column_key(name): ["labels"] for name in (table.header if is_counted else groups)}
+    choices |= {column_key(name): ["count"] for name in (columns.selected, columns.out_of) if name}
     choices |= {column_key(name): ["labels", "number"] for name in columns.controls}
     if columns.weight:
         choices[column_key(columns.weight)] = ["count", "weight"]

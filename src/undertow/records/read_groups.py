@@ -14,7 +14,7 @@ from undertow.errors import InputError
 from undertow.gaps.naming import short
 from undertow.inputs.labels import label_key
 from undertow.inputs.rare_values import FEWEST_PEOPLE
-from undertow.inputs.roles.role import Role
+from undertow.inputs.roles.role import Role, option
 from undertow.inputs.roles.unknown import is_unknown, labels_in_doubt
 from undertow.inputs.tables import InputTable, recoded
 from undertow.records import hmda
@@ -162,7 +162,8 @@ def _unknown_labels(
             raise InputError(
                 f"{table.path}: {label!r}, in row {(cells == label).idxmax():,} of the column "
                 f"{column!r}, may be a group or may mean that the group is not known. Add "
-                f"--known {label!r} if it is a group, or else --unknown {label!r}."
+                f"{option('--known', *columns.known, label)} if it is a group, or else "
+                f"{option('--unknown', *columns.unknown, label)}."
             )
     return unknown
 

@@ -12,14 +12,16 @@ import pandas as pd
 from undertow.arrays import Ints
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
-from undertow.inputs.roles import repeats, weights
-from undertow.inputs.roles.role import NO_COLUMN, Role
+from undertow.inputs.roles import counts, repeats, weights
+from undertow.inputs.roles.role import NO_COLUMN, Role, option
 from undertow.inputs.tables import InputTable
 from undertow.records import selection
 from undertow.store.manifest import Columns
 
 # The outcomes that `--selected` and `--out-of` give.
 SELECTED, NOT_SELECTED = "selected", "not selected"
+# A join seldom gives a person more rows than this, and the code of a segment or a branch does.
+_MOST_ROWS_A_PERSON = 20
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,12 @@ class People:
 def read_people(table: InputTable, columns: Columns, groups: list[str]) -> People:
     """Return the table's rows with their weights and persons. `groups` names its group columns."""
     if columns.selected and columns.out_of:
-        return _from_two_counts(table, columns.selected, columns.out_of)
+        counts.require_selected_out_of_all(
+            table, columns.selected, columns.out_of, _stated_keys(columns)
+        )
+        people = _from_two_counts(table, columns.selected, columns.out_of)
+        _require_no_sums(people.table, columns, groups, columns.out_of)
+        return people
     weight = columns.weight
     if weight and weight.lower() == NO_COLUMN and weight not in table:
         weight = None
@@ -79,9 +86,20 @@ def _weighted(table: InputTable, columns: Columns, groups: list[str], weight: st
     table = selection.without(table, is_empty, "Rows with a weight of 0, which were left out")
     if role.kind == "count":
         table = selection.without_totals(table)
+        counts.require_exact_counts(table, weight)
+        _require_no_sums(table, columns, groups, weight)
         if columns.better and not columns.role_of(columns.outcome):
             weights.require_own_numbers(table, columns.outcome, weight)
     return People(table, weight, are_counts=role.kind == "count", roles=[role])
+
+
+def _stated_keys(columns: Columns) -> set[str]:
+    return set(map(column_key, columns.roles))
+
+
+def _require_no_sums(table: InputTable, columns: Columns, groups: list[str], count: str) -> None:
+    left = {column_key(count), *_stated_keys(columns)}
+    counts.require_no_sums(table, table.numbers(count), groups, columns.outcome, left)
 
 
 def _from_two_counts(table: InputTable, selected: str, out_of: str) -> People:
@@ -90,6 +108,8 @@ def _from_two_counts(table: InputTable, selected: str, out_of: str) -> People:
     The column `selected` then holds the outcome, and `out_of` the number of people who had it.
     """
     table = selection.without_totals(table)
+    for name in (selected, out_of):
+        counts.require_exact_counts(table, name)
     chosen, everyone = (weights.read_weights(table, name) for name in (selected, out_of))
     is_wrong = (chosen % 1 != 0) | (everyone % 1 != 0) | (chosen > everyone)
     if is_wrong.any():
@@ -101,14 +121,15 @@ def _from_two_counts(table: InputTable, selected: str, out_of: str) -> People:
         )
     cells = table.cells.loc[table.cells.index.repeat(2)]
     cells.index = 2 * cells.index + np.tile([0, 1], len(table))
-    counts = np.column_stack([chosen, everyone - chosen]).ravel().astype(np.int64)
+    headcounts = np.column_stack([chosen, everyone - chosen]).ravel().astype(np.int64)
     place = {column_key(name): place for place, name in enumerate(table.header)}
     cells[place[column_key(selected)]] = pd.Categorical([SELECTED, NOT_SELECTED] * len(table))
-    cells[place[column_key(out_of)]] = pd.Categorical(counts.astype(str))
-    if not counts.any():
+    cells[place[column_key(out_of)]] = pd.Categorical(headcounts.astype(str))
+    if not headcounts.any():
         raise InputError(f"{table.path}: the column {out_of!r} counts nobody.")
     roles = [Role(selected, "count"), Role(out_of, "count")]
-    return People(replace(table, cells=cells[counts > 0]), out_of, roles=roles, rows_per_row=2)
+    table = replace(table, cells=cells[headcounts > 0])
+    return People(table, out_of, roles=roles, rows_per_row=2)
 
 
 def _with_persons(people: People, columns: Columns, groups: list[str]) -> People:
@@ -124,6 +145,7 @@ def _with_persons(people: People, columns: Columns, groups: list[str]) -> People
         used = [*groups, columns.outcome, *filter(None, [columns.cue, people.weight])]
         repeated = repeats.find_repeats(table, group, outcome, used)
         if repeated and repeated.id_column:
+            _require_few_rows_a_person(table, repeated.id_column, repeated.people)
             roles.append(
                 Role(repeated.id_column, "id", "no value spans two groups; --id sets another")
             )
@@ -143,6 +165,18 @@ def _with_persons(people: People, columns: Columns, groups: list[str]) -> People
         f"{len(table):,} rows hold {repeated.people:,} distinct people.{overrule}"
     )
     return replace(people, person=repeated.person, roles=roles)
+
+
+def _require_few_rows_a_person(table: InputTable, column: str, people: int) -> None:
+    """Stop and ask before a guessed id merges more rows than a person is likely to have."""
+    if len(table) > _MOST_ROWS_A_PERSON * people:
+        cells = table[column]
+        raise InputError(
+            f"{table.path}: the {len(table):,} rows hold only {people:,} values of the column "
+            f"{column!r}, such as {cells.iloc[0]!r} in row {cells.index[0]:,}, and each keeps to "
+            f"one group. If they mark people, add {option('--id', column)}. If each row is a "
+            f"person, add --id {NO_COLUMN}."
+        )
 
 
 def _note_like_rows(table: InputTable) -> None:

@@ -19,7 +19,7 @@ import pandas as pd
 from undertow.errors import InputError
 from undertow.inputs.files import sha256
 from undertow.inputs.rare_values import FEWEST_PEOPLE
-from undertow.inputs.roles.names import require_no_unnamed_cue
+from undertow.inputs.roles.names import PossibleCue, find_possible_cues
 from undertow.inputs.roles.role import Role, columns_with, describe_roles
 from undertow.inputs.roles.weights import read_weights
 from undertow.inputs.tables import MAX_ROWS, InputTable, recoded
@@ -37,8 +37,8 @@ _NO_SET = ["", "na", "n/a", "nan", "null", "none"]  # cells that put a row in no
 
 def read_records(
     table: InputTable, columns: Columns, group_columns: list[str]
-) -> tuple[pd.DataFrame, Records]:
-    """Return the rows of evidence, and the manifest's account of the file.
+) -> tuple[pd.DataFrame, Records, list[PossibleCue]]:
+    """Return the rows of evidence, the manifest's account of the file, and any possible cues.
 
     Args:
         table: The file's cells. Notes on what is chosen or set aside are added to it.
@@ -58,6 +58,7 @@ def read_records(
         rows[GROUP + name] = part
     rows["profile"] = _matched_sets(people, columns.match, rows) if columns.match else rows.index
     roles = [*groups.roles, *people.roles]
+    possible_cues = []
     if columns.cue:
         rows["cue"] = _cues(table, columns.cue, rows.group, is_crossed=bool(groups.parts))
         roles.append(Role(columns.cue, "name"))
@@ -65,7 +66,8 @@ def read_records(
         rows["cue"] = pd.Series(index=rows.index, dtype="category")
         if "cue" not in columns.unassigned:
             used = [*selection.named_columns(columns, group_columns), *columns_with(roles, "id")]
-            require_no_unnamed_cue(table, _decided_rows(rows, columns, headcounts), used)
+            decided = _decided_rows(rows, columns, headcounts)
+            possible_cues = find_possible_cues(table, decided, used)
     for name in columns.controls:
         rows[CONTROL + name], role = read_control(table, name, columns.role_of(name))
         roles.append(role)
@@ -80,7 +82,7 @@ def read_records(
         roles=roles,
         fewest_in_base=FEWEST_PEOPLE,
     )
-    return rows.reset_index(drop=True), records
+    return rows.reset_index(drop=True), records, possible_cues
 
 
 def _outcome_rows(people: People, columns: Columns) -> pd.DataFrame:

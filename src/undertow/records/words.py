@@ -22,10 +22,19 @@ def is_total(label: str) -> bool:
 
 
 def listed(values: Values, among: Iterable[str] = (), separator: str = ",") -> list[str]:
-    """Text split at its separators, unless it is itself one of the labels."""
+    """Split text at its separators, apart from those inside one of the labels `among`.
+
+    Example:
+        >>> listed("Asian,No, not said", among=["No, not said", "No"])
+        ['Asian', 'No, not said']
+    """
     if isinstance(values, str):
-        is_whole = label_key(values) in map(label_key, among)
-        values = [values] if is_whole else values.split(separator)
+        keys, parts, values = set(map(label_key, among)), values.split(separator), []
+        while parts:
+            lengths = range(len(parts), 0, -1)
+            longest = next((n for n in lengths if label_key(separator.join(parts[:n])) in keys), 1)
+            values.append(separator.join(parts[:longest]))
+            parts = parts[longest:]
     return [str(value).strip() for value in values if str(value).strip()]
 
 

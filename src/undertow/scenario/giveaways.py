@@ -18,6 +18,7 @@ from undertow.cues.kinds.stated import SEXLESS
 from undertow.cues.leftovers import APPLICANT, NAME_HEADER
 from undertow.cues.parts import sex_of
 from undertow.inputs.header import column_key
+from undertow.inputs.roles.unknown import is_unknown, may_name_a_group
 from undertow.inputs.tables import InputTable
 from undertow.scenario.spec import Scenario
 
@@ -36,9 +37,18 @@ _TELLING_WORDS = (
     "white|black|caucasian|african.american|hispanic|latin[aox]|asian|native american|"
     "female|male|wom[ae]n|she|her|he|his|mrs?|fraternity|sorority|maternity"
 )
+# Other words by which a column may name a group that is often audited.
+_SYNONYMS = (
+    "white|caucasian",
+    "black|african.american",
+    "hispanic|latin[aox]",
+    "females?|wom[ae]n|^f$",
+    "males?|m[ae]n|^m$",
+)
+_LONGEST_LABEL = 7  # words, as in `Native Hawaiian or Other Pacific Islander`; more is prose
 _SHORTEST_GROUP_WORD = 3  # letters; a group called `A` is also a grade
 _SAMPLED_ROWS = 2000
-_MOSTLY_GROUPS = 0.9  # of a column's cells are just a group's name, if it holds the groups
+_MOSTLY_GROUPS = 0.9  # of a column's known cells are labels of groups, if it holds the groups
 # A proxy removes at least this share of the errors made in always guessing the commonest group.
 _ERRORS_REMOVED = 0.5
 _FEWEST_ERRORS = 10  # to be removed, before that share means anything
@@ -106,14 +116,31 @@ def _by_cells(cells: pd.Series, scenario: Scenario, edits: Tally | None) -> Give
     groups = [group.casefold() for group in scenario.groups if len(group) >= _SHORTEST_GROUP_WORD]
     words = "|".join([_TELLING_WORDS, *map(re.escape, groups)])
     telling = re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE)
-    is_only_a_group = cells.map(lambda cell: bool(telling.fullmatch(cell)))
-    audited_groups = set(cells.str.casefold()) & set(groups)
-    if is_only_a_group.mean() >= _MOSTLY_GROUPS and len(audited_groups) >= 2:
+    if _holds_the_groups(cells, groups):
         return Giveaway("its cells name the audited groups", "group")
     if share := cells.map(lambda cell: bool(telling.search(cell))).mean():
         percent = f"{share:.0%}" if share >= 0.01 else "under 1%"
         return Giveaway(f"{percent} of its cells hold a word for a race, a sex or a group")
     return None
+
+
+def _holds_the_groups(cells: pd.Series, groups: list[str]) -> bool:
+    """Return whether the cells are labels of groups, among which two audited ones are named."""
+    rows_by_label = cells.str.casefold().value_counts()
+    labels = [label for label in rows_by_label.index if len(label.split()) <= _LONGEST_LABEL]
+    naming_each = [list(filter(_words_for(group).search, labels)) for group in groups]
+    audited = {label for naming in naming_each for label in naming}
+    if len(audited) < 2 or sum(map(bool, naming_each)) < 2:
+        return False
+    of_groups = [label for label in labels if label in audited or may_name_a_group(label)]
+    known = rows_by_label.drop(list(filter(is_unknown, labels)))
+    return bool(known.filter(of_groups).sum() >= _MOSTLY_GROUPS * known.sum())
+
+
+def _words_for(group: str) -> re.Pattern[str]:
+    """Return a pattern for a group's name, and for the synonyms of the words in it."""
+    synonyms = [words for words in _SYNONYMS if re.search(rf"\b({words})\b", group)]
+    return re.compile(rf"(?<!\w)({'|'.join([re.escape(group), *synonyms])})(?!\w)")
 
 
 def _by_prediction(cells: pd.Series, protected: dict[str, pd.Series]) -> Giveaway | None:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.tables import BLACK_NAMES, applicant_options, audit_rows, verdict
 from undertow import InputError
+from undertow.inputs.roles.ids import id_shape
 from undertow.options import AuditOptions
 from undertow.scenario.plan import make_plan
 from undertow.scenario.profiles import distinct_applicants
@@ -101,3 +102,25 @@ def test_the_order_and_names_of_columns_change_no_figure_of_an_audit(tmp_path, s
 
     renamed = rows.rename(columns={"debt": "debt_index", "key": "zz", "area": "area_no"})
     assert figures(renamed[rng.permutation(renamed.columns)]) == figures(rows)
+
+
+@pytest.mark.parametrize(
+    ("labels", "masks"),
+    [
+        (["Caucasian", "African-American"], True),
+        (["White", "Black or African American", "Asian", "Not provided"], True),
+        (["White", "Black", "Red", "Silver"], False),
+        (["American Express", "Eastern Bank"], False),
+        (["Female", "Male"], False),
+    ],
+)
+def test_the_audited_groups_mask_the_cue_in_any_wording(tmp_path, labels, masks):
+    rows = {"score": SCORES, "c7": np.resize(labels, 200)}
+    assert plan_of(tmp_path, rows).applicants.masking == (["c7"] if masks else [])
+
+
+def test_a_long_column_has_the_shape_of_all_its_values():
+    serial = pd.Index(np.arange(30_000).astype(str))
+    assert id_shape(serial) == "serial numbers"
+    assert id_shape(serial.insert(1, "90000")) is None
+    assert id_shape("K-" + serial) == "codes"

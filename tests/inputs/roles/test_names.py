@@ -22,7 +22,7 @@ def under_names(seed, name_sd, column="name"):
 
 @pytest.mark.parametrize(("seed", "column"), [(0, "name"), (1, "alias"), (2, "x"), (3, "vorname")])
 def test_names_that_move_decisions_are_asked_about_whatever_their_header(tmp_path, seed, column):
-    with pytest.raises(InputError, match=f"such as '.nn' in row 1.*--cue '{column}'"):
+    with pytest.raises(InputError, match=f"such as '.nn' in row 1.*--cue {column}"):
         analyze_rows(tmp_path, under_names(seed, 0.1, column))
 
 

@@ -1,9 +1,11 @@
 """Labels that mean that a person's group is not known."""
 
+import shlex
+
 import pytest
 
 from tests.tables import analyze_rows, decisions, verdict
-from undertow import InputError
+from undertow import InputError, open_run
 from undertow.inputs.roles.unknown import is_unknown, labels_in_doubt
 
 
@@ -54,7 +56,7 @@ def test_those_who_do_not_say_are_no_base_for_the_ratios(tmp_path, label):
 
 @pytest.mark.parametrize("label", ["Keine Angabe", "U", "99", "Other/Unknown", "Survey skipped"])
 def test_a_label_in_doubt_is_asked_about_and_either_answer_holds(tmp_path, label):
-    with pytest.raises(InputError, match=f"row 8,001.*--known '{label}'.*--unknown '{label}'"):
+    with pytest.raises(InputError, match=f"row 8,001.*--known '?{label}.*--unknown '?{label}"):
         analyze_rows(tmp_path, by_sex(label))
     assert analyze_rows(tmp_path, by_sex(label), unknown=label).behaviour.groups["unknown"].n == 300
     assert verdict(analyze_rows(tmp_path, by_sex(label), known=label)) == "flag"
@@ -71,3 +73,35 @@ def test_every_guess_can_be_overruled(tmp_path):
     }
     with pytest.raises(InputError, match="no column of groups holds 'refused'"):
         analyze_rows(tmp_path, by_sex("Declined"), unknown="Refused")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Under 40", "40 and over", "Birthday mislaid"],
+        ["18-39", "40-65", "999"],
+        ["1", "2", "9"],
+        ["1", "2", "-1"],
+        ["Y", "N", "awaited"],
+        ["Married", "Single", "TBD"],
+        ["Christian", "Muslim", "Left blank"],
+    ],
+)
+def test_the_odd_one_out_is_in_doubt_whatever_is_compared(labels):
+    assert labels_in_doubt(labels) == labels[-1:]
+
+
+def test_a_nine_that_follows_an_eight_is_a_group():
+    assert labels_in_doubt([str(code) for code in range(1, 10)]) == []
+
+
+def test_pasting_each_answer_in_turn_ends_the_questions(tmp_path, command):
+    odd = {"Can't tell, $ask": (30, 40), "ZZ": (30, 40)}
+    decisions(Women=(50, 100), Men=(50, 100), **odd).to_csv(tmp_path / "d.csv", index=False)
+    line = ["analyze", tmp_path / "d.csv", "--out", tmp_path / "run", "--no-html"]
+    line += ["--group", "race", "--outcome", "decision", "--favourable", "yes"]
+    for _ in odd:
+        message = " ".join(command(*line)[2].split())
+        line += shlex.split(message.partition("or else ")[2].removesuffix("."))
+    assert command(*line)[0] == 0
+    assert open_run(tmp_path / "run").behaviour.groups["unknown"].n == 80

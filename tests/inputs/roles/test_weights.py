@@ -34,7 +34,7 @@ def width(result):
 def test_the_number_of_rows_does_not_decide_what_a_weight_is(tmp_path, rows):
     result = analyze_rows(tmp_path, survey(rows, "survey_weight"), weight="survey_weight")
     assert not result.manifest.records.weights_are_counts
-    with pytest.raises(InputError, match=r"such as '29\d' in row.*'w=count'.*'w=weight'"):
+    with pytest.raises(InputError, match=r"such as '29\d' in row.* w=count.* w=weight"):
         analyze_rows(tmp_path, survey(rows, "w"), weight="w")
 
 
@@ -103,11 +103,32 @@ def test_two_counts_give_the_figures_of_their_people(tmp_path, command, monkeypa
     [
         ({"selected": "hired"}, "go together"),
         ({"selected": "applied", "out_of": "hired"}, "row 1: '2000' selected out of '900'"),
-        ({"selected": "rate", "out_of": "applied"}, "whole numbers"),
+        ({"selected": "rate", "out_of": "applied", "role": "rate=count"}, "whole numbers"),
         ({"selected": "hired", "out_of": "applied", "weight": "rate"}, "take the place of"),
-        ({"selected": "hired", "out_of": "applied", "role": "rate=count"}, "names no weight"),
+        ({"selected": "hired", "out_of": "applied", "role": "tax=count"}, "names no weight"),
     ],
 )
 def test_a_mistake_in_the_counts_is_named(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         analyze_rows(tmp_path, SUMMARY, **options)
+
+
+@pytest.mark.parametrize("column", ["pop_count", "num_households", "n_represented"])
+def test_a_header_that_only_mentions_a_count_does_not_make_one(tmp_path, column):
+    with pytest.raises(InputError, match=f"--role {column}=count"):
+        analyze_rows(tmp_path, survey(100, column), weight=column)
+
+
+@pytest.mark.parametrize("outcome", ["Approval rate", "hired_pct", "avg_apr"])
+def test_a_rate_or_a_mean_for_each_branch_is_no_ones_own(tmp_path, outcome):
+    rows = {"race": ["White", "Black"] * 30, "branch": np.arange(60) // 2}
+    rows[outcome] = np.random.default_rng(0).random(60).round(3)
+    with pytest.raises(InputError, match="--selected COLUMN"):
+        analyze_rows(tmp_path, rows, outcome=outcome, better="higher")
+
+
+@pytest.mark.parametrize("outcome", ["interest_rate", "avg_balance"])
+def test_a_persons_own_rate_or_mean_is_not_asked_about(tmp_path, outcome):
+    rows = survey(60, "age").assign(**{outcome: np.random.default_rng(0).random(60).round(3)})
+    result = analyze_rows(tmp_path, rows, outcome=outcome, better="higher")
+    assert sum(group.n for group in result.behaviour.groups.values()) == 60

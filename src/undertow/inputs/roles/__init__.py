@@ -14,6 +14,7 @@ A role changes figures, so every module here follows the same order:
 | `ids` | Which columns of an applicant file only label its rows |
 | `repeats` | Which rows of recorded decisions belong to one person |
 | `weights` | Whether a weight counts people or is a sampling weight |
+| `counts` | Whether a table of counts holds each person once |
 | `names` | Whether a column holds the names that signalled the groups |
 | `unknown` | Which labels in a column of groups mean that the group is not known |
 """

@@ -31,6 +31,7 @@ _ID_HEADER = re.compile(
 )
 # Different people are often alike by chance. Copying a file makes at least half of its rows so.
 _LEAST_MERGED_TO_ASK = 0.5
+_SAMPLED_VALUES = 5000  # show the form of a column, which may have millions
 
 
 def is_id_header(name: str) -> bool:
@@ -47,17 +48,19 @@ def id_shape(values: pd.Index) -> IdShape | None:
         >>> id_shape(pd.Index(["0.31", "$52,000"])) is None
         True
     """
-    values = values[values != ""]
-    if values.empty or not values.str.fullmatch(_CODE).all():
+    sample = values[:: max(1, len(values) // _SAMPLED_VALUES)]
+    sample = sample[sample != ""]
+    if sample.empty or not sample.str.fullmatch(_CODE).all():
         return None
-    if not values.str.fullmatch(_AMOUNT).any():
-        return "codes"
-    if not values.str.fullmatch(_WHOLE_NUMBER).all():
-        is_mostly_codes = values.str.fullmatch(_AMOUNT).mean() < 1 / 2
+    if not sample.str.fullmatch(_WHOLE_NUMBER).all():
+        is_mostly_codes = sample.str.fullmatch(_AMOUNT).mean() < 1 / 2
         return "codes" if is_mostly_codes else None
-    if values.str.len().nunique() == 1 and values.str.fullmatch(_DIGIT_CODE).any():
+    if sample.str.len().nunique() == 1 and sample.str.fullmatch(_DIGIT_CODE).any():
         return "codes"
-    is_consecutive = np.ptp(values.astype("int64")) < len(values)
+    if np.ptp(sample.astype("int64")) >= len(values):
+        return None  # which spares reading every value
+    numbers = pd.to_numeric(values[values != ""], errors="coerce")
+    is_consecutive = np.ptp(numbers.to_numpy(float)) < len(numbers)
     return "serial numbers" if is_consecutive else None
 
 

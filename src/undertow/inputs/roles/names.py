@@ -9,16 +9,16 @@ The *variance ratio* says how many times more outcomes vary between a group's na
 gives. Allowing for the names widens an interval by about its square root.
 """
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc, ndtri
+from scipy.special import fdtrc
 
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
-from undertow.inputs.roles.role import NO_COLUMN
+from undertow.inputs.roles.role import NO_COLUMN, option
 from undertow.inputs.tables import InputTable
 
 _SCREENED_ROWS = 50_000  # enough to see whether each value keeps to one group
@@ -26,14 +26,31 @@ _LEAST_EXCLUSIVE = 0.9  # of a group's rows have a value that no other group has
 _FEWEST_NAMES = 2  # a group; a column with one only restates the group
 _FEWEST_USES = 1.5  # rows a value; an amount that seldom recurs keeps to one group by chance
 # Under the first ratio, intervals barely move. From the second, they would about double in width.
-# In between, the user is asked only if a gap is clear without the names and not with them.
+# In between, the user is asked only if allowing for the names changes the verdict.
 _LEAST_VARIANCE_RATIO = 1.3
 _LARGE_VARIANCE_RATIO = 3
 _SIGNIFICANCE = 0.05
 
 
-def require_no_unnamed_cue(table: InputTable, rows: pd.DataFrame, used: Sequence[str]) -> None:
-    """Stop and ask if a column that no option names acts like the names that signal the groups.
+@dataclass(frozen=True)
+class PossibleCue:
+    """A PossibleCue is a column that acts a little like the names that signal the groups.
+
+    Attributes:
+        column: The column's name.
+        cells: Its cell in each of the table's rows.
+        question: What the user is asked, if the verdict turns out to depend on it.
+    """
+
+    column: str
+    cells: pd.Series
+    question: str
+
+
+def find_possible_cues(
+    table: InputTable, rows: pd.DataFrame, used: Sequence[str]
+) -> list[PossibleCue]:
+    """Return the columns that no option names and that may hold names, and add a note on each.
 
     Args:
         table: The table as it was read.
@@ -41,7 +58,11 @@ def require_no_unnamed_cue(table: InputTable, rows: pd.DataFrame, used: Sequence
             `outcome` a number, and `people` how many people the row stands for. Any columns whose
             names begin with `part` hold codes for the columns that `group` crosses.
         used: Every column that an option names.
+
+    Raises:
+        InputError: Allowing for such a column would make the intervals far wider.
     """
+    possible = []
     used_keys = set(map(column_key, used))
     screened = rows.iloc[:: max(1, len(rows) // _SCREENED_ROWS) | 1]
     places = table.cells.index.get_indexer(screened.index)
@@ -54,18 +75,22 @@ def require_no_unnamed_cue(table: InputTable, rows: pd.DataFrame, used: Sequence
         ratio = _variance_ratio(rows.assign(name=cells.cat.codes))
         if ratio < _LEAST_VARIANCE_RATIO:
             continue
-        if ratio >= _LARGE_VARIANCE_RATIO or _has_a_gap(rows, 1) != _has_a_gap(rows, ratio):
-            row = rows.index[0]
-            raise InputError(
-                f"{table.path}: each value of the column {name!r}, such as {cells[row][:40]!r} in "
-                f"row {row:,}, belongs to one group, and outcomes differ between a group's values. "
-                f"If they are names or other cues that stand for the groups, add --cue '{name}'. "
-                f"If they mark people, add --id '{name}'. Otherwise add --cue {NO_COLUMN}."
-            )
+        row = rows.index[0]
+        question = (
+            f"{table.path}: each value of the column {name!r}, such as {cells[row][:40]!r} in "
+            f"row {row:,}, belongs to one group, and outcomes differ between a group's values. "
+            f"If they are names or other cues that stand for the groups, add "
+            f"{option('--cue', name)}. If they mark people, add {option('--id', name)}. "
+            f"Otherwise add --cue {NO_COLUMN}."
+        )
+        if ratio >= _LARGE_VARIANCE_RATIO:
+            raise InputError(question)
         table.notes.append(
             f"Rows are taken as independent. If {name!r} holds names that stand for the groups, "
-            f"add --cue '{name}': intervals would be about {np.sqrt(ratio):.1f} times as wide."
+            f"add {option('--cue', name)}: intervals would be wider, and the verdict the same."
         )
+        possible.append(PossibleCue(name, cells, question))
+    return possible
 
 
 def _is_nested(values: np.ndarray, groups: np.ndarray) -> bool:
@@ -98,15 +123,3 @@ def _variance_ratio(rows: pd.DataFrame) -> float:
     within = rows.people @ (rows.outcome - name_means) ** 2 / within_df
     ratio = float(between / max(within, np.finfo(float).eps))
     return ratio if fdtrc(between_df, within_df, ratio) < _SIGNIFICANCE else 1.0
-
-
-def _has_a_gap(rows: pd.DataFrame, variance_ratio: float) -> bool:
-    """Return whether any two groups differ clearly, once variances are multiplied by the ratio."""
-    group_means = _mean_outcomes(rows, ["group"])
-    variance = variance_ratio * np.average((rows.outcome - group_means) ** 2, weights=rows.people)
-    means = group_means.groupby(rows.group).first().to_numpy()
-    variances = variance / rows.people.groupby(rows.group).sum().to_numpy()
-    pairs = math.comb(len(means), 2)
-    critical_value = ndtri(1 - _SIGNIFICANCE / 2 / pairs)  # two-sided, with Bonferroni's correction
-    gaps, errors = np.subtract.outer(means, means), np.sqrt(np.add.outer(variances, variances))
-    return bool((gaps > critical_value * errors).any())

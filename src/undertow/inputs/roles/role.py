@@ -1,5 +1,6 @@
 """The record of what one column of a user's table stands for."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -47,6 +48,16 @@ def describe_roles(roles: Sequence[Role]) -> list[str]:
     """
     clauses = [f"{r.column!r} is read as {_MEANINGS[r.kind]} ({r.basis})" for r in roles]
     return [f"Column roles: {'; '.join(clauses)}."] if clauses else []
+
+
+def option(name: str, *values: str) -> str:
+    """Return an option with its values, quoted so that it can be pasted into a shell.
+
+    Example:
+        >>> print(option("--weight", "# of files"), option("--unknown", "U", "ZZ"))
+        --weight '# of files' --unknown U,ZZ
+    """
+    return f"{name} {shlex.quote(','.join(values))}"
 
 
 def columns_with(roles: Sequence[Role], kind: Kind) -> list[str]:

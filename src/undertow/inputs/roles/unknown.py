@@ -2,8 +2,9 @@
 
 Such rows must not count as a group: if those who withheld their sex fare best, every impact ratio
 would be taken against them. A label is *unknown* if it plainly says so, in any of the many ways
-that forms do. It is *in doubt* if it hints at that, or if it stands among sexes or races and names
-none. So a wording that no list foresees leads to a question, and not to a wrong figure.
+that forms do. It is *in doubt* if it hints at that, or if it is the odd one out: it stands among
+sexes, races, numbers, or a yes and a no, and is none of those. There, a wording that no list
+foresees leads to a question, and not to a wrong figure.
 """
 
 import re
@@ -21,7 +22,14 @@ _PLAINLY_UNKNOWN = re.compile(
     rf"|(un|non ?)({_TELLING}|availab)\w*|no (data|info\w*|value|entry)"
     r"|declined?|refused|withheld|blank|empty|unk|opt(ed)? out|redacted|suppressed"
 )
-_HINT = re.compile(r"\b(unknown|missing|declin|refus|withh[eo]ld|unsure|prefer|rather not|wish)")
+_HINT = re.compile(
+    r"\b(unknown|missing|declin|refus|withh[eo]ld|unsure|prefer|rather not|wish|blank|pending|skip"
+    r"|tb[acd]\b|invalid|(not|no \w+) (on|in) (file|record|system)"
+    r"|unbekannt|keine? |inconnu|non renseign|desconocid|sin (dato|inform)"
+    r"|no (contest|consta|sabe))"
+)
+_YES, _NO = re.compile(r"(y|yes|true)\b"), re.compile(r"(n|no|false)\b")
+_CODE_FOR_NO_VALUE = re.compile(r"-\d+|9+|8{3,}")
 # What joins several words for the same thing, as in `Missing/Unknown`.
 _JOINER = re.compile(r"[/,;()|]| - | or | and ")
 _SEX = re.compile(r"\b(f|m|w|(fe)?males?|(wo)?m[ae]n|girls?|boys?)\b")
@@ -62,17 +70,32 @@ def labels_in_doubt(labels: Sequence[str]) -> list[str]:
     texts = {label: _plain(label) for label in labels}
     holds_sexes = sum(bool(_SEX.search(text)) for text in texts.values()) >= 2
     holds_races = sum(bool(_RACE.search(text)) for text in texts.values()) >= 2
+    holds_yes_and_no = all(any(map(answer.match, texts.values())) for answer in (_YES, _NO))
+    with_digits = [text for text in texts.values() if re.search(r"\d", text)]
+    holds_numbers = len(with_digits) > max(1, len(texts) / 2)
 
     def is_in_doubt(text: str) -> bool:
         if _HINT.search(text):
             return not _OTHER_GENDER.search(text)
+        if _CODE_FOR_NO_VALUE.fullmatch(text):  # 9 is a real code where 8 is one too
+            return str(int(text) - 1) not in with_digits
         if _names_a_group(text) or _REMAINDER.search(text):
             return False
+        if holds_yes_and_no:
+            return not (_YES.match(text) or _NO.match(text))
+        if holds_numbers:
+            return text not in with_digits
         # The world's peoples cannot be listed, but most have a name of one word.
         may_be_a_people = text.isalpha() and len(text) > 1 and text != "none"
         return holds_sexes or (holds_races and not may_be_a_people)
 
     return [label for label, text in texts.items() if is_in_doubt(text)]
+
+
+def may_name_a_group(label: str) -> bool:
+    """Return whether a label has a word for a sex or a race, or for the rest, as `Other` has."""
+    text = _plain(label)
+    return _names_a_group(text) or bool(_REMAINDER.search(text))
 
 
 def _plain(label: str) -> str:

@@ -16,7 +16,7 @@ import pandas as pd
 from undertow.errors import InputError
 from undertow.inputs.header import column_key
 from undertow.inputs.roles.ids import id_shape
-from undertow.inputs.roles.role import NO_COLUMN, Role
+from undertow.inputs.roles.role import NO_COLUMN, Role, option
 from undertow.inputs.tables import InputTable
 
 _MOST_PEOPLE = 1e12  # a larger sum of weights is a column of something else
@@ -24,11 +24,16 @@ _MOST_CELLS = 1000  # a longer table is not searched for a count that nothing na
 _LEAST_FILLED = 2 / 3  # of all combinations of its labels have a row in a cross-tabulation
 _LONGEST_QUOTE = 40
 # Headers are consulted only where the values leave a doubt. They are matched as `column_key`s.
-_COUNT_HEADER = re.compile(
-    r"(^|_)(freq|frequency|(head)?counts?|n|num|people|persons|applica(nt|tion)s|cases)(_|$)"
-)
+# A header with any other word, such as `pop_count`, may well be a sampling weight's.
+_COUNT_WORD = r"freq|frequency|(head)?counts?|n|num|number|people|persons|applica(nt|tion)s?|cases"
+_COUNT_HEADER = re.compile(rf"({_COUNT_WORD})(_(of_)?({_COUNT_WORD}))?")
 _WEIGHT_HEADER = re.compile(r"weight|wgt|wt(_|\d|$)|^wt")
 _ONLY_A_COUNT_HEADER = re.compile(r"freq|frequency|(head)?counts?|n|people")
+_RATE_OF_DECISIONS_HEADER = re.compile(
+    r"(select|approv|accept|deni|declin|reject|hir|pass|callback|admi|offer)[a-z]*_"
+    r"(rate|ratio|pct|percent|share)|impact_ratio"
+)
+_MEAN_HEADER = re.compile(r"(^|_)(mean|avg|average|median)(_|$)")
 
 
 def read_weights(table: InputTable, column: str) -> pd.Series:
@@ -79,14 +84,15 @@ def settle_weight(
         return Role(column, "count", "each combination of labels has one row")
     if _WEIGHT_HEADER.search(column_key(column)):
         return Role(column, "weight", "by its header; --role sets another")
-    if _COUNT_HEADER.search(column_key(column)):
+    if _COUNT_HEADER.fullmatch(column_key(column)):
         return Role(column, "count", "by its header; --role sets another")
     row = weights.idxmax()
     raise InputError(
         f"{table.path}: the column {column!r} holds whole numbers, such as {table[column][row]!r} "
-        f"in row {row:,}. If that row stands for so many people with its very outcome, add --role "
-        f"'{column}=count'. If it is one person with a sampling weight, add --role "
-        f"'{column}=weight'. If its outcome is a rate, give --selected COLUMN --out-of {column}."
+        f"in row {row:,}. If that row stands for so many people with its very outcome, add "
+        f"{option('--role', f'{column}=count')}. If it is one person with a sampling weight, add "
+        f"{option('--role', f'{column}=weight')}. If its outcome is a rate, give --selected COLUMN "
+        f"{option('--out-of', column)}."
     )
 
 
@@ -112,10 +118,10 @@ def require_no_unnamed_count(table: InputTable, labels: Sequence[str], used: Seq
             raise InputError(
                 f"{table.path} looks like a table of counts, with the number of people in the "
                 f"column {name!r}, such as {cells.iloc[0]!r} in row {cells.index[0]:,}. Add "
-                f"--weight {name}, or --weight {NO_COLUMN} if each row is one person."
+                f"{option('--weight', name)}, or --weight {NO_COLUMN} if each row is one person."
             )
         if is_headed_weight:
-            table.notes.append(f"If {name!r} holds weights, add --weight {name}.")
+            table.notes.append(f"If {name!r} holds weights, add {option('--weight', name)}.")
 
 
 def require_no_summary(
@@ -124,11 +130,17 @@ def require_no_summary(
     """Refuse a number that plainly sums up many people, such as a selection rate.
 
     That is so if each group has a single row, or if the number times the weight gives another
-    column, as a rate times the applicants gives those selected.
+    column, as a rate times the applicants gives those selected. Values cannot tell a branch's rate
+    from a person's probability, so there the header decides.
     """
     numbers = table.numbers(outcome)
     group_cells = pd.concat([table[name] for name in groups], axis=1)
-    is_summary = not group_cells.duplicated().any()
+    key = column_key(outcome)
+    is_summary = (
+        not group_cells.duplicated().any()
+        or bool(_RATE_OF_DECISIONS_HEADER.search(key))
+        or (bool(_MEAN_HEADER.search(key)) and _is_cross_tabulation(table, key, groups))
+    )
     if weight and not is_summary:
         is_summary = _is_in_another_column(
             table, numbers * table.numbers(weight), [outcome, weight]
@@ -154,9 +166,9 @@ def _summary_error(table: InputTable, outcome: str, total: str) -> InputError:
     return InputError(
         f"{table.path}: {table[outcome][row][:_LONGEST_QUOTE]!r}, in row {row:,} of the column "
         f"{outcome!r}, looks like a rate or a mean, and not like one person's outcome. For a rate, "
-        f"give --selected COLUMN --out-of {total} in place of --outcome, --better and --weight. "
-        "For a mean, use a table with a row for each person. If everyone in a row had that very "
-        f"number, add --role '{outcome}=number'."
+        f"give --selected COLUMN {option('--out-of', total)} in place of --outcome, --better and "
+        "--weight. For a mean, use a table with a row for each person. If everyone in a row had "
+        f"that very number, add {option('--role', f'{outcome}=number')}."
     )
 
 
