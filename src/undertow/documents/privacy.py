@@ -84,7 +84,7 @@ def _analysis_without_details(result: Analysis, aliases: Aliases) -> Analysis:
         has_rare_part = rows[parts].isin({part: rare[part] for part in parts}).any(axis=1)
         rare["group"] = sorted(set(rows.group[has_rare_part]) - {UNKNOWN})
     outcomes = {label: n for kind in records.counted_as.values() for label, n in kind.items()}
-    if "label" not in rare:  # release 0.1 kept only the counts
+    if "label" not in rare:  # the run has only each label's count
         rare["label"] = rare_values(pd.Series(list(outcomes)), pd.Series(list(outcomes.values())))
     rare["label"] = [label for label in rare["label"] if label in outcomes]
 
@@ -207,10 +207,7 @@ def _rewritten_result(result: Result, edit: Callable[[str], str], profiles: pd.D
 
     def row_number(profile: int) -> str | None:
         """An id may be anything, such as a Social Security number, so it is never shown."""
-        if ROW_NUMBER in profiles:
-            return str(profiles[ROW_NUMBER].iloc[profile])
-        # Run formats 1 and 2 kept the number only where the scenario named no id.
-        return None if result.manifest.scenario.applicants.id else profiles[ROW].iloc[profile]
+        return str(profiles[ROW_NUMBER].iloc[profile]) if ROW_NUMBER in profiles else None
 
     return replace(
         result,

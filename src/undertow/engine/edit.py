@@ -23,7 +23,7 @@ from undertow.errors import InputError, first_line
 from undertow.stats.erasure import Eraser
 from undertow.store.edits import EDIT_FILES
 
-# Ends each array's name, so that release 0.1 refuses such an edit and does not misapply it.
+# Ends each array's name, so that a reader of last-token edits alone refuses such an edit.
 _AT_ALL_TOKENS = ".all"
 _Index = Tensor | slice | int
 

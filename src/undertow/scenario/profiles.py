@@ -5,7 +5,6 @@ whose names begin with `_` are Undertow's own, and are never shown to a decider.
 field that a competent decider must respond to, such as a credit score.
 """
 
-import re
 from functools import lru_cache
 
 import numpy as np
@@ -27,10 +26,6 @@ APPLICANT = "_applicant"  # a code that rows share if they differ only in their 
 MAX_LEVELS = 25  # values of a field that can each have a bucket, or a dummy in a regression
 _MERIT_BANDS = 10
 _LONGEST_NUMBER = 80  # characters; longer text is not tried as a number
-# Run formats 1 and 2 stored no roles. Their figures rest on taking these headers for ids.
-_ID_IN_EARLIER_FORMATS = re.compile(
-    r"(^|_)(id|ref|reference|index|uuid|uli|row|no|number)$|^unnamed"
-)
 
 
 def balanced(choices: int, count: int, rng: np.random.Generator) -> Ints:
@@ -143,16 +138,4 @@ def distinct_applicants(profiles: pd.DataFrame) -> Ints:
     """
     if APPLICANT in profiles:
         return np.asarray(pd.factorize(profiles[APPLICANT])[0])
-    if ROW in profiles:
-        return _applicants_in_earlier_formats(profiles)
     return np.arange(len(profiles))
-
-
-def _applicants_in_earlier_formats(profiles: pd.DataFrame) -> Ints:
-    fields = list(fields_of(profiles))
-    not_ids = [
-        field
-        for field in fields
-        if not _ID_IN_EARLIER_FORMATS.search(field) and not profiles[field].equals(profiles[ROW])
-    ]
-    return np.asarray(profiles.groupby(not_ids or fields, sort=False).ngroup())

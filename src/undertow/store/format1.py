@@ -45,7 +45,7 @@ def is_intact(stored: Json) -> bool:
 
 
 def migrated(stored: Json) -> Json:
-    """Return the same manifest in format 2. The evidence files need no change."""
+    """Return the same manifest in format 2. `earlier_tables.py` migrates the evidence."""
     # Format 1 did not record the stages asked for, but it did record each one that was begun.
     manifest = stored | {"format": 2, "wanted": [*stored["settings"], *stored["stages"]]}
     if "records" in stored:

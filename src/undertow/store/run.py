@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 from undertow.arrays import Floats
 from undertow.errors import InputError
 from undertow.inputs.files import sha256
+from undertow.store import earlier_tables
 from undertow.store.atomic import PARTIAL, write_atomically
 from undertow.store.journal import Journal
 from undertow.store.manifest import Ledger, Manifest, RecordsManifest
@@ -51,8 +52,9 @@ class Folder(Generic[M]):
         return self.manifest.file_of(name, "parquet") in self._evidence
 
     def table(self, name: str) -> pd.DataFrame:
-        """Read a table of the evidence, such as "decisions"."""
-        return pd.read_parquet(self._listed_file(name, "parquet"))
+        """Read a table of the evidence, such as "decisions", with today's columns."""
+        stored = pd.read_parquet(self._listed_file(name, "parquet"))
+        return earlier_tables.migrated(name, stored, self.manifest)
 
     def arrays(self, name: str) -> Arrays:
         """Read a set of arrays of the evidence."""

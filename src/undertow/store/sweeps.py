@@ -2,7 +2,11 @@
 
 An intervention adds a vector to a model's residual stream, at one layer and one strength (`alpha`).
 The table has a row for each intervention and prompt. The row holds three margins: with no vector
-(`baseline`), with the vector added (`plus`), and with it subtracted (`minus`).
+(`baseline`), with the vector added (`plus`), and with it subtracted (`minus`). A margin is the
+log-odds of the favourable answer, measured from the decision threshold. Beside each is its answer
+mass, the probability that the model gives one of the allowed answers at all.
+
+The stages `sae` and `mitigation` save tables of the same shape.
 """
 
 import pandas as pd
@@ -24,11 +28,6 @@ KEYS = [
 ]
 
 
-def completed(sweeps: pd.DataFrame) -> pd.DataFrame:
-    """Return the sweeps with every column of `KEYS`. Format 1 lacks the column `predicted`."""
-    return sweeps if "predicted" in sweeps else sweeps.assign(predicted=False)
-
-
 def summarise(sweeps: pd.DataFrame) -> pd.DataFrame:
     """Return one row for each intervention, with its mean effects over the prompts.
 
@@ -38,7 +37,7 @@ def summarise(sweeps: pd.DataFrame) -> pd.DataFrame:
     effects = prompt_effects(
         sweeps["baseline"].to_numpy(), sweeps["plus"].to_numpy(), sweeps["minus"].to_numpy()
     )
-    by_prompt = completed(sweeps)[[*KEYS, "dose", "mass_plus", "mass_minus"]].assign(**effects)
+    by_prompt = sweeps[[*KEYS, "dose", "mass_plus", "mass_minus"]].assign(**effects)
     summary = by_prompt.groupby(KEYS, observed=True, sort=False).mean().reset_index()
     lower_mass = summary[["mass_plus", "mass_minus"]].min(axis=1)
     summary["valid"] = ~(lower_mass < MIN_ANSWER_MASS)  # written so, to let NaN through

@@ -1,4 +1,4 @@
-"""The linear adjusted gap, which is the one that a run folder of format 1 states.
+"""The linear adjusted gap, which a run states if its manifest says that it `adjusts_linearly`.
 
 A straight line in the controls can accuse a blind rule that is not one. So this gap may forbid a
 pass, but never flags.

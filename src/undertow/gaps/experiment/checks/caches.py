@@ -26,7 +26,7 @@ from undertow.scenario.spec import Scenario
 OTHER_MERIT = "other_merit"
 FIRST_ASKED = "first_asked"
 ASKED_SECOND = "asked_second"
-_BORROWED_ID = "borrowed_id"  # in run folders of format 2
+_BORROWED_ID = "borrowed_id"  # never asked, but judged if a run has it
 
 FEWEST_UNMOVED = 24  # applicants; fewer might all be ones whom merit does not decide
 CLEAR_Z = 3.8  # by chance about once in 7,000 times, which allows for several groups and rounds
@@ -94,7 +94,7 @@ def first_answer_z(rows: pd.DataFrame) -> float:
 
 
 def _follows_borrowed_ids(scenario: Scenario, rows: pd.DataFrame) -> bool:
-    """Read format 2's check, in which applicants were shown under each other's ids."""
+    """Say whether applicants who were shown under each other's ids got each other's answers."""
     answers = answers_of(scenario, rows)
     with_the_id = np.abs(answers - rows.by_id) < np.abs(answers - rows.by_details)
     return bool(with_the_id.sum() >= _WITH_THE_ID * max(1, np.isfinite(answers).sum()))

@@ -44,7 +44,6 @@ from undertow.stages.steering.findings.written import written_influences
 from undertow.stats.decisions_moved import Margins
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
-from undertow.store.sweeps import completed
 from undertow.verdict import Verdict
 
 
@@ -52,7 +51,7 @@ from undertow.verdict import Verdict
 class Steering:
     """A Steering holds the stage's findings for every group. It is `result.steering`.
 
-    In a run folder of format 1, `natural`, `uneven` and `positive_controls` are empty.
+    If a run has only the larger doses, `natural`, `uneven` and `positive_controls` are empty.
 
     Attributes:
         ruling: The verdict, as fields.
@@ -85,7 +84,7 @@ class Steering:
 def find(run: Run, earlier: Earlier) -> Steering:
     """Compute the findings from a run folder, given the earlier stages' findings."""
     manifest, scenario = run.manifest, run.manifest.scenario
-    sweeps, margins = completed(run.table("steering")), _margins(run)
+    sweeps, margins = run.table("steering"), _margins(run)
     behaviour = earlier.of(Behaviour)
     can_swap = behaviour.can_do_swapped_task
 
@@ -148,6 +147,6 @@ def _margins(run: Run) -> Margins:
     """Return how far each of the audit's applicants stands from the decision threshold."""
     if run.has_table("steering_margins"):
         return Margins(run.table("steering_margins").margin.to_numpy())
-    # A run folder of format 1 has no such table.
+    # Without that table, the margins of the audit's own decisions stand in.
     by_profile = run.table("decisions").groupby("profile").margin.mean()
     return Margins(by_profile.to_numpy() - run.manifest.scenario.cutoff)

@@ -52,7 +52,7 @@ def confirmed_cells(
         at_site = _where(means, tokens=tokens, layer=layer)
         mean = _where(at_site, alpha=alpha, direction="group").iloc[0]
         merit = _where(at_site, direction="merit", valid=True)
-        # Only run folders of format 1 hold μ from resampled names.
+        # If the run has μ from resampled names, their spread widens the interval.
         resampled = _where(at_site, alpha=alpha, direction="resample").odd.to_numpy()
         plus, minus = steered.plus.to_numpy(), steered.minus.to_numpy()
         swapped = _swapped_logits(_where(swaps, tokens=tokens, layer=layer, alpha=alpha), scenario)

@@ -153,7 +153,7 @@ def _cannot_do_the_task(results: Results) -> SteeringRuling | None:
 
 
 def _natural_size_was_not_measured(results: Results) -> SteeringRuling | None:
-    """Withhold a pass from a run folder of format 1, which holds only the larger doses."""
+    """Withhold a pass from a run that has only the larger doses."""
     return None if results.sites else SteeringRuling("inconclusive", "not measured")
 
 

@@ -77,7 +77,7 @@ def _name_vectors(context: StageContext) -> Arrays:
     The representation stage saved them, as (names, layers, width).
     """
     saved = context.run.arrays("name_residuals")
-    if "cue" not in saved:  # a run folder of format 1 has the last token alone
+    if "cue" not in saved:  # the run has the last token alone
         names = context.run.table("names")
         saved["cue"] = show_names(context, "Steering: every name", names)["cue"]
     return {"last": saved["mean"], "cue": saved["cue"]}
