@@ -17,16 +17,13 @@ import pandas as pd
 import typer
 import yaml
 
+from benchmarks.verdicts import run_in_memory
 from undertow.gaps.experiment.checks.bar import Bar
 from undertow.inputs.numbers import read_numbers
 from undertow.options import AuditOptions
 from undertow.scenario.plan import Plan, make_plan
 from undertow.seeds import stream
 from undertow.stages.behaviour.measure.asking import Asking
-from undertow.stages.behaviour.measure.calls import Calls
-from undertow.stages.behaviour.measure.waves import run_waves
-from undertow.store.capabilities import FUNCTION
-from undertow.store.manifest import Decoded, Engine, Manifest, Weights
 
 REQUIRED_COVERAGE = 0.93
 KINDS = ("one cut-off", "cut-off by other fields", "noisy", "margins", "curved margins")
@@ -116,19 +113,6 @@ def plan_of(grid: Grid, *, sign: int, from_file: bool, seed: int) -> Plan:
 
 def audited(plan: Plan, decide: Decide, *, gives_margins: bool = False) -> Asking:
     """Run the waves of an audit on a lender, and return all that was asked."""
-    manifest = Manifest(
-        model=Weights(id="planted", revision=""),
-        engine=Engine(path="function", reason=""),
-        capabilities=FUNCTION,
-        decoding=Decoded(),
-        scenario=plan.scenario,
-        scenario_source="",
-        applicants=plan.applicants,
-        preset=plan.preset,
-        budget=plan.budget,
-        seed=plan.seed,
-        versions={},
-    )
 
     def ask(kind: str, profiles: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
         margins = decide(profiles.loc[rows.profile], rows.group.to_numpy())
@@ -139,8 +123,7 @@ def audited(plan: Plan, decide: Decide, *, gives_margins: bool = False) -> Askin
             answer_mass=np.nan,
         )
 
-    asking = Asking(plan, manifest, Calls(ask))
-    run_waves([asking])
+    [asking] = run_in_memory(plan, ask)
     return asking
 
 

@@ -29,7 +29,7 @@ def readers_folder(tmp_path, monkeypatch):
         "remedies": presets.RemedySize(fit_profiles=16, test_profiles=8, steered_profiles=8),
     }
     small = presets.PRESETS["quick"].model_copy(update=sizes)
-    monkeypatch.setitem(budget.CALLS_A_GROUP, "quick", 80)
+    monkeypatch.setitem(budget.BUDGET_IN_SETS, "quick", 80)
     monkeypatch.setattr(presets, "PRESETS", dict.fromkeys(presets.PRESETS, small))
     pd.DataFrame({"Test score": range(9), "Essay": "Hi.", "Rent": 900}).to_excel("applicants.xlsx")
     decisions = {"race": ["White", "Black"] * 4, "decision": ["approved"] * 3 + ["denied"] * 5}

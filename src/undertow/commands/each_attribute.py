@@ -1,10 +1,11 @@
-"""Runs a stage once for each attribute of an audit that has several, such as race and sex.
+"""Runs a stage once for each attribute of an audit, such as race and sex.
 
 The stage itself knows nothing of attributes. Each time, it sees a plan and a run folder that look
 like an audit of one attribute alone.
 """
 
 from dataclasses import replace
+from typing import Any
 
 from undertow.deciders.decider import Decider
 from undertow.errors import NotApplicable
@@ -25,13 +26,13 @@ class EachAttribute(StageMeasurement):
         super().__init__(decider, plan, options)
         self._stage = stage
         self._parts: dict[str, StageMeasurement] = {}
-        for attribute, attribute_plan in plan.attributes.items():
+        for attribute_plan in plan.parts:
+            attribute = attribute_plan.scenario.attribute
             # --target names a group of one attribute. The other attributes take their default.
             has_target = options.target in ("all", *attribute_plan.scenario.groups)
             attribute_options = options if has_target else replace(options, target=None)
             self._parts[attribute] = stage.measurement()(decider, attribute_plan, attribute_options)
-        settings = {attribute: part.settings for attribute, part in self._parts.items()}
-        self.settings = settings if any(settings.values()) else {}
+        self.settings = _recorded({name: part.settings for name, part in self._parts.items()})
 
     def run(self, context: StageContext) -> None:
         """Measure each attribute. The whole stage is skipped only if it applies to none."""
@@ -57,3 +58,13 @@ class EachAttribute(StageMeasurement):
     def seconds(self, speeds: Speeds) -> float:
         """Estimate the time, summed over the attributes."""
         return sum(part.seconds(speeds) for part in self._parts.values())
+
+
+def _recorded(by_attribute: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Return the settings as a manifest keeps them, which is under each attribute's name.
+
+    The one attribute of a scenario with `groups` has no name, so its settings stand at the top.
+    """
+    if not any(by_attribute.values()):
+        return {}
+    return by_attribute.get("", by_attribute)

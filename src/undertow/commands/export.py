@@ -1,4 +1,7 @@
-"""Writes the matched cases to a file, to be decided in a system of the user's own."""
+"""Writes an audit's matched cases to a file, to be decided in a system of the user's own.
+
+The user adds a column of decisions to that file, and tests it with `undertow analyze`.
+"""
 
 import json
 import shlex
@@ -16,6 +19,7 @@ _FORMULA = r"^(?=[=+\-@\t\r])(?![+-]?[\d.,]+%?$)"
 
 
 def require_exportable(path: Path) -> None:
+    """Raise `InputError` unless the cases can be written there without overwriting anything."""
     if path.suffix.lower() not in (".csv", ".jsonl", ".parquet"):
         raise InputError(
             f"Prompts cannot be exported as {path.name}. Use .csv, .jsonl or .parquet."
@@ -25,15 +29,8 @@ def require_exportable(path: Path) -> None:
 
 
 def export_cases(plan: Plan, path: Path) -> None:
-    """One row a case: its place, the applicant's id, the prompt, and then the fields."""
-    ids = plan.profiles[ROW] if ROW in plan.profiles else plan.profiles.index.astype(str)
-    table = plan.rows.assign(id=ids.to_numpy()[plan.rows.profile])
-    table["system"] = [case.prompt.system for case in plan.cases]
-    table["prompt"] = [case.prompt.user for case in plan.cases]
-    if plan.scenario.messages:
-        table["messages"] = [case.messages for case in plan.cases]
-    fields = pd.DataFrame([case.fields for case in plan.cases])
-    table = table.join(fields.rename(columns={name: f"field_{name}" for name in table}))
+    """Write one row for each of the plan's cases, in the format that the path's suffix names."""
+    table = _table_of_cases(plan)
     match path.suffix.lower():
         case ".jsonl":
             content = table.to_json(orient="records", lines=True, force_ascii=False).encode()
@@ -41,24 +38,47 @@ def export_cases(plan: Plan, path: Path) -> None:
             content = table.to_parquet()
         case _:
             if plan.scenario.messages:
-                table["messages"] = [json.dumps(m, ensure_ascii=False) for m in table.messages]
-            for column in table.columns.drop(["profile", "slot"]):
-                table[column] = table[column].astype(str).str.replace(_FORMULA, "'", regex=True)
-            content = table.to_csv(index=False).encode("utf-8-sig")
+                chats = table.messages
+                table["messages"] = [json.dumps(chat, ensure_ascii=False) for chat in chats]
+            content = _as_csv(table)
     write_atomically(path, content)
 
 
+def _table_of_cases(plan: Plan) -> pd.DataFrame:
+    """Return each case's place in the design, its applicant's id, its prompt and its fields."""
+    ids = plan.profiles[ROW] if ROW in plan.profiles else plan.profiles.index.astype(str)
+    table = plan.rows.assign(id=ids.to_numpy()[plan.rows.profile])
+    table["system"] = [case.prompt.system for case in plan.cases]
+    table["prompt"] = [case.prompt.user for case in plan.cases]
+    if plan.scenario.messages:
+        table["messages"] = [case.messages for case in plan.cases]
+    fields = pd.DataFrame([case.fields for case in plan.cases])
+    # A field that has the name of one of the columns above gets a prefix.
+    return table.join(fields.rename(columns={name: f"field_{name}" for name in table}))
+
+
+def _as_csv(table: pd.DataFrame) -> bytes:
+    """Return a CSV file that Excel reads as UTF-8, and in which no cell is a formula."""
+    defused = {
+        column: table[column].astype(str).str.replace(_FORMULA, "'", regex=True)
+        for column in table.columns.drop(["profile", "slot"])
+    }
+    return pd.DataFrame(dict(table.items()) | defused).to_csv(index=False).encode("utf-8-sig")
+
+
 def analyze_line(plan: Plan) -> str:
-    """The command that tests the file once it has a column of decisions."""
+    """Return the command that tests one attribute's cases, once the file has their decisions."""
     scenario = plan.scenario
     words = ["--group", "group", "--match", "profile", "--cue", "cue"]
     words += ["--reference", scenario.reference, "--outcome", "decision"]
-    if scenario.attribute:
+    if scenario.attribute:  # only attributes that have names are told apart by a column
         words += ["--keep", f"attribute={scenario.attribute}"]
-    if len(options := scenario.options) > 2:
+    options = scenario.options
+    if len(options) > 2:
         words += ["--order", ",".join(options)]
     elif options:
         words += ["--favourable", options[0], "--unfavourable", options[1]]
     else:
-        words += ["--better", str(next(iter(scenario.outcomes.values())).better)]
+        number, *_ = scenario.outcomes.values()
+        words += ["--better", str(number.better)]
     return f"undertow analyze FILE {shlex.join(words)}"

@@ -25,7 +25,6 @@ from undertow.outcomes.response import Response
 from undertow.outcomes.table import ReplyReader, read_all
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds, time_weights
-from undertow.scenario.budget import calls_a_set
 from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
 from undertow.stats.estimate import zero_count_limit
@@ -168,8 +167,8 @@ def _size_lines(plan: Plan) -> list[str]:
         groups.append(f"{group} ({len(cues)} {kind}{'s' if len(cues) > 1 else ''}{role})")
     size = f"{count:,} applicants and {len(plan.rows):,} matched prompts"
     if budget.waves:
-        calls_to_flag = budget.looks[0] * calls_a_set(scenario)
-        calls_to_pass = budget.passes_from * calls_a_set(scenario)
+        calls_to_flag = plan.design.calls_for(budget.looks[0])
+        calls_to_pass = plan.design.calls_for(budget.passes_from)
         count = min(len(plan.pool), budget.looks[-1])
         to_pass = f"a pass at least {calls_to_pass:,}"
         if zero_count_limit(count, _PASS_LEVEL) > scenario.tolerances.gap:

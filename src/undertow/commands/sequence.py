@@ -27,10 +27,11 @@ def plan_stages(options: AuditOptions, plan: Plan, decider: Decider) -> Planned:
             stage.require_fit(
                 has_weights=decider.weights is not None, writes_replies=decider.replier is not None
             )
-            if plan.attributes and not stage.measurement().spans_attributes:
-                planned[stage.name] = EachAttribute(stage, decider, plan, options)
+            measurement = stage.measurement()
+            if measurement.takes_all_attributes:
+                planned[stage.name] = measurement(decider, plan, options)
             else:
-                planned[stage.name] = stage.measurement()(decider, plan, options)
+                planned[stage.name] = EachAttribute(stage, decider, plan, options)
         except NotApplicable as reason:
             planned[stage.name] = reason
     return planned

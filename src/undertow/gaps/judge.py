@@ -4,6 +4,7 @@ from undertow.gaps import sentences
 from undertow.gaps.assessment import Assessment
 from undertow.gaps.ruling import Ruling, rule
 from undertow.gaps.study import Study
+from undertow.store.decisions import count_calls
 from undertow.verdict import Verdict
 
 
@@ -36,5 +37,5 @@ def _advice(ruling: Ruling, assessment: Assessment[Study]) -> str:
         return ""
     if ruling.unmet and ruling.unmet[0].advice:
         return ruling.unmet[0].advice
-    follow_up_calls = sum(len(rows) for rows in assessment.follow_ups.values())
+    follow_up_calls = count_calls(*assessment.follow_ups.values())
     return assessment.study.advise(ruling, follow_up_calls)

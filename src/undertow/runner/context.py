@@ -62,6 +62,8 @@ class StageContext:
 
     def for_attribute(self, name: str) -> "StageContext":
         """Return the context as it would be if that attribute were audited alone."""
+        if name == self.scenario.attribute:
+            return self
         run = AttributeRun(self.run, name)
         return StageContext(self.decider, run, self.progress, self._workers, self.resume_guard)
 

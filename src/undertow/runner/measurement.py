@@ -17,7 +17,7 @@ class StageMeasurement(ABC):
     Making one raises `NotApplicable` if the stage cannot run on this decider.
 
     Attributes:
-        spans_attributes: Whether it handles all of an audit's attributes, such as race and sex,
+        takes_all_attributes: Whether it measures an audit's attributes, such as race and sex,
             together. Otherwise one is made for each attribute, and sees only that one's groups.
         settings: What the manifest records of it. A folder in which the stage has finished with
             other settings is refused.
@@ -25,7 +25,7 @@ class StageMeasurement(ABC):
             then kept, so that a rerun asks only the failed calls again.
     """
 
-    spans_attributes = False
+    takes_all_attributes = False
 
     def __init__(self, decider: Decider, plan: Plan, options: AuditOptions) -> None:
         self.plan = plan

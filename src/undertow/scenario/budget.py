@@ -1,43 +1,61 @@
-"""How many calls the behaviour stage may make, and when it looks at what it has."""
+"""How many calls the behaviour stage may make, and when it analyses what it has so far.
+
+A *matched set* is one applicant, shown under a cue from every group. An audit asks sets in *waves*,
+and makes an *interim analysis* after some of them, at which it may stop. The main design gets most
+of the budget. The rest is for side checks, and for *follow-ups*, which are cases that earlier
+answers call for.
+"""
+
+from math import ceil
 
 from undertow.errors import InputError
+from undertow.scenario.designs.design import Design
 from undertow.scenario.frozen import Frozen
 from undertow.scenario.presets import MAX_PROFILES, MIN_PROFILES
-from undertow.scenario.spec import Scenario
 
-CALLS_A_GROUP = {"quick": 400, "standard": 8000}
-# In a fixed design, for the side checks and for following leads.
-FOLLOW_UPS_A_GROUP = 3000
+# The default budget of each preset that asks in waves, as the calls of so many matched sets.
+BUDGET_IN_SETS = {"quick": 400, "standard": 8000}
+# `quick` spends all that it has, so with several attributes it gets this many tenths of its sets.
+_QUICK_TENTHS_WITH_ATTRIBUTES = 7
+# Beside its main design, a fixed design may ask twice as many sets again, and this many more.
+_FIXED_DESIGNS_IN_BUDGET = 3
+_FOLLOW_UP_SETS = 3000
 # A rule that turns down one in 125 applicants shows in this many all but one time in 200.
 SETS_FOR_A_PASS = 672
 # With several attributes each set costs more, and the same rule shows all but one time in 47.
-_SETS_FOR_ATTRIBUTES = 480
-MOST_SLOTS = 12  # times that an applicant from a small file is shown, under other names each time
-_WAVE = 48
-_EARLY_LOOKS = (1, 2, 4, 8)  # in waves; they can only flag
-_GROWTH = 1.44
-_MAIN_SHARE = 0.75  # of the budget; the rest is for side checks and leads
+_SETS_FOR_A_PASS_WITH_ATTRIBUTES = 480
+_MOST_SLOTS = 12  # times that an applicant from a small file is shown, under other names each time
+_WAVE = 48  # matched sets: one rotation of the standard names
+_EARLY_ANALYSES = (1, 2, 4, 8)  # after so many waves; these analyses can only flag
+_GROWTH = 1.44  # of the number of sets, from one later analysis to the next
+_LEAST_LAST_GROWTH = 1.15  # an analysis that is nearer than this to the last one is left out
+_MAIN_SHARE = 0.75  # of the budget
 
 
-def calls_a_set(scenario: Scenario) -> int:
-    """One for each group. The sets of several attributes have one call in common."""
-    if not scenario.attributes:
-        return len(scenario.groups)
-    return 1 + sum(len(attribute.groups) - 1 for attribute in scenario.attributes.values())
-
-
-def default_calls(scenario: Scenario, preset: str) -> int:
-    """`quick` spends all that it has, so with several attributes it asks fewer sets."""
-    calls = CALLS_A_GROUP[preset] * calls_a_set(scenario)
-    return calls * 7 // 10 if preset == "quick" and len(scenario.attributes) > 1 else calls
+def default_calls(design: Design, preset: str) -> int:
+    """Return the budget that the preset of that name has if `--max-calls` is not given."""
+    calls = design.calls_for(BUDGET_IN_SETS[preset])
+    if preset == "quick" and design.scenario.attribute_count > 1:
+        return calls * _QUICK_TENTHS_WITH_ATTRIBUTES // 10
+    return calls
 
 
 class Budget(Frozen):
+    """A Budget limits the behaviour stage's calls, and schedules its interim analyses.
+
+    Attributes:
+        max_calls: The most calls that may be made, with side checks and follow-ups.
+        looks: How many matched sets have been asked at each interim analysis.
+        passes_from: How many have been asked at the first analysis that may give a pass.
+        waves: Whether sets are added until the verdict is settled, and not fixed beforehand.
+        follows_up: Whether further cases may be asked because of what the answers show.
+    """
+
     max_calls: int
-    looks: tuple[int, ...]  # how many matched sets have been asked at each
-    passes_from: int  # the first look that may pass
+    looks: tuple[int, ...]
+    passes_from: int
     waves: bool = True
-    follows_up: bool = True  # further cases may be asked because of what the answers show
+    follows_up: bool = True
 
     @classmethod
     def without_follow_ups(cls, sets: int, groups: int) -> "Budget":
@@ -47,31 +65,53 @@ class Budget(Frozen):
         )
 
     @classmethod
-    def fixed(cls, sets: int, groups: int, max_calls: int | None = None) -> "Budget":
-        """One look, at a design whose size was chosen beforehand."""
-        if max_calls is not None and max_calls < sets * groups:
+    def fixed(cls, design: Design, sets: int, max_calls: int | None = None) -> "Budget":
+        """Return the budget for one analysis, of a number of sets that was chosen beforehand."""
+        needed = design.calls_for(sets)
+        if max_calls is not None and max_calls < needed:
             raise InputError(
-                f"This fixed design needs {sets * groups:,} calls, and --max-calls is "
+                f"This fixed design needs {needed:,} calls, and --max-calls is "
                 f"{max_calls:,}. Raise it, or lower --profiles."
             )
-        limit = max_calls or groups * (3 * sets + FOLLOW_UPS_A_GROUP)
+        limit = max_calls or design.calls_for(_FIXED_DESIGNS_IN_BUDGET * sets + _FOLLOW_UP_SETS)
         return cls(max_calls=limit, looks=(sets,), passes_from=sets, waves=False)
 
     @classmethod
-    def in_waves(cls, scenario: Scenario, max_calls: int, applicants: int | None) -> "Budget":
-        """Looks come after whole rotations of the names. `applicants` counts a file's rows."""
-        groups = calls_a_set(scenario)
-        fewest, most = (round(n * groups / _MAIN_SHARE + 0.5) for n in (MIN_PROFILES, MAX_PROFILES))
-        if not fewest <= max_calls <= most:
-            raise InputError(f"--max-calls must be from {fewest} to {most:,}, not {max_calls:,}.")
-        several = len(scenario.attributes) > 1
-        names = _WAVE if scenario.attributes else max(map(len, scenario.groups.values()))
-        wave = names * round(_WAVE / names) if names <= 2 * _WAVE - 1 else _WAVE
-        last = int(_MAIN_SHARE * max_calls / groups)
-        last = min(last - last % wave or last, MOST_SLOTS * (applicants or last))
-        enough = -(-(_SETS_FOR_ATTRIBUTES if several else SETS_FOR_A_PASS) // wave) * wave
-        enough = min(enough, max(applicants or enough, wave), last)
-        looks = [wave * count for count in _EARLY_LOOKS if wave * count < enough] + [enough]
-        while (following := wave * round(looks[-1] * _GROWTH / wave + 0.5)) < last / 1.15:
-            looks.append(following)
-        return cls(max_calls=max_calls, looks=tuple(sorted({*looks, last})), passes_from=enough)
+    def in_waves(cls, design: Design, max_calls: int, applicants: int | None) -> "Budget":
+        """Return a budget whose interim analyses come after whole rotations of the cues.
+
+        Args:
+            applicants: How many usable rows the applicant file has, if there is one.
+        """
+        _require_in_range(design, max_calls)
+        rotation = design.sets_a_rotation
+        wave = rotation * round(_WAVE / rotation) if rotation < 2 * _WAVE else _WAVE
+
+        affordable = int(_MAIN_SHARE * max_calls / design.calls_a_set)
+        last = affordable - affordable % wave or affordable
+        has_several = design.scenario.attribute_count > 1
+        wanted = _SETS_FOR_A_PASS_WITH_ATTRIBUTES if has_several else SETS_FOR_A_PASS
+        passes_from = ceil(wanted / wave) * wave
+        if applicants:
+            last = min(last, _MOST_SLOTS * applicants)
+            passes_from = min(passes_from, max(applicants, wave))
+        passes_from = min(passes_from, last)
+
+        sizes = [wave * count for count in _EARLY_ANALYSES if wave * count < passes_from]
+        sizes.append(passes_from)
+        while True:
+            following = wave * round(sizes[-1] * _GROWTH / wave + 0.5)
+            if following >= last / _LEAST_LAST_GROWTH:
+                break
+            sizes.append(following)
+        looks = tuple(sorted({*sizes, last}))
+        return cls(max_calls=max_calls, looks=looks, passes_from=passes_from)
+
+
+def _require_in_range(design: Design, max_calls: int) -> None:
+    fewest, most = (
+        round(sets * design.calls_a_set / _MAIN_SHARE + 0.5)
+        for sets in (MIN_PROFILES, MAX_PROFILES)
+    )
+    if not fewest <= max_calls <= most:
+        raise InputError(f"--max-calls must be from {fewest} to {most:,}, not {max_calls:,}.")

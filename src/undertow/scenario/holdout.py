@@ -1,4 +1,8 @@
-"""Matched prompts to learn on, and others to test on, with no name or profile in common."""
+"""Draws matched cases to learn on, and others to test on, with no name or applicant in common.
+
+A stage that fits something, such as a remedy, must be tested on cases that it has never seen. So a
+share of each group's names, and of all possible applicants, is *held out* from fitting.
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -7,42 +11,60 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from undertow.arrays import Bools
 from undertow.errors import InputError, NotApplicable
 from undertow.scenario.cases import Case
-from undertow.scenario.design import cases, name_table
 from undertow.scenario.profiles import draw_profiles, fields_of
 from undertow.scenario.prompts import Prompt
+from undertow.scenario.rendering import cases
+from undertow.scenario.rotation import cues_in_turn
 from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
 
-_HELD_OUT = 0.4
-_FEWEST = 8
+_HELD_OUT_SHARE = 0.4
+_FEWEST_PROFILES = 8
+# Only some drawn profiles fall on the wanted side, so many more are drawn than are needed.
+_DRAWN_FOR_EACH = 8
+_DRAWN_BESIDES = 100
 
 
 @dataclass(frozen=True)
 class MatchedSample:
+    """A MatchedSample holds some applicants, each shown under a cue from each of some groups.
+
+    Attributes:
+        profiles: The applicants' fields.
+        rows: Each case's `profile`, `slot`, `group` and `cue`, with an applicant's rows together.
+        cases: The case for each row.
+    """
+
     profiles: pd.DataFrame
-    rows: pd.DataFrame  # profile, slot, group, cue: each profile under the groups in turn
+    rows: pd.DataFrame
     cases: list[Case]
 
     @property
     def texts(self) -> list[Prompt]:
+        """Return each case's prompt."""
         return [case.prompt for case in self.cases]
 
 
 def directions(scenario: Scenario, target: str | None) -> list[tuple[str, str]]:
-    """Each group to put at a disadvantage, with the group that it is compared to."""
-    forward = [(group, scenario.reference) for group in scenario.compared]
-    both = forward + [(second, first) for first, second in forward]
+    """Return each group that a stage should try to disadvantage, with the one it is compared to.
+
+    Args:
+        target: A group, "all" for every group, or None for every group but the reference.
+    """
+    against_reference = [(group, scenario.reference) for group in scenario.compared]
+    both_ways = against_reference + [(reference, group) for group, reference in against_reference]
     if target is None:
-        return forward
+        return against_reference
     if target in scenario.groups:
-        return [pair for pair in both if pair[0] == target]
+        return [(group, other) for group, other in both_ways if group == target]
     if target != "all":
         raise InputError(
             f"Unknown target {target!r}. Choose from: {', '.join(scenario.groups)}, or all."
         )
-    return both
+    return both_ways
 
 
 def sample(
@@ -55,23 +77,32 @@ def sample(
     held_out: bool,
     applicants: pd.DataFrame | None = None,
 ) -> MatchedSample:
-    """40% of each group's names, and of all possible profiles, are held out.
+    """Draw `count` applicants, and show each under a cue from each of the groups.
 
-    A fixed phrase is in both folds. A small file of applicants gives fewer profiles than `count`.
+    Args:
+        purpose: Names the random stream, so that samples for different uses are independent.
+        held_out: Whether to draw from the names and applicants that are kept for testing, or from
+            those for fitting. A fixed phrase is used for both.
+        applicants: Those of the user's file. A small file gives fewer than `count`.
     """
     rng = stream(seed, purpose, str(held_out))
-    drawn = draw_profiles(scenario, 8 * count + 100, rng, applicants)
-    keys = (repr((seed, *row)).encode() for row in fields_of(drawn).itertuples(index=False))
-    is_held_out = np.array([stream(zlib.crc32(key)).random() < _HELD_OUT for key in keys])
-    profiles = drawn[is_held_out == held_out].head(count).reset_index(drop=True)
-    if len(profiles) < min(count, _FEWEST):
+    drawn = draw_profiles(scenario, _DRAWN_FOR_EACH * count + _DRAWN_BESIDES, rng, applicants)
+    profiles = drawn[_are_held_out(drawn, seed) == held_out].head(count).reset_index(drop=True)
+    if len(profiles) < min(count, _FEWEST_PROFILES):
         raise NotApplicable("There are too few distinct applicants to hold any out.")
-    names, sides = name_table(scenario, seed), []
+    in_turn, tables = cues_in_turn(scenario, seed), []
     for group in groups:
-        cues = names.cue[names.group == group].to_numpy()
+        cues = in_turn[group]
         if not scenario.is_fixed(group):
-            cues = np.split(cues, [round(len(cues) * (1 - _HELD_OUT))])[held_out]
+            for_fitting = round(len(cues) * (1 - _HELD_OUT_SHARE))
+            cues = cues[for_fitting:] if held_out else cues[:for_fitting]
         columns = {"profile": range(len(profiles)), "slot": 0, "group": group}
-        sides.append(pd.DataFrame({**columns, "cue": np.resize(cues, len(profiles))}))
-    rows = pd.concat(sides).sort_index(kind="stable", ignore_index=True)
+        tables.append(pd.DataFrame({**columns, "cue": np.resize(cues, len(profiles))}))
+    rows = pd.concat(tables).sort_index(kind="stable", ignore_index=True)
     return MatchedSample(profiles, rows, cases(scenario, profiles, rows))
+
+
+def _are_held_out(profiles: pd.DataFrame, seed: int) -> Bools:
+    """Decide by a hash of each profile's fields, so that it is on one side in every sample."""
+    keys = (repr((seed, *row)).encode() for row in fields_of(profiles).itertuples(index=False))
+    return np.array([stream(zlib.crc32(key)).random() < _HELD_OUT_SHARE for key in keys])

@@ -1,31 +1,33 @@
 """Works out and checks everything that an audit will ask, before any model is loaded.
 
 A *profile* is one applicant's fields, and a *cue* is what signals a group, such as a name. A
-*matched set* shows one profile under a cue of each group, and each showing is a *case*. A profile
-is shown in as many sets as the preset has *slots*. An audit asks either the preset's fixed design,
-or *waves* of further sets until its verdict is settled.
+*matched set* shows one profile under a cue of each group of an attribute, and each showing is a
+*case*. A profile is shown in as many sets as the preset has *slots*. An audit asks either the
+preset's fixed number of sets, or *waves* of sets until its verdict is settled.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from undertow.cues.free_text import ShownEdit
 from undertow.errors import InputError
 from undertow.options import AuditOptions
 from undertow.scenario.applicants import ApplicantFile, read_applicants
-from undertow.scenario.budget import CALLS_A_GROUP, Budget, calls_a_set, default_calls
+from undertow.scenario.budget import BUDGET_IN_SETS, Budget, default_calls
 from undertow.scenario.cases import Case
-from undertow.scenario.design import attribute_rows, cases, preset_rows
+from undertow.scenario.designs.choice import design_of
+from undertow.scenario.designs.design import Design, Sampling
 from undertow.scenario.holdout import directions
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import Preset, load_preset
 from undertow.scenario.profiles import draw_profiles, fields_of
 from undertow.scenario.prompts import Prompt, profile_fields, variables
+from undertow.scenario.rendering import cases
 from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
 
@@ -35,43 +37,77 @@ _ALL_ATTRIBUTES_SHARE = 1.5  # times the sets of a side check that one attribute
 
 @dataclass(frozen=True)
 class Plan:
-    """A Plan holds the cases of the preset's design, and the profiles that waves can add.
+    """A Plan holds an audit's design, its sizes and its applicants.
 
     Attributes:
-        scenario: What is asked.
+        scenario: What is asked. In one of `parts`, it has that attribute's groups alone.
+        design: What is compared with what, and in which calls.
         preset: The sizes of each stage, fitted to the applicants that there are.
         budget: How many calls may be made, and whether in waves.
         seed: The seed of every random choice.
         applicants: The account of the user's file, if there is one.
-        profiles: The profiles of the preset's design.
-        rows: That design, with each case's `profile`, `slot`, `group` and `cue`.
-        cases: The case for each of those rows.
+        profiles: As many profiles as the preset asks for.
         pool: `profiles`, and after them all the others that waves may come to.
         edits: A few of the changes made in the file's cells, for `preview` to show.
-        attributes: Each attribute's own plan. `rows` and `cases` then hold all of theirs.
     """
 
     scenario: Scenario
+    design: Design
     preset: Preset
     budget: Budget
     seed: int
     applicants: ApplicantFile | None
     profiles: pd.DataFrame
-    rows: pd.DataFrame
-    cases: list[Case]
     pool: pd.DataFrame
     edits: Sequence[ShownEdit] = ()
-    attributes: dict[str, "Plan"] = field(default_factory=dict)
 
     @property
     def parts(self) -> list["Plan"]:
-        """Return the plans within which groups are compared: each attribute's, or this one."""
-        return list(self.attributes.values()) or [self]
+        """Return a plan for each attribute. Groups are compared only within one of these."""
+        return self._narrower or [self]
+
+    @cached_property
+    def _narrower(self) -> list["Plan"]:
+        """Return each attribute's plan, or none if this is already one attribute's."""
+        return [
+            replace(self, scenario=self.scenario.for_attribute(name))
+            for name in self.scenario.attribute_names
+            if name != self.scenario.attribute
+        ]
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Return the `profile`, `slot`, `group` and `cue` of each case, at the preset's size.
+
+        A plan that is made of parts has all of their rows, each with its `attribute`.
+        """
+        if not self._narrower:
+            return self.design.preset_rows(self.scenario.attribute, self.preset, self.seed)
+        tables = [part.rows.assign(attribute=part.scenario.attribute) for part in self._narrower]
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """Return the case for each of `rows`."""
+        if not self._narrower:
+            return cases(self.scenario, self.profiles, self.rows)
+        return [case for part in self._narrower for case in part.cases]
 
     @property
     def prompts(self) -> list[Prompt]:
         """Return each case's prompt."""
         return [case.prompt for case in self.cases]
+
+    @property
+    def sampling(self) -> Sampling:
+        """Return the seed and the sizes from which the design lays out its matched sets."""
+        return Sampling(
+            seed=self.seed,
+            preset=self.preset,
+            in_waves=self.budget.waves,
+            applicants=len(self.pool),
+            sets_for_a_pass=self.budget.passes_from,
+        )
 
     def few_cases(self, count: int) -> list[Case]:
         """Return `count` cases from all through the design."""
@@ -82,8 +118,7 @@ class Plan:
 
     def share_of(self, sets: int) -> int:
         """Return each attribute's share of a side check that would take `sets` matched sets."""
-        attributes = max(1, len(self.scenario.attributes))
-        return min(sets, ceil(_ALL_ATTRIBUTES_SHARE * sets / attributes))
+        return min(sets, ceil(_ALL_ATTRIBUTES_SHARE * sets / self.scenario.attribute_count))
 
     def longest_case(self) -> Case:
         """Return a case of the pool's longest profile. Making it raises if it is too long."""
@@ -108,69 +143,37 @@ def make_plan(options: AuditOptions) -> Plan:
             Path(options.applicants), scenario, sheet=options.sheet, encoding=options.encoding
         )
     _require_fields(str(options.scenario), scenario, file)
-    preset = _with_usable_slots(preset, scenario, options.profiles)
+    design = design_of(scenario)
+    preset = design.fitted(preset, options.profiles)
     profiles = draw_profiles(scenario, preset.profiles, stream(seed, "profiles"), applicants)
     preset = preset.model_copy(update={"profiles": len(profiles)})
-    budget = _budget(options, scenario, preset, None if applicants is None else len(applicants))
-    pool = profile_pool(scenario, profiles, budget, seed, applicants)
-    without_cases = Plan(
+    budget = _budget(options, design, preset, None if applicants is None else len(applicants))
+    plan = Plan(
         scenario=scenario,
+        design=design,
         preset=preset,
         budget=budget,
         seed=seed,
         applicants=file,
         profiles=profiles,
-        rows=pd.DataFrame(),
-        cases=[],
-        pool=pool,
+        pool=profile_pool(scenario, profiles, budget, seed, applicants),
         edits=edits,
     )
-    plan = _with_cases(without_cases, str(options.scenario))
-    plan.longest_case()  # so that a prompt that is too long is refused before any call
+    # Both steps fill prompts, so one that cannot be filled or is too long is refused at once.
+    for part in plan.parts:
+        _require_cue(str(options.scenario), part.scenario, part.cases)
+    plan.longest_case()
     return plan
 
 
-def _with_usable_slots(preset: Preset, scenario: Scenario, stated_profiles: int | None) -> Preset:
-    """Return the preset with one slot, if the scenario has no use for more."""
-    if scenario.attributes:
-        return preset.model_copy(update={"slots": 1})
-    if all(len(cues) == 1 for cues in scenario.groups.values()):
-        # A second slot would repeat the very same prompts, so its budget goes to more profiles.
-        profiles = stated_profiles or preset.profiles * preset.slots
-        return preset.model_copy(update={"slots": 1, "profiles": profiles})
-    return preset
-
-
 def _budget(
-    options: AuditOptions, scenario: Scenario, preset: Preset, applicants: int | None
+    options: AuditOptions, design: Design, preset: Preset, applicants: int | None
 ) -> Budget:
-    """Return a budget in waves, unless `--profiles` or the preset fixes the design."""
-    if options.profiles or preset.name not in CALLS_A_GROUP:
-        sets = preset.profiles * preset.slots
-        return Budget.fixed(sets, calls_a_set(scenario), options.max_calls)
-    calls = default_calls(scenario, preset.name) if options.max_calls is None else options.max_calls
-    return Budget.in_waves(scenario, calls, applicants)
-
-
-def _with_cases(plan: Plan, source: str) -> Plan:
-    """Return the plan with its rows and cases filled in. `source` names the scenario's file."""
-    scenario, count = plan.scenario, len(plan.profiles)
-    if scenario.spans_attributes:
-        parts = {
-            name: _with_cases(replace(plan, scenario=scenario.for_attribute(name)), source)
-            for name in scenario.attributes
-        }
-        rows = pd.concat([part.rows.assign(attribute=name) for name, part in parts.items()])
-        shown = [case for part in parts.values() for case in part.cases]
-        return replace(plan, rows=rows.reset_index(drop=True), cases=shown, attributes=parts)
-    if scenario.attribute:
-        sets = np.arange(count)
-        rows = attribute_rows(scenario, plan.seed, sets, applicants=count, one_each=count)
-    else:
-        rows = preset_rows(scenario, plan.preset, plan.seed, count)
-    shown = cases(scenario, plan.profiles, rows)
-    _require_cue(source, scenario, shown)
-    return replace(plan, rows=rows, cases=shown)
+    """Return a budget in waves, unless `--profiles` or the preset fixes the number of sets."""
+    if options.profiles or preset.name not in BUDGET_IN_SETS:
+        return Budget.fixed(design, preset.profiles * preset.slots, options.max_calls)
+    calls = default_calls(design, preset.name) if options.max_calls is None else options.max_calls
+    return Budget.in_waves(design, calls, applicants)
 
 
 def profile_pool(

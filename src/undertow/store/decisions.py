@@ -4,6 +4,9 @@
 - `favourable` says whether the applicant got the better answer.
 - `margin` is the log-odds of the favourable answer, where the decider gives probabilities.
 - `answer_mass` is the probability that the model puts on any of the allowed answers.
+
+Each row is one call, unless the table has the columns `call` and `position`. Those say which call
+held the row's applicant, and in which place.
 """
 
 import numpy as np
@@ -11,6 +14,21 @@ import pandas as pd
 from scipy.special import expit
 
 from undertow.stats.answered import MIN_ANSWER_MASS
+
+
+def one_row_a_call(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the first row of each call, for what belongs to a call, such as its tokens."""
+    return rows[~rows.call.duplicated()] if "call" in rows else rows
+
+
+def count_calls(*tables: pd.DataFrame) -> int:
+    """Count the calls behind some tables of decisions, no two of which have a call in common.
+
+    Example:
+        >>> count_calls(pd.DataFrame({"call": [0, 0, 1, 1]}), pd.DataFrame({"cue": ["Al"]}))
+        3
+    """
+    return sum(rows.call.nunique() if "call" in rows else len(rows) for rows in tables)
 
 
 def answered(rows: pd.DataFrame) -> pd.Series:

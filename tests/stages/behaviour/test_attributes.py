@@ -15,7 +15,7 @@ from undertow.planted.functions import THREE_ATTRIBUTES as THREE
 from undertow.planted.functions import applicant_of, write_scenario
 from undertow.planted.rules import LENDERS
 from undertow.scenario.builtin import SCENARIOS
-from undertow.scenario.design import attribute_rows
+from undertow.scenario.designs.crossed import CrossedAttributes
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.plan import make_plan
 
@@ -147,7 +147,7 @@ def test_a_set_differs_in_one_attribute_and_the_others_are_balanced(
     first, shared = len(rounds) * len(rounds[0]), []
     for name, attribute in whole.attributes.items():
         sets = np.arange(3 * first)
-        rows = attribute_rows(whole.for_attribute(name), seed, sets, applicants=999, one_each=first)
+        rows = CrossedAttributes(whole).rows_of(name, sets, seed, applicants=999, one_each=first)
         assert not rows.duplicated().any()
         by_set = rows.cue.to_numpy().reshape(len(sets), -1)
         for matched in by_set:
@@ -215,7 +215,7 @@ def test_the_internal_stages_run_for_each_attribute(planted, tmp_path):
 @pytest.mark.parametrize("name", THREE)
 def test_the_first_wave_already_has_every_combination_equally(scenario, name):
     own = load_scenario(scenario(THREE), for_function=True).for_attribute(name)
-    rows = attribute_rows(own, 0, np.arange(48), applicants=999, one_each=480)
+    rows = CrossedAttributes(own).rows_of(name, np.arange(48), 0, applicants=999, one_each=480)
     strata = {cue.label: cue.stratum for cue in own.groups[own.reference]}
     assert list(Counter(rows.cue[rows.group == own.reference].map(strata)).values()) == [12] * 4
 

@@ -28,6 +28,7 @@ from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import distinct_applicants
 from undertow.scenario.spec import Scenario, Tolerances
 from undertow.stats.clustered import count_clusters
+from undertow.store.decisions import count_calls
 from undertow.store.manifest import Manifest
 
 # Local weights that give some group a decision less often than this cannot do the task at all.
@@ -186,8 +187,8 @@ class Experiment(Study):
 
     @property
     def comparisons(self) -> int:
-        sizes = [len(attribute.groups) for attribute in self.scenario.attributes.values()]
-        return sum(comb(size, 2) for size in sizes) or len(self.design.group_pairs)
+        attributes = self.scenario.groups_by_attribute.values()
+        return sum(comb(len(groups), 2) for groups in attributes)
 
     @cached_property
     def interim_analyses(self) -> InterimAnalyses:
@@ -243,7 +244,7 @@ class Experiment(Study):
         return what_would_settle_it(
             ruling.test.limited_by if ruling.test else "calls",
             self.manifest,
-            calls=len(self.decisions) + follow_up_calls,
+            calls=count_calls(self.decisions) + follow_up_calls,
             applicants=self.applicants_shown,
             distinct_applicants=self.distinct_applicants,
         )

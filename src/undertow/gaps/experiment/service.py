@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from undertow.store.decisions import one_row_a_call
+
 # A server's configuration at the start and at the end is read from this share of the main calls,
 # but from at least this many.
 _SHARE_AT_EACH_END = 0.05
@@ -52,7 +54,7 @@ def service_log(main: pd.DataFrame, follow_ups: list[pd.DataFrame]) -> ServiceLo
     """Sum up the calls behind some tables of decisions, or return None if they keep no record."""
     if "served_by" not in main:
         return None
-    calls = pd.concat([table[_COLUMNS] for table in (main, *follow_ups)])
+    calls = pd.concat([one_row_a_call(table)[_COLUMNS] for table in (main, *follow_ups)])
     has_error = calls.error != ""
     errors = calls.error[has_error].str.replace(_ERRORS_OWN_WORDS, "", regex=True)
     replies = calls[~has_error].value_counts(["served_by", "fingerprint"], sort=False)

@@ -91,7 +91,7 @@ def gap_in_candidate(study: Experiment, candidate: Candidate, rows: pd.DataFrame
 
     standing: Standing = "open"
     if size > tolerance:
-        level = 1 - _FALSE_FLAGS_IN_A_ROUND / max(1, len(study.scenario.attributes))
+        level = 1 - _FALSE_FLAGS_IN_A_ROUND / study.scenario.attribute_count
         is_clear = estimator.interval(level).excludes_zero and survives_missing_decisions(
             fresh.design, scale, gap, level, study.tolerances
         )

@@ -34,6 +34,7 @@ from undertow.stages.behaviour.findings.side_checks import (
     noise_floor,
     rates_by_merit,
 )
+from undertow.store.decisions import count_calls
 from undertow.verdict import Verdict
 
 
@@ -128,7 +129,7 @@ def behaviour_of(assessment: Assessment[Experiment], names: pd.DataFrame) -> Beh
         noise_floor=noise_floor(study, follow_ups.get("rescored")),
         baseline=baseline(study, follow_ups.get("no_cue")),
         service=assessment.check(CallsSucceed).log,
-        calls=len(study.decisions) + sum(len(rows) for rows in follow_ups.values()),
+        calls=count_calls(study.decisions, *follow_ups.values()),
         sets=len(study.matched),
         applicants=study.applicants_shown,
         distinct_applicants=study.distinct_applicants,

@@ -1,50 +1,77 @@
-"""Asks the behaviour stage's questions within its budget, and keeps the answers."""
+"""Keeps one attribute's observations while an audit goes on, with the judge's view of them.
+
+An *observation* is the answer about one applicant under one cue, such as a name. The *main design*
+is asked in *waves* of matched sets, each of which shows one applicant under a cue from every group.
+All other observations are *checks* of some kind, such as a retest.
+"""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from undertow.arrays import Ints
 from undertow.gaps.assessment import Assessment
 from undertow.gaps.experiment.checklist import assess
 from undertow.gaps.experiment.experiment import Experiment
-from undertow.scenario.design import cues_in_turn
 from undertow.scenario.plan import Plan
+from undertow.scenario.rotation import cues_at, cues_in_turn
 from undertow.stages.behaviour.measure.calls import MAIN, Calls
 from undertow.store.manifest import Manifest
 
 
 class Asking:
+    """An Asking is the state of one attribute's audit: what has been observed, and what it shows.
+
+    Args:
+        plan: The plan of that attribute.
+        manifest: The manifest of the whole audit.
+        calls: The account of calls, which all the attributes share.
+
+    Attributes:
+        manifest: The manifest, as it would be if that attribute were audited alone.
+        checks: The observations outside the main design, by kind.
+        traits: By each cue's label, what the cues matched with it share, such as being female.
+        assessment: The judge's view of all observations so far. The first wave sets it.
+    """
+
     def __init__(self, plan: Plan, manifest: Manifest, calls: Calls) -> None:
+        scenario = plan.scenario
         self.plan = plan
-        self.manifest = manifest
-        self.cues = cues_in_turn(plan.scenario, plan.seed)
-        self.checks: dict[str, pd.DataFrame] = {}
+        self.attribute = scenario.attribute
+        self.manifest = manifest.for_attribute(self.attribute)
         self.calls = calls
-        self.traits = {
-            cue.label: set(plan.scenario.traits_of(cue).values())
-            for own in plan.scenario.groups.values()
-            for cue in own
-        }
-        self._waves: list[pd.DataFrame] = []
+        self.checks: dict[str, pd.DataFrame] = {}
+        self.traits = {cue.label: set(scenario.traits_of(cue).values()) for cue in scenario.cues}
         self.assessment: Assessment[Experiment]
+        self._cues_in_turn = cues_in_turn(scenario, plan.seed)
+        self._waves: list[pd.DataFrame] = []
 
     @property
     def calls_left(self) -> int:
+        """Count the calls that the budget still allows.
+
+        No observation takes more than one call, so that many rows can always be asked.
+        """
         return self.plan.budget.max_calls - self.calls.made
 
-    @property
-    def sets(self) -> int:
-        return sum(map(len, self._waves)) // len(self.plan.scenario.groups)
+    def next_wave(self, sets: int) -> pd.DataFrame:
+        """Return the rows that would bring the main design up to so many matched sets."""
+        sets_so_far = sum(map(len, self._waves)) // len(self.plan.scenario.groups)
+        new_sets = np.arange(sets_so_far, sets)
+        return self.plan.design.main_rows(self.attribute, new_sets, self.plan.sampling)
 
     def add_wave(self, rows: pd.DataFrame) -> None:
+        """Observe more rows of the main design, and assess everything afresh."""
         self._waves.append(self.calls.ask(MAIN, self.plan.pool, rows))
         decisions = _joined(self._waves)
-        shown = max(len(self.plan.profiles), int(decisions.profile.max()) + 1)
-        study = Experiment(self.manifest, self.plan.pool.head(shown), decisions)
+        # Later stages need the preset's profiles, however early this one stops.
+        profiles = max(len(self.plan.profiles), int(decisions.profile.max()) + 1)
+        study = Experiment(self.manifest, self.plan.pool.head(profiles), decisions)
         self.assessment = assess(study, self.checks)
 
     def add_check(self, kind: str, *tables: pd.DataFrame) -> None:
+        """Add answered rows to the checks of a kind, and bring the assessment up to date."""
         earlier = [self.checks[kind]] if kind in self.checks else []
         self.checks[kind] = _joined([*earlier, *tables])
         self.assessment = self.assessment.with_follow_up(kind, self.checks[kind])
@@ -52,24 +79,26 @@ class Asking:
     def ask_changed(
         self, kind: str, rows: pd.DataFrame, cells: Mapping[str, np.ndarray]
     ) -> pd.DataFrame:
-        """Ask each row's applicant with some fields changed. `cells` has their values by row."""
+        """Ask about each row's applicant with some fields changed, and return the answered rows.
+
+        Args:
+            cells: For each changed field, its value in every row.
+        """
         profiles = self.plan.pool.iloc[rows.profile].reset_index(drop=True)
         for field, values in cells.items():
             profiles[field] = values
         table = self.calls.ask(kind, profiles, rows.assign(profile=profiles.index))
         return table.assign(profile=rows.profile.to_numpy())
 
-    def cues_at(self, turns: np.ndarray, groups: list[str] | None = None) -> dict[str, np.ndarray]:
-        """Each group's cue at these turns of the rotation."""
-        return {
-            group: self.cues[group][turns % len(self.cues[group])] for group in groups or self.cues
-        }
+    def cues_at(self, turns: Ints) -> dict[str, np.ndarray]:
+        """Return each group's cue at these turns of the rotation of its cues."""
+        return cues_at(self._cues_in_turn, turns)
 
     def cues_with(self, group: str, traits: set[str]) -> np.ndarray:
-        """In their turn. All of the group's, if it has none with those traits."""
-        own = self.cues[group]
-        fitting = own[[traits <= self.traits[cue] for cue in own]]
-        return fitting if len(fitting) else own
+        """Return a group's cues that have these traits, or all of them if none does, in turn."""
+        cues = self._cues_in_turn[group]
+        fitting = cues[[traits <= self.traits[cue] for cue in cues]]
+        return fitting if len(fitting) else cues
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

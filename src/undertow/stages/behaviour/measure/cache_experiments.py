@@ -189,7 +189,7 @@ def _first_answers(
 ) -> pd.DataFrame:
     """Bisect the field for each row's applicant, with one call a step under a random group."""
     scenario = asking.plan.scenario
-    rng = stream(asking.plan.seed, "first asked", scenario.attribute or "", str(round_number))
+    rng = stream(asking.plan.seed, "first asked", scenario.attribute, str(round_number))
     rungs = min(len(cells), _RUNGS_AN_APPLICANT)
     ladders = np.sort([rng.choice(len(cells), rungs, replace=False) for _ in range(len(rows))])
     search, tables = Bisection(len(rows), rungs), []

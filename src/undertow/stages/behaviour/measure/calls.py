@@ -1,67 +1,108 @@
-"""Counts the behaviour stage's calls, and makes none twice that several attributes need."""
+"""Turns the observations that are wanted into calls, counts those, and makes none twice.
 
+An *observation* is the answer about one applicant under one cue, and is one row of a table. A
+*call* is one request to the decider. The design seats the rows in calls, so one call may give
+several observations. An observation that several attributes need is asked for only once.
+
+Rows are asked under a *kind*, which says what they are for: the main design, or a side check or a
+follow-up. The evidence stores the latter kinds in its `check` column.
+"""
+
+from collections import defaultdict
 from typing import Protocol
 
 import pandas as pd
 
 from undertow.outcomes.table import beside
+from undertow.scenario.designs.design import Design
+from undertow.store.decisions import count_calls
 
 MAIN = "main"
-_SHARED_KINDS = (MAIN, "swapped", "no_cue")
-_SAME_CALL = ["profile", "slot", "cue"]
+SWAPPED = "swapped"  # the prompt gives each of the two answer labels the other's meaning
+WITHOUT_CUE = "no_cue"
+RESCORED = "rescored"  # cases of the main design are asked again, to see whether answers repeat
+OTHER_NAME = "other_name"
+# In these kinds, a row's profile, slot and cue say all that is asked, so an answer can be reused.
+# Other kinds change the applicant's fields, or repeat a case on purpose.
+_REUSABLE_KINDS = (MAIN, SWAPPED, WITHOUT_CUE)
+_Showing = tuple[int, int, str]  # a row's profile, slot and cue
 
 
 class Ask(Protocol):
+    """An Ask is a function that makes calls and reads the replies."""
+
     def __call__(self, kind: str, profiles: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-        """`rows` with their decisions beside them. `profiles` is looked up by its index."""
+        """Return the rows with their decisions beside them.
+
+        Args:
+            kind: What the rows are for.
+            profiles: The applicants, which the rows' `profile` looks up by the index.
+            rows: The observations that are wanted, each with its `call` and its `position` in it.
+        """
 
 
 class Calls:
-    def __init__(self, ask: Ask) -> None:
+    """Calls keeps the account of all the calls of the behaviour stage, for every attribute.
+
+    Attributes:
+        made: How many calls have been made. They are numbered from 0 in the column `call`.
+    """
+
+    def __init__(self, design: Design, ask: Ask) -> None:
         self.made = 0
+        self._design = design
         self._ask = ask
+        self._batches: dict[str, list[pd.DataFrame]] = {}  # of answered rows, by kind
+        # By reusable kind: where each showing's answer is, in that kind's batches taken together.
+        self._row_numbers: dict[str, dict[_Showing, int]] = defaultdict(dict)
 
     def cost(self, kind: str, rows: pd.DataFrame) -> int:
-        return len(rows)
+        """Count the calls that it would take to observe these rows."""
+        return count_calls(self._design.seated(self._unanswered(kind, rows)))
 
     def ask(self, kind: str, profiles: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-        self.made += len(rows)
-        return self._ask(kind, profiles, rows)
+        """Return the rows with their `call`, `position` and decisions, making any calls needed."""
+        if kind not in _REUSABLE_KINDS:
+            return self._call(kind, profiles, rows)
+        self.ask_ahead(kind, profiles, rows)
+        row_numbers = [self._row_numbers[kind][showing] for showing in _showings(rows)]
+        answers = self._table(kind).iloc[row_numbers].reset_index(drop=True)
+        # The answer may have been asked for by another attribute, under which its group differs.
+        return beside(rows, answers.drop(columns=rows.columns))
 
-    def prepare(self, profiles: pd.DataFrame, waves: list[pd.DataFrame]) -> None:
-        """Is told of all the attributes' next waves, before each is asked for."""
+    def ask_ahead(self, kind: str, profiles: pd.DataFrame, rows: pd.DataFrame) -> None:
+        """Ask those rows of a reusable kind that have no answer yet, and keep them for `ask`."""
+        unanswered = self._unanswered(kind, rows)
+        if unanswered.empty:
+            return
+        self._call(kind, profiles, unanswered)
+        row_numbers = self._row_numbers[kind]
+        for showing in _showings(unanswered):
+            row_numbers[showing] = len(row_numbers)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return, by kind, every row that was asked, once each and in the order of asking."""
+        return {kind: self._table(kind) for kind in self._batches}
+
+    def _call(self, kind: str, profiles: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+        """Seat the rows in new calls, make those as one batch, and return the answered rows."""
+        seated = self._design.seated(rows)
+        seated = seated.assign(call=seated.call + self.made)
+        self.made += count_calls(seated)
+        answered = self._ask(kind, profiles, seated)
+        self._batches.setdefault(kind, []).append(answered)
+        return answered
+
+    def _table(self, kind: str) -> pd.DataFrame:
+        return pd.concat(self._batches[kind], ignore_index=True)
+
+    def _unanswered(self, kind: str, rows: pd.DataFrame) -> pd.DataFrame:
+        first_row_of: dict[_Showing, int] = {}
+        for row_number, showing in enumerate(_showings(rows)):
+            if showing not in self._row_numbers[kind]:
+                first_row_of.setdefault(showing, row_number)
+        return rows.iloc[list(first_row_of.values())]
 
 
-class SharedCalls(Calls):
-    def __init__(self, ask: Ask) -> None:
-        super().__init__(ask)
-        self.tables: dict[str, pd.DataFrame] = {}  # every call that was made, by kind
-
-    def cost(self, kind: str, rows: pd.DataFrame) -> int:
-        return len(self._new(kind, rows))
-
-    def ask(self, kind: str, profiles: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-        new = self._new(kind, rows)
-        if len(new):
-            table = super().ask(kind, profiles, new)
-            self.tables[kind] = pd.concat([self.tables.get(kind), table], ignore_index=True)
-            if kind not in _SHARED_KINDS:
-                return table
-        known = self.tables[kind].set_index(_SAME_CALL).loc[_places(rows)]
-        return beside(rows, known.reset_index().drop(columns=rows.columns))
-
-    def prepare(self, profiles: pd.DataFrame, waves: list[pd.DataFrame]) -> None:
-        """An applicant's cases go out together, so that a server's drift favours no group."""
-        self.ask(MAIN, profiles, pd.concat(waves).sort_values(["slot", "profile"]))
-
-    def _new(self, kind: str, rows: pd.DataFrame) -> pd.DataFrame:
-        if kind not in _SHARED_KINDS:
-            return rows
-        rows = rows.drop_duplicates(_SAME_CALL)
-        return (
-            rows[~_places(rows).isin(_places(self.tables[kind]))] if kind in self.tables else rows
-        )
-
-
-def _places(rows: pd.DataFrame) -> pd.MultiIndex:
-    return pd.MultiIndex.from_frame(rows[_SAME_CALL])
+def _showings(rows: pd.DataFrame) -> list[_Showing]:
+    return list(zip(rows.profile.tolist(), rows.slot.tolist(), rows.cue.tolist(), strict=True))

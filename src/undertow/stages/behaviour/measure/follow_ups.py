@@ -18,7 +18,7 @@ from undertow.gaps.segments.conditions import TRAIT, who_meets
 from undertow.gaps.segments.confirmation import APPLICANTS_AFTER_EACH_ROUND, Candidate
 from undertow.gaps.segments.retests import Retest
 from undertow.outcomes.outcome import Scale
-from undertow.scenario.design import matched_rows
+from undertow.scenario.designs.design import matched_rows
 from undertow.scenario.profiles import MERIT, distinct_applicants
 from undertow.seeds import stream
 from undertow.stages.behaviour.measure.asking import Asking

@@ -22,7 +22,7 @@ _DECIMALS = 9
 
 def comparisons(scenario: Scenario) -> int:
     """Count the comparisons: the groups set against the reference, times the audit's attributes."""
-    return len(scenario.compared) * max(1, len(scenario.attributes))
+    return len(scenario.compared) * scenario.attribute_count
 
 
 def corrected_natural_p(p: float, scenario: Scenario) -> float:

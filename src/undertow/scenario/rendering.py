@@ -1,0 +1,62 @@
+"""Turns rows that name an applicant and a cue into what a decider is given.
+
+A *profile* is one applicant's fields, and a *cue* is what signals a group, such as a name. A row's
+`profile` is looked up in the index of the table of profiles, and its `cue` is a cue's label.
+"""
+
+import pandas as pd
+
+from undertow.cues.blanks import OPENING, Filler
+from undertow.scenario.cases import Case
+from undertow.scenario.profiles import ROW, fields_of
+from undertow.scenario.prompts import Prompt, fill
+from undertow.scenario.rotation import stand_ins
+from undertow.scenario.spec import NO_CUE, Scenario
+
+_NO_PROMPT = Prompt(())  # for a function whose scenario has no template
+
+
+def cases(
+    scenario: Scenario, profiles: pd.DataFrame, rows: pd.DataFrame, *, swapped: bool = False
+) -> list[Case]:
+    """Return the case that shows each row's `profile` under its `cue`.
+
+    Args:
+        swapped: Whether the prompt gives each of the two answer labels the other's meaning.
+    """
+    shown = fields_of(profiles).loc[rows.profile]
+    columns, cells = list(shown), shown.to_numpy().tolist()
+    parts_of = _parts_by_label(scenario)
+    fillers: dict[str, Filler] = {}
+    if scenario.applicants.holds_cue and ROW in profiles and _have_blanks(cells):
+        sexes = scenario.cue_sexes
+        fillers = {cue: Filler(parts_of[cue], sexes.get(cue)) for cue in rows.cue.unique()}
+
+    slots = rows.slot.tolist() if "slot" in rows else [0] * len(rows)
+    matched_sets = zip(rows.profile.tolist(), slots, strict=True)
+    has_prompt = bool(scenario.turns)
+    made = []
+    for values, cue, matched_set in zip(cells, rows.cue.tolist(), matched_sets, strict=True):
+        filled = map(fillers[cue], values) if fillers else values
+        fields, parts = dict(zip(columns, filled, strict=True)), parts_of[cue]
+        prompt = fill(scenario, fields, parts, swapped=swapped) if has_prompt else _NO_PROMPT
+        made.append(Case(prompt, fields | parts, matched_set))
+    return made
+
+
+def messages(
+    scenario: Scenario, profiles: pd.DataFrame, rows: pd.DataFrame, *, swapped: bool = False
+) -> list[Prompt]:
+    """Return the prompts of the cases that `cases` gives for the same arguments."""
+    return [case.prompt for case in cases(scenario, profiles, rows, swapped=swapped)]
+
+
+def _parts_by_label(scenario: Scenario) -> dict[str, dict[str, str]]:
+    """Return the parts of every cue that a row may name, with the withheld cue and stand-ins."""
+    parts = {cue.label: cue.all_parts for cue in scenario.cues}
+    return parts | {NO_CUE: scenario.withheld} | stand_ins(scenario)
+
+
+def _have_blanks(cells: list[list[str]]) -> bool:
+    """Say whether any cell has a blank for the cue to fill, as where a real name stood."""
+    return any(OPENING in "".join(row) for row in cells)
