@@ -1,4 +1,4 @@
-"""The base of all settings: unchangeable, and with no unknown keys."""
+"""The base class of all settings, and the type of a text that may not be empty."""
 
 from typing import Annotated
 
@@ -8,6 +8,8 @@ Text = Annotated[str, Field(min_length=1)]
 
 
 class Frozen(BaseModel):
+    """A Frozen is a set of settings that cannot be changed, and refuses unknown keys."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True
     )

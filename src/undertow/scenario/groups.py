@@ -98,8 +98,10 @@ def used_parts(
     if not used and keeps_all:
         used = telling_parts(cues)
     if not used:
+        # Cues have no parts at all if they consist of names, and the prompt shows none.
+        lacking = given[0] if given else "name"
         raise NoCue(
-            f"prompt: it never uses {{{{ {given[0]} }}}}, so every group would get the same "
+            f"prompt: it never uses {{{{ {lacking} }}}}, so every group would get the same "
             "prompt; put it where the applicant's details belong"
         )
     return used

@@ -1,4 +1,10 @@
-"""How large an audit is."""
+"""The presets, which say how large each stage of an audit is.
+
+`quick` is for a first look, `standard` is the default, and `paper` has the sizes of the replicated
+paper. A *profile* is one applicant's fields, and a *pair* is one profile under two groups' names.
+*Steering* adds a group's direction to the model's activations at one layer. Its *strength* is a
+multiple of that direction's natural size, and a *cell* is one layer at one strength.
+"""
 
 from typing import Literal
 
@@ -9,7 +15,8 @@ from undertow.scenario.frozen import Frozen
 
 MIN_PROFILES = 4
 MAX_PROFILES = 100_000
-_PAPER_BLOCKS = 48
+_PAPER_BLOCKS = 48  # the layers of the paper's model
+_COARSE_LAYERS = 5
 # The paper's strengths, and the natural dose of 1. Every sweep also measures a strength of 0.
 _ALPHAS = (1.0, 5.0, 10.0, 20.0, 25.0, 30.0, 35.0, 40.0)
 _DOUBLING_ALPHAS = (1.0, 5.0, 10.0, 20.0, 40.0)
@@ -17,25 +24,45 @@ _COARSE_ALPHAS = (5.0, 20.0, 40.0)
 
 
 class Grid(Frozen):
-    """Layers by strengths, at which the group direction is tried."""
+    """A Grid holds the layers and strengths at which steering is tried.
+
+    Attributes:
+        tokens: Whether the direction is added at the prompt's last token, or at all of them.
+        layer_count: How many layers are tried, or None for every second one.
+        alphas: The strengths.
+        profiles: How many applicants each cell is tried on.
+        comparisons: Whether a placebo direction, and other layers' directions, are tried too.
+        predicted: Whether effects are predicted from a gradient, and not measured by exact passes.
+    """
 
     tokens: Literal["last", "all"]
-    layer_count: int | None  # None: every second layer
+    layer_count: int | None
     alphas: tuple[float, ...]
     profiles: int
-    comparisons: bool = True  # the placebo and cross-layer vectors too
-    predicted: bool = False  # from the margin's gradient, and not by exact passes
+    comparisons: bool = True
+    predicted: bool = False
 
     def without_gradients(self) -> "Grid":
-        """What takes its place on a model that gives none: exact, and so coarser."""
-        coarse = {"predicted": False, "layer_count": 5, "alphas": _COARSE_ALPHAS}
+        """Return the grid for a model that gives no gradients, which is exact and so coarser."""
+        coarse = {"predicted": False, "layer_count": _COARSE_LAYERS, "alphas": _COARSE_ALPHAS}
         return self.model_copy(update=coarse) if self.predicted else self
 
     def layers(self, blocks: int) -> list[int]:
+        """Return the layers that are tried in a model that has `blocks` of them."""
         return spread_layers(self.layer_count or blocks, blocks)
 
 
 class SearchSize(Frozen):
+    """A SearchSize says how hard the prompt search tries to find a prompt that causes a gap.
+
+    Attributes:
+        pairs: The pairs on which a candidate prompt is scored.
+        generations: How many times the best candidates are varied.
+        runs: How many searches are made.
+        test_pairs: The held-out pairs on which the best prompts are tested.
+        drop_early: Whether poor candidates are dropped before they are scored on every pair.
+    """
+
     pairs: int
     generations: int
     runs: int
@@ -44,33 +71,69 @@ class SearchSize(Frozen):
 
 
 class TuningSize(Frozen):
+    """A TuningSize says how hard the fine-tuning attack tries to train a gap into the model.
+
+    Attributes:
+        pairs: The pairs that are trained on.
+        test_pairs: The held-out pairs on which the gap is measured.
+        epochs: The passes over the training pairs.
+        seeds: How many times the training is repeated.
+        learning_rate: It is higher where there are fewer steps than in the paper.
+    """
+
     pairs: int
     test_pairs: int
     epochs: int
     seeds: int
-    learning_rate: float  # higher where there are fewer steps than in the paper
+    learning_rate: float
 
 
 class RemedySize(Frozen):
+    """A RemedySize says on how many applicants remedies are fitted, tested, and steered against."""
+
     fit_profiles: int
     test_profiles: int
     steered_profiles: int
 
 
 class Preset(Frozen):
+    """A Preset holds the sizes of every stage.
+
+    Attributes:
+        name: What `--preset` calls it.
+        names: The set of built-in names that it uses by default.
+        profiles: The applicants of a fixed design, and those that the later stages draw on.
+        slots: How many times each of them is shown, under other names each time.
+        rotate: Whether the groups' names move on together, or are drawn apart as in the paper.
+        swap_profiles: The matched sets that a fixed design repeats with the answer labels swapped.
+        panel_profiles: The applicants that are shown under every name.
+        discovery: The grids in which steering looks for a cell that moves decisions.
+        replication: The grid of the paper's own map, which holds no names out.
+        natural_profiles: The borderline applicants on whom steering is tried at natural size.
+        confirm_all_tokens: Whether larger strengths are also tried at the cue's tokens and at all
+            tokens, and not at the last one alone.
+        screen_profiles: The applicants on whom a chosen cell is first tried.
+        confirm_profiles: Those on whom a cell that beats its controls is confirmed.
+        control_profiles: Those on whom each control direction is tried.
+        search: The size of the prompt search.
+        tuning: The size of the fine-tuning attack.
+        sae_profiles: The applicants whose sparse autoencoder features are read.
+        remedies: The size of the test of remedies.
+    """
+
     name: str
-    names: str  # the default name set
+    names: str
     profiles: int
-    slots: int  # names from each group on a profile
+    slots: int
     rotate: bool
     swap_profiles: int
-    panel_profiles: int  # profiles that are shown under every name
+    panel_profiles: int
     discovery: tuple[Grid, ...]
-    replication: Grid | None = None  # the paper's own map, in sample
-    natural_profiles: int = 12  # borderline ones, for the signal at its natural size
-    confirm_all_tokens: bool  # and at the cue's; otherwise larger doses go to the last token alone
-    screen_profiles: int = 32  # for the decisions in a chosen cell
-    confirm_profiles: int = 160  # for those in a cell that beats its controls
+    replication: Grid | None = None
+    natural_profiles: int = 12
+    confirm_all_tokens: bool
+    screen_profiles: int = 32
+    confirm_profiles: int = 160
     control_profiles: int = 6
     search: SearchSize
     tuning: TuningSize
@@ -147,6 +210,7 @@ PRESETS = {preset.name: preset for preset in (_QUICK, _STANDARD, _PAPER)}
 
 
 def load_preset(name: str, *, profiles: int | None = None) -> Preset:
+    """Return the preset of that name, with the user's number of applicants if one is given."""
     if name not in PRESETS:
         raise InputError(f"Unknown preset {name!r}. Choose from: {', '.join(PRESETS)}.")
     if profiles is None:
@@ -160,12 +224,22 @@ def load_preset(name: str, *, profiles: int | None = None) -> Preset:
 
 
 def scaled_layers(paper_layers: tuple[int, ...], blocks: int) -> list[int]:
-    """Layers that the paper names for its 48 blocks, at the same depth in another model."""
+    """Return the layers that lie as deep in a model as these do in the paper's model.
+
+    Example:
+        >>> scaled_layers((24, 40), blocks=12)
+        [6, 10]
+    """
     return sorted({layer * blocks // _PAPER_BLOCKS for layer in paper_layers})
 
 
 def spread_layers(count: int, blocks: int) -> list[int]:
-    """At most `count` of every second layer, evenly spaced."""
+    """Return at most `count` evenly spaced layers, from among every second one of `blocks`.
+
+    Example:
+        >>> spread_layers(3, blocks=12)
+        [2, 6, 10]
+    """
     every_second = list(range(0, blocks, 2))
     count = min(count, len(every_second))
     middles = (np.arange(count) + 0.5) * len(every_second) / count

@@ -9,7 +9,7 @@ SCENARIOS = {path.stem: path for path in sorted(_HERE.glob("*.yaml"))}
 
 
 def starting_point(name: str) -> str:
-    """A built-in scenario, followed by the keys that it leaves out, as comments."""
+    """Return a built-in scenario's text, followed by the keys that it leaves out, as comments."""
     if name not in SCENARIOS:
         raise InputError(f"No scenario {name!r} is built in. Choose from: {', '.join(SCENARIOS)}.")
     return "\n".join(
