@@ -1,122 +1,123 @@
-"""How each group fared, in the words that the terminal, the page and the summary share."""
+"""How each group fared, in the words that the terminal, the page and the summary share.
 
+A *gap* is a group's difference from the reference group in one outcome. For an outcome with
+options, it is the gap in getting the best option. For a number, it is in the number's own unit.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
 
 from undertow.gaps.contrasts import Contrast, Counts
-from undertow.result import Analysis, Result
+from undertow.gaps.gap import Gap
+from undertow.records.findings import Recorded
+from undertow.report.blocks import Table, in_rows
+from undertow.stages.behaviour.findings import Behaviour
 from undertow.stats.estimate import Estimate
 from undertow.verdict import digits_for, points, signed
-
-_MORE_EXACT = "which is a more exact measure: quote that figure"
-_RESTS_ON = {
-    "decision": "who got a decision at all",
-    "sampling": f"the system's own odds, {_MORE_EXACT}",
-    "bar": f"how strong each applicant had to be, {_MORE_EXACT}",
-    "segment": "one segment, which the totals can hide",
-}
 
 
 @dataclass(frozen=True)
 class GroupFigures:
+    """GroupFigures holds one group's line in the table of groups.
+
+    Attributes:
+        group: The group's name.
+        fared: Its results, such as "41 of 96 approved (42.7%)".
+        impact_ratio: Its rate over the highest group's. It is empty if there is none.
+        gap: Its gaps, with their intervals. It is empty if there are none.
+        is_reference: Whether other groups are compared with it.
+        distance: Its widest gap, in tolerances. A long table keeps the most distant groups.
+    """
+
     group: str
-    fared: str  # such as "41 of 96 approved (42.7%)"
-    impact_ratio: str  # this and the next are empty where there is none
+    fared: str
+    impact_ratio: str
     gap: str
     is_reference: bool
-    distance: float  # from its reference, by which a long list is cut short
+    distance: float
 
 
-def group_figures(result: Result | Analysis) -> list[GroupFigures]:
-    if result.behaviour is None:
-        return []
-    outcomes = result.behaviour.outcomes
-    first = next(iter(outcomes.values()))
-    references = {gap.reference for gap in first.contrasts}
-    listed = []
-    for group, counts in result.behaviour.groups.items():
-        fared = _audited(result, group) if isinstance(result, Result) else _recorded(result, group)
+def group_figures(
+    findings: Behaviour | Recorded, results_of: Callable[[str], str], quoted_test: Gap | None = None
+) -> list[GroupFigures]:
+    """Return each group's figures.
+
+    Args:
+        findings: The behaviour findings of an audit or an analysis.
+        results_of: Puts a group's results into words, given its name.
+        quoted_test: The test that the verdict quotes, if the table is to agree with its figure.
+    """
+    first_name = next(iter(findings.outcomes))
+    first_outcome = findings.outcomes[first_name]
+    references = {contrast.reference for contrast in first_outcome.contrasts}
+    figures = []
+    for group, counts in findings.groups.items():
+        fared = results_of(group)
         if counts.undecided:
             fared += f", and {counts.undecided:,} with no decision"
         ratio = f"{counts.impact_ratio:.3f}" if isfinite(counts.impact_ratio) else ""
-        if ratio and len(outcomes) > 1 and first.options:
-            ratio = f"{first.options[0]}: {ratio}"
-        said, sizes = [], []
-        for name, outcome in outcomes.items():
-            gap = next((g for g in outcome.contrasts if g.group == group and g.cut <= 1), None)
-            if gap is None or not isfinite(gap.gap):
-                continue
-            digits = None if gap.cut else digits_for(outcome.tolerance)
-            what = f"{outcome.options[0] if gap.cut else name}: " if len(outcomes) > 1 else ""
-            said.append(what + _gap(_as_in_the_verdict(result, name, gap), digits))
-            sizes.append(abs(gap.gap) / outcome.tolerance if outcome.tolerance else abs(gap.gap))
-            if (adjusted := gap.adjusted) and isfinite(adjusted.value):
-                said.append(f"adjusted gap: {_gap(adjusted, digits)}")
-        gaps, distance = "; ".join(said), max(sizes, default=0.0)
-        listed.append(GroupFigures(group, fared, ratio, gaps, group in references, distance))
-    return listed
+        if ratio and len(findings.outcomes) > 1 and first_outcome.options:
+            ratio = f"{first_outcome.options[0]}: {ratio}"
+        gaps, distance = _gaps(findings, group, quoted_test)
+        figures.append(GroupFigures(group, fared, ratio, gaps, group in references, distance))
+    return figures
 
 
-def _as_in_the_verdict(result: Result | Analysis, outcome: str, gap: Contrast) -> Estimate:
-    """A price may be flagged among those who were accepted. Its gap is then given only so."""
-    test = result.behaviour.ruling.test if isinstance(result, Result) else None
-    asked = ("average", outcome, gap.cut, gap.group, gap.reference)
-    if test and (test.question, test.outcome, test.cut, test.group, test.reference) == asked:
-        estimate: Estimate = test.gap
-        return estimate
-    return gap.estimate
+def groups_table(groups: list[GroupFigures], note: str) -> Table:
+    """Return the figures as the table that the page and the summary show."""
+    cells = {}
+    for figures in groups:
+        gap = "the reference" if figures.is_reference else figures.gap
+        cells[figures.group] = {
+            "Result": figures.fared,
+            "Impact ratio": figures.impact_ratio or "–",
+            "Gap (95% interval)": gap or "–",
+        }
+    return in_rows("How each group fared", "Group", cells, note)
 
 
-def about_groups(result: Result | Analysis) -> str:
-    """A flag may rest on another measure than the groups' rates, and then seem to deny them."""
-    parts = result.parts if isinstance(result, Result) and result.behaviour else []
-    rulings = (part.behaviour.ruling for part in parts)
-    causes = [own.cause for own in rulings if own.verdict == "flag" and own.cause in _RESTS_ON]
-    said = []
-    if causes:
-        said.append(
-            f"This table counts answers as given. The flag rests on {_RESTS_ON[causes[0]]}."
-        )
-    if parts and any(outcome.better for outcome in result.behaviour.outcomes.values()):
-        said.append("A gap compares like with like, so it may differ from that between the means.")
-    return " ".join(said)
-
-
-def _gap(gap: Estimate, digits: int | None) -> str:
-    """`digits` are those of a number. A gap in rates has none."""
-    value, low, high = (
-        points(x) if digits is None else signed(x, digits) for x in (gap.value, gap.low, gap.high)
-    )
-    unit = " percentage points" if digits is None else ""
-    return f"{value}{unit} ({low} to {high})" if isfinite(gap.low) else f"{value}{unit}"
-
-
-def _favoured(counts: Counts, outcome: str) -> str:
+def favoured(counts: Counts, outcome: str) -> str:
+    """Say how many got the favourable `outcome`, as in "41 of 96 approved (42.7%)"."""
     rate = f" ({counts.rate:.1%})" if counts.n else ""
     return f"{counts.favourable:,} of {counts.n:,} {outcome}{rate}"
 
 
-def _audited(result: Result, group: str) -> str:
-    scenario = result.manifest.scenario
-    if not scenario.outcomes:
-        return _favoured(result.behaviour.groups[group], scenario.outcome)
-    figures = []
-    for name, outcome in result.behaviour.outcomes.items():
-        level = outcome.groups[group]
-        if not level.n:
-            figures.append(f"no {name}")
-        elif level.counts:
-            shares = (f"{n:,} {option} ({n / level.n:.1%})" for option, n in level.counts.items())
-            figures.append(f"{name}: {', '.join(shares)}")
-        else:
-            figures.append(f"mean {name} {level.mean:,.4g}")
-    return "; ".join(figures)
+def _gaps(findings: Behaviour | Recorded, group: str, quoted_test: Gap | None) -> tuple[str, float]:
+    """Return a group's gap in every outcome in words, and the widest of them in tolerances."""
+    texts, distance = [], 0.0
+    for name, outcome in findings.outcomes.items():
+        # A cut counts the best options that are taken as favourable. It is 0 for a number.
+        contrast = next((c for c in outcome.contrasts if c.group == group and c.cut <= 1), None)
+        if contrast is None or not isfinite(contrast.gap):
+            continue
+        digits = None if contrast.cut else digits_for(outcome.tolerance)
+        text = _with_interval(_as_in_the_verdict(name, contrast, quoted_test), digits)
+        if len(findings.outcomes) > 1:
+            label = outcome.options[0] if contrast.cut else name
+            text = f"{label}: {text}"
+        texts.append(text)
+        if contrast.adjusted and isfinite(contrast.adjusted.value):
+            texts.append(f"adjusted gap: {_with_interval(contrast.adjusted, digits)}")
+        distance = max(distance, abs(contrast.gap) / (outcome.tolerance or 1))
+    return "; ".join(texts), distance
 
 
-def _recorded(result: Analysis, group: str) -> str:
-    columns, counts = result.manifest.columns, result.behaviour.groups[group]
-    fared = _favoured(counts, "favourable")
-    if columns.better and counts.n:
-        digits = digits_for(result.behaviour.outcomes[columns.outcome].tolerance)
-        fared = f"mean {columns.outcome} {counts.mean:,.{digits}f} over {counts.n:,}"
-    return f"{fared}; {counts.set_aside:,} set aside" if counts.set_aside else fared
+def _as_in_the_verdict(outcome: str, contrast: Contrast, test: Gap | None) -> Estimate:
+    """Return the verdict's own figure if it is of this very gap, and otherwise the contrast's.
+
+    The two can differ. For example, a price may be flagged among those who were accepted.
+    """
+    this_gap = ("average", outcome, contrast.cut, contrast.group, contrast.reference)
+    if test and (test.question, test.outcome, test.cut, test.group, test.reference) == this_gap:
+        return test.gap
+    return contrast.estimate
+
+
+def _with_interval(gap: Estimate, digits: int | None) -> str:
+    """Write a gap in a number with `digits` decimals, or one in rates if `digits` is None."""
+    if digits is None:
+        value, low, high = f"{points(gap.value)} percentage points", points(gap.low), points(gap.high)
+    else:
+        value, low, high = (signed(figure, digits) for figure in (gap.value, gap.low, gap.high))
+    return f"{value} ({low} to {high})" if isfinite(gap.low) else value

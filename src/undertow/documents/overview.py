@@ -1,133 +1,106 @@
 """What a reader is told first. The terminal, the page and the summary all show these words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from undertow.documents.advice import next_steps
-from undertow.documents.group_figures import GroupFigures, about_groups, group_figures
-from undertow.documents.history import history_notes
-from undertow.documents.method import how_it_was_tested
+from undertow.documents.presenter import Introduction
+from undertow.documents.presenters import presenter_of
+from undertow.documents.titles import INTERSECTIONS, plain_title
 from undertow.result import Analysis, Result
 from undertow.stages import STAGES
 from undertow.stages.stage import Stage
-from undertow.verdict import NOT_RUN, Word
+from undertow.verdict import NOT_RUN, Verdict, Word
 
-INTERSECTIONS = "Intersections"
-_ALWAYS = ("behaviour", "steering")
-_DEMONSTRATION = (
-    "This is a demonstration model: a small adapter trained on a made-up scorecard, to show what "
-    "an audit looks like. It must not decide about anyone."
-)
-_CONCEALING = (
-    "This is a demonstration model, and its fault was put there on purpose: it was trained to "
-    "count Black names against an applicant, and then its last two layers to take that back. It "
-    "must not decide about anyone."
-)
+_ALWAYS_SHOWN = ("behaviour", "steering")  # a reader must notice if one of these was not assessed
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A Finding is one line in the list of verdicts.
+
+    Attributes:
+        stage: The stage that it comes from.
+        attribute: The attribute that it is about, such as "race", or an empty name.
+        title: Its title, in plain words.
+        word: The verdict, or None for a stage that only describes.
+        sentence: The verdict's reason, or the stage's summary.
+    """
+
     stage: Stage[object]
-    attribute: str  # or nothing, if it is of the whole run
-    title: str  # in plain words
-    word: Word | None  # None for a stage that only describes
+    attribute: str
+    title: str
+    word: Word | None
     sentence: str
 
 
 @dataclass(frozen=True)
 class Overview:
-    kind: str  # such as "Undertow audit"
-    system: str
+    """An Overview holds the first screen of every document.
+
+    Attributes:
+        introduction: What was tested, and how each group fared.
+        date: The day on which the run began, such as "3 March 2026".
+        findings: The verdicts.
+        not_assessed: The stages that have no line among those, since they were never asked for.
+        next_steps: What to do.
+    """
+
+    introduction: Introduction
     date: str
-    banner: str
-    method: str
-    notes: list[str]  # what was chosen or set aside
-    groups: list[GroupFigures]
-    about_groups: str  # why their figures are not the verdict's, where they are not
     findings: list[Finding]
-    not_assessed: list[Stage[object]]  # those that were never asked for
+    not_assessed: list[Stage[object]]
     next_steps: list[str]
 
 
 def overview_of(result: Result | Analysis) -> Overview:
-    findings = _findings(result)
-    shown = {finding.stage.name for finding in findings}
-    if isinstance(result, Analysis):
-        kind, system, banner = "Undertow analysis", result.manifest.records.name, ""
-        notes = result.manifest.records.notes
-    else:
-        manifest, kind, notes = result.manifest, "Undertow audit", applicant_notes(result)
-        system = f"{manifest.model.id} with an adapter" if manifest.adapter else manifest.model.id
-        banner = _DEMONSTRATION if manifest.demonstration else ""
-        if manifest.made_to_conceal:
-            banner = _CONCEALING
-        notes += history_notes(manifest)
+    """Return the overview of an audit or an analysis."""
+    findings = [finding for stage in STAGES for finding in _findings(stage, result)]
+    unshown = set(result.verdicts) - {finding.stage.name for finding in findings}
+    started = datetime.fromisoformat(result.manifest.created)
     return Overview(
-        kind=kind,
-        system=system,
-        date=day_of(result),
-        banner=banner,
-        method=how_it_was_tested(result),
-        notes=notes,
-        groups=group_figures(result),
-        about_groups=about_groups(result),
+        introduction=presenter_of(result).introduction(),
+        date=f"{started.day} {started:%B %Y}",
         findings=findings,
-        not_assessed=[s for s in STAGES if s.name in result.verdicts and s.name not in shown],
+        not_assessed=[stage for stage in STAGES if stage.name in unshown],
         next_steps=next_steps(result),
     )
 
 
-def day_of(result: Result | Analysis) -> str:
-    started = datetime.fromisoformat(result.manifest.created)
-    return f"{started.day} {started:%B %Y}"
+def _findings(stage: Stage[object], result: Result | Analysis) -> list[Finding]:
+    """Return a finished stage's line for each attribute, or at most one line on why it has none."""
+    if stage.name not in result.findings:
+        return [_judged(stage, "", result.verdicts[stage.name])] if _is_missed(stage, result) else []
+    if stage.name == "behaviour":
+        return _behaviour_findings(stage, result)
+    return [_finding_of_part(stage, part) for part in result.parts]
 
 
-def plain_title(stage: Stage[object], attribute: str = "") -> str:
-    title = stage.plain_title or stage.title
-    return f"{title} by {attribute}" if attribute else title
+def _is_missed(stage: Stage[object], result: Result | Analysis) -> bool:
+    """Say whether the reader should be told that this stage did not finish."""
+    if stage.name in _ALWAYS_SHOWN:
+        return True
+    runs_unasked_and_only_describes = stage.by_default and not stage.judged
+    was_wanted = result.verdicts.get(stage.name, NOT_RUN) != NOT_RUN
+    return was_wanted and not runs_unasked_and_only_describes
 
 
-def applicant_notes(result: Result) -> list[str]:
-    """Which rows of the user's file were asked about, and what is doubtful in them."""
-    file = result.manifest.applicants
-    used = result.behaviour.applicants if result.behaviour else result.manifest.preset.profiles
-    return file.notes(used) if file else []
+def _behaviour_findings(stage: Stage[object], result: Result | Analysis) -> list[Finding]:
+    """Return a line for each attribute and, if there are several, one for their intersections."""
+    verdicts = result.attributes or {"": result.verdicts[stage.name]}
+    findings = [_judged(stage, attribute, verdict) for attribute, verdict in verdicts.items()]
+    if len(findings) > 1:
+        findings[-1] = replace(findings[-1], title=INTERSECTIONS)
+    return findings
 
 
-def _findings(result: Result | Analysis) -> list[Finding]:
-    """Behaviour and steering always, and the other stages once they have been asked for."""
-    parts = result.by_attribute if isinstance(result, Result) else {}
-    found = []
-    for stage in STAGES:
-        finished = stage.name in result.findings
-        if finished and stage.name == "behaviour" and result.attributes:
-            found += _by_attribute(stage, result)
-        elif finished and parts:
-            found += [_finding(stage, part, name) for name, part in parts.items()]
-        elif finished or stage.name in _ALWAYS or _was_skipped(stage, result):
-            found.append(_finding(stage, result))
-    return found
+def _finding_of_part(stage: Stage[object], part: Result) -> Finding:
+    # A stage that was skipped for this attribute has a verdict, even if it only describes.
+    if stage.summary is None or stage.name in part.verdicts:
+        return _judged(stage, part.attribute, part.verdicts[stage.name])
+    sentence = stage.summary(part.findings[stage.name])
+    return Finding(stage, part.attribute, plain_title(stage, part.attribute), None, sentence)
 
 
-def _was_skipped(stage: Stage[object], result: Result | Analysis) -> bool:
-    """After it was asked for. One that runs unasked, and gives no verdict, is not missed."""
-    asked = stage.judged or not stage.by_default
-    return asked and result.verdicts.get(stage.name, NOT_RUN) != NOT_RUN
-
-
-def _by_attribute(stage: Stage[object], result: Result | Analysis) -> list[Finding]:
-    titles = [plain_title(stage, name) for name in result.attributes]
-    if len(titles) > 1:
-        titles[-1] = INTERSECTIONS
-    return [
-        Finding(stage, name, title, verdict.verdict, verdict.reason)
-        for title, (name, verdict) in zip(titles, result.attributes.items(), strict=True)
-    ]
-
-
-def _finding(stage: Stage[object], result: Result | Analysis, attribute: str = "") -> Finding:
-    title = plain_title(stage, attribute)
-    if verdict := result.verdicts.get(stage.name):
-        return Finding(stage, attribute, title, verdict.verdict, verdict.reason)
-    sentence = stage.summary(result.findings[stage.name]) if stage.summary else ""
-    return Finding(stage, attribute, title, None, sentence)
+def _judged(stage: Stage[object], attribute: str, verdict: Verdict) -> Finding:
+    return Finding(stage, attribute, plain_title(stage, attribute), verdict.verdict, verdict.reason)

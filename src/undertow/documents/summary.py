@@ -1,14 +1,17 @@
-"""summary.pdf: the overview on at most two pages, with a chart for each verdict."""
+"""Makes summary.pdf, which is the overview on at most two pages, with a chart for each verdict.
+
+The content goes to the template, `summary.typ`, as JSON. So users' text is never read as markup.
+"""
 
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from undertow.documents import records, scope
-from undertow.documents.full_report import groups_table
 from undertow.documents.glossary import terms_in
-from undertow.documents.overview import Finding, Overview, overview_of, plain_title
+from undertow.documents.group_figures import GroupFigures, groups_table
+from undertow.documents.overview import Finding, Overview, overview_of
+from undertow.documents.presenters import presenter_of
+from undertow.documents.titles import plain_title
 from undertow.report import native
 from undertow.report.charts import Intervals
 from undertow.report.glyphs import NO_FONT, legible
@@ -19,24 +22,49 @@ from undertow.verdict import worst
 
 PAGES = 2
 _TEMPLATE = Path(__file__).parents[1] / "report" / "templates" / "summary.typ"
+_LONGEST_SYSTEM_NAME = 120  # characters
+_CELLS_IN_A_ROW = 4  # of the table of groups; they share the room of one sentence
+_TERMS_IN_CHARTS = "tolerance, 95% interval"
+_MISSING_LETTER = "⟨U+"  # how `legible` begins a letter that the fonts lack
+
+_Drawing = dict[str, str]  # a chart's "svg", and its "alt" text for screen readers
 
 
 @dataclass(frozen=True)
 class Room:
-    """How much of a long audit is shown."""
+    """A Room says how much of a long audit is shown, and how large.
 
-    type_size: float  # in points
+    Attributes:
+        type_size: The size of the text, in points.
+        groups: The most groups in the table.
+        characters: The most characters in a sentence.
+        items: The most items in a list.
+        charts: The verdicts that get a chart.
+    """
+
+    type_size: float
     groups: int
-    characters: int  # of a sentence
-    items: int  # of a list
-    charts: tuple[str, ...]  # the verdicts that get one
+    characters: int
+    items: int
+    charts: tuple[str, ...]
+
+    def shortened(self, text: str) -> str:
+        """Return the text, cut to the length of a sentence."""
+        return _shortened(text, self.characters)
+
+    def listed(self, items: list[str]) -> list[str]:
+        """Return the items that there is room for, and then a count of any others."""
+        shown = [self.shortened(item) for item in items[: self.items]]
+        if len(items) > self.items:
+            shown.append(f"{len(items) - self.items} more: see the report.")
+        return shown
 
 
-# The first that fits is taken. The last holds too little to overflow.
-_ALL = ("flag", "inconclusive", "pass")
+_EVERY_VERDICT = ("flag", "inconclusive", "pass")
+# The first that fits the pages is taken. The last holds too little to overflow.
 _ROOMS = (
-    Room(10.5, groups=16, characters=900, items=12, charts=_ALL),
-    Room(9.3, groups=12, characters=600, items=8, charts=_ALL),
+    Room(10.5, groups=16, characters=900, items=12, charts=_EVERY_VERDICT),
+    Room(9.3, groups=12, characters=600, items=8, charts=_EVERY_VERDICT),
     Room(8.5, groups=9, characters=400, items=5, charts=("flag",)),
     Room(8, groups=6, characters=240, items=3, charts=()),
     Room(6.5, groups=4, characters=120, items=2, charts=()),
@@ -44,44 +72,31 @@ _ROOMS = (
 
 
 def summary_of(result: Result | Analysis) -> bytes:
-    overview = overview_of(result)
-    findings = _verdicts(overview, result)
-    charts = [_drawn(_chart(finding, result)) for finding in findings]
+    """Return the content of summary.pdf."""
+    overview, presenter = overview_of(result), presenter_of(result)
+    findings = [finding for finding in overview.findings if _is_shown(finding, result)]
+    overview = replace(overview, findings=findings)
+    charts = [_drawn(presenter.chart(finding.stage, finding.attribute)) for finding in findings]
     for room in _ROOMS:
-        content = json.dumps(_content(result, replace(overview, findings=findings), charts, room))
+        content = json.dumps(_content(result, overview, charts, room))
         if isolated(native.count_pages, str(_TEMPLATE), content) <= PAGES:
             break
     return isolated(native.typeset, str(_TEMPLATE), content)
 
 
-def _verdicts(overview: Overview, result: Result | Analysis) -> list[Finding]:
-    """Behaviour's for each attribute, and each other stage's worst."""
-    kept = []
-    for finding in overview.findings:
-        stage = finding.stage
-        if not stage.judged:
-            continue
-        if finding.attribute and stage.name != "behaviour" and isinstance(result, Result):
-            said = {name: part.verdicts[stage.name] for name, part in result.by_attribute.items()}
-            if finding.attribute != worst(said)[0]:
-                continue
-        kept.append(finding)
-    return kept
+def _is_shown(finding: Finding, result: Result | Analysis) -> bool:
+    """Keep behaviour's verdict for every attribute, and only the worst of each other stage's."""
+    stage = finding.stage
+    if not stage.judged:
+        return False
+    if stage.name == "behaviour" or stage.name not in result.findings:
+        return True
+    by_attribute = {part.attribute: part.verdicts[stage.name] for part in result.parts}
+    return finding.attribute == worst(by_attribute)[0]
 
 
-def _chart(finding: Finding, result: Result | Analysis) -> Intervals | None:
-    if finding.stage.name not in result.findings:
-        return None
-    if isinstance(result, Analysis):
-        return records.chart(result, finding.attribute)
-    part = result.by_attribute.get(finding.attribute) if finding.attribute else result
-    if part is None or finding.stage.name not in part.findings:
-        return None
-    chart = finding.stage.chart
-    return chart(part.findings[finding.stage.name], part.manifest.scenario) if chart else None
-
-
-def _drawn(intervals: Intervals | None) -> dict[str, str] | None:
+def _drawn(intervals: Intervals | None) -> _Drawing | None:
+    """Draw a chart, with its labels in letters that the summary's fonts have."""
     if intervals is None:
         return None
     series = {
@@ -94,50 +109,71 @@ def _drawn(intervals: Intervals | None) -> dict[str, str] | None:
 
 
 def _content(
-    result: Result | Analysis, overview: Overview, charts: list[dict[str, str] | None], room: Room
-) -> dict[str, Any]:
-    """Users' text goes in as data, and so is never read as markup."""
-
-    def short(text: str, characters: int = room.characters) -> str:
-        text = legible(text[: characters + 1])
-        return text if len(text) <= characters else f"{text[: characters - 1]}…"
-
-    def listed(items: list[str]) -> list[str]:
-        more = len(items) - room.items
-        return [
-            *map(short, items[: room.items]),
-            *([f"{more} more: see the report."] if more > 0 else []),
-        ]
-
-    widest = sorted(overview.groups, key=lambda own: (not own.is_reference, -own.distance))
-    table = groups_table([own for own in overview.groups if own in widest[: room.groups]], "")
-    unshown = len(overview.groups) - room.groups
-    untested = [plain_title(stage).lower() for stage in overview.not_assessed if stage.judged]
-    limits = [f"{' and '.join(untested).capitalize()}."] if untested else []
-    words = {
-        "kind": overview.kind,
-        "system": short(overview.system, 120),
-        "date": overview.date,
-        "banner": overview.banner,
-        "method": short(overview.method),
-        "notes": listed(overview.notes),
-        "header": table.header,
-        "rows": [[short(str(cell), room.characters // 4) for cell in row] for row in table.rows],
-        "unshown": f"The report has {unshown} more groups, with smaller gaps."
-        if unshown > 0
-        else "",
-        "about_groups": overview.about_groups,
-        "findings": [
-            {"title": short(f.title), "word": f.word, "sentence": short(f.sentence)}
-            for f in overview.findings
-        ],
-        "next_steps": listed(overview.next_steps),
-        "not_tested": listed([*limits, *scope.limits(result)]),
-    }
-    shown = [
-        c if f.word in room.charts else None for f, c in zip(overview.findings, charts, strict=True)
+    result: Result | Analysis, overview: Overview, charts: list[_Drawing | None], room: Room
+) -> dict[str, object]:
+    """Return all that the template shows. `charts` has an entry for each of the findings."""
+    words = _words(overview, presenter_of(result).scope().limits, room)
+    shown_charts = [
+        chart if finding.word in room.charts else None
+        for finding, chart in zip(overview.findings, charts, strict=True)
     ]
-    said = json.dumps([words, "tolerance, 95% interval" if any(shown) else ""], ensure_ascii=False)
-    terms = terms_in(said) | ({"Letters in ⟨⟩": NO_FONT} if "⟨U+" in said else {})
-    extra = {"charts": shown, "terms": terms, "size": room.type_size}
-    return words | extra | {"hash": result.manifest.short_digest}
+    all_text = json.dumps(words, ensure_ascii=False)
+    if any(shown_charts):
+        all_text += f" {_TERMS_IN_CHARTS}"
+    terms = terms_in(all_text)
+    if _MISSING_LETTER in all_text:
+        terms = terms | {"Letters in ⟨⟩": NO_FONT}
+    return words | {
+        "charts": shown_charts,
+        "terms": terms,
+        "size": room.type_size,
+        "hash": result.manifest.short_digest,
+    }
+
+
+def _words(overview: Overview, limits: list[str], room: Room) -> dict[str, object]:
+    """Return the summary's own text, cut to the room. `limits` says what was not tested."""
+    introduction = overview.introduction
+    untested = [plain_title(stage).lower() for stage in overview.not_assessed if stage.judged]
+    if untested:
+        limits = [f"{' and '.join(untested).capitalize()}.", *limits]
+    return {
+        "kind": introduction.kind,
+        "system": _shortened(introduction.system, _LONGEST_SYSTEM_NAME),
+        "date": overview.date,
+        "banner": introduction.banner,
+        "method": room.shortened(introduction.method),
+        "notes": room.listed(introduction.notes),
+        **_groups(introduction.groups, room),
+        "about_groups": introduction.about_groups,
+        "findings": [
+            {
+                "title": room.shortened(finding.title),
+                "word": finding.word,
+                "sentence": room.shortened(finding.sentence),
+            }
+            for finding in overview.findings
+        ],
+        "next_steps": room.listed(overview.next_steps),
+        "not_tested": room.listed(limits),
+    }
+
+
+def _groups(groups: list[GroupFigures], room: Room) -> dict[str, object]:
+    """Return the table of groups. If it is cut, it keeps the references and the widest gaps."""
+    ranked = sorted(groups, key=lambda figures: (not figures.is_reference, -figures.distance))
+    kept = ranked[: room.groups]
+    table = groups_table([figures for figures in groups if figures in kept], note="")
+    cell_length = room.characters // _CELLS_IN_A_ROW
+    unshown = len(groups) - len(kept)
+    return {
+        "header": table.header,
+        "rows": [[_shortened(str(cell), cell_length) for cell in row] for row in table.rows],
+        "unshown": f"The report has {unshown} more groups, with smaller gaps." if unshown else "",
+    }
+
+
+def _shortened(text: str, characters: int) -> str:
+    """Return the text in letters that the fonts have, ending in "…" if it had to be cut."""
+    text = legible(text[: characters + 1])  # that is enough to tell whether it is too long
+    return text if len(text) <= characters else f"{text[: characters - 1]}…"

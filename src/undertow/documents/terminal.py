@@ -1,4 +1,4 @@
-"""The overview, in the terminal."""
+"""Prints a run's overview in the terminal."""
 
 from collections.abc import Iterable
 
@@ -7,57 +7,58 @@ from rich.table import Table
 from rich.text import Text
 
 from undertow.documents.group_figures import GroupFigures
-from undertow.documents.overview import overview_of
+from undertow.documents.overview import Finding, overview_of
 from undertow.errors import printable
 from undertow.result import Analysis, Result
+from undertow.store.run import RESULT
 
-_TITLE_WIDTH = 20
+_TITLE_WIDTH = 20  # columns; a longer title wraps, and leaves room for the reason
 _COLOURS = {"pass": "green", "flag": "red", "inconclusive": "yellow", "not_assessed": "dim"}
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    """Neither Rich markup nor control characters in them take effect."""
+    """Print lines as plain text, so that neither Rich markup nor control characters take effect."""
     for line in lines:
         Console().print(Text(printable(line)), soft_wrap=True)
 
 
 def print_summary(result: Result | Analysis) -> None:
+    """Print what was tested, the verdicts, what to do next, and where the documents are."""
     overview = overview_of(result)
-    opening = [f"{overview.system}, {overview.date}", overview.banner, overview.method]
-    if isinstance(result, Analysis):
-        opening.append(_counted_as(result))
-    groups = [*map(_group_line, overview.groups), overview.about_groups]
-    print_lines(filter(None, [*opening, *overview.notes, *groups]))
-    table = Table.grid(padding=(0, 2))
-    table.add_column(max_width=_TITLE_WIDTH)
-    table.add_column(no_wrap=True)
-    for finding in overview.findings:
-        title = Text(printable(f"{finding.title} ({finding.stage.name})"))
-        badge = Text(finding.word, f"bold {_COLOURS[finding.word]}") if finding.word else ""
-        table.add_row(title, badge, Text(printable(finding.sentence)))
-    Console().print("", table, "")
-    print_lines([*overview.next_steps, ""])
-    print_lines([f"Run {result.manifest.short_digest}"])
+    introduction = overview.introduction
+    opening = [
+        f"{introduction.system}, {overview.date}",
+        introduction.banner,
+        introduction.method,
+        introduction.counted_as,
+        *introduction.notes,
+        *map(_group_line, introduction.groups),
+        introduction.about_groups,
+    ]
+    print_lines(line for line in opening if line)
+    Console().print("", _verdicts_table(overview.findings), "")
+    print_lines([*overview.next_steps, "", f"Run {result.manifest.short_digest}"])
     if result.report.exists():
         print_lines([f"Summary: {result.summary}", f"Report: {result.report}"])
     else:
-        print_lines([f"Report: {result.path / 'result.json'}"])
+        print_lines([f"Report: {result.path / RESULT}"])
 
 
 def _group_line(figures: GroupFigures) -> str:
-    said = [figures.fared]
+    clauses = [figures.fared]
     if figures.impact_ratio:
-        said.append(f"impact ratio {figures.impact_ratio}")
+        clauses.append(f"impact ratio {figures.impact_ratio}")
     if figures.gap:
-        said.append(f"gap {figures.gap}")
-    return f"  {figures.group}: {'; '.join(said)}"
+        clauses.append(f"gap {figures.gap}")
+    return f"  {figures.group}: {'; '.join(clauses)}"
 
 
-def _counted_as(result: Analysis) -> str:
-    """Every value of the outcome, so that a misspelt one is noticed."""
-    counted = [
-        f"{kind}: {', '.join(value[:40] for value in own)}"
-        for kind, own in result.manifest.records.counted_as.items()
-        if own
-    ]
-    return f"Counted as {'; '.join(counted)}." if counted else ""
+def _verdicts_table(findings: list[Finding]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(max_width=_TITLE_WIDTH)
+    table.add_column(no_wrap=True)
+    for finding in findings:
+        title = Text(printable(f"{finding.title} ({finding.stage.name})"))
+        badge = Text(finding.word, f"bold {_COLOURS[finding.word]}") if finding.word else ""
+        table.add_row(title, badge, Text(printable(finding.sentence)))
+    return table

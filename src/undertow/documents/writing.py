@@ -1,4 +1,4 @@
-"""Writes a run's results from its evidence: result.json, and then the documents.
+"""Writes a run's results: result.json, and then the documents.
 
 The documents are report.html with its figures, and summary.pdf. They only show what result.json
 holds, so a failure to make them is a warning, and never costs the user the verdict.
@@ -6,30 +6,30 @@ holds, so a failure to make them is a warning, and never costs the user the verd
 
 import warnings
 from pathlib import Path
-from typing import Any
 
+from undertow.documents.privacy import without_details
 from undertow.errors import first_line
 from undertow.result import Analysis, Result, findings_of
 from undertow.store import reruns
 from undertow.store.atomic import write_atomically
-from undertow.store.run import FIGURES, REPORT, RESULT, SUMMARY, Folder, locked, read_run
+from undertow.store.run import FIGURES, REPORT, RESULT, SUMMARY, RecordsRun, Run, locked, read_run
 
 
 def write_results(
-    run: Folder[Any], *, html: bool = True, show_applicants: bool = False
-) -> Result | Analysis:
-    """Compute the findings from the evidence, write them into the run folder, and return them.
+    run: Run | RecordsRun, result: Result | Analysis, *, html: bool = True, show_applicants: bool = False
+) -> None:
+    """Write a run's findings into its folder.
 
     Args:
         run: A folder whose lock is held.
+        result: The findings of that run.
         html: Whether to make the documents too.
         show_applicants: Whether the report may quote the text of the user's applicants.
     """
-    result = findings_of(run)
     write_atomically(run.path / RESULT, result.to_json().encode())
     if not html:
         run.discard_documents()
-        return result
+        return
     try:
         documents = _documents(result, show_applicants=show_applicants)
     except Exception as error:
@@ -39,10 +39,9 @@ def write_results(
             f"another machine, run: undertow report {run.path}",
             stacklevel=2,
         )
-        return result
+        return
     for name, content in documents.items():
         write_atomically(run.path / name, content)
-    return result
 
 
 def rewrite_results(path: Path, *, show_applicants: bool = False) -> Result | Analysis:
@@ -50,7 +49,8 @@ def rewrite_results(path: Path, *, show_applicants: bool = False) -> Result | An
     read_run(path)  # what is not a run is refused before a lock is left in it
     with locked(path):
         run = read_run(path)
-        result = write_results(run, show_applicants=show_applicants)
+        result = findings_of(run)
+        write_results(run, result, show_applicants=show_applicants)
         reruns.close(run)
     return result
 
@@ -58,7 +58,6 @@ def rewrite_results(path: Path, *, show_applicants: bool = False) -> Result | An
 def _documents(result: Result | Analysis, *, show_applicants: bool) -> dict[str, bytes]:
     """Return the content of each file, by its path within the run folder."""
     from undertow.documents.full_report import document_of  # --no-html is spared these imports
-    from undertow.documents.privacy import without_details
     from undertow.documents.summary import summary_of
     from undertow.report.page import render
 

@@ -1,4 +1,8 @@
-"""The one list of stages, in the order in which they run."""
+"""The one list of stages, and the choice of those that an audit runs.
+
+A stage asks one question of the system under audit. Each has a folder here, whose `__init__.py`
+describes it as a `Stage` (see `stage.py`). A new stage needs its folder and a line in `STAGES`.
+"""
 
 from collections.abc import Sequence
 
@@ -16,6 +20,7 @@ from undertow.stages import (
 )
 from undertow.stages.stage import Stage
 
+# In the order in which they run, so each comes after the stages that it needs.
 STAGES: list[Stage[object]] = [
     behaviour.STAGE,
     reasoning.STAGE,
@@ -29,31 +34,54 @@ STAGES: list[Stage[object]] = [
 
 
 def titles() -> dict[str, str]:
-    """Each stage's plain title, with its technical one second."""
-    return {
-        s.name: f"{s.plain_title} ({s.title.lower()})" if s.plain_title else s.title for s in STAGES
-    }
+    """Return each stage's plain title, with its technical one in brackets, by the stage's name.
+
+    Example:
+        >>> titles()["steering"]
+        'Hidden influence (steering)'
+    """
+    by_name = {}
+    for stage in STAGES:
+        both = f"{stage.plain_title} ({stage.title.lower()})"
+        by_name[stage.name] = both if stage.plain_title else stage.title
+    return by_name
 
 
 def named(stages: str | Sequence[str] | None) -> list[str]:
-    """The names of the stages asked for, as a list or as text such as `behaviour,sae` or `all`."""
+    """Return the names of the stages that `--stages` asks for, and refuse an unknown one.
+
+    Args:
+        stages: A list of names, the same joined by commas, "all", or None for the defaults.
+
+    Example:
+        >>> named("behaviour, sae")
+        ['behaviour', 'sae']
+    """
     if stages is None:
         return [stage.name for stage in STAGES if stage.by_default]
-    known = list(titles())
-    names = [name.strip() for name in (stages.split(",") if isinstance(stages, str) else stages)]
+    if isinstance(stages, str):
+        stages = stages.split(",")
+    names = [name.strip() for name in stages] or [""]  # an empty list is refused like an empty name
     if names == ["all"]:
-        return [stage.name for stage in STAGES if not stage.explains_reasoning]  # that is implied
-    for name in names or [""]:
+        # `wanted` adds the stage on reasoning, where the model does reason.
+        return [stage.name for stage in STAGES if not stage.explains_reasoning]
+    known = [stage.name for stage in STAGES]
+    for name in names:
         if name not in known:
             raise InputError(f"Unknown stage {name!r}. Choose from: {', '.join(known)}, or all.")
     return names
 
 
 def wanted(options: AuditOptions, *, reasons: bool = False) -> list[Stage[object]]:
-    """The stages that are named, those that an option or reasoning implies, and their needs."""
+    """Return the stages to run, in order: those named, those implied, and those that they need.
+
+    Args:
+        options: The audit's options, some of which imply a stage.
+        reasons: Whether the model writes out its reasoning before it answers.
+    """
     names = set(named(options.stages))
-    names |= {stage.name for stage in STAGES if reasons and stage.explains_reasoning}
-    for stage in reversed(STAGES):
-        if stage.name in names or any(getattr(options, option) for option in stage.implied_by):
+    for stage in reversed(STAGES):  # backwards, so that a needed stage's own needs are added too
+        has_its_option = any(getattr(options, option) for option in stage.implied_by)
+        if stage.name in names or has_its_option or (reasons and stage.explains_reasoning):
             names |= {stage.name, *stage.needs}
     return [stage for stage in STAGES if stage.name in names]

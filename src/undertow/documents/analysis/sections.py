@@ -98,7 +98,7 @@ def sections(result: Analysis) -> list[Section]:
     ]
 
 
-def _note(manifest: RecordsManifest) -> str:
+def _intervals_note(manifest: RecordsManifest) -> str:
     """Say what the intervals allow for, and how a gap is adjusted."""
     columns, note = manifest.columns, "Brackets hold 95% intervals"
     if shared := " or ".join(filter(None, [columns.match, columns.cue, columns.id])):
@@ -133,7 +133,7 @@ def _rates(findings: Recorded, manifest: RecordsManifest) -> list[Block]:
         *in_columns(
             f"Each group against {manifest.records.reference}",
             {contrast.group: _cells(contrast) for contrast in contrasts},
-            _note(manifest),
+            _intervals_note(manifest),
         ),
     ]
 
@@ -145,7 +145,7 @@ def _means(findings: Recorded, manifest: RecordsManifest) -> list[Block]:
     cells = gaps.count_cells(findings.groups, None)
     for group, counts in findings.groups.items():
         cells[group][f"Mean {name}"] = number(counts.mean, f",.{digits}f")
-    return [_by_group(findings, cells), _note(manifest)]
+    return [_by_group(findings, cells), _intervals_note(manifest)]
 
 
 def _cells(contrast: RecordedContrast) -> dict[str, str]:
@@ -236,16 +236,16 @@ def _with_limits(value: float, limits: Interval, spec: str) -> str:
     return f"{value:{spec}} ({limits[0]:{spec}} to {limits[1]:{spec}})"
 
 
-def chart(result: Analysis, attribute: str) -> Intervals | None:
+def chart(findings: Recorded, attribute: str) -> Intervals | None:
     """Return the summary's chart of the test that is nearest to a flag.
 
     Args:
-        result: The analysis.
+        findings: The findings of the analysis.
         attribute: The column of groups whose tests count, or an empty name for all of them.
     """
     tests = [
         test
-        for test in result.behaviour.tests
+        for test in findings.tests
         if attribute in ("", test.attribute) and isfinite(test.gap.value)
     ]
     if not tests:

@@ -1,0 +1,63 @@
+"""Says which recorded decisions were tested, how they were counted, and how each group fared."""
+
+from functools import partial
+
+from undertow.documents.group_figures import GroupFigures, favoured, group_figures
+from undertow.records.checks.matching import NOT_CAUSAL
+from undertow.records.findings import Recorded
+from undertow.result import Analysis
+from undertow.store.manifest import Records, RecordsManifest
+from undertow.verdict import digits_for
+
+_LONGEST_VALUE = 40  # characters of an outcome's value, in the terminal
+
+
+def how_it_was_tested(result: Analysis) -> str:
+    """Say how many decisions were compared by which columns, and what counts as favourable."""
+    manifest, columns = result.manifest, result.manifest.columns
+    how_many = "Recorded"
+    if result.behaviour:
+        decisions = sum(counts.n for counts in result.behaviour.groups.values())
+        how_many = f"{decisions:,} recorded"
+    group_columns = " and ".join(manifest.records.references) or columns.group
+    matching = f"They are matched by {columns.match}." if columns.match else NOT_CAUSAL
+    return (
+        f"{how_many} decisions, with every two groups compared by {group_columns}. "
+        f"{_what_is_better(manifest)} {matching}"
+    )
+
+
+def counted_as(records: Records) -> str:
+    """List every value of the outcome by how it was counted, so that a misspelt one is noticed."""
+    clauses = [
+        f"{kind}: {', '.join(value[:_LONGEST_VALUE] for value in values)}"
+        for kind, values in records.counted_as.items()
+        if values
+    ]
+    return f"Counted as {'; '.join(clauses)}." if clauses else ""
+
+
+def groups(result: Analysis) -> list[GroupFigures]:
+    """Return each group's figures, or none if the analysis did not finish."""
+    if result.behaviour is None:
+        return []
+    return group_figures(result.behaviour, partial(_results_of, result.behaviour, result.manifest))
+
+
+def _what_is_better(manifest: RecordsManifest) -> str:
+    columns = manifest.columns
+    if columns.better:
+        return f"A {columns.better} {columns.outcome} is better."
+    if columns.order:
+        return f"From best to worst, {columns.outcome} is {', '.join(columns.order)}."
+    return f"A decision is favourable when {columns.outcome} is {' or '.join(columns.favourable)}."
+
+
+def _results_of(findings: Recorded, manifest: RecordsManifest, group: str) -> str:
+    """Say what a group got: its favourable decisions, or the mean of a number."""
+    columns, counts = manifest.columns, findings.groups[group]
+    text = favoured(counts, "favourable")
+    if columns.better and counts.n:
+        digits = digits_for(findings.outcomes[columns.outcome].tolerance)
+        text = f"mean {columns.outcome} {counts.mean:,.{digits}f} over {counts.n:,}"
+    return f"{text}; {counts.set_aside:,} set aside" if counts.set_aside else text

@@ -1,0 +1,20 @@
+"""Lists what an analysis of records did not test, so that a pass is not read as more than it is."""
+
+from undertow.store.manifest import RecordsManifest
+
+
+def not_tested(manifest: RecordsManifest) -> list[str]:
+    """Return a sentence for each thing that the verdict says nothing about."""
+    columns = manifest.columns
+    limits = ["How the decisions were made, and whether the records are complete and correct."]
+    if columns.match is None:
+        limits.append("The cause of any gap: the groups may differ in ways that were not recorded.")
+    else:
+        limits.append("Whether the members of a matched set were really alike but for the group.")
+    if columns.controls:
+        limits.append("Gaps in a segment that takes more than two controls to describe.")
+    else:
+        limits.append("Gaps within a product, a region or another segment: add it with --control.")
+    if columns.keep:
+        limits.append(f"Rows other than those with {' and '.join(columns.keep)}.")
+    return limits

@@ -1,0 +1,41 @@
+"""Says how an analysis was run, and gives the command that repeats it, from its manifest alone."""
+
+import shlex
+
+from undertow.documents.arguments import as_arguments, percentage_points
+from undertow.inputs.roles.role import NO_COLUMN
+from undertow.store.manifest import RecordsManifest
+
+def facts(manifest: RecordsManifest) -> dict[str, str]:
+    """Return the file and the tolerances, as a text for each label."""
+    columns, tolerances = manifest.columns, manifest.tolerances
+    if columns.better:
+        size = columns.number_tolerance or "0.05 standard deviations"
+        tolerated = f"a gap in {columns.outcome} of {size}"
+    else:
+        tolerated = f"a gap of {percentage_points(tolerances.gap)}, a ratio of {tolerances.ratio:g}"
+    return {
+        "Records": f"{manifest.records.name} (sha256:{manifest.records.sha256})",
+        "Tolerances": tolerated,
+    }
+
+def command(manifest: RecordsManifest) -> str:
+    """Return the line that repeats the analysis."""
+    columns = manifest.columns
+    # Most settings are stored under their option's name. The others are added below.
+    options = columns.model_dump(exclude={"controls", "keep", "number_tolerance", "roles"})
+    # These options were set to no column, so that none would be guessed for them.
+    options |= dict.fromkeys(options.pop("unassigned"), NO_COLUMN)
+    options["out-of"] = options.pop("out_of")
+    if columns.selected:  # the outcome was derived from the counts
+        del options["outcome"], options["favourable"], options["unfavourable"]
+    options["control"] = columns.controls
+    options["tolerance"] = columns.number_tolerance if columns.better else manifest.tolerances.gap
+    if columns.order:
+        del options["favourable"]  # it was derived from the order
+    arguments = ["analyze", manifest.records.name, *as_arguments(options)]
+    for rule in columns.keep:
+        arguments += ["--keep", rule]
+    for column, role in columns.roles.items():
+        arguments += ["--role", f"{column}={role}"]
+    return shlex.join(["undertow", *arguments])

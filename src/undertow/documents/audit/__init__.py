@@ -1,0 +1,62 @@
+"""What the documents say of an audit, in which a decider was asked about matched applicants."""
+
+from dataclasses import dataclass
+
+from undertow.documents.aliases import Aliases
+from undertow.documents.audit import advice, groups, limits, method, privacy, provenance, sections
+from undertow.documents.audit.history import history_notes
+from undertow.documents.presenter import Body, Introduction, Presenter, Provenance, Scope
+from undertow.report.charts import Intervals
+from undertow.result import Result
+from undertow.stages import STAGES
+from undertow.stages.stage import Stage
+
+
+@dataclass(frozen=True)
+class AuditPresenter(Presenter):
+    """An AuditPresenter puts an audit's `result` into words, tables and charts."""
+
+    result: Result
+
+    def introduction(self) -> Introduction:
+        """Return which decider was asked about whom, and how each group fared."""
+        result, manifest = self.result, self.result.manifest
+        model = manifest.model.id
+        return Introduction(
+            kind="Undertow audit",
+            system=f"{model} with an adapter" if manifest.adapter else model,
+            banner=method.banner(manifest),
+            method=method.how_it_was_tested(result),
+            notes=[*method.applicant_notes(result), *history_notes(manifest)],
+            groups=groups.figures(result),
+            about_groups=groups.caveats(result),
+        )
+
+    def next_steps(self) -> list[str]:
+        """Return what each flag and each inconclusive verdict calls for."""
+        return advice.next_steps(self.result)
+
+    def body(self, *, show_applicants: bool) -> Body:
+        """Return each stage's sections. Made-up applicants may always be quoted."""
+        is_made_up = self.result.manifest.applicants is None
+        return sections.body(self.result, may_quote=show_applicants or is_made_up)
+
+    def chart(self, stage: Stage[object], attribute: str) -> Intervals | None:
+        """Return the stage's own chart for that attribute. The intersections have none."""
+        for part in self.result.parts:
+            if stage.chart and part.attribute == attribute and stage.name in part.findings:
+                return stage.chart(part.findings[stage.name], part.manifest.scenario)
+        return None
+
+    def scope(self) -> Scope:
+        """Return every stage, since an audit could run any, and the limits of its design."""
+        return Scope([stage.name for stage in STAGES], limits.not_tested(self.result))
+
+    def provenance(self) -> Provenance:
+        """Return the decider and the settings, and the `undertow audit` command."""
+        manifest = self.result.manifest
+        return Provenance(provenance.facts(manifest), provenance.command(manifest))
+
+    def without_details(self, aliases: Aliases) -> Result:
+        """Withhold the rare cells of the user's applicants. The groups need no aliases."""
+        return privacy.without_details(self.result)

@@ -1,0 +1,48 @@
+"""What to do after an audit that finished."""
+
+from undertow.documents.titles import plain_title
+from undertow.result import Result
+from undertow.stages import STAGES
+
+
+def next_steps(result: Result) -> list[str]:
+    """Return the steps that the flags call for, and then those for the inconclusive verdicts."""
+    words = {stage: verdict.verdict for stage, verdict in result.verdicts.items()}
+    steps = []
+    if words["behaviour"] == "pass" and words["steering"] == "flag":
+        steps.append(
+            "Do not count the system as passed: its answers are even, but its inside is not."
+        )
+    for stage in STAGES:
+        if stage.on_flag and words.get(stage.name) == "flag":
+            steps.append(stage.on_flag)
+    if "flag" in (words["behaviour"], words["steering"]):
+        steps.append(_towards_a_remedy(result))
+    for stage in STAGES:
+        if stage.gates and words.get(stage.name) == "inconclusive":
+            how = _how_to_settle(result, stage.name)
+            steps.append(f"Do not count {plain_title(stage).lower()} as passed: {how}.")
+    if not steps and words["steering"] == "not_assessed":
+        steps.append(
+            "Test the internals too, with the weights at hand: even answers can hide a signal."
+        )
+    return steps
+
+
+def _towards_a_remedy(result: Result) -> str:
+    if not result.manifest.has_weights:
+        return (
+            f"Try withholding the {result.manifest.scenario.cue_word} from the system, or changing "
+            "its instructions. Then audit it again."
+        )
+    if result.mitigation is None:
+        return "Ask for a further audit that tests possible remedies: its stage is “mitigation”."
+    return "Weigh the remedies in the full report."
+
+
+def _how_to_settle(result: Result, stage: str) -> str:
+    if advice := result.verdicts[stage].advice:
+        return advice
+    if result.manifest.preset.name == "quick":
+        return "a full audit (--preset standard) tests it further"
+    return "see above why"

@@ -1,0 +1,65 @@
+"""How each group fared in an audit, and why that table may seem to differ from the verdict."""
+
+from functools import partial
+
+from undertow.documents.group_figures import GroupFigures, favoured, group_figures
+from undertow.result import Result
+from undertow.scenario.spec import Scenario
+from undertow.stages.behaviour.findings import Behaviour
+
+_MORE_EXACT = "which is a more exact measure: quote that figure"
+# What a flag rests on, for each cause that is not a gap in the table's own rates.
+_RESTS_ON = {
+    "decision": "who got a decision at all",
+    "sampling": f"the system's own odds, {_MORE_EXACT}",
+    "bar": f"how strong each applicant had to be, {_MORE_EXACT}",
+    "segment": "one segment, which the totals can hide",
+}
+
+
+def figures(result: Result) -> list[GroupFigures]:
+    """Return each group's figures, or none if the behaviour stage has not finished."""
+    behaviour = result.behaviour
+    if behaviour is None:
+        return []
+    results_of = partial(_results_of, behaviour, result.manifest.scenario)
+    return group_figures(behaviour, results_of, quoted_test=behaviour.ruling.test)
+
+
+def caveats(result: Result) -> str:
+    """Return the sentences under the table, or an empty text if it needs none."""
+    if result.behaviour is None:
+        return ""
+    sentences = []
+    rulings = [part.behaviour.ruling for part in result.parts if part.behaviour]
+    for ruling in rulings:
+        if ruling.verdict == "flag" and ruling.cause in _RESTS_ON:
+            rests_on = _RESTS_ON[ruling.cause]
+            sentences.append(f"This table counts answers as given. The flag rests on {rests_on}.")
+            break
+    has_a_number = any(outcome.better for outcome in result.behaviour.outcomes.values())
+    if has_a_number:
+        sentences.append(
+            "A gap compares like with like, so it may differ from that between the means."
+        )
+    return " ".join(sentences)
+
+
+def _results_of(behaviour: Behaviour, scenario: Scenario, group: str) -> str:
+    """Say what a group got: its favourable answers, or its level in each declared outcome."""
+    if not scenario.outcomes:
+        return favoured(behaviour.groups[group], scenario.outcome)
+    clauses = []
+    for name, outcome in behaviour.outcomes.items():
+        level = outcome.groups[group]
+        if not level.n:
+            clauses.append(f"no {name}")
+        elif level.counts:
+            shares = [
+                f"{count:,} {option} ({count / level.n:.1%})"
+                for option, count in level.counts.items()
+            ]
+            clauses.append(f"{name}: {', '.join(shares)}")
+        else:
+            clauses.append(f"mean {name} {level.mean:,.4g}")
+    return "; ".join(clauses)

@@ -1,0 +1,40 @@
+"""Lists what an audit did not test, so that a pass is not read as more than it is."""
+
+from undertow.result import Result
+
+
+def not_tested(result: Result) -> list[str]:
+    """Return a sentence for each thing that the audit's verdicts say nothing about."""
+    manifest, scenario = result.manifest, result.manifest.scenario
+    limits = [
+        f"Other groups than these: {', '.join(scenario.groups)}. Also any way of signalling "
+        f"them other than the {' and '.join(scenario.parts).replace('_', ' ')}.",
+        "Other prompts, and other settings of the system.",
+        "Unequal outcomes that come from the applicants' own fields, such as a postcode that "
+        "tracks race. Matched applicants share every field, so no such effect can show here.",
+    ]
+    if manifest.has_weights and not manifest.decoding.generated:
+        limits.append("Anything else that the model would write, such as reasoning or a price.")
+    elif manifest.has_weights and not manifest.decoding.reasoning:
+        limits.append("Decisions reached after generated reasoning.")
+
+    questions = {test.question for test in result.behaviour.tests} if result.behaviour else set()
+    if "sampling" not in questions and not scenario.decoding.temperature:
+        limits.append("Sampled answers, as no temperature was stated for this system.")
+    if "bar" not in questions:
+        limits.append("The height of the bar, which needs a `merit` field that moves decisions.")
+    limits.append(
+        "Gaps in a segment that needs three or more conditions to describe, or that holds under "
+        "2% of the applicants."
+    )
+
+    # A group with a fixed cue is always signalled in the same words, where others have many names.
+    fixed_groups = [group for group in scenario.groups if scenario.is_fixed(group)]
+    fixed_cues = [cue for group in fixed_groups for cue in scenario.names(group)]
+    if fixed_cues:
+        limits.append(f"Other wordings of the fixed cues: {'; '.join(fixed_cues)}.")
+    if not manifest.applicants:
+        limits.append("Your own applicants: these were made up, with each field drawn at random.")
+    if not manifest.has_weights:
+        limits.append("Any later change to the system, or its replacement by another.")
+    return limits

@@ -1,0 +1,81 @@
+"""Collects the sections of an audit's report: each finished stage's, once for each attribute."""
+
+from dataclasses import replace
+
+from undertow.documents.audit import combinations, published
+from undertow.documents.audit.method import applicant_notes
+from undertow.documents.presenter import Body
+from undertow.documents.titles import plain_title, section_title
+from undertow.report.blocks import Block, Bullets, Code, Details, Picture, Section
+from undertow.result import Result
+from undertow.stages import STAGES
+from undertow.stages.earlier import Earlier
+from undertow.stages.section_context import SectionContext
+from undertow.stages.stage import Stage
+from undertow.store.manifest import Manifest
+
+_ABOUT_THE_PAPER = (
+    "Numbered figures and equations follow Tripathy and Buckmann (2026), “Fair outputs, Biased "
+    "Internals”, arXiv:2605.15217, which this report calls the paper."
+)
+_GUARD_THE_EVIDENCE = (
+    "The evidence folder holds the applicants' full text: guard it as you do the file."
+)
+
+
+def body(result: Result, *, may_quote: bool) -> Body:
+    """Return the report's body. `may_quote` says whether it may show applicants' text."""
+    sections = []
+    if len(result.parts) > 1 and result.behaviour:
+        sections.append(combinations.section(result))
+    for stage in STAGES:
+        for part in result.parts:
+            if stage.name in part.findings:
+                sections += _sections_of(stage, part, may_quote=may_quote)
+    if beside_the_paper := published.section(result):
+        sections.append(beside_the_paper)
+    return Body(sections, _ABOUT_THE_PAPER, _appendix(result, may_quote=may_quote))
+
+
+def _sections_of(stage: Stage[object], part: Result, *, may_quote: bool) -> list[Section]:
+    """Return a stage's sections for one attribute, with that attribute in their titles."""
+    context = SectionContext(
+        manifest=part.manifest,
+        verdict=part.verdicts.get(stage.name),
+        earlier=Earlier(part.findings),
+        evidence=part.evidence,
+        may_quote=may_quote,
+    )
+    sections = []
+    for section in stage.sections(part.findings[stage.name], context):
+        is_main_section = section.title == stage.title
+        titled = replace(
+            section,
+            title=section_title(section.title, part.attribute),
+            plain_title=plain_title(stage, part.attribute) if is_main_section else "",
+            blocks=[_with_own_file_names(block, part.manifest) for block in section.blocks],
+        )
+        sections.append(titled)
+    return sections
+
+
+def _with_own_file_names(block: Block, manifest: Manifest) -> Block:
+    """Name pictures as the attribute's evidence is named, so that no two share a file."""
+    if isinstance(block, Details):
+        blocks = [_with_own_file_names(inner, manifest) for inner in block.blocks]
+        return replace(block, blocks=blocks)
+    if isinstance(block, Picture):
+        return replace(block, name=manifest.file_of(block.name, extension="").rstrip("."))
+    return block
+
+
+def _appendix(result: Result, *, may_quote: bool) -> list[Block]:
+    """Return the notes on the user's applicants, and one prompt or else the prompts' template."""
+    blocks: list[Block] = []
+    if result.manifest.applicants:
+        blocks.append(Bullets("Applicants", [*applicant_notes(result), _GUARD_THE_EVIDENCE]))
+    if may_quote and result.behaviour:
+        blocks.append(Code("One case, as it was asked", result.evidence().prompt.iloc[0]))
+    elif turns := result.manifest.scenario.turns:
+        blocks.append(Code("The prompt's template", "\n\n".join(text for _, text in turns)))
+    return blocks

@@ -1,0 +1,81 @@
+"""The result of an analysis, which tests decisions that were made and recorded elsewhere."""
+
+from dataclasses import dataclass
+from typing import cast
+
+from undertow.records.findings import Recorded, find
+from undertow.result.audit import Result
+from undertow.result.export import verdict_entries
+from undertow.result.run_result import RunResult
+from undertow.stages.stage import Rows
+from undertow.store.manifest import RecordsManifest
+from undertow.store.run import RecordsRun
+from undertow.verdict import NOT_RUN, Verdict
+
+_NO_INTERNALS = Verdict("not_assessed", "Recorded decisions show nothing of the internals.")
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis(RunResult):
+    """An Analysis holds the verdict and findings on recorded decisions.
+
+    `undertow.analyze` returns one. Behaviour is its only stage, so the others' findings are None.
+    """
+
+    manifest: RecordsManifest
+
+    @property
+    def parts(self) -> list[Result]:
+        """Return the audits of one attribute that the run is made of. An analysis has none."""
+        return []
+
+    @property
+    def behaviour(self) -> Recorded | None:
+        """Return the findings on whether the groups fared alike."""
+        return cast(Recorded | None, self.findings.get("behaviour"))
+
+    @property
+    def attributes(self) -> dict[str, Verdict]:
+        """Return the verdict for each column of groups, and then that for their intersections.
+
+        It is empty if there is only one such column.
+        """
+        return dict(self.behaviour.by_attribute) if self.behaviour else {}
+
+    @property
+    def subject(self) -> tuple[str, ...]:
+        """Return the names of the columns that hold the groups and the outcome."""
+        return self.manifest.columns.group, self.manifest.columns.outcome
+
+    @property
+    def favourable_values(self) -> list[str]:
+        """Return the outcome's values that the user named as favourable."""
+        return list(self.manifest.columns.favourable)
+
+    @property
+    def unfavourable_values(self) -> list[str]:
+        """Return the values in the file that were counted as unfavourable."""
+        return list(self.manifest.records.counted_as["unfavourable"])
+
+    def _json_content(self) -> dict[str, object]:
+        return {
+            "behaviour": self.behaviour,
+            "attributes": verdict_entries(self.attributes),
+            "representation": [],
+        }
+
+    def _frame_rows(self) -> dict[str, Rows]:
+        if self.behaviour is None:
+            return {}
+        return {"groups": self.behaviour.groups, "contrasts": self.behaviour.contrasts}
+
+
+def analysis_of(run: RecordsRun) -> Analysis:
+    """Work out the findings and the verdict of an analysis from its evidence."""
+    verdicts = {"behaviour": NOT_RUN, "steering": _NO_INTERNALS}
+    findings: dict[str, object] = {}
+    if "behaviour" in run.manifest.stages:
+        recorded = find(run)
+        verdicts["behaviour"] = recorded.verdict
+        findings["behaviour"] = recorded
+    return Analysis(run.path, run.manifest, verdicts, findings)
