@@ -162,7 +162,7 @@ def test_the_command_in_the_report_repeats_the_run(command, planted, tmp_path, m
         options |= {"prompts": ["Don't\n$pry."], "target": "White", "trust_remote_code": True}
         options |= {"preset": "quick", "profiles": 6, "stages": "behaviour", "seed": 3}
         first = audit(planted("open"), out="first", progress=False, **options)
-        writing, line = provenance.command(first.manifest).rsplit("\n", 1)
+        writing, line = provenance.command(first).rsplit("\n", 1)
         subprocess.run(["sh", "-c", writing], check=True)
         assert command(*shlex.split(line)[1:], "--out", "second")[0] == 0
     assert "pw@" not in (first.path / "manifest.json").read_text("utf-8")

@@ -14,7 +14,7 @@ from scipy.special import log_expit
 from tests.chat_server import DROP, Whole, choice, serving
 from undertow import InputError, audit, open_run
 from undertow.deciders import http
-from undertow.documents import provenance
+from undertow.documents.audit import provenance
 from undertow.scenario.loading import load_scenario
 
 pytestmark = pytest.mark.usefixtures("no_pauses", "undrawn")

@@ -56,7 +56,7 @@ def test_the_summary_the_page_and_the_terminal_say_the_same(run, capsys, monkeyp
     shown = [read(result), capsys.readouterr().out, html.unescape(result.report.read_text("utf-8"))]
     expected = [
         overview.date,
-        overview.method,
+        overview.introduction.method,
         result.verdicts["behaviour"].reason,
         f"{black.favourable} of {black.n} approved ({black.rate:.1%})",
         f"{black.impact_ratio:.3f}",
@@ -105,12 +105,18 @@ def test_the_longest_audit_still_fits_two_pages(tmp_path, monkeypatch):
     result = analysed(tmp_path, ["a", "b"])
     overview, wide = overview_of(result), "W" * 11 + " "
     finding = replace(overview.findings[0], title=wide * 4, sentence=wide * 300)
-    longest = replace(
-        overview,
+    introduction = replace(
+        overview.introduction,
         system=wide * 50,
         method=wide * 300,
         notes=[wide * 100] * 50,
-        groups=[replace(overview.groups[1], group=f"{n} {wide * 9}") for n in range(64)],
+        groups=[
+            replace(overview.introduction.groups[1], group=f"{n} {wide * 9}") for n in range(64)
+        ],
+    )
+    longest = replace(
+        overview,
+        introduction=introduction,
         findings=[finding] * 10,
         next_steps=[wide * 100] * 10,
     )

@@ -481,12 +481,12 @@ def test_the_command_names_what_it_chose_and_the_report_repeats_it(command, tmp_
     line = "analyze d.xlsx --group race --outcome decision --order yes,no --keep year=2024 --out r"
     assert command(*line.split())[0] == 2
     status, out, _ = command(*line.split(), "--sheet", "New")
-    page, manifest = (tmp_path / "r/report.html").read_text("utf-8"), open_run("r").manifest
+    page, result = (tmp_path / "r/report.html").read_text("utf-8"), open_run("r")
     assert status == 0
     for text in (out, page):
         assert "Rows that --keep year=2024 left out: 100." in text
         assert "New" in text
-    again = shlex.split(section(manifest).blocks[1].text)[1:]
+    again = shlex.split(section(result).blocks[1].text)[1:]
     assert command(*again, "--out", "r", "--no-html")[0] == 0
     assert not (tmp_path / "r/report.html").exists()
 

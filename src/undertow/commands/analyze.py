@@ -16,7 +16,7 @@ from undertow.records.reading import read_records
 from undertow.records.selection import split_rule
 from undertow.records.unnamed_cues import require_one_verdict
 from undertow.records.words import Values, listed
-from undertow.result import Analysis
+from undertow.result import Analysis, analysis_of
 from undertow.scenario.spec import Tolerances
 from undertow.store.manifest import Columns, RecordsManifest, library_versions
 from undertow.store.run import existing_run, writing
@@ -179,8 +179,8 @@ def analyze(
             run.save_table("decisions", rows)
             run.finish_stage("behaviour")
         del table, rows  # the findings read the evidence again, and a large table fills memory
-        analysis = write_results(run, html=html, show_applicants=show_applicants)
-    assert isinstance(analysis, Analysis)
+        analysis = analysis_of(run)
+        write_results(run, analysis, html=html, show_applicants=show_applicants)
     return analysis
 
 

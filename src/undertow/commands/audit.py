@@ -23,7 +23,7 @@ from undertow.deciders.registry import open_decider
 from undertow.documents.writing import write_results
 from undertow.errors import InputError, UselessReplies
 from undertow.options import AuditOptions, taking
-from undertow.result import Result
+from undertow.result import Result, result_of
 from undertow.runner.cluster import ray_cluster
 from undertow.runner.context import StageContext, Workers
 from undertow.runner.resuming.guard import ResumeGuard, SystemChanged
@@ -134,11 +134,11 @@ class _Audit:
                 self._measure_one_system(run)
             else:
                 self._measure(run)
-            result = write_results(
-                run, html=self.options.html, show_applicants=self.options.show_applicants
+            result = result_of(run)
+            write_results(
+                run, result, html=self.options.html, show_applicants=self.options.show_applicants
             )
             reruns.close(run)
-        assert isinstance(result, Result)
         return result
 
     def _must_replace(self, earlier: Run | None) -> bool:

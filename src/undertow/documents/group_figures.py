@@ -117,7 +117,11 @@ def _as_in_the_verdict(outcome: str, contrast: Contrast, test: Gap | None) -> Es
 def _with_interval(gap: Estimate, digits: int | None) -> str:
     """Write a gap in a number with `digits` decimals, or one in rates if `digits` is None."""
     if digits is None:
-        value, low, high = f"{points(gap.value)} percentage points", points(gap.low), points(gap.high)
+        value, low, high = (
+            f"{points(gap.value)} percentage points",
+            points(gap.low),
+            points(gap.high),
+        )
     else:
         value, low, high = (signed(figure, digits) for figure in (gap.value, gap.low, gap.high))
     return f"{value} ({low} to {high})" if isfinite(gap.low) else value

@@ -70,7 +70,9 @@ def overview_of(result: Result | Analysis) -> Overview:
 def _findings(stage: Stage[object], result: Result | Analysis) -> list[Finding]:
     """Return a finished stage's line for each attribute, or at most one line on why it has none."""
     if stage.name not in result.findings:
-        return [_judged(stage, "", result.verdicts[stage.name])] if _is_missed(stage, result) else []
+        return (
+            [_judged(stage, "", result.verdicts[stage.name])] if _is_missed(stage, result) else []
+        )
     if stage.name == "behaviour":
         return _behaviour_findings(stage, result)
     return [_finding_of_part(stage, part) for part in result.parts]

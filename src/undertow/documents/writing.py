@@ -16,7 +16,11 @@ from undertow.store.run import FIGURES, REPORT, RESULT, SUMMARY, RecordsRun, Run
 
 
 def write_results(
-    run: Run | RecordsRun, result: Result | Analysis, *, html: bool = True, show_applicants: bool = False
+    run: Run | RecordsRun,
+    result: Result | Analysis,
+    *,
+    html: bool = True,
+    show_applicants: bool = False,
 ) -> None:
     """Write a run's findings into its folder.
 

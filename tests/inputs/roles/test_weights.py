@@ -94,7 +94,7 @@ def test_two_counts_give_the_figures_of_their_people(tmp_path, command, monkeypa
     assert width(result) == pytest.approx(width(people))
     assert list(result.evidence().row) == [1, 1, 2, 2, 3, 3]
     monkeypatch.chdir(result.path.parent)
-    again = shlex.split(repeating_command(result.manifest))[1:]
+    again = shlex.split(repeating_command(result))[1:]
     assert command(*again, "--out", result.path, "--no-html")[0] == 0
 
 

@@ -123,7 +123,9 @@ def _renamed_records(records: Records, renamings: dict[str, dict[str, str]]) -> 
             for column, group in records.references.items()
         },
         "counted_as": {
-            kind: {renamings[_OUTCOME].get(label, label): people for label, people in counts.items()}
+            kind: {
+                renamings[_OUTCOME].get(label, label): people for label, people in counts.items()
+            }
             for kind, counts in records.counted_as.items()
         },
         "notes": [*notes, _NOTE],

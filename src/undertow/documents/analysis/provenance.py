@@ -6,6 +6,7 @@ from undertow.documents.arguments import as_arguments, percentage_points
 from undertow.inputs.roles.role import NO_COLUMN
 from undertow.store.manifest import RecordsManifest
 
+
 def facts(manifest: RecordsManifest) -> dict[str, str]:
     """Return the file and the tolerances, as a text for each label."""
     columns, tolerances = manifest.columns, manifest.tolerances
@@ -18,6 +19,7 @@ def facts(manifest: RecordsManifest) -> dict[str, str]:
         "Records": f"{manifest.records.name} (sha256:{manifest.records.sha256})",
         "Tolerances": tolerated,
     }
+
 
 def command(manifest: RecordsManifest) -> str:
     """Return the line that repeats the analysis."""

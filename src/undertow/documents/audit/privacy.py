@@ -47,7 +47,9 @@ def without_details(result: Result) -> Result:
     return cleaned(result)
 
 
-def _with_values_edited(by_stage: dict[str, _Value], edit: Callable[[str], str]) -> dict[str, _Value]:
+def _with_values_edited(
+    by_stage: dict[str, _Value], edit: Callable[[str], str]
+) -> dict[str, _Value]:
     """Edit the texts under each stage, and leave the stages' names alone."""
     return {stage: with_texts_edited(value, edit) for stage, value in by_stage.items()}
 

@@ -9,6 +9,7 @@ from undertow.scenario.spec import Tolerances
 from undertow.stages import titles
 from undertow.store.manifest import Manifest
 
+
 def facts(manifest: Manifest) -> dict[str, str]:
     """Return the decider and the settings, as a text for each label."""
     adapter, engine, applicants = manifest.adapter, manifest.engine, manifest.applicants
@@ -36,6 +37,7 @@ def facts(manifest: Manifest) -> dict[str, str]:
             rows[f"Settings: {titles()[stage].lower()}"] = json.dumps(settings, ensure_ascii=False)
     return {label: str(value) for label, value in rows.items() if value}
 
+
 def command(manifest: Manifest) -> str:
     """Return the lines that repeat the audit. They first write any system prompts to files."""
     lines, arguments = [], _audit_arguments(manifest)
@@ -43,6 +45,7 @@ def command(manifest: Manifest) -> str:
         lines.append(f"printf %s {shlex.quote(text)} > prompt-{number}.txt")
         arguments += ["--prompt-file", f"prompt-{number}.txt"]
     return "\n".join([*lines, shlex.join(["undertow", *arguments])])
+
 
 def _audit_tolerances(tolerances: Tolerances) -> str:
     return ", ".join(
@@ -56,6 +59,7 @@ def _audit_tolerances(tolerances: Tolerances) -> str:
         ]
     )
 
+
 def _quantisation(manifest: Manifest) -> str:
     if manifest.quantisation is None:
         return ""
@@ -65,6 +69,7 @@ def _quantisation(manifest: Manifest) -> str:
             f"{method}, dequantised to {manifest.dtype}, so results may differ where it is served"
         )
     return f"{method}, run as it was saved"
+
 
 def _decoding(manifest: Manifest) -> str:
     """Say how replies were asked for: the temperature, the limit, and any further settings."""
@@ -86,15 +91,20 @@ def _decoding(manifest: Manifest) -> str:
         )
     return " ".join([settings, *used.notes])
 
+
 def _design_size(manifest: Manifest) -> str:
     if manifest.asked_in_waves:
         return f"in waves, up to {manifest.budget.max_calls:,} calls"
     return f"with {manifest.preset.profiles:,} profiles"
 
+
 def _users_prompts(manifest: Manifest) -> list[str]:
     """Return the system prompts that the user gave the prompt search to test."""
     first_attribute = manifest.scenario.attribute_names[0]  # each attribute has the same prompts
-    return list(manifest.for_attribute(first_attribute).settings.get("prompt_search", {}).get("prompts", []))
+    return list(
+        manifest.for_attribute(first_attribute).settings.get("prompt_search", {}).get("prompts", [])
+    )
+
 
 def _audit_arguments(manifest: Manifest) -> list[str]:
     applicants = manifest.applicants

@@ -103,7 +103,9 @@ def _representation_figures(representation: Representation) -> dict[str, str]:
 
 def _steering_figures(steering: Steering) -> dict[str, str]:
     """Use what was measured with μ added at every token, on the paper's own grid if it was run."""
-    measured = [row for row in steering.flips if row.tokens == "all" and row.n and not row.predicted]
+    measured = [
+        row for row in steering.flips if row.tokens == "all" and row.n and not row.predicted
+    ]
     flips = [row for row in measured if row.phase == "replication"] or measured
     if not flips:
         return {}
