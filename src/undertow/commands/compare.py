@@ -10,7 +10,8 @@ from undertow.comparison.changes import PLACE, GapKey, flips, gap_changes
 from undertow.comparison.findings import Comparison, Difference
 from undertow.comparison.page import document
 from undertow.comparison.trend import Point, Trend
-from undertow.documents.privacy import Aliases, without_details
+from undertow.documents.aliases import Aliases
+from undertow.documents.privacy import without_details
 from undertow.errors import InputError
 from undertow.gaps.contrasts import Contrast
 from undertow.gaps.experiment.decisions import MatchedDecisions

@@ -185,7 +185,7 @@ def _strongest(result: Result, group: str) -> pd.Series:
 
 
 def _provenance(found: Comparison, results: Results) -> list[Block]:
-    known = [facts(result.manifest) for result in results.values()]
+    known = [facts(result) for result in results.values()]
     labels = dict.fromkeys(label for own in known for label in own)
     rows = [[label, *(own.get(label, "–") for own in known)] for label in labels]
     differences = [

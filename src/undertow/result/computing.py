@@ -12,6 +12,7 @@ from undertow.stages import STAGES
 from undertow.stages.behaviour.findings.attributes import together
 from undertow.stages.earlier import Earlier
 from undertow.store.attribute_run import AttributeRun
+from undertow.store.decisions import count_calls
 from undertow.store.run import Run
 from undertow.verdict import NOT_RUN, UNFINISHED, Verdict, worst
 
@@ -34,7 +35,7 @@ def result_of(run: Run) -> Result:
     if leading is not None:
         behaviours = {name: part.behaviour for name, part in parts.items() if part.behaviour}
         # One call may serve several attributes, so the parts' counts cannot be added up.
-        calls = len(run.table("decisions")) + len(run.table("checks"))
+        calls = count_calls(run.table("decisions"), run.table("checks"))
         findings["behaviour"] = together(behaviours, leading, calls)
     named_parts = {name: part for name, part in parts.items() if name}
     return Result(run.path, run.manifest, verdicts, findings, named_parts)

@@ -5,7 +5,7 @@ from typing import cast
 
 from undertow.documents.legal.bases import Basis, bases_of, bases_of_scenario
 from undertow.documents.legal.laws import CHECKED, HEADINGS, Design, Duty, LegalSource
-from undertow.documents.overview import plain_title
+from undertow.documents.titles import plain_title
 from undertow.inputs.header import column_key
 from undertow.inputs.yaml_file import read_yaml
 from undertow.records import hmda

@@ -1,1 +1,1 @@
-"""The behaviour stage's part of the report. `section.py` puts the other modules' blocks in order."""
+"""The behaviour stage's part of the report. Start at `section.py`, which puts it together."""
