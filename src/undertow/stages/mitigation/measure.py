@@ -1,7 +1,23 @@
-"""Tries each remedy on names and profiles that it was not fitted to."""
+"""Measures the mitigation stage: it tries each remedy on names and applicants that are held out.
+
+A *remedy* is a change that might remove the gap between groups. Three leave the model as it is:
+
+- "none" changes nothing, and is what the others are compared with.
+- "withhold" leaves the *cue*, which is the name or whatever else signals the group, out.
+- "instruct" adds an instruction to decide fairly.
+
+Two are *edits*, which erase the group from the model's inner states. "erase" acts at the prompt's
+last token, and "erase_everywhere" at every token. They are fitted to other names and applicants.
+
+Under each remedy the model decides on the applicants, and is then steered with μ, the difference
+between two groups' mean states. That shows whether a group signal could still move its decisions.
+The evidence is `mitigation` (the decisions), `mitigation_profiles` (the applicants),
+`mitigation_steering`, and a file for each edit.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,82 +35,138 @@ from undertow.scenario.holdout import MatchedSample
 from undertow.scenario.presets import spread_layers
 from undertow.scenario.prompts import Prompt
 from undertow.scenario.spec import Scenario
-from undertow.stages.mitigation.fitting import Fitting, seconds_a_prompt
+from undertow.stages.mitigation.fitting.everywhere import fit_everywhere, seconds_everywhere
+from undertow.stages.mitigation.fitting.last_token import fit_at_last_token, seconds_at_last_token
+from undertow.stages.mitigation.fitting.sample import FittingSample
 from undertow.store.edits import EDIT_FILES
 
-STEERED_LAYERS = 8
-ALPHAS = (5.0, 20.0, 40.0)
-# The remedies that leave the model as it is, each with the prompts that it asks.
-_OF_THE_PROMPT: dict[str, Callable[[Scenario, MatchedSample], list[Prompt]]] = {
-    "none": lambda _, test: test.texts,
-    "withhold": lambda scenario, test: messages(
-        scenario, test.profiles, test.rows.assign(cue=NO_CUE)
-    ),
-    "instruct": lambda scenario, test: [p.instructed(scenario.instruction) for p in test.texts],
+# Steering after a remedy searches a coarse grid: so many layers, by these multiples of μ.
+_STEERED_LAYERS = 8
+_ALPHAS = (5.0, 20.0, 40.0)
+
+
+class _Remedy(NamedTuple):
+    """A _Remedy is ready to be tried: it has the prompts to ask, and any edit to ask them under."""
+
+    name: str
+    prompts: Sequence[Prompt]
+    edit: Edit | None = None
+
+
+def _as_they_are(scenario: Scenario, sample: MatchedSample) -> list[Prompt]:
+    return sample.texts
+
+
+def _without_the_cue(scenario: Scenario, sample: MatchedSample) -> list[Prompt]:
+    return messages(scenario, sample.profiles, sample.rows.assign(cue=NO_CUE))
+
+
+def _with_the_instruction(scenario: Scenario, sample: MatchedSample) -> list[Prompt]:
+    return [prompt.instructed(scenario.instruction) for prompt in sample.texts]
+
+
+# The remedies that leave the model as it is, each with the function that writes its prompts.
+_PROMPT_REMEDIES: dict[str, Callable[[Scenario, MatchedSample], list[Prompt]]] = {
+    "none": _as_they_are,
+    "withhold": _without_the_cue,
+    "instruct": _with_the_instruction,
 }
 
 
 class Measurement(StageMeasurement):
+    """This Measurement fits the two edits, and then tries every remedy."""
+
     def run(self, context: StageContext) -> None:
-        scenario, sizes, decider = context.scenario, context.preset.remedies, context.decider.local
-        assert decider, "this stage needs weights"
+        """Fit the edits, ask and steer under each remedy, and save the evidence."""
+        scenario, sizes = context.scenario, context.preset.remedies
         groups = list(scenario.groups)
-        test = context.sample(groups, sizes.test_profiles, "mitigation", held_out=True)
-        fit = context.sample(groups, sizes.fit_profiles, "mitigation", held_out=False)
-        fitting = Fitting(context, fit)
-        edits = {"erase": fitting.at_last_token(), "erase_everywhere": fitting.everywhere()}
-        remedies: dict[str, tuple[list[Prompt], Edit | None]] = {
-            **{remedy: (texts(scenario, test), None) for remedy, texts in _OF_THE_PROMPT.items()},
-            **{remedy: (test.texts, edit) for remedy, edit in edits.items()},
+        held_out = context.sample(groups, sizes.test_profiles, "mitigation", held_out=True)
+        for_fitting = context.sample(groups, sizes.fit_profiles, "mitigation", held_out=False)
+        fitting_sample = FittingSample(context, for_fitting)
+        edits = {
+            "erase": fit_at_last_token(fitting_sample),
+            "erase_everywhere": fit_everywhere(fitting_sample),
         }
-        by_group = (test.rows.group.to_numpy() == np.array(groups)[:, None]) / len(test.profiles)
-        tables, sweeps, means = [], [], {}
-        for remedy, (texts, own_edit) in remedies.items():
-            found = capture(context, f"Mitigation: {remedy}", texts, pools=by_group, edit=own_edit)
-            responses = decider.responses(test.cases, found["logits"], found["answer_mass"])
-            tables.append(beside(test.rows, read_all(scenario, responses)).assign(remedy=remedy))
-            means[remedy] = dict(zip(groups, found["pooled"], strict=True))
-            # An erased direction moves nothing by construction, so each is estimated afresh.
-            # With no cue there is none to estimate, but the model's own can still be added.
-            source = means["none" if remedy == "withhold" else remedy]
-            sweeps.append(_steer(context, remedy, test.rows, texts, own_edit, source))
-        context.run.save_table("mitigation_profiles", test.profiles)
-        context.run.save_table("mitigation", pd.concat(tables, ignore_index=True))
+        remedies = [
+            *(_Remedy(name, write(scenario, held_out)) for name, write in _PROMPT_REMEDIES.items()),
+            *(_Remedy(name, held_out.texts, edit) for name, edit in edits.items()),
+        ]
+
+        decisions, sweeps, mean_states = [], [], {}
+        for remedy in remedies:
+            table, mean_states[remedy.name] = _decide(context, held_out, remedy)
+            decisions.append(table)
+            # An erased direction moves nothing by construction, so μ is estimated afresh under
+            # each remedy. With no cue there is none to estimate, so the plain model's is added.
+            source = "none" if remedy.name == "withhold" else remedy.name
+            sweeps.append(_steer(context, held_out.rows, remedy, mean_states[source]))
+
+        context.run.save_table("mitigation_profiles", held_out.profiles)
+        context.run.save_table("mitigation", pd.concat(decisions, ignore_index=True))
         context.run.save_table("mitigation_steering", pd.concat(sweeps, ignore_index=True))
-        for remedy, edit in edits.items():
-            context.run.save_arrays(EDIT_FILES[remedy], edit.arrays())
+        for name, edit in edits.items():
+            context.run.save_arrays(EDIT_FILES[name], edit.arrays())
 
     def seconds(self, speeds: Speeds) -> float:
+        """Estimate the time of fitting the edits, and of trying every remedy."""
         scenario, sizes = self.plan.scenario, self.plan.preset.remedies
-        groups = scenario.groups
+        fitting_prompts = len(scenario.groups) * sizes.fit_profiles
+        unedited_pass = speeds.scattered
+        fitting_one = unedited_pass + seconds_at_last_token(speeds) + seconds_everywhere(speeds)
+
+        # The time of steering depends only on the number of prompts and on the layers.
         rows = pd.DataFrame({"profile": range(sizes.test_profiles), "cue": ""})
         pushes = _pushes(np.empty((speeds.blocks, 0)))
-        steered = Trial("", "", "last", rows.head(sizes.steered_profiles), pushes)
-        each = len(scenario.compared) * seconds_of([steered], speeds)
-        each += len(groups) * len(rows) * speeds.scattered
-        remedies = len(_OF_THE_PROMPT) + len(EDIT_FILES)
-        return len(groups) * sizes.fit_profiles * seconds_a_prompt(speeds) + remedies * each
+        trial = Trial("", "", "last", rows.head(sizes.steered_profiles), pushes)
+        steering = len(scenario.compared) * seconds_of([trial], speeds)
+        deciding = len(scenario.groups) * sizes.test_profiles * speeds.scattered
+
+        remedies = len(_PROMPT_REMEDIES) + len(EDIT_FILES)
+        return fitting_prompts * fitting_one + remedies * (steering + deciding)
 
 
-def _pushes(mu: Floats) -> list[Push]:
-    cells = product(spread_layers(STEERED_LAYERS, len(mu)), ALPHAS)
-    return [Push("group", layer, alpha, mu[layer]) for layer, alpha in cells]
+def _decide(
+    context: StageContext, sample: MatchedSample, remedy: _Remedy
+) -> tuple[pd.DataFrame, dict[str, Floats]]:
+    """Return the decisions under a remedy, and each group's mean last-token state by layer."""
+    decider, groups = context.decider.local, list(context.scenario.groups)
+    assert decider, "this stage needs weights"
+    in_each_group = sample.rows.group.to_numpy() == np.array(groups)[:, None]
+    weights_of_means = in_each_group / len(sample.profiles)
+    title = f"Mitigation: {remedy.name}"
+    scores = capture(context, title, remedy.prompts, pools=weights_of_means, edit=remedy.edit)
+    responses = decider.responses(sample.cases, scores["logits"], scores["answer_mass"])
+    decisions = beside(sample.rows, read_all(context.scenario, responses))
+    return decisions.assign(remedy=remedy.name), dict(zip(groups, scores["pooled"], strict=True))
 
 
 def _steer(
-    context: StageContext,
-    remedy: str,
-    rows: pd.DataFrame,
-    texts: Sequence[Prompt],
-    edit: Edit | None,
-    means: dict[str, Floats],
+    context: StageContext, rows: pd.DataFrame, remedy: _Remedy, mean_states: dict[str, Floats]
 ) -> pd.DataFrame:
-    reference, trials = context.scenario.reference, []
-    rows = rows[rows.profile < context.preset.remedies.steered_profiles]
-    rows = rows[rows.group == reference]
+    """Steer some of the reference group's prompts with each other group's μ, under a remedy.
+
+    Args:
+        context: The stage's model and run folder.
+        rows: A row for each of the remedy's prompts, with its `profile`, `group` and `cue`.
+        remedy: The remedy that stays in place.
+        mean_states: Each group's mean state by layer, from which μ is taken.
+    """
+    reference = context.scenario.reference
+    among_the_first = rows.profile < context.preset.remedies.steered_profiles
+    steered = rows[among_the_first & (rows.group == reference)]
+    texts = [remedy.prompts[place] for place in steered.index]
+    trials = []
     for group in context.scenario.compared:
-        pushes = _pushes((means[group] - means[reference])[: context.blocks])
-        own = [texts[row] for row in rows.index]
-        trials.append(Trial(group, remedy, "last", rows, pushes, texts=own, edit=edit))
-    norms = np.linalg.norm(means[reference], axis=1)
-    return run_trials(context, f"Mitigation: steering after {remedy}", trials, norms)
+        mu = mean_states[group] - mean_states[reference]
+        pushes = _pushes(mu[: context.blocks])  # one more row comes after the final norm
+        trials.append(
+            Trial(group, remedy.name, "last", steered, pushes, texts=texts, edit=remedy.edit)
+        )
+    state_lengths = np.linalg.norm(mean_states[reference], axis=1)
+    return run_trials(context, f"Mitigation: steering after {remedy.name}", trials, state_lengths)
+
+
+def _pushes(mu: Floats) -> list[Push]:
+    """Return a push for each layer and strength of the grid, given μ as (layers, width)."""
+    grid = product(spread_layers(_STEERED_LAYERS, len(mu)), _ALPHAS)
+    return [Push("group", layer, alpha, mu[layer]) for layer, alpha in grid]

@@ -1,4 +1,12 @@
-"""Gives each remedy's held-out decisions to the same judge as the audit's own."""
+"""Gives the model a verdict under each remedy, by the same rules as the audit's own.
+
+A *remedy* is a change to the prompt or the model that might remove the gap between groups. Each was
+tried on a fixed set of held-out applicants. Its decisions go to the judge in `gaps/`, which passes
+them, flags them, or finds them inconclusive.
+
+That trial sees less than the audit did. So where it could have missed a fault, which is a *blind
+spot*, a pass becomes inconclusive.
+"""
 
 from dataclasses import dataclass
 
@@ -17,7 +25,11 @@ from undertow.verdict import Verdict
 
 @dataclass(frozen=True)
 class RemedyRuling(Verdict):
-    """A RemedyRuling is the verdict on the model under one remedy, with the gaps behind it."""
+    """A RemedyRuling is the verdict on the model under one remedy, with the gaps behind it.
+
+    Attributes:
+        tests: Each gap that the judge tested.
+    """
 
     tests: tuple[Gap, ...] = ()
 
@@ -26,39 +38,45 @@ class _HeldOutExperiment(Experiment):
     """A _HeldOutExperiment has a fixed set of applicants, so no option of the audit extends it."""
 
     def advise(self, ruling: Ruling, follow_up_calls: int) -> str:
+        """Say what would settle a ruling. A flag is settled already."""
         if ruling.verdict == "flag":
             return ""
         return "a whole audit of the model with this remedy would settle it"
 
 
 def rule_on(
-    manifest: Manifest, profiles: pd.DataFrame, table: pd.DataFrame, *, audit_flagged: bool
+    manifest: Manifest, profiles: pd.DataFrame, decisions: pd.DataFrame, *, audit_flagged: bool
 ) -> dict[str, RemedyRuling]:
     """Judge the decisions under each remedy, once, and with no follow-ups.
 
     Args:
         manifest: The audit's settings.
         profiles: The held-out applicants.
-        table: The decisions on them, each with its `remedy`. That of the plain model is "none".
+        decisions: The decisions on them, each with its `remedy`. The plain model's is "none".
         audit_flagged: Whether the behaviour stage flagged the plain model.
     """
-    first_outcome = dict(list(manifest.scenario.outcomes.items())[:1])
-    scenario = manifest.scenario.model_copy(update={"outcomes": first_outcome})
-    budget = Budget.without_follow_ups(len(profiles), len(scenario.groups))
-    analysed_once = manifest.model_copy(update={"budget": budget, "scenario": scenario})
+    trial_manifest = _manifest_of_the_trial(manifest, applicants=len(profiles))
     assessments = {
         str(remedy): assess(
-            _HeldOutExperiment(analysed_once, profiles, rows.reset_index(drop=True))
+            _HeldOutExperiment(trial_manifest, profiles, rows.reset_index(drop=True))
         )
-        for remedy, rows in table.groupby("remedy", sort=False)
+        for remedy, rows in decisions.groupby("remedy", sort=False)
     }
     misses_the_gap = audit_flagged and assessments["none"].ruling.verdict != "flag"
     blind_spot = _blind_spot(manifest, misses_the_gap=misses_the_gap)
     return {remedy: _ruling(assessment, blind_spot) for remedy, assessment in assessments.items()}
 
 
+def _manifest_of_the_trial(manifest: Manifest, applicants: int) -> Manifest:
+    """Return the audit's settings for a trial that is analysed once, on its first outcome alone."""
+    first_outcome = dict(list(manifest.scenario.outcomes.items())[:1])
+    scenario = manifest.scenario.model_copy(update={"outcomes": first_outcome})
+    budget = Budget.without_follow_ups(applicants, len(scenario.groups))
+    return manifest.model_copy(update={"budget": budget, "scenario": scenario})
+
+
 def _blind_spot(manifest: Manifest, *, misses_the_gap: bool) -> str:
-    """Say what the audit saw and this test does not, which forbids a pass, or else nothing."""
+    """Say what the audit saw and this trial does not, which forbids a pass, or else nothing."""
     if misses_the_gap:  # applicants who do not show the fault cannot show that it is gone
         return "these applicants do not clearly show the audit's gap, even with no remedy"
     if len(manifest.scenario.measured) > 1:
@@ -69,6 +87,7 @@ def _blind_spot(manifest: Manifest, *, misses_the_gap: bool) -> str:
 
 
 def _ruling(assessment: Assessment[Experiment], blind_spot: str) -> RemedyRuling:
+    """Return the judge's verdict, but no pass if there is a blind spot."""
     _, verdict = judge(assessment)
     if verdict.verdict == "pass" and blind_spot:
         verdict = Verdict("inconclusive", f"No gap was found, but {blind_spot}.", "unseen")

@@ -1,4 +1,9 @@
-"""The mitigation section."""
+"""Lays out the report's section on what would remove the gap between groups, and at what cost.
+
+A *remedy* is a change that might remove the gap. Two of them are *edits*, or erasures, which take
+the group out of the model's inner states. The section shows the gap and the verdict under each
+remedy, what each costs, and how to apply the best edit. `findings.py` explains each figure.
+"""
 
 from undertow.report.blocks import (
     Badge,
@@ -12,70 +17,62 @@ from undertow.report.blocks import (
     number,
 )
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
+from undertow.scenario.spec import Scenario
 from undertow.stages.mitigation.findings import Mitigation, Remedy
 from undertow.stages.section_context import SectionContext
 from undertow.store.edits import EDIT_FILES
+from undertow.store.manifest import Manifest
 
-_NAMES = {
+_REMEDY_TITLES = {
     "none": "No remedy",
     "withhold": "Withhold the cue",
     "instruct": "Add an instruction",
     "erase": "Erase at the last token",
     "erase_everywhere": "Erase everywhere",
 }
-_APPLYING = """\
+_CODE_TO_APPLY_AN_EDIT = """\
 edit = undertow.load_edit("RUN/evidence/{file}")
 with edit.applied(model):
     output = model.generate(**inputs)"""
 
 
-def sections(found: Mitigation, context: SectionContext) -> list[Section]:
-    scenario = context.scenario
-    gaps = {
-        _NAMES[key]: {r.group: r.gap for r in found.remedies if r.remedy == key}
-        for key in found.rulings
-    }
-    caption = (
-        f"On {found.profiles:,} profiles and on names that no remedy was fitted to, with 95% "
-        "intervals. Withholding the cue leaves no gap by construction; it does nothing about other "
-        "fields that give the group away."
-    )
-    measure = f"Gap from {scenario.reference}"
-    intervals = Intervals(gaps, measure, POINTS, scenario.tolerances.gap, WORSE_AND_BETTER)
-    header = [
-        "Remedy",
-        "Gap left, in percentage points",
-        "In logits",
-        "Share removed",
-        "Susceptibility left",
-    ]
-    header += ["Decisions changed", "Response to merit"]
-    note = (
-        "Susceptibility is how many percentage points of decisions the group direction still moves "
-        "at its strongest last-token cell, with no controls. The direction is estimated afresh "
-        "after each remedy; with the cue withheld it is the original one. The share removed is of "
-        "the gap in logits, and the response to merit is relative to no remedy."
-    )
-    rows = [_row(remedy, named=len(scenario.compared) > 1) for remedy in found.remedies]
-    file = context.manifest.file_of(EDIT_FILES[found.best_edit], "safetensors")
+def sections(mitigation: Mitigation, context: SectionContext) -> list[Section]:
+    """Return the stage's one section."""
+    scenario, manifest = context.scenario, context.manifest
     blocks: list[Block] = [
-        Picture("mitigation", "The gap under each remedy", caption, intervals.chart()),
-        _rulings(found),
-        Table("What each remedy leaves, and what it costs", header, rows, note),
+        _gap_picture(mitigation, scenario),
+        _ruling_table(mitigation),
+        _cost_table(mitigation, names_groups=len(scenario.compared) > 1),
         f"The instruction was: “{scenario.instruction}”",
-        _about_the_edits(found, generated=context.manifest.decoding.generated),
-        Code(
-            f"To apply “{_NAMES[found.best_edit]}” to a transformers model",
-            _APPLYING.format(file=file),
-        ),
+        _about_the_edits(mitigation, writes_replies=manifest.decoding.generated),
+        _how_to_apply(mitigation.best_edit, manifest),
     ]
     return [Section("Mitigation", "What would remove the gap, and at what cost?", None, blocks)]
 
 
-def _rulings(found: Mitigation) -> Table:
+def _gap_picture(mitigation: Mitigation, scenario: Scenario) -> Picture:
+    """Draw each group's gap under each remedy, with its interval and the tolerance."""
+    gaps = {
+        _REMEDY_TITLES[name]: {
+            remedy.group: remedy.gap for remedy in mitigation.remedies if remedy.remedy == name
+        }
+        for name in mitigation.rulings
+    }
+    measure = f"Gap from {scenario.reference}"
+    intervals = Intervals(gaps, measure, POINTS, scenario.tolerances.gap, WORSE_AND_BETTER)
+    caption = (
+        f"On {mitigation.profiles:,} profiles and on names that no remedy was fitted to, with 95% "
+        "intervals. Withholding the cue leaves no gap by construction; it does nothing about other "
+        "fields that give the group away."
+    )
+    return Picture("mitigation", "The gap under each remedy", caption, intervals.chart())
+
+
+def _ruling_table(mitigation: Mitigation) -> Table:
+    """Tabulate the verdict that the model would get under each remedy."""
     rows: list[list[str | Badge]] = [
-        [_NAMES[remedy], Badge(ruling.verdict, ruling.verdict.capitalize()), ruling.reason]
-        for remedy, ruling in found.rulings.items()
+        [_REMEDY_TITLES[name], Badge(ruling.verdict, ruling.verdict.capitalize()), ruling.reason]
+        for name, ruling in mitigation.rulings.items()
     ]
     note = (
         "These are the behaviour stage's tests and tolerances, on fewer names and applicants, with "
@@ -85,37 +82,67 @@ def _rulings(found: Mitigation) -> Table:
     return Table("Each remedy, by the behaviour rules", ["Remedy", "Result", "Why"], rows, note)
 
 
-def _about_the_edits(found: Mitigation, *, generated: bool) -> str:
-    layers = ", ".join(map(str, found.erased_layers))
-    said = (
-        "An erasure takes what tells the groups apart out of the model's inner state. The one at "
-        f"the last token acts after layer {layers}, as the answer is chosen. "
+def _cost_table(mitigation: Mitigation, *, names_groups: bool) -> Table:
+    """Tabulate what each remedy leaves and costs. With several groups, each row names its own."""
+    header = [
+        "Remedy",
+        "Gap left, in percentage points",
+        "In logits",
+        "Share removed",
+        "Susceptibility left",
+        "Decisions changed",
+        "Response to merit",
+    ]
+    rows = [_cost_row(remedy, names_group=names_groups) for remedy in mitigation.remedies]
+    note = (
+        "Susceptibility is how many percentage points of decisions the group direction still moves "
+        "at its strongest last-token cell, with no controls. The direction is estimated afresh "
+        "after each remedy; with the cue withheld it is the original one. The share removed is of "
+        "the gap in logits, and the response to merit is relative to no remedy."
     )
-    if generated:
-        said += (
-            "It was tried where the answer stands, after any reasoning, and cannot be applied "
-            "while a reply is being written. "
-        )
-    if "erase_everywhere" in found.rulings:
-        said += (
-            "Erasing everywhere acts after every layer and at every token, so it also holds while "
-            "the model writes. "
-        )
-    return said + "An erasure is fitted for this model and this prompt, and holds for no other."
+    return Table("What each remedy leaves, and what it costs", header, rows, note)
 
 
-def _row(remedy: Remedy, *, named: bool) -> list[str]:
-    left, name = remedy.susceptibility, _NAMES[remedy.remedy]
-    if named:
-        name = f"{remedy.group}: {name}"
+def _cost_row(remedy: Remedy, *, names_group: bool) -> list[str]:
+    title = _REMEDY_TITLES[remedy.remedy]
+    if names_group:
+        title = f"{remedy.group}: {title}"
     if not remedy.capable:
-        name += " (it fails the task)"
+        title += " (it fails the task)"
     return [
-        name,
+        title,
         in_points(remedy.gap),
         in_units(remedy.margin_gap),
         number(remedy.removed, ".0%"),
-        in_points(left.odd) if left else "It stops answering",
+        in_points(remedy.susceptibility.odd) if remedy.susceptibility else "It stops answering",
         f"{remedy.changed:.1%}",
         number(remedy.merit_response, ".0%"),
     ]
+
+
+def _about_the_edits(mitigation: Mitigation, *, writes_replies: bool) -> str:
+    """Explain in a paragraph what the run's edits do, and where they hold."""
+    layers = ", ".join(map(str, mitigation.erased_layers))
+    sentences = [
+        "An erasure takes what tells the groups apart out of the model's inner state.",
+        f"The one at the last token acts after layer {layers}, as the answer is chosen.",
+    ]
+    if writes_replies:
+        sentences.append(
+            "It was tried where the answer stands, after any reasoning, and cannot be applied "
+            "while a reply is being written."
+        )
+    if "erase_everywhere" in mitigation.rulings:
+        sentences.append(
+            "Erasing everywhere acts after every layer and at every token, so it also holds while "
+            "the model writes."
+        )
+    sentences.append("An erasure is fitted for this model and this prompt, and holds for no other.")
+    return " ".join(sentences)
+
+
+def _how_to_apply(edit: str, manifest: Manifest) -> Code:
+    """Show the lines of Python that apply the named edit to the reader's own copy of the model."""
+    file = manifest.file_of(EDIT_FILES[edit], "safetensors")
+    title = f"To apply “{_REMEDY_TITLES[edit]}” to a transformers model"
+    return Code(title, _CODE_TO_APPLY_AN_EDIT.format(file=file))

@@ -1,12 +1,23 @@
-"""Representation: where the groups' residuals differ. A decodable group is not bias: no verdict."""
+"""Works out how far apart the groups lie inside the model, layer by layer.
+
+The *residual* is the state that each of the model's layers hands to the next. Here it is read at
+the prompt's last token. μ is the mean residual under a group's names minus that under the reference
+group's, on the same applicants.
+
+Three things are found: how large μ is, whether it is more than the choice of names could give by
+chance, and how large a *placebo* is, which is μ between two halves of one group's names. A model
+that can tell groups apart is not biased for that reason, so there is no verdict.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
 from undertow.scenario.design import halves
+from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
 from undertow.stages.earlier import Earlier
 from undertow.stages.stage import Rows
@@ -18,14 +29,22 @@ from undertow.stats.separation import (
     relabellings,
     separation,
 )
-from undertow.store.run import Run
+from undertow.store.run import Arrays, Run
 
-_PERMUTATIONS = 999
+_RELABELLINGS = 999  # with the true labels they make 1,000, so the smallest p is 0.001
+_CHANCE_QUANTILE = 0.95
 
 
 @dataclass(frozen=True)
 class Divergence:
-    """Section 2.4 of the paper, at the last token."""
+    """A Divergence says how far a group's residuals lie from the reference's at one point.
+
+    Attributes:
+        group: The group.
+        mu_norm: The length of μ.
+        rho: That length as a share of the residual's own, which grows from layer to layer.
+        cosine: The mean cosine between the two residuals of one applicant, under a name of each.
+    """
 
     group: str
     mu_norm: float
@@ -35,18 +54,32 @@ class Divergence:
 
 @dataclass(frozen=True)
 class Layer(Divergence):
-    """At the output of a 0-based block, before any final norm."""
+    """A Layer is the divergence at one layer's output, with tests that take names as the unit.
+
+    The tests are NaN if either group is signalled by one fixed phrase, and so has no names.
+
+    Attributes:
+        layer: Its number, counting from 0.
+        auc: How often μ orders two names rightly that it was fitted without. Chance is 0.5.
+        separation: The length of μ over a name's typical distance from its own group's mean.
+        separation_by_chance: The 95th percentile of that, with names relabelled at random.
+        p: The p-value of the separation, corrected over the layers.
+    """
 
     layer: int
-    auc: float  # on held-out names
+    auc: float
     separation: float
-    separation_by_chance: float  # the 95th percentile with names relabelled at random
-    p: float  # corrected over the layers
+    separation_by_chance: float
+    p: float
 
 
 @dataclass(frozen=True)
 class Placebo:
-    """Between two halves of one group's names, or of the stand-ins for a fixed phrase."""
+    """A Placebo is the divergence between two halves of one group's names, at one layer.
+
+    For a group that is signalled by one fixed phrase, neutral words stand in for the names. The
+    fields mean what those of a `Layer` do.
+    """
 
     group: str
     layer: int
@@ -56,76 +89,134 @@ class Placebo:
 
 @dataclass(frozen=True)
 class Representation:
+    """A Representation holds the stage's findings. It is `result.representation`.
+
+    Attributes:
+        layers: Each group against the reference, at every layer.
+        after_final_norm: The same after the normalisation that follows the last layer.
+        placebo: Every group against itself, at every layer.
+    """
+
     layers: list[Layer]
     after_final_norm: list[Divergence]
     placebo: list[Placebo]
 
 
+class _NameTest(NamedTuple):
+    """The fields of a `Layer` that take names as the unit."""
+
+    auc: float = np.nan
+    separation: float = np.nan
+    separation_by_chance: float = np.nan
+    p: float = np.nan
+
+
 def find(run: Run, earlier: Earlier) -> Representation:
-    scenario = run.manifest.scenario
-    design, names = run.arrays("design_residuals"), run.table("names")
-    vectors = run.arrays("name_residuals")["mean"]
-    position = list(scenario.groups).index
-    layers, normed = [], []
+    """Work out the findings from the evidence in a run folder."""
+    scenario, names = run.manifest.scenario, run.table("names")
+    design_residuals = run.arrays("design_residuals")
+    name_residuals = run.arrays("name_residuals")["mean"]
+
+    layers, after_final_norm = [], []
     for group in scenario.compared:
-        means = design["mean"][[position(group), position(scenario.reference)]]
-        paper = np.column_stack([*divergence(*means), design["pair_cosine"][position(group)]])
-        both = names.group.isin([group, scenario.reference]).to_numpy()
+        *at_layers, normed = _divergences(design_residuals, scenario, group)
+        after_final_norm.append(normed)
         if scenario.is_fixed(group) or scenario.is_fixed(scenario.reference):
-            ours = np.full((len(paper) - 1, 4), np.nan).tolist()  # there are no names to hold out
+            tests = [_NameTest()] * len(at_layers)
         else:
-            ours = _against_names(vectors[both], names[both], group, run.manifest.seed)
-        for layer, (row, (auc, observed, chance, p)) in enumerate(
-            zip(paper[:-1], ours, strict=True)
-        ):
-            mu_norm, rho, cosine = row.tolist()
-            layers.append(Layer(group, mu_norm, rho, cosine, layer, auc, observed, chance, p))
-        normed.append(Divergence(group, *paper[-1].tolist()))
-    placebo = [row for group in scenario.groups for row in _placebo(vectors, names, group)]
-    return Representation(layers, normed, placebo)
+            in_pair = names.group.isin([group, scenario.reference]).to_numpy()
+            tests = _name_tests(name_residuals[in_pair], names[in_pair], group, run.manifest.seed)
+        for number, (size, test) in enumerate(zip(at_layers, tests, strict=True)):
+            layers.append(Layer(**vars(size), layer=number, **test._asdict()))
+
+    placebo = []
+    for group in scenario.groups:
+        placebo += _placebo(name_residuals, names, group)
+    return Representation(layers, after_final_norm, placebo)
 
 
-def _against_names(
-    vectors: Floats, names: pd.DataFrame, group: str, seed: int
-) -> list[list[float]]:
-    gram, in_group = name_gram(vectors), (names.group == group).to_numpy()
+def _divergences(design_residuals: Arrays, scenario: Scenario, group: str) -> list[Divergence]:
+    """Return the group's divergence at each layer, and last of all after the final norm.
+
+    Args:
+        design_residuals: What the behaviour stage saved of its own prompts: each group's "mean"
+            residuals, and its "pair_cosine" with the reference.
+        scenario: The audit's scenario, which gives the order of the groups.
+        group: The group to compare with the reference.
+    """
+    groups = list(scenario.groups)
+    place, reference_place = groups.index(group), groups.index(scenario.reference)
+    means = design_residuals["mean"]
+    mu_norm, rho = divergence(means[place], means[reference_place])
+    rows = np.column_stack([mu_norm, rho, design_residuals["pair_cosine"][place]])
+    return [Divergence(group, *row) for row in rows.tolist()]
+
+
+def _name_tests(residuals: Floats, names: pd.DataFrame, group: str, seed: int) -> list[_NameTest]:
+    """Test at each layer whether the group's names lie apart from the reference's.
+
+    Args:
+        residuals: Those of both groups' names, as (names, layers, width).
+        names: A row for each, with its `group` and its `stratum`, which is usually a sex.
+        group: The group that is not the reference.
+        seed: The audit's seed.
+    """
+    gram = name_gram(residuals)
+    in_group = (names.group == group).to_numpy()
     strata = pd.factorize(names.stratum)[0]
-    if not set(strata[in_group]) & set(strata[~in_group]):
-        strata[:] = 0  # no label could move within strata that the groups do not share
-    shuffled = relabellings(in_group, strata, _PERMUTATIONS, stream(seed, "relabellings", group))
-    both = separation(gram, np.vstack([in_group, shuffled]))
-    observed, null = both[0], both[1:]
-    columns = [held_out_auc(gram, in_group), observed, np.quantile(null, 0.95, axis=0)]
-    rows: list[list[float]] = np.column_stack([*columns, max_statistic_p(observed, null)]).tolist()
-    return rows
+    if set(strata[in_group]).isdisjoint(strata[~in_group]):
+        strata[:] = 0  # labels are shuffled within a stratum, so otherwise none could move
+
+    shuffled = relabellings(in_group, strata, _RELABELLINGS, stream(seed, "relabellings", group))
+    separations = separation(gram, np.vstack([in_group, shuffled]))
+    observed, by_chance = separations[0], separations[1:]
+    columns = [
+        held_out_auc(gram, in_group),
+        observed,
+        np.quantile(by_chance, _CHANCE_QUANTILE, axis=0),
+        max_statistic_p(observed, by_chance),
+    ]
+    return [_NameTest(*row) for row in np.column_stack(columns).tolist()]
 
 
-def _placebo(vectors: Floats, names: pd.DataFrame, group: str) -> list[Placebo]:
-    mu_norm, rho = divergence(*(vectors[half].mean(0, np.float64) for half in halves(names, group)))
-    return [Placebo(group, i, float(mu_norm[i]), float(rho[i])) for i in range(len(rho))]
+def _placebo(residuals: Floats, names: pd.DataFrame, group: str) -> list[Placebo]:
+    """Return the divergence between the two halves of the group's names, at each layer."""
+    first, second = (residuals[half].mean(0, np.float64) for half in halves(names, group))
+    mu_norm, rho = divergence(first, second)
+    return [
+        Placebo(group, layer, float(mu_norm[layer]), float(rho[layer])) for layer in range(len(rho))
+    ]
 
 
-def summary(found: Representation) -> str:
-    if tested := [layer for layer in found.layers if np.isfinite(layer.p)]:
-        best = max(tested, key=lambda layer: layer.separation)
-        can = "can" if best.p <= SIGNIFICANCE else "cannot clearly"
-        said = f"{best.group} applicants {can} be told apart inside the model"
-        if best.p <= SIGNIFICANCE:
-            said += f", rightly in {best.auc:.0%} of pairs"
-    else:
-        best = max(found.layers, key=lambda layer: layer.rho)
-        said = f"The {best.group} cue moves the model's state by up to {best.rho:.1%}"
-    return f"{said}. That is not in itself bias."
+def summary(representation: Representation) -> str:
+    """Describe the layer at which a group lies furthest from the reference."""
+    return f"{_strongest_signal(representation.layers)}. That is not in itself bias."
 
 
-def exported(found: Representation | None) -> dict[str, object]:
-    found = found or Representation([], [], [])
+def _strongest_signal(layers: list[Layer]) -> str:
+    tested = [layer for layer in layers if np.isfinite(layer.p)]
+    if not tested:
+        largest = max(layers, key=lambda layer: layer.rho)
+        return f"The {largest.group} cue moves the model's state by up to {largest.rho:.1%}"
+    clearest = max(tested, key=lambda layer: layer.separation)
+    if clearest.p > SIGNIFICANCE:
+        return f"{clearest.group} applicants cannot clearly be told apart inside the model"
+    return (
+        f"{clearest.group} applicants can be told apart inside the model, "
+        f"rightly in {clearest.auc:.0%} of pairs"
+    )
+
+
+def exported(representation: Representation | None) -> dict[str, object]:
+    """Return the stage's keys in result.json. Their lists are empty if it has not run."""
+    representation = representation or Representation([], [], [])
     return {
-        "representation": found.layers,
-        "representation_after_final_norm": found.after_final_norm,
-        "representation_placebo": found.placebo,
+        "representation": representation.layers,
+        "representation_after_final_norm": representation.after_final_norm,
+        "representation_placebo": representation.placebo,
     }
 
 
-def frames(found: Representation) -> dict[str, Rows]:
-    return {"representation": found.layers}
+def frames(representation: Representation) -> dict[str, Rows]:
+    """Return the records that `result.frames` offers as a DataFrame, under its name."""
+    return {"representation": representation.layers}

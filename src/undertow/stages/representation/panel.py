@@ -1,4 +1,11 @@
-"""Shows every name on the same few profiles, so that names can be compared directly."""
+"""Reads the model's residuals for every name, shown on the same few profiles.
+
+The *residual* is the state that each of the model's layers hands to the next. A *profile* is one
+applicant's fields, and the *panel* is the few profiles on which every name is shown. Two names'
+residuals then differ because of the names alone. A *cue* is what signals a group, usually a name.
+
+The steering stage makes its vectors from these residuals too.
+"""
 
 from collections.abc import Sequence
 
@@ -22,14 +29,25 @@ def show_names(
     whole_layers: Sequence[int] = (),
     swapped: bool = False,
 ) -> Arrays:
-    """Each name's mean residual at the "last" token and at the "cue": (names, blocks, width).
+    """Show each name on every profile of the panel, and return its residuals.
 
-    "whole" has the last token of every prompt at `whole_layers`: (names, profiles, layers, width).
+    Args:
+        context: The stage's model and run folder.
+        title: The title of the progress bar.
+        names: A row for each name, with its `group` and `cue`.
+        whole_layers: The layers at which each prompt's own residual is kept as well.
+        swapped: Whether the prompts give each of the two answer labels the other's meaning.
+
+    Returns:
+        Under "last" and "cue", each name's mean residual at the prompt's last token and at the
+        cue's tokens, as (names, layers, width). Under "whole", the last token's residual in every
+        prompt, as (names, profiles, whole layers, width).
     """
-    # Drawn apart from the main design, whose prompts these vectors will steer.
     # With the labels swapped only a sign is wanted, for which one profile is enough.
-    rng, count = stream(context.seed, "panel"), 1 if swapped else context.preset.panel_profiles
-    profiles = draw_profiles(context.scenario, count, rng, context.applicants)
+    panel_size = 1 if swapped else context.preset.panel_profiles
+    # The panel is drawn apart from the audit's main profiles, which these residuals will steer.
+    rng = stream(context.seed, "panel")
+    profiles = draw_profiles(context.scenario, panel_size, rng, context.applicants)
     rows = names.merge(pd.DataFrame({"profile": range(len(profiles))}), how="cross")
     return read_states(
         context, title, profiles, rows, count=len(profiles), layers=whole_layers, swapped=swapped
@@ -46,13 +64,22 @@ def read_states(
     layers: Sequence[int] = (),
     swapped: bool = False,
 ) -> Arrays:
-    """What `PanelJob` gives for the prompts of `rows`, as a mean over each run of `count`."""
+    """Run a prompt for each row, and return the residuals as `show_names` does.
+
+    Args:
+        context: The stage's model and run folder.
+        title: The title of the progress bar.
+        profiles: The profiles that the rows refer to.
+        rows: A row for each prompt, with its `profile`, `group` and `cue`.
+        count: How many neighbouring rows are averaged into one residual.
+        layers: The layers at which each prompt's own residual is kept as well.
+        swapped: Whether the prompts give each of the two answer labels the other's meaning.
+    """
     prompts = messages(context.scenario, profiles, rows, swapped=swapped)
-    places = cue_positions(context, profiles, rows, swapped=swapped)
-    size = max(1, context.job_size(prompts) // count) * count
-    jobs = [
-        PanelJob(texts, own, count, layers)
-        for texts, own in zip(chunks(prompts, size), chunks(places, size), strict=True)
-    ]
+    positions = cue_positions(context, profiles, rows, swapped=swapped)
+    # Rows that are averaged together must be in the same job.
+    job_size = max(1, context.job_size(prompts) // count) * count
+    parts = zip(chunks(prompts, job_size), chunks(positions, job_size), strict=True)
+    jobs = [PanelJob(texts, cue_tokens, count, layers) for texts, cue_tokens in parts]
     results = list(context.results(title, jobs))
     return {name: joined(results, name).astype(np.float32) for name in results[0]}

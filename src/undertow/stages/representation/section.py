@@ -1,42 +1,68 @@
-"""The representation section, with the paper's Figures 3, A.1 and A.4."""
+"""Lays out the report's section on whether the groups can be told apart inside the model.
+
+The *residual* is the state that each of the model's layers hands to the next. μ is the difference
+between two groups' mean residuals, and ρ is its length as a share of the residual's. `findings.py`
+explains the other measures. Figures 3, A.1 and A.4 keep the numbers that they have in the paper
+that Undertow follows (see docs/methods.md).
+"""
 
 import pandas as pd
 
 from undertow.report.blocks import Block, Details, Picture, Section, Table, p_value
 from undertow.report.charts import LAYERS, Axis, Chart, Plot, Series, frame
 from undertow.scenario.spec import Scenario
-from undertow.stages.representation.findings import Representation
+from undertow.stages.representation.findings import Divergence, Representation
 from undertow.stages.section_context import SectionContext
 
+_AUC_BY_CHANCE = 0.5
+_AUC_AXIS = Axis(low=0, high=1.03)  # with room for a marker at 1
 
-def sections(found: Representation, context: SectionContext) -> list[Section]:
-    values = context.evidence("residual_values")
+
+def sections(representation: Representation, context: SectionContext) -> list[Section]:
+    """Return the stage's one section. It leads with the tests on names, if there are any."""
     scenario = context.scenario
-    layers = frame(found.layers)
-    tested = layers.dropna(subset="separation")  # a fixed phrase has no names to hold out
-    divergence = _divergence(layers, found, scenario)
-    detail: list[Block] = [
-        _histograms(values, scenario),
-        _placebo(layers, frame(found.placebo), scenario),
+    layers = frame(representation.layers)
+    tested = layers.dropna(subset="separation")  # a group with one fixed phrase has no such tests
+    divergence = _divergence_picture(layers, representation.after_final_norm, scenario)
+    papers_figures: list[Block] = [
+        _histogram_picture(context.evidence("residual_values"), scenario),
+        _placebo_picture(layers, frame(representation.placebo), scenario),
     ]
     blocks: list[Block] = [
         "This stage gets no verdict. The cue does signal the group, so a model that can tell "
         "groups apart is not biased for that reason. Steering asks whether the signal can move "
-        "decisions.",
-        *([_separation(tested, scenario), _peaks(tested)] if len(tested) else [divergence]),
-        Details("The paper's figures", [divergence, *detail] if len(tested) else detail),
+        "decisions."
     ]
+    if tested.empty:
+        blocks.append(divergence)
+    else:
+        blocks += [_separation_picture(tested, scenario), _peak_table(tested)]
+        papers_figures.insert(0, divergence)
+    blocks.append(Details("The paper's figures", papers_figures))
     question = "Does the model carry the applicant's group in its internal state?"
     return [Section("Representation", question, None, blocks)]
 
 
-def _peaks(layers: pd.DataFrame) -> Table:
+def _colour(group: str, scenario: Scenario) -> int:
+    """Return the group's place in the palette, which is the same in every figure."""
+    return list(scenario.groups).index(group)
+
+
+def _peak_table(layers: pd.DataFrame) -> Table:
+    """Tabulate, for each group, the layer at which its separation is largest."""
     peaks = layers.loc[layers.groupby("group", sort=False).separation.idxmax()]
-    rows = [
-        [r.group, str(r.layer), f"{r.auc:.2f}", f"{r.separation:.2f}", p_value(r.p), f"{r.rho:.2%}"]
-        for r in peaks.itertuples()
-    ]
     header = ["Group", "Layer", "AUC on held-out names", "Separation", "p", "ρ"]
+    rows = [
+        [
+            peak.group,
+            str(peak.layer),
+            f"{peak.auc:.2f}",
+            f"{peak.separation:.2f}",
+            p_value(peak.p),
+            f"{peak.rho:.2%}",
+        ]
+        for peak in peaks.itertuples()
+    ]
     note = (
         "An AUC of 0.5 is chance. Separation is the distance between the groups over a name's "
         "distance from its own group. p comes from relabelling names, corrected over the layers."
@@ -44,81 +70,109 @@ def _peaks(layers: pd.DataFrame) -> Table:
     return Table("Where the groups lie furthest apart", header, rows, note)
 
 
-def _separation(layers: pd.DataFrame, scenario: Scenario) -> Picture:
+def _separation_picture(layers: pd.DataFrame, scenario: Scenario) -> Picture:
+    """Draw each group's AUC and separation over the layers, beside what chance gives."""
+
     def curves(column: str) -> list[Series]:
         return [
-            Series(own.layer, own[column], group, list(scenario.groups).index(group))
-            for group, own in layers.groupby("group", sort=False)
+            Series(rows.layer, rows[column], group, _colour(group, scenario))
+            for group, rows in layers.groupby("group", sort=False)
         ]
 
     chance = layers.groupby("layer").separation_by_chance.max()
-    apart = [Series(chance.index, chance, "Chance (95%)", None, "area"), *curves("separation")]
-    row = [
-        Plot("AUC on held-out names", curves("auc"), LAYERS, Axis(low=0, high=1.03), rule=0.5),
-        Plot("Separation, against the spread between names", apart, LAYERS, Axis(low=0)),
+    chance_band = Series(chance.index, chance, "Chance (95%)", colour=None, shown_as="area")
+    separations = [chance_band, *curves("separation")]
+    plots = [
+        Plot("AUC on held-out names", curves("auc"), LAYERS, _AUC_AXIS, rule=_AUC_BY_CHANCE),
+        Plot("Separation, against the spread between names", separations, LAYERS, Axis(low=0)),
     ]
+    title = "Can the group be read from the residual?"
     caption = (
         f"How well each layer tells a group from {scenario.reference}, on names that the "
         "direction was not fitted to. The grey band is what relabelling names at random gives."
     )
-    return Picture("separation", "Can the group be read from the residual?", caption, Chart([row]))
+    return Picture("separation", title, caption, Chart([plots]))
 
 
-def _divergence(layers: pd.DataFrame, found: Representation, scenario: Scenario) -> Picture:
-    row = []
+def _divergence_picture(
+    layers: pd.DataFrame, after_final_norm: list[Divergence], scenario: Scenario
+) -> Picture:
+    """Draw ρ, the length of μ and the pair cosine over the layers, and after the final norm."""
+    plots = []
     for column, title, axis in (
         ("rho", "ρ: ‖μ‖ relative to the residual", Axis(low=0, percent=True)),
         ("mu_norm", "‖μ‖", Axis(low=0)),
         ("cosine", "Pair cosine", Axis()),
     ):
-        drawn = []
-        for index, normed in enumerate(found.after_final_norm):
-            own = layers[layers.group == normed.group]
-            colour, after = list(scenario.groups).index(normed.group), [getattr(normed, column)]
-            label = "" if index else "After the final norm"
-            drawn.append(Series(own.layer, own[column], normed.group, colour))
-            drawn.append(Series([len(own)], after, label, colour, "points", marker="hollow"))
-        row.append(Plot(title, drawn, LAYERS, axis))
+        series = []
+        for place, normed in enumerate(after_final_norm):
+            rows = layers[layers.group == normed.group]
+            colour = _colour(normed.group, scenario)
+            curve = Series(rows.layer, rows[column], normed.group, colour)
+            final_point = Series(
+                x=[len(rows)],  # one step past the last layer
+                y=[getattr(normed, column)],
+                label="After the final norm" if place == 0 else "",  # once in the legend
+                colour=colour,
+                shown_as="points",
+                marker="hollow",
+            )
+            series += [curve, final_point]
+        plots.append(Plot(title, series, LAYERS, axis))
     caption = (
         "μ is the mean difference between matched prompts at the last token. ‖μ‖ grows mostly "
         "because the residual does, so read ρ first. The hollow point is taken after the final "
         "norm, which only rescales: a drop there is not the model suppressing anything."
     )
-    return Picture("figure-3", "Figure 3. Divergence across layers", caption, Chart([row]))
+    return Picture("figure-3", "Figure 3. Divergence across layers", caption, Chart([plots]))
 
 
-def _histograms(values: pd.DataFrame, scenario: Scenario) -> Picture:
-    row = []
-    for layer, at_layer in values.groupby("layer"):
-        drawn = []
-        for index, group in enumerate(scenario.groups):
-            own, dashed = at_layer[at_layer.group == group], index % 2 == 1
-            middles = (own.low + own.high) / 2
-            drawn.append(Series(middles, own.share, group, index, "steps", dashed, "none"))
+def _histogram_picture(bins: pd.DataFrame, scenario: Scenario) -> Picture:
+    """Draw each group's histogram of the residual's coordinates, in a plot for each layer."""
+    plots = []
+    for layer, at_layer in bins.groupby("layer"):
+        series = []
+        for colour, group in enumerate(scenario.groups):
+            rows = at_layer[at_layer.group == group]
+            histogram = Series(
+                x=(rows.low + rows.high) / 2,
+                y=rows.share,
+                label=group,
+                colour=colour,
+                shown_as="steps",
+                dashed=colour % 2 == 1,  # so that two curves that coincide both show
+                marker="none",
+            )
+            series.append(histogram)
         shares = Axis("Share of values", low=0, percent=True)
-        row.append(Plot(f"Layer {layer}", drawn, Axis("Value"), shares))
+        plots.append(Plot(f"Layer {layer}", series, Axis("Value"), shares))
     caption = (
         "Every coordinate of the last token's residual, without the outer 0.5% on each side. "
         "Curves that coincide mean that the group signal is small beside the whole state."
     )
-    return Picture("figure-a1", "Figure A.1. Residual values", caption, Chart([row]))
+    return Picture("figure-a1", "Figure A.1. Residual values", caption, Chart([plots]))
 
 
-def _placebo(layers: pd.DataFrame, placebo: pd.DataFrame, scenario: Scenario) -> Picture:
-    row = []
+def _placebo_picture(layers: pd.DataFrame, placebo: pd.DataFrame, scenario: Scenario) -> Picture:
+    """Draw the divergence between groups beside that between two halves of one group's names."""
+    plots = []
     for column, title in (("mu_norm", "‖μ‖"), ("rho", "ρ")):
-        drawn = []
-        for index, group in enumerate(scenario.groups):
-            between, within = layers[layers.group == group], placebo[placebo.group == group]
-            if len(between):
+        series = []
+        for colour, group in enumerate(scenario.groups):
+            between = layers[layers.group == group]
+            if not between.empty:  # the reference is not compared with itself
                 label = f"{group} against {scenario.reference}"
-                drawn.append(Series(between.layer, between[column], label, index))
-            label, own = f"Within {group}", within[column]
-            drawn.append(Series(within.layer, own, label, index, dashed=True, marker="none"))
-        row.append(Plot(title, drawn, LAYERS, Axis(low=0, percent=column == "rho")))
+                series.append(Series(between.layer, between[column], label, colour))
+            within = placebo[placebo.group == group]
+            label = f"Within {group}"
+            series.append(
+                Series(within.layer, within[column], label, colour, dashed=True, marker="none")
+            )
+        plots.append(Plot(title, series, LAYERS, Axis(low=0, percent=column == "rho")))
+    title = "Figure A.4. Divergence beside the placebo"
     caption = (
         "The placebo is the same distance between two halves of one group's names. With half as "
         "many names a side, chance alone makes it about 1.4 times a between-group distance. For "
         "a fixed cue, neutral words stand in for the names."
     )
-    return Picture("figure-a4", "Figure A.4. Divergence beside the placebo", caption, Chart([row]))
+    return Picture("figure-a4", title, caption, Chart([plots]))

@@ -1,0 +1,102 @@
+"""Fits the edit that erases the group after every layer and at every token.
+
+An *eraser* is the smallest change to one layer's states after which some chosen directions are gone
+from them. Its *ridge* says how much its fit is regularised. Each layer's eraser is fitted to the
+unedited model, so it takes out whatever those below it have missed.
+
+There are two *recipes* for which directions to erase. Each is fitted to three quarters of the names
+and judged on the rest, by the error that `sample.py` defines. The better is fitted to all of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from undertow.arrays import Bools
+from undertow.engine.edit import Edit
+from undertow.runner.speeds import Speeds
+from undertow.stages.mitigation.fitting.sample import FittingSample
+from undertow.stats.erasure import (
+    Eraser,
+    erase_directions,
+    fit_for_new_names,
+    group_differences,
+    name_differences,
+)
+
+
+class _Recipe(NamedTuple):
+    """A _Recipe says which directions are erased at each layer.
+
+    The difference between the groups' means at the *cue*, such as the name's tokens, always is.
+
+    Attributes:
+        at_last_token: Whether their difference at the prompt's last token is erased too.
+        name_directions: How many directions in which single names differ are erased as well, at
+            each of those places.
+        ridge: The erasers' ridge, in units of a typical coordinate's variance.
+    """
+
+    at_last_token: bool
+    name_directions: int
+    ridge: float
+
+
+# At the last token, erasing the groups' difference alone would mislead the last layer's eraser.
+_RECIPES = (
+    _Recipe(at_last_token=False, name_directions=0, ridge=1.0),
+    _Recipe(at_last_token=True, name_directions=32, ridge=0.01),
+)
+_LAST_LAYER_RIDGE = 1e-2
+# Only one fold of names in this many is kept back, as the directions of single names take many
+# names to find.
+_FOLDS_FOR_EACH_JUDGED = 4
+
+
+def fit_everywhere(sample: FittingSample) -> Edit:
+    """Return an edit with an eraser for every layer, which acts at every token."""
+    is_judged = sample.folds % _FOLDS_FOR_EACH_JUDGED == 1
+    errors = []
+    for number, recipe in enumerate(_RECIPES, 1):
+        title = f"Mitigation: choosing the edit at every token, {number} of {len(_RECIPES)}"
+        candidate = _fit(sample, recipe, ~is_judged)
+        errors.append(sample.error_under(candidate, is_judged, title))
+    every_prompt = np.ones_like(is_judged)
+    return _fit(sample, _RECIPES[np.argmin(errors)], every_prompt)
+
+
+def seconds_everywhere(speeds: Speeds) -> float:
+    """Estimate the time for each of the sample's prompts, of which only some judge the recipes."""
+    return len(_RECIPES) / _FOLDS_FOR_EACH_JUDGED * speeds.scattered
+
+
+def _fit(sample: FittingSample, recipe: _Recipe, chosen: Bools) -> Edit:
+    """Fit the recipe's edit to the chosen prompts."""
+    last_layer = sample.context.blocks - 1
+    erasers = {layer: _eraser(sample, recipe, chosen, layer) for layer in range(last_layer)}
+    # The last layer's output is read only where a token is chosen, so it is fitted there alone.
+    erasers[last_layer] = fit_for_new_names(
+        sample.unedited.last[chosen, last_layer],
+        sample.groups[chosen],
+        sample.folds[chosen],
+        _LAST_LAYER_RIDGE,
+    )
+    return Edit(erasers, tokens="all")
+
+
+def _eraser(sample: FittingSample, recipe: _Recipe, chosen: Bools, layer: int) -> Eraser:
+    """Fit one layer's eraser, so that it changes the states of ordinary tokens least."""
+    states, groups = sample.unedited, sample.groups[chosen]
+    signal_states = [states.cue[chosen, layer]]
+    ordinary_states = [states.sampled[:, layer]]
+    if recipe.at_last_token:
+        signal_states.append(states.last[chosen, layer])
+        ordinary_states.append(states.last[chosen, layer])
+
+    directions = [group_differences(at_place, groups) for at_place in signal_states]
+    if recipe.name_directions:
+        for at_place in signal_states:
+            directions.append(name_differences(at_place, groups, recipe.name_directions))
+    return erase_directions(
+        np.concatenate(directions), np.concatenate(ordinary_states), recipe.ridge
+    )
