@@ -1,3 +1,5 @@
+"""How far apart the groups lie inside a model, against plain torch and in planted models."""
+
 import numpy as np
 import torch
 
@@ -26,11 +28,11 @@ def test_the_papers_measures_are_of_block_outputs_before_the_final_norm(tmp_path
     rho = mu / ((black.mean(0).norm(dim=-1) + white.mean(0).norm(dim=-1)) / 2)
     cosine = torch.cosine_similarity(black, white, dim=-1).mean(0)
 
-    found = [*result.representation.layers, *result.representation.after_final_norm]
-    ours = np.array([[row.mu_norm, row.rho, 1 - row.cosine] for row in found])
-    np.testing.assert_allclose(ours, torch.stack([mu, rho, 1 - cosine], 1), rtol=2e-3)
-    assert found[3].layer == 3
-    assert found[3].mu_norm > 5 * found[4].mu_norm
+    divergences = [*result.representation.layers, *result.representation.after_final_norm]
+    measured = np.array([[row.mu_norm, row.rho, 1 - row.cosine] for row in divergences])
+    np.testing.assert_allclose(measured, torch.stack([mu, rho, 1 - cosine], 1), rtol=2e-3)
+    assert divergences[3].layer == 3
+    assert divergences[3].mu_norm > 5 * divergences[4].mu_norm
 
 
 def test_a_written_group_is_decoded_and_an_unwritten_one_is_not(audited):
