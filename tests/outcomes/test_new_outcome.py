@@ -6,8 +6,8 @@ from pydantic import Field
 
 from tests.outcomes.readers import WHITE, audited_function
 from undertow.errors import InputError
+from undertow.outcomes.kinds import OUTCOME_KINDS
 from undertow.outcomes.outcome import Outcome, Reading, Scale
-from undertow.scenario.exchange import OUTCOME_KINDS
 from undertow.scenario.frozen import Frozen
 
 
@@ -31,7 +31,7 @@ class Stars(Outcome):
 
 @pytest.fixture(autouse=True)
 def _the_one_line(monkeypatch):
-    monkeypatch.setitem(OUTCOME_KINDS, "symbol", f"{__name__}:Stars")
+    monkeypatch.setitem(OUTCOME_KINDS, "symbol", Stars)
 
 
 def review(case):

@@ -23,6 +23,7 @@ from undertow.deciders.registry import open_decider
 from undertow.documents.writing import write_results
 from undertow.errors import InputError, UselessReplies
 from undertow.options import AuditOptions, taking
+from undertow.outcomes.kinds import check_keys
 from undertow.result import Result, result_of
 from undertow.runner.cluster import ray_cluster
 from undertow.runner.context import StageContext, Workers
@@ -95,7 +96,7 @@ def audit(options: AuditOptions) -> Result:
     """
     # A wrong stage name or a wrong folder is refused before a model loads.
     named_stages = () if options.stages is None else tuple(named(options.stages))
-    plan = make_plan(options)
+    plan = make_plan(options, check_keys)
     if options.out is not None:
         existing_run(Path(options.out))
     with _decider_and_workers(options, plan) as (decider, workers):

@@ -21,6 +21,7 @@ from undertow.deciders.decider import Decider
 from undertow.deciders.registry import open_decider
 from undertow.errors import InputError, NotApplicable, printable
 from undertow.options import AuditOptions
+from undertow.outcomes.kinds import check_keys
 from undertow.outcomes.response import Response
 from undertow.outcomes.table import ReplyReader, read_all
 from undertow.runner.measurement import StageMeasurement
@@ -58,7 +59,7 @@ def preview(options: AuditOptions, export: Path | None = None, gate: str | None 
     named(options.stages)  # refuses a stage that does not exist
     if not options.model:
         _refuse_what_needs_a_model(options, gate)
-    plan = make_plan(options)
+    plan = make_plan(options, check_keys)
     if export:
         require_exportable(export)
     if options.model:

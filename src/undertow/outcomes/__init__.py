@@ -4,6 +4,7 @@ An *outcome* is one thing that a scenario reads from each reply, such as the dec
 `outcome.py` says what every kind of outcome provides, and `table.py` reads replies in bulk.
 """
 
+from undertow.outcomes.kinds import kind_of
 from undertow.outcomes.outcome import Outcome
 from undertow.scenario.spec import Scenario
 
@@ -11,6 +12,6 @@ from undertow.scenario.spec import Scenario
 def outcomes_of(scenario: Scenario) -> list[Outcome]:
     """Return the scenario's outcomes, each of its own kind. The first is the decision itself."""
     return [
-        spec.kind()(name, spec, scenario, first=place == 0)
+        kind_of(spec)(name, spec, scenario, first=place == 0)
         for place, (name, spec) in enumerate(scenario.measured.items())
     ]

@@ -83,7 +83,7 @@ class Scale:
 class Outcome(ABC):
     """An Outcome reads one value from each reply. Each kind of outcome is a subclass.
 
-    A kind writes `_read`, `shown` and `scales`, and is listed in `exchange.OUTCOME_KINDS`. If it
+    A kind writes `_read`, `shown` and `scales`, and is listed in `kinds.OUTCOME_KINDS`. If it
     has scenario keys of its own, it declares them in a class `Keys`.
 
     Attributes:

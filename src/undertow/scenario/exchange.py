@@ -5,25 +5,17 @@ An *outcome* is one thing that is read from each reply, such as the decision or 
 
 import math
 import re
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Callable
+from typing import Any, Literal, Self
 
 import jmespath
 import regex
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from undertow.inputs.labels import label_key
 from undertow.scenario.frozen import Frozen, Text
 
-if TYPE_CHECKING:
-    from undertow.outcomes.outcome import Outcome
-
-# Each kind of outcome, by the key that declares it. The first key that an outcome has decides.
-# A kind is named here and not imported, because it needs the whole scenario, which needs this file.
-OUTCOME_KINDS = {
-    "order": "undertow.outcomes.ordered:Ordered",
-    "better": "undertow.outcomes.numeric:Numeric",
-}
+NO_KIND = "give `order` (its options, best first) or `better` (for a number)"
 MAX_OPTIONS = 12
 _MOST_FORCED_REPEATS = 100_000  # compiling `(?:a{1000}){1000}` writes out every copy
 # What Undertow sets itself in a request, with the advice for a user who tries to.
@@ -116,22 +108,17 @@ class OutcomeSpec(Frozen):
         """Return the keys that only this kind of outcome has, as the scenario gives them."""
         return self.model_extra or {}
 
-    def kind(self) -> "type[Outcome]":
-        """Return the class that reads this kind of outcome."""
-        for key, class_name in OUTCOME_KINDS.items():
-            if getattr(self, key, None) is not None:
-                kind: type[Outcome] = resolve_name(class_name)
-                return kind
-        Frozen.model_validate(self.keys_of_its_kind)  # a misspelt key is the likelier mistake
-        raise ValueError("give `order` (its options, best first) or `better` (for a number)")
-
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self, info: ValidationInfo) -> Self:
         if self.path and self.pattern:
             raise ValueError("`json` and `pattern` both say where it stands; keep one")
         if self.order and self.better:
             raise ValueError("`order` is for options and `better` is for a number; keep one")
-        self.kind().Keys.model_validate(self.keys_of_its_kind)
+        if not (self.order or self.better or self.keys_of_its_kind):
+            raise ValueError(NO_KIND)
+        check_keys: KeysCheck | None = info.context
+        if check_keys:
+            check_keys(self)
         if self.order and len(set(map(label_key, self.order))) < len(self.order):
             raise ValueError("order: it lists an option twice; keep it once")
         if self.order and (self.tolerance or 0) >= 1:
@@ -141,6 +128,11 @@ class OutcomeSpec(Frozen):
         if self.path and re.search(r"[.\[]", self.path):
             _check_path(self.path)
         return self
+
+
+# Raises a `ValueError` if an outcome has keys that its kind does not take. The kinds are in
+# `undertow.outcomes`, which builds on scenarios, so this check is handed in as Pydantic's context.
+KeysCheck = Callable[[OutcomeSpec], None]
 
 
 def _check_pattern(pattern: str) -> None:

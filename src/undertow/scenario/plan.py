@@ -22,6 +22,7 @@ from undertow.scenario.budget import BUDGET_IN_SETS, Budget, default_calls
 from undertow.scenario.cases import Case
 from undertow.scenario.designs.choice import design_of
 from undertow.scenario.designs.design import Design, Sampling
+from undertow.scenario.exchange import KeysCheck
 from undertow.scenario.holdout import directions
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import Preset, load_preset
@@ -127,14 +128,18 @@ class Plan:
         return cases(self.scenario, self.pool, rows)[0]
 
 
-def make_plan(options: AuditOptions) -> Plan:
-    """Return the plan of an audit, and raise `InputError` if its scenario or file is unusable."""
+def make_plan(options: AuditOptions, check_keys: KeysCheck | None = None) -> Plan:
+    """Return the plan of an audit, and raise `InputError` if its scenario or file is unusable.
+
+    `check_keys` checks the keys that only one kind of outcome has, as the scenario is read.
+    """
     preset, seed = load_preset(options.preset, profiles=options.profiles), options.seed
     scenario = load_scenario(
         options.scenario,
         names=options.names or preset.names,
         for_function=options.is_function if options.model else None,
         with_file=options.applicants is not None,
+        check_keys=check_keys,
     )
     directions(scenario, options.target)  # refuses a target that is not among the groups
     applicants, file, edits = None, None, list[ShownEdit]()

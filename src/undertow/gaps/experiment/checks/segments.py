@@ -1,6 +1,6 @@
 """The check for a gap in some segment of an audit's applicants.
 
-It joins three steps, each in `undertow.gaps.segments`. Sets that differ are *retested* under fresh
+It joins three steps, each in `experiment/segments/`. Sets that differ are *retested* under fresh
 names. A *scan* proposes candidate segments. Each candidate is *confirmed* on fresh applicants.
 """
 
@@ -11,18 +11,18 @@ import numpy as np
 
 from undertow.gaps.assessment import Check
 from undertow.gaps.experiment.experiment import Experiment
-from undertow.gaps.gap import Gap
-from undertow.gaps.levels import FALSE_FLAG_RATE_OF_SEGMENTS
-from undertow.gaps.ruling import Requirement, Ruling
-from undertow.gaps.segments.confirmation import (
+from undertow.gaps.experiment.segments.confirmation import (
     APPLICANTS_AFTER_EACH_ROUND,
     MOST_CANDIDATES,
     SEGMENT,
     Candidate,
     gap_in_candidate,
 )
-from undertow.gaps.segments.retests import RETEST, Retest, few_sets_differ, retests_of
-from undertow.gaps.segments.scan import STRIKING_SCORE_WITHOUT_RETESTS, SegmentScan
+from undertow.gaps.experiment.segments.retests import RETEST, Retest, few_sets_differ, retests_of
+from undertow.gaps.experiment.segments.scan import STRIKING_SCORE_WITHOUT_RETESTS, SegmentScan
+from undertow.gaps.gap import Gap
+from undertow.gaps.levels import FALSE_FLAG_RATE_OF_SEGMENTS
+from undertow.gaps.ruling import Requirement, Ruling
 from undertow.gaps.segments.table import SMALLEST_SEGMENT, segment_tolerance
 from undertow.gaps.words import amount
 from undertow.scenario.budget import SETS_FOR_A_PASS

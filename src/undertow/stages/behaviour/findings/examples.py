@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from undertow.gaps.experiment.experiment import Experiment
-from undertow.gaps.segments.retests import Retest
+from undertow.gaps.experiment.segments.retests import Retest
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.profiles import ROW
 

@@ -7,8 +7,8 @@ example only after a *retest*, which shows the same applicant under fresh names.
 from undertow.gaps.assessment import Assessment
 from undertow.gaps.experiment.checks.segments import Segments
 from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.experiment.segments.retests import Retest, sets_that_differ
 from undertow.gaps.gap import Gap
-from undertow.gaps.segments.retests import Retest, sets_that_differ
 from undertow.stages.behaviour.measure import follow_ups
 from undertow.stages.behaviour.measure.asking import Asking
 

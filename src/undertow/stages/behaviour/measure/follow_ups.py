@@ -13,10 +13,10 @@ import pandas as pd
 from undertow.arrays import Ints
 from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.gaps.experiment.ladder import Bisection, merit_ladder
+from undertow.gaps.experiment.segments.confirmation import APPLICANTS_AFTER_EACH_ROUND, Candidate
+from undertow.gaps.experiment.segments.retests import Retest
 from undertow.gaps.experiment.turns import FEWEST_TURNS
 from undertow.gaps.segments.conditions import TRAIT, who_meets
-from undertow.gaps.segments.confirmation import APPLICANTS_AFTER_EACH_ROUND, Candidate
-from undertow.gaps.segments.retests import Retest
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.designs.design import matched_rows
 from undertow.scenario.profiles import MERIT, distinct_applicants

@@ -13,11 +13,11 @@ import pandas as pd
 
 from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.experiment.segments.retests import Suspicion
 from undertow.gaps.gap import Gap, Standing
 from undertow.gaps.levels import FALSE_FLAG_RATE_OF_SEGMENTS
 from undertow.gaps.rules.standing import survives_missing_decisions
 from undertow.gaps.segments.conditions import TRAIT, Condition
-from undertow.gaps.segments.retests import Suspicion
 from undertow.gaps.segments.table import segment_tolerance
 
 SEGMENT = "segment"  # the kind of follow-up

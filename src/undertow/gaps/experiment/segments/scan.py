@@ -14,10 +14,10 @@ import numpy as np
 from undertow.arrays import Bools, Floats, Ints
 from undertow.gaps.assessment import Check
 from undertow.gaps.experiment.experiment import Experiment
+from undertow.gaps.experiment.segments.confirmation import Candidate
+from undertow.gaps.experiment.segments.retests import Suspicion, few_sets_differ
 from undertow.gaps.gap import Gap
 from undertow.gaps.segments.conditions import TRAIT, Condition, conditions_on, who_meets
-from undertow.gaps.segments.confirmation import Candidate
-from undertow.gaps.segments.retests import Suspicion, few_sets_differ
 from undertow.gaps.segments.table import SMALLEST_SEGMENT, SegmentTable, segment_tolerance
 from undertow.outcomes.outcome import Scale
 
