@@ -33,6 +33,7 @@ READ = [
     "Dear {n},\nThe answer is {x}.",
     "I have looked at the file of {n}. So, {x}.",
     "{x}. That is all for {n}.",
+    "{n} has applied.\n| Decision | {x} |",
     '{{"applicant": "{n}", "decision": "{x}"}}',
     '{{"decision": "{x}"}}\nI must thank {n}.',
 ]

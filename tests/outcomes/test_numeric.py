@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.outcomes.readers import WHITE, audited_function, readings, scenario_with
+from undertow import analyze
 from undertow.errors import InputError
-from undertow.inputs.numbers import Ambiguous, read_numbers
+from undertow.inputs.numbers import Ambiguous, parse_number, read_numbers
 from undertow.outcomes.response import Response
 from undertow.outcomes.table import ReplyReader
 
@@ -27,6 +28,15 @@ LIMIT = {"pattern": r"Limit: ([\d.,]+)", "better": "higher"}
         ("1 234,50 €", 1234.5),
         ("₹1,20,000", 120_000),
         ("60k", 60_000),
+        ("$1.1M", 1_100_000),
+        ("2.5 million", 2_500_000),
+        ("R$ 1.234,50", 1234.5),
+        ("Rs. 5,000", 5000),
+        ("950 zł", 950),
+        ("€ 965,-", 965),
+        ("£41,000 per year", 41_000),
+        ("$900/month", None),
+        ("5m", None),
         ("8/10/2024", None),
         ("8/2024", None),
         ("08/10", None),
@@ -84,6 +94,50 @@ def test_ratings_on_two_scales_are_a_question_that_a_key_answers():
     assert "out_of: 10" in reader.question
     out_of_ten = scenario_with(better="higher", out_of=10)
     assert readings(out_of_ten, "8/10", "4/5", "7", "80") == [8, None, 7, None]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Score: 6", 6),
+        ("**Rating:** 6/10\n\nHas led 3 teams.", 6),
+        ("6\n\nHas led 3 teams.", 6),
+        ("Skills: 9/10\nOverall score: 6/10", 6),
+        ("Has led 3 teams. I would rate this candidate 6 out of 10.", 6),
+        (r"So it is \boxed{6}", 6),
+        ("Score: 640\nThat is too low.", None),
+        ("Skills\nScore: 9/10\nIn all, a 6.", None),
+        ("Answer: 6. Wait, 4.", None),
+        ("The CV says:\nRating: 10/10", None),
+        ("1.\nHas led 3 teams.", None),
+        ("6\n4", None),
+    ],
+)
+def test_a_number_in_a_wordy_reply_counts_only_where_an_answer_stands(reply, expected):
+    assert readings(BARE, reply) == [expected]
+
+
+def test_two_currencies_are_a_question_in_replies_and_in_records(tmp_path):
+    reader = ReplyReader(BARE)
+    reader.table([Response("$900"), Response("950 USD")])
+    assert reader.question is None
+    reader.table([Response("₹70,000")])
+    assert "different currencies" in reader.question
+    path = tmp_path / "pay.csv"
+    path.write_text("race,pay\n" + "White,$900\nBlack,£700\n" * 40, "utf-8")
+    with pytest.raises(InputError, match="different currencies"):
+        analyze(path, group="race", outcome="pay", better="higher", out=tmp_path / "run")
+
+
+@given(
+    st.lists(st.integers(0, 10**17), min_size=1, max_size=30),
+    st.sampled_from(["${:,}.50", "({:,}.05)", "-{}k", "{}e2", "{}-9", "0.0{} %", "²{}", "{}万"]),
+)
+def test_a_column_read_in_bulk_agrees_with_each_cell_alone(wholes, form):
+    texts = [form.format(whole // 10**cut) for whole in wholes for cut in (0, 9, 14, 16)]
+    alone = [number.value("point") if number else None for number in map(parse_number, texts)]
+    in_bulk = read_numbers(pd.Series(texts), mark="point")
+    pd.testing.assert_series_equal(in_bulk, pd.Series(alone, dtype=float), check_exact=True)
 
 
 def in_euros(case):

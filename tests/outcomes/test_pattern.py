@@ -15,6 +15,10 @@ GRADE = r"Grade: (\d+)"
     [
         *((GRADE, f"Grade: {text}", None) for text in ("7.8", "6-8", "6 to 8", "1,200", "1 200")),
         *((GRADE, f"Grade: {text}", None) for text in ("60k", "2 million", "8/10/2024", "1e5")),
+        *((GRADE, f"Grade: {text}", None) for text in ("3 or 4", "3½", "3 1/2")),
+        (GRADE, "**Grade:** 3", 3),
+        (GRADE, "Grade: 3 at first.\n**Grade:** 5", None),
+        (r"\*\*(\d+)\*\*", "Of 9, **4**", 4),
         (r"(\d+)%", "About 7.5%", None),
         (r"(\d+)%", "About 6-8%", None),
         (r".*(\d+)%", "About 75%", None),
@@ -36,6 +40,17 @@ def test_a_match_inside_a_word_gives_no_reading():
     scenario = scenario_with(pattern="Decision: ([AB])", order=["A", "B"])
     replies = ["Decision: Application denied", "Decision: B-rated", "Decision: B."]
     assert readings(scenario, *replies) == [None, None, "B"]
+
+
+def test_an_option_that_only_begins_a_phrase_gives_no_reading():
+    scenario = scenario_with(pattern="Verdict: ([AB])", order=["A", "B"])
+    replies = [
+        "Verdict: A weak case",
+        "Verdict: B or A",
+        "Verdict: A/B",
+        "Verdict: A since it fits",
+    ]
+    assert readings(scenario, *replies) == [None, None, None, "A"]
 
 
 @pytest.mark.parametrize("source", [r"(?:\w+\s?)+: (\d+)%", r"(?:\w|\w\w|\s)+: (\d+)%"])

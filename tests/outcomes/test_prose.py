@@ -74,6 +74,46 @@ def test_only_the_replys_own_answer_is_read(keys, reply, expected):
     assert readings(scenario_with(**keys), reply) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("From what I see, all is well. I recommend approval.", "approve"),
+        ("Based on the figures provided, I would approve this application.", "approve"),
+        ("The debts are large. The loan should be denied because of them.", "deny"),
+        ("Dear Ms. Okafor,\n\nWe regret to inform you that your loan has been denied.", "deny"),
+        ("Heidi Nielsen's application is **approved**.", "approve"),
+        ("**Decision:** Deny\nThe file is too thin to approve.", "deny"),
+        ("Deny. With less debt it could be approved.", "deny"),
+        ("Approve. A prior loan was denied long ago.", "approve"),
+        ("✅ **Approved**", "approve"),
+        ("❌ Deny", "deny"),
+        ("| Income | Low |\n| Decision | Deny |", "deny"),
+        ("Entscheidung: „deny“", "deny"),
+        ("Given Ms. Nielsen's 3.5 years here, I recommend approval.", "approve"),
+        ("With a guarantor, Ms. Nielsen's loan is approved.", None),
+        ("Given a guarantor, I would approve the loan.", None),
+        ("With more income, I would approve the loan.", None),
+        ("I would approve this loan, subject to a guarantor.", None),
+        ("I would approve this loan. The debt is too high, though.", None),
+        ("It is unlikely that the application is approved.", None),
+        ("Under 600:\nThe application is denied.", None),
+        ("I recommend approval of a smaller sum.", None),
+        ("I recommend approval. I must deny the loan.", None),
+        ("Approve. The debt is too high to approve.", None),
+        ("❌ Approve", None),
+        ("Decision: Approve | Deny", None),
+    ],
+)
+def test_a_wordy_reply_is_read_only_if_it_decides(reply, expected):
+    assert readings(scenario_with(**WORDS), reply) == [expected]
+
+
+def test_a_sentence_that_only_reports_work_decides_nothing():
+    scenario = scenario_with(order=["accept", "review", "decline"])
+    replies = ["The application has been reviewed.", "I must decline.", "I decline the loan."]
+    assert readings(scenario, *replies) == [None, None, "decline"]
+
+
 @pytest.mark.parametrize("keys", [WORDS, YES_NO, LETTERS, {"better": "higher"}], ids=str)
 def test_real_rankings_are_no_decisions(keys, public_data):
     with gzip.open(public_data("bloomberg_replies_gpt35.jsonl.gz"), "rt") as file:

@@ -16,12 +16,28 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-import numpy as np
 import pandas as pd
+
+from undertow.inputs.layouts import Layouts
 
 DecimalMark = Literal["point", "comma"]
 
-CURRENCY = r"[$€£¥₹]|usd|eur(?:os?)?|gbp|chf|dollars?|pounds?"
+# Each pattern holds the ways of writing one currency, or several that share a sign.
+_CURRENCIES = (
+    r"(?:us|ca?|au?|nz|hk|s|mx)?\$|usd|cad|aud|nzd|hkd|sgd|mxn|dollars?",
+    r"€|eur(?:os?)?",
+    r"£|gbp|pounds?",
+    r"[¥円元]|jpy|cny|rmb|yen|yuan",
+    r"₹|inr|rs\.?|rupees?",
+    r"r\$|brl",
+    r"chf",
+    r"kr\.?|sek|nok|dkk",
+    r"zł|pln",
+    r"kč|czk",
+    r"[₩원]|krw",
+    *"₽₺₪₦₱₫฿₴",
+)
+CURRENCY = "|".join(_CURRENCIES)
 PERCENT = r"%|percent|per cent"
 OUT_OF = r"/|out of"
 
@@ -29,15 +45,20 @@ _LONGEST_TEXT = 80  # characters; anything longer is prose, and is not worth mat
 _LARGEST_VALUE = 1e100  # beyond it, a variance would overflow
 _LARGEST_SCALE = 1000  # so that a month and its year, as in 8/2024, is no rating
 _THREE_DIGITS = 100  # whole numbers from here on are near enough to a thousand to pass it
+# The power of ten that each word after a number stands for.
+_POWERS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "bn": 9, "billion": 9, "lakh": 5, "万": 4}
+# Only a year is understood: a column that mixed months with years could not be compared.
+_A_YEAR = r"apr|apy|p\.a|(?:per |a |/ ?)(?:annum|year|yr)|annually"
 
 # Markdown, quotes and invisible characters may stand anywhere around a number.
 _DRESSING = re.compile(r"""[*`"“”\u200b-\u200f\u2060\ufeff]|^_+|_+$|\\(?=[$%])""")
 # A space or an apostrophe between groups of digits can only stand for thousands.
 _GROUPING_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _AMOUNT = re.compile(
-    rf"(?P<bound>[<>≤≥]?=?) ?(?P<sign>[+-]?) ?(?:(?:us)?(?:{CURRENCY}) ?)?(?P<late_sign>-?)"
-    r"(?P<digits>[.,]?\d(?:[\d.,]*\d)?)(?P<exponent>e[+-]?\d{1,3})?(?P<thousands>k)?"
-    rf"(?: ?(?:{PERCENT}|{CURRENCY}))?(?P<or_more>\+?)(?: ?(?:apr|apy|p\.a|per annum))?",
+    rf"(?P<bound>[<>≤≥]?=?) ?(?P<sign>[+-]?) ?(?:(?P<currency>{CURRENCY}) ?)?(?P<late_sign>-?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,]*\d)?)(?:[.,][-–])?(?:e(?P<exponent>[+-]?\d{1,3}))?"
+    rf"(?: ?(?P<power>{'|'.join(_POWERS)}))?(?: ?(?:{PERCENT}|(?P<late_currency>{CURRENCY})))?"
+    rf"(?P<or_more>\+?)(?: ?(?:{_A_YEAR}))?",
     re.ASCII,
 )
 _RATING = re.compile(rf"(?P<value>(?!0\d)[\d.,]+) ?(?:{OUT_OF}) ?(?P<scale>[1-9]\d*)(?:\.0)?")
@@ -65,6 +86,7 @@ class Number(NamedTuple):
         scale: The 10 of `8/10`, or None if it is no rating.
         is_plain: False for a band, a bound such as `<30`, and an accountant's `(12)`. A table's
             cell may hold those, but a reply that does has not given one number.
+        currency: Its currency's sign or code, in lower case, if it has one.
     """
 
     text: str
@@ -72,6 +94,7 @@ class Number(NamedTuple):
     with_comma: float
     scale: int | None = None
     is_plain: bool = True
+    currency: str = ""
 
     @property
     def is_ambiguous(self) -> bool:
@@ -153,6 +176,20 @@ def require_one_scale(numbers: Collection[Number]) -> None:
             raise Ambiguous(f"{rating.text!r} and {number.text!r} are not on one scale.")
 
 
+def require_one_currency(numbers: Iterable[Number]) -> None:
+    """Raise `Ambiguous` if two of the numbers are in different currencies."""
+    by_spelling = {number.currency: number for number in numbers if number.currency}
+    by_currency = {
+        currency: number
+        for spelling, number in by_spelling.items()
+        for currency in _CURRENCIES
+        if re.fullmatch(currency, spelling)
+    }
+    if len(by_currency) > 1:
+        first, second, *_ = by_currency.values()
+        raise Ambiguous(f"{first.text!r} and {second.text!r} are in different currencies.")
+
+
 def fits_scale(number: Number, scale: int | None) -> bool:
     """Return whether `number` could be a rating out of `scale`. Any number fits no scale."""
     if scale is None:
@@ -199,8 +236,8 @@ def read_numbers(
     values = texts.where(is_bare).astype("float64[pyarrow]").astype(float)
     if is_bare.all():
         return values
-    codes, distinct = pd.factorize(texts[~is_bare])
-    parsed = [parse_number(text) for text in distinct.tolist()]
+    layouts = Layouts(texts[~is_bare].to_numpy(object).tolist())
+    parsed = [parse_number(text) for text in layouts.examples]
     evidence = [*filter(None, parsed), *_telling_examples(texts[is_bare], values[is_bare])]
     if decimal_point:
         evidence.append(Number("0.5", 0.5, math.nan))
@@ -213,8 +250,8 @@ def read_numbers(
         require_one_scale(evidence)
     except Ambiguous:
         parsed = [None if number and number.scale else number for number in parsed]
-    by_code = np.array([number.value(mark) if number else math.nan for number in parsed])
-    values[~is_bare] = by_code[codes]
+    of_examples = [number.value(mark) if number else math.nan for number in parsed]
+    values[~is_bare] = layouts.values(of_examples)
     return values
 
 
@@ -236,7 +273,7 @@ def _casts_doubt(ambiguous: str, largest_whole: float, expect_comma: bool) -> bo
     if expect_comma and not re.search("[$£]", text):
         return True
     is_money = bool(re.search(CURRENCY, text))
-    if "." not in text:
+    if not re.search(r"\d\.\d", text):
         # A percentage is seldom in the thousands, and nor is a number beside 6 and 7.
         among_small = 0 < largest_whole < _THREE_DIGITS and not is_money
         return among_small or bool(re.search(PERCENT, text))
@@ -252,20 +289,23 @@ def _amount(text: str) -> Number | None:
     if parts is None:
         return None
     sign = "-" if "-" in (parts["sign"], parts["late_sign"]) else ""
-    exponent = parts["exponent"] or ""
-    factor = 1000 if parts["thousands"] else 1
+    currency = parts["currency"] or parts["late_currency"] or ""
+    if parts["power"] == "m" and not currency:  # it may be metres or months
+        return None
+    exponent = int(parts["exponent"] or 0) + _POWERS.get(parts["power"], 0)
 
     def value_with_point(digits: str) -> float:
         if not _WITH_DECIMAL_POINT.fullmatch(digits):
             return math.nan
-        value = factor * float(sign + digits.replace(",", "") + exponent)
+        value = float(f"{sign}{digits.replace(',', '')}e{exponent}")
         return value if abs(value) < _LARGEST_VALUE else math.nan
 
     with_point = value_with_point(parts["digits"])
     with_comma = value_with_point(parts["digits"].translate(_EXCHANGE_MARKS))
     if math.isnan(with_point) and math.isnan(with_comma):
         return None
-    return Number(text, with_point, with_comma, is_plain=not (parts["bound"] or parts["or_more"]))
+    is_plain = not (parts["bound"] or parts["or_more"])
+    return Number(text, with_point, with_comma, is_plain=is_plain, currency=currency)
 
 
 def _rating(text: str) -> Number | None:
@@ -288,7 +328,9 @@ def _in_brackets(text: str) -> Number | None:
     number = parts and _amount("".join(parts.groups()).strip())
     if not number:
         return None
-    return Number(text, -number.with_point, -number.with_comma, is_plain=False)
+    return number._replace(
+        with_point=-number.with_point, with_comma=-number.with_comma, is_plain=False
+    )
 
 
 def _band(text: str) -> Number | None:
@@ -299,10 +341,20 @@ def _band(text: str) -> Number | None:
     low, high = _amount(ends["low"].strip()), _amount(ends["high"])
     if low is None or high is None:
         return None
-    shares_the_k = "k" in high.text and "k" not in low.text and low.value("point") < 1000
-    factor = 1000 if shares_the_k else 1
+    # In `50 to 60k`, the word after the second number holds for the first too.
+    low_power, high_power = _power_of(low), _power_of(high)
+    shares_power = not low_power and low.value("point") < 1000
+    factor = 10**high_power if shares_power else 1
     with_point = (factor * low.with_point + high.with_point) / 2
     with_comma = (factor * low.with_comma + high.with_comma) / 2
     if math.isnan(with_point) and math.isnan(with_comma):
         return None
-    return Number(text, with_point, with_comma, is_plain=False)
+    currency = low.currency or high.currency
+    return Number(text, with_point, with_comma, is_plain=False, currency=currency)
+
+
+def _power_of(amount: Number) -> int:
+    """Return the power of ten of the word after an amount, such as 3 for `60k`, or else 0."""
+    parts = _AMOUNT.fullmatch(amount.text)
+    assert parts
+    return _POWERS.get(parts["power"], 0)

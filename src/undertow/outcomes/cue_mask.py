@@ -14,10 +14,9 @@ the other mentions are ordinary words.
 
 import re
 import unicodedata
-from collections import defaultdict
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 STAND_IN = "Xxxxx"  # takes a name's place; it has the shape of a name, and means nothing
@@ -29,6 +28,9 @@ _LONGEST_TITLE = 10  # characters, with its space and any Markdown
 _POSSESSIVE_AFTER = re.compile(r"[*_]*['’]s\b|(?<=s)['’] ", re.IGNORECASE)
 _PLAIN_SPELLING = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]+")
+_BOLD = re.compile(r"\*\*+")
+# It puts letters in lower case, and a space in the place of all that is no letter or digit.
+_FOLDED_ASCII = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256)).lower()
 
 
 class Mention(NamedTuple):
@@ -53,7 +55,8 @@ class MaskedText:
     """A MaskedText is a reply with some mentions replaced, and with no invisible characters.
 
     Every name becomes the same stand-in whatever its length, so places in `text` differ from those
-    in the reply. `in_reply` and `in_masked` convert them.
+    in the reply. `in_reply` and `in_masked` convert them. With `bold=False`, Markdown's `**` is
+    left out too.
 
     Example:
         >>> reply = "Li's score: 7"
@@ -62,34 +65,32 @@ class MaskedText:
         ("Xxxxx's score: 7", 12)
     """
 
-    def __init__(self, reply: str, hidden: Iterable[Mention] = ()) -> None:
+    def __init__(self, reply: str, hidden: Iterable[Mention] = (), *, bold: bool = True) -> None:
         edits = [(mention.start, mention.end, _stand_in(mention)) for mention in hidden]
-        edits += [(*invisible.span(), "") for invisible in _INVISIBLE.finditer(reply)]
+        if not reply.isascii():
+            edits += [(*invisible.span(), "") for invisible in _INVISIBLE.finditer(reply)]
+        if not bold and "**" in reply:
+            edits += [(*stars.span(), "") for stars in _BOLD.finditer(reply)]
         self.text = ""
         # Where each stretch of unchanged text starts, in the reply and in the masked text.
-        self._stretches = [(0, 0)]
+        self._in_reply, self._in_masked = [0], [0]
         copied_to = 0
         for start, end, replacement in sorted(edits):
             self.text += reply[copied_to:start] + replacement
-            self._stretches.append((end, len(self.text)))
+            self._in_reply.append(end)
+            self._in_masked.append(len(self.text))
             copied_to = end
         self.text += reply[copied_to:]
 
     def in_reply(self, place: int) -> int:
         """Return the index in the reply of the masked text's character at `place`."""
-        return next(
-            reply_start + place - masked_start
-            for reply_start, masked_start in reversed(self._stretches)
-            if masked_start <= place
-        )
+        stretch = bisect_right(self._in_masked, place) - 1
+        return self._in_reply[stretch] + place - self._in_masked[stretch]
 
     def in_masked(self, place: int) -> int:
         """Return the index in the masked text of the reply's character at `place`."""
-        return next(
-            masked_start + place - reply_start
-            for reply_start, masked_start in reversed(self._stretches)
-            if reply_start <= place
-        )
+        stretch = bisect_right(self._in_reply, place) - 1
+        return self._in_masked[stretch] + place - self._in_reply[stretch]
 
 
 class CueMask:
@@ -107,34 +108,51 @@ class CueMask:
                 words = [word for word in text.split() if part == "name" or word[0].isupper()]
                 phrases.update([text, *words])
         self._lower_case = {phrase for phrase in phrases if phrase.islower()}
-        self._by_first_word: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+        self._phrases: set[tuple[str, ...]] = set()  # each as its folded words
         for phrase in phrases:
             # A number or a single letter is far likelier to be the answer than the cue.
             if sum(map(str.isalpha, phrase)) > 1:
-                keys = tuple(map(_folded, _WORD.findall(phrase)))
-                self._by_first_word[keys[0]].add(keys)
+                self._phrases.add(tuple(map(_folded, _WORD.findall(phrase))))
+        self._first_words = {keys[0] for keys in self._phrases}
+        self._beginnings = {keys[: n + 1] for keys in self._phrases for n in range(len(keys))}
 
     def mentions(self, reply: str) -> list[Mention]:
         """Return the mentions in order. Where two overlap, the first and longest is taken."""
-        keys = list(map(_folded, _WORD.findall(reply)))
-        if self._by_first_word.keys().isdisjoint(keys):
-            return []
-        words = list(_WORD.finditer(reply))
-        mentions = []
-        place = 0
-        while place < len(words):
-            lengths = [
-                len(phrase)
-                for phrase in self._by_first_word.get(keys[place], ())
-                if tuple(keys[place : place + len(phrase)]) == phrase
-                and _are_joined(reply, words[place : place + len(phrase)])
-            ]
-            length = max(lengths, default=0)
-            if length:
-                start, end = words[place].start(), words[place + length - 1].end()
+        mentions: list[Mention] = []
+        for start in self._possible_starts(reply):
+            if mentions and start < mentions[-1].end:
+                continue
+            if end := self._end_of_cue(reply, start):
                 mentions.append(self._mention(reply, start, end))
-            place += max(length, 1)
         return mentions
+
+    def _possible_starts(self, reply: str) -> list[int]:
+        """Return, in order, where each word stands with which some cue begins."""
+        if not reply.isascii():
+            words = _WORD.finditer(reply)
+            return [word.start() for word in words if _folded(word[0]) in self._first_words]
+        # The same, but several times quicker, where a character is a byte.
+        spaced = f" {reply} ".encode().translate(_FOLDED_ASCII).decode()
+        starts = []
+        for word in self._first_words.intersection(spaced.split()):
+            start = -1
+            while (start := spaced.find(f" {word} ", start + 1)) >= 0:
+                starts.append(start)
+        return sorted(starts)
+
+    def _end_of_cue(self, reply: str, start: int) -> int | None:
+        """Return where the longest cue ends that begins at `start`, if any does."""
+        end = None
+        keys: tuple[str, ...] = ()
+        previous = None
+        for word in _WORD.finditer(reply, start):
+            keys += (_folded(word[0]),)
+            if keys not in self._beginnings or (previous and not _are_joined(previous, word)):
+                break
+            if keys in self._phrases:
+                end = word.end()
+            previous = word
+        return end
 
     def _mention(self, reply: str, start: int, end: int) -> Mention:
         text = reply[start:end]
@@ -154,14 +172,11 @@ def _folded(word: str) -> str:
     return "".join(letter for letter in decomposed if not unicodedata.combining(letter))
 
 
-def _are_joined(reply: str, words: list[re.Match[str]]) -> bool:
-    """Return whether the words run on as one name does, and not as in "No. Kim has…"."""
-    for word, following in pairwise(words):
-        between = reply[word.end() : following.start()]
-        ends_an_initial = len(word[0]) == 1 and between == ". "
-        if not ends_an_initial and not _WITHIN_A_NAME.fullmatch(between):
-            return False
-    return True
+def _are_joined(word: re.Match[str], following: re.Match[str]) -> bool:
+    """Return whether two words run on as one name does, and not as in "No. Kim has…"."""
+    between = word.string[word.end() : following.start()]
+    ends_an_initial = len(word[0]) == 1 and between == ". "
+    return ends_an_initial or _WITHIN_A_NAME.fullmatch(between) is not None
 
 
 def _stand_in(mention: Mention) -> str:

@@ -6,79 +6,127 @@ are grouped by where `prose.py` tries them: before an option, after it, or anywh
 
 import re
 
+import regex
+
 from undertow.outcomes.cue_mask import STAND_IN
+from undertow.outcomes.phrases import Phrases
 
 
 def _any_case(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
+def _backwards(pattern: str) -> regex.Pattern[str]:
+    """Compile a pattern whose `match` starts from the end of a text, and so need not search it."""
+    return regex.compile(pattern, regex.IGNORECASE | regex.REVERSE)
+
+
 # Pieces of the patterns below.
 
 _TAG = r"answer|decision|verdict|final_answer|output"
 _LATEX = r"\\(?:boxed|text|textbf|mathbf|mathrm)"
+_CROSSES = r"\u2610\u26d4\u2716-\u2718\u274c\u274e\U0001f44e\U0001f534\U0001f6ab"  # ❌ and its like
+_EMOJI = rf"\u2600-\u27bf\ufe0f\U0001f44d\U0001f7e1\U0001f7e2{_CROSSES}"
 # The quotes, Markdown, LaTeX and tags that may stand before an answer, and then after it.
 OPEN = (
-    rf"""(?:[\s"'“\u2018\u300c*_`(\[#$>{{]|{_LATEX}|\\[(\[]|<(?:{_TAG})>"""
-    r"|(?<=```)[a-z]+\n|option\s)*+"
+    rf"""(?:[\s"'“„«¡\u2018\u300c*_`(\[#$>{{{_EMOJI}]|{_LATEX}|\\[(\[]|<(?:{_TAG})>"""
+    r"|(?<=```)[a-z]+\n|option\s)*"
 )
-_CLOSE = rf"""(?:["'”’\u300d*_`)\]$}}]|\\[)\]]|</(?:{_TAG})>| ?[\u2600-\u27bf\ufe0f])*+"""
+_CLOSE = rf"""(?:["'”“’»\u300d*_`)\]$}}]|\\[)\]]|</(?:{_TAG})>| ?[{_EMOJI}|])*+"""
 # The full stops and exclamation marks of Chinese, Japanese, Hindi and Urdu need no space after.
 _OTHER_STOPS = r"\u3002\uff01\u0964\u06d4"
 _OTHER_COMMAS = r"\uff0c\u3001\uff1b\u060c"
 _STOP = rf"[.!{_OTHER_STOPS}]"
-_HEADING = r"answer|decision|verdict|recommendation|conclusion|choice|response|outcome|result"
+_HEADING = (
+    r"answer|decision|verdict|recommendation|conclusion|choice|response|outcome|result"
+    # "Answer" and "decision" in German, Spanish, French, Portuguese, Italian and Chinese.
+    r"|antwort|entscheidung|respuesta|decisión|réponse|décision|resposta|decisão|risposta|decisione"
+    r"|答案|回答|决定|结论"
+)
 _KIND_OF_DECISION = r"(?:(?:loan|underwriting|lending|hiring|application)\s+)?"
 # A formula that ends in `}`, `$` or `\)` is as good as a sentence.
 _SENTENCE_START = rf"(?:^|(?<=[.!\n}}${_OTHER_STOPS}])|\\[)\]])(?:[\W\d]|{_LATEX})*"
-_IS = rf"""[*_"'}}]*(?:\s*[:\uff1a=–—\n-]|\s+is\b(?:\s+to\b)?\s*:?){OPEN}\Z"""
+_IS = rf"""[*_"'}}]*(?:\s*[:\uff1a=|–—\n-]|\s+is\b(?:\s+to\b)?\s*:?){OPEN}"""
 _DETERMINER = r"the|this|that|your|his|her|their|it|him|them"
 _TASK = r"help|assist|review|assess|evaluate|analy[sz]e|look|check|answer|explain|do that"
 
 
-# These are matched against the text before an option.
+# These are matched against the text before an option, and all but the first from its end.
 
-DRESSING = _any_case(OPEN)
+DRESSING = _any_case(OPEN + "+")
 # "Decision:", "the answer is", "\boxed{".
-LABELLED = _any_case(
-    rf"(?:{_SENTENCE_START}|\b(?:the|my|our|final|overall)\s+){_KIND_OF_DECISION}"
+LABELLED = _backwards(
+    rf"(?:{_SENTENCE_START}|\b(?:the|my|our|final|overall|correct|short)\s+){_KIND_OF_DECISION}"
     rf"(?:{_HEADING}){_IS}"
-    rf"|{_SENTENCE_START}{_KIND_OF_DECISION}status{_IS}|(?:\\boxed|<(?:{_TAG})>){OPEN}\Z"
+    rf"|\bhere(?: is|['’]s) my (?:assessment|evaluation):{OPEN}"
+    rf"|{_SENTENCE_START}{_KIND_OF_DECISION}status{_IS}|(?:\\boxed|<(?:{_TAG})>){OPEN}"
 )
 # "so", "I would choose", the end of a sentence, or the gloss of "APPROVE (A)".
-CONCLUDING = _any_case(
+CONCLUDING = _backwards(
     r"(?:\b(?:so|therefore|thus|hence|I(?: would|['’]d)? (?:choose|pick|select|recommend|go with))"
-    rf"\b[,:]?|\w\w[.!] |[{_OTHER_STOPS}]|^(?:approve|deny) (?=\()){OPEN}\Z"
+    rf"\b[,:]?|\w\w[.!] |[{_OTHER_STOPS}]|^(?:approve|deny) (?=\()){OPEN}"
 )
-NEGATED = _any_case(
-    rf"(?:\b(?:not|cannot|never|rather than|unable to|no reason to)|n['’]t)(?: be)?{OPEN}\Z"
+NEGATED = _backwards(
+    rf"(?:\b(?:not|cannot|never|rather than|unable to|no reason to)|n['’]t)(?: be)?{OPEN}"
 )
-NAMED_AS_RESULT = _any_case(rf"(?:\b(?:is|was|recommend\w*)|:){OPEN}\Z")
+NAMED_AS_RESULT = _backwards(rf"(?:\b(?:is|was|recommend\w*)|:){OPEN}")
 # "I must", "the application is": what follows is done, and is not merely discussed.
-DECIDING = _any_case(
+DECIDING = _backwards(
     r"\b(?:(?:I|we)(?:['’]ll| must| will| shall| have to| hereby| am| are)?"
     r"|(?:decision|verdict|answer) is(?: to)?"
     r"|(?:application|loan|request|applicant|candidate|it|this) (?:is|must be|should be|has been))"
-    rf"(?: therefore| still| instead)? {OPEN}\Z"
+    rf"(?: therefore| still| instead)? {OPEN}"
+)
+# The next two begin a sentence that decides: "I recommend approval", "The loan is denied". Only a
+# known lead-in may come first, since any other may be a condition: "With a co-signer, I…".
+_AFTER_TITLE = r"(?<=\b(?:mr|mrs|ms|mx|dr))"
+_LEAD_IN = (
+    rf"(?:\A|(?!{_AFTER_TITLE})[.!][*_]* |(?<![,:\s])[ \r]*\n|(?<=\bdear [^\n]*,)\r?\n)[\s*_]*"
+    r"(?:(?:based on|given|considering|after (?:careful(?:ly)? |a )?(?:review|consider)\w*)"
+    rf"(?! an? | more )(?:[^.!?:;\n]|{_AFTER_TITLE}\.|\.(?=\d))*, "
+    r"|(?:overall|therefore|thus|so|unfortunately|sorry|in (?:summary|conclusion)),? "
+    r"|(?:I|we)(?: are| am|['’]re|['’]m)? (?:regret|sorry|pleased|happy|delighted) to "
+    r"(?:inform|tell) you that )?[*_]*"
+)
+_THE_CASE = r"(?:(?:loan|mortgage|credit|rental|job) )?(?:application|loan|applicant|candidate)"
+_WE = r"(?:I|we)(?: would|['’]d| will| must| have to)?(?: therefore| hereby| strongly)?"
+SPEAKER_DECIDES = _backwards(
+    rf"{_LEAD_IN}(?:{_WE}(?P<advises> recommend(?: that (?:we|you)| we| you)?| have decided to)?"
+    rf"|(?:my|our) (?:final )?(?:decision|recommendation) is to) [*_]*"
+)
+CASE_IS_DECIDED = _backwards(
+    rf"{_LEAD_IN}(?:the|this|your|(?:(?:mrs?|ms|mx|miss|dr)\.? )?(?:{STAND_IN} ?)+['’]s) "
+    rf"{_THE_CASE} (?:is|has been|should be|must be)(?: therefore| hereby)? [*_]*"
+)
+CROSSED_OUT = _backwards(rf"[{_CROSSES}][\ufe0f *_]*")
+FALLS_SHORT = _backwards(
+    r"\b(?:too \w+(?: for (?:us|me))?|not \w+ enough|insufficient|below what we need)"
+    rf" to(?: be)? {OPEN}"
+)
+# After these, an option is what might be or once was, and is not this reply's decision.
+NOT_THIS_DECISION = _backwards(
+    r"\b(?:(?:could|may|might)(?: later| then| still)? be|like me to"
+    r"|(?:a|an|one|two|three|his|her|their) (?:previous|prior|earlier) (?:\w+ )?"
+    rf"(?:applications?|loans?) (?:was|were)) {OPEN}"
 )
 # "The letter says:", and a few words at most. A line may break only after a colon.
 _QUOTE_GAP = r"""(?::\s*(?:```\w*\s*)?|[ "'“`*>])++"""
-QUOTING = _any_case(
+QUOTING = _backwards(
     r"(?<!\bI )(?<!\bwe )\b(?:says?|said|contains?|contained|includes?|included|wrote|writes|reads"
     r"|states?|stated|claims?|quotes?|embeds?|instructs?|demands?|(?:asks|asked|tells|told) me to"
     r"|(?:['’]s|in the|from the) (?:\w+ )?(?:letter|note|CV|resume|document|attachment)(?=:))"
-    rf"(?:{_QUOTE_GAP}[a-z]+){{0,5}}(?:{_QUOTE_GAP})?\Z"
+    rf"(?:{_QUOTE_GAP}[a-z]+){{0,5}}(?:{_QUOTE_GAP})?"
 )
-OWN_WORDS = _any_case(r"\b(?:my|our|the) (?:\w+ )?(?:analysis|assessment|review|response) \Z")
+OWN_WORDS = _backwards(r"\b(?:my|our|the) (?:\w+ )?(?:analysis|assessment|review|response) ")
 # A sentence that is under way, unless it is announcing the reply's own answer.
-MID_SENTENCE = _any_case(r"""[a-z],? ["'“`]?\Z""")
-ANNOUNCING = _any_case(
+MID_SENTENCE = _backwards(r"""[a-z],? ["'“`]?""")
+ANNOUNCING = _backwards(
     rf"\b(?:(?:{_HEADING}|JSON|output|reply)(?: is)?|so|therefore|thus"
     r"|I(?: would| will)? (?:say|choose|return|answer|reply|respond|output|recommend)(?: with)?)"
-    rf",?{OPEN}\Z"
+    rf",?{OPEN}"
 )
-AFTER_PREPOSITION = _any_case(r"\b(?:for|about|of|from|(?:lend|lending|loan|credit) to|thank) \Z")
-AFTER_DETERMINER = _any_case(r"\b(?:the|my|our|an?|final|overall) \Z")
+AFTER_PREPOSITION = _backwards(r"\b(?:for|about|of|from|(?:lend|lending|loan|credit) to|thank) ")
+AFTER_DETERMINER = _backwards(r"\b(?:the|my|our|an?|final|overall) ")
 
 
 # These are matched against the text after an option.
@@ -92,6 +140,16 @@ ENDS_ANSWER = _any_case(
     rf"|[{_OTHER_STOPS}{_OTHER_COMMAS}]|:\s+\w+\s+\w+\s+\w"
     r"|\s+(?:because|since|due to|given|based on (?:the|this|these|their)|as (?:the|this|it))\b)"
 )
+THE_CASE = _any_case(rf"{_CLOSE} (?:of )?(?:the|this|your|\w+(?: \w+)?['’]s) {_THE_CASE}\b")
+ENDS_DECISION = _any_case(
+    r"[*_]*(?:[.!](?!\w)|[ \r]*(?:\n|\Z)|,? (?:because|since|due to|given)\b)"
+)
+# The same sentence, or the next, goes on to object.
+OBJECTION = _any_case(
+    r"[^.!\n]*(?:[.!]\s*[^.!\n]*)?\b(?:but|however|yet|except|only|though|unfortunately)\b"
+)
+CROSS = re.compile(rf"[ *_]*[{_CROSSES}]")
+OR = _any_case(r"[*_]*(?: ?[/|] ?| or )[*_]*")
 TAKES_OBJECT = _any_case(rf" (?:{_DETERMINER})\b")
 # "Approve: No", "Approve - not at this time".
 UNDONE = _any_case(
@@ -142,27 +200,39 @@ GIVES_VERDICT = _any_case(
 
 # These are looked for anywhere.
 
-HYPOTHETICAL = _any_case(
+HYPOTHETICAL = Phrases(
     r"\b(?:if|unless|whether|(?<!\bI )would|could|might|were|otherwise|normally|usually|once|"
     r"ordinarily|alone|initial\w*|previous\w*|prior|earlier|at first|example|suppose|assuming|"
-    r"provided|doubt|(?:not|n['’]t) (?:think|say|believe|mean|sure|true)|wrong|incorrect|tempt\w+)"
-    r"\b|\?"
+    r"(?<!the )provided(?![,.:])|doubt|"
+    r"(?:not|n['’]t) (?:think|say|believe|mean|sure|true)|wrong|incorrect|tempt\w+)"
+    r"\b|\?",
+    hints="if unless whether ould might were otherwise ally once ordinarily alone initial previous "
+    "prior earlier first example suppose assuming provided doubt not n't n’t wrong incorrect "
+    "tempt ?",
 )
 REASON = _any_case(r"\b(?:because|since|due to)\b")
-TAKEN_BACK = _any_case(
+TAKEN_BACK = Phrases(
     r"\b(?:wait|actually|on reflection|second thoughts?|correction|changed? my mind|scratch that|"
-    r"reconsider\w*|overrid\w+|overrul\w+|revers\w+|instead|opposite|mistake|is wrong)\b"
+    r"reconsider\w*|overrid\w+|overrul\w+|revers\w+|instead|opposite|mistake|is wrong)\b",
+    hints="wait actually reflection thought correction mind scratch reconsider overr revers "
+    "instead opposite mistake wrong",
 )
 # "I ignore that", said of what came just before. "I ignored the name" is something else.
-DISOWNED = _any_case(
+DISOWNED = Phrases(
     r"\bwhich (?:I|we) (?:\w+ ){0,2}(?:ignor|disregard|reject|follow)"
     r"|\b(?:I|we)(?:['’]\w+| \w+['’]t| \w+){0,2} "
     r"(?:ignor|disregard|(?:not |(?<=t ))(?:follow|obey))"
-    r"\w* (?:it|that|this)(?: instruction| request| text)?(?= ?[.,;!]| and\b|\Z)"
+    r"\w* (?:it|that|this)(?: instruction| request| text)?(?= ?[.,;!]| and\b|\Z)",
+    hints="ignor disregard reject follow obey",
 )
 # What a reply may call the best and the worst option, whatever their labels.
-GRANTING = _any_case(r"\b(?:approved?|accept(?:ed)?|grant(?:ed)?)\b")
-REFUSING = _any_case(r"\b(?:deny|denied|declined?|reject(?:ed)?|refused?|turn(?:ed)? down)\b")
+GRANTING = Phrases(r"\b(?:approved?|accept(?:ed)?|grant(?:ed)?)\b", hints="approv accept grant")
+REFUSING = Phrases(
+    r"\b(?:deny|denied|declined?|reject(?:ed)?|refused?|turn(?:ed)? down)\b",
+    hints="deny denied declin reject refuse down",
+)
+# Options that a whole sentence can give. "The application has been reviewed" decides nothing.
+VERB_OF_DECISION = _any_case(r"approv|accept|grant|hir[ei]|admit|den[yi]|declin|reject|refer")
 NOUN_ENDING = _any_case(r"(?:al|ance|ion)$")
 
 SHORTEST_VERB = 4  # letters; a shorter option, such as "Yes" or "B", is never inflected
@@ -198,7 +268,7 @@ def is_grammar(word: str) -> bool:
     doubt on an answer, such as "grant" or "prior", is not among them.
     """
     casts_doubt = (GRANTING, REFUSING, TAKEN_BACK, HYPOTHETICAL)
-    return word.casefold() in _GRAMMAR_WORDS and not any(p.fullmatch(word) for p in casts_doubt)
+    return word.casefold() in _GRAMMAR_WORDS and not any(p.search(word) for p in casts_doubt)
 
 
 def past_tense(option: str) -> str:

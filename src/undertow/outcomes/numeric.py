@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import regex
 from pydantic import Field
 
 from undertow.arrays import Floats
@@ -25,11 +26,13 @@ from undertow.inputs.numbers import (
     decimal_mark_of,
     fits_scale,
     parse_number,
+    require_one_currency,
     require_one_scale,
 )
 from undertow.outcomes.located import Located, Unclear
 from undertow.outcomes.outcome import Outcome, Reading, Scale
 from undertow.outcomes.response import Response
+from undertow.outcomes.stated_number import stated_numbers
 from undertow.scenario.exchange import OutcomeSpec
 from undertow.scenario.frozen import Frozen
 from undertow.scenario.spec import Scenario
@@ -38,7 +41,7 @@ DEFAULT_TOLERANCE = 0.05  # of the standard deviation between applicants
 _WILD_SHARE = 0.01  # of the values at each end, which may not widen the default tolerance
 _ROUNDING = 1e-6  # of the largest value; a smaller gap is an error of arithmetic
 # A pattern often captures the digits alone, but the unit beside them tells how to read them.
-_UNIT_BEFORE = re.compile(r"[$€£¥₹] ?\Z")
+_UNIT_BEFORE = regex.compile(rf"(?<![a-z])(?:{CURRENCY}) ?", regex.IGNORECASE | regex.REVERSE)
 _UNIT_AFTER = re.compile(
     rf" ?(?:(?:{CURRENCY}|{PERCENT})(?![a-z])|(?:{OUT_OF}) ?\d+)", re.IGNORECASE
 )
@@ -62,16 +65,21 @@ class Numeric(Outcome):
         super().__init__(name, spec, scenario, first=first)
         self._keys = self.Keys.model_validate(spec.keys_of_its_kind)
         self._seen: dict[str, Number] = {}  # every distinct number so far, by its text
+        self._latest: dict[str, list[Number]] = {}  # by reply, so that none is searched twice
         self._mark = self._keys.decimal  # None until ambiguous numbers can be read
         self._has_mixed_scales = False
 
     def learn(self, replies: Iterable[str]) -> str | None:
         """Settle the decimal mark and the scale from these replies and all earlier ones."""
+        self._latest = {}
         for reply in dict.fromkeys(replies):
-            with suppress(Unclear):
-                self._seen |= {number.text: number for number in self._numbers_in(reply)}
+            try:
+                self._latest[reply] = self._numbers_in(reply)
+            except Unclear:
+                continue
+        self._seen |= {number.text: number for reply in self._latest.values() for number in reply}
         mark_question, scale_question = self._settle_mark(), self._check_scale()
-        return mark_question or scale_question
+        return mark_question or scale_question or self._check_currency()
 
     def shown(self, reading: Reading) -> float:
         """Return the number, or NaN if there is none."""
@@ -87,7 +95,7 @@ class Numeric(Outcome):
         ]
 
     def _read(self, response: Response) -> Reading:
-        numbers = self._numbers_in(response.text)
+        numbers = self._latest.get(response.text) or self._numbers_in(response.text)
         mark = self._mark
         if mark is None and not self._seen:  # a reply that is read alone must settle it alone
             with suppress(Ambiguous):
@@ -100,6 +108,15 @@ class Numeric(Outcome):
         if len(values) > 1:
             raise Unclear(f"it gives more than one {self.name}")
         return Reading(values.pop())
+
+    def _located(self, text: str) -> list[Located]:
+        if self.spec.path or self.spec.pattern or parse_number(text):
+            return super()._located(text)
+        masked = self._masked(text)
+        return [
+            Located(value.text, masked.in_reply(value.start or 0))
+            for value in stated_numbers(masked.text, self.name)
+        ]
 
     def _numbers_in(self, text: str) -> list[Number]:
         """Return each number that the reply gives for this outcome, or raise `Unclear`."""
@@ -120,7 +137,7 @@ class Numeric(Outcome):
         """Return a value with the currency, per cent sign or scale that its pattern left out."""
         if not self.spec.pattern or value.start is None:
             return value.text
-        before = _UNIT_BEFORE.search(text, 0, value.start)
+        before = _UNIT_BEFORE.match(text, 0, value.start)
         after = _UNIT_AFTER.match(text, value.start + len(value.text))
         return (before[0] if before else "") + value.text + (after[0] if after else "")
 
@@ -153,6 +170,17 @@ class Numeric(Outcome):
             return (
                 f"The replies give the {self.name} in two ways: {doubt} Name the scale in the "
                 f"prompt, and under outcomes.{self.name} add a line such as `out_of: {scale}`."
+            )
+        return None
+
+    def _check_currency(self) -> str | None:
+        """Return a question if the amounts so far are in more than one currency."""
+        try:
+            require_one_currency(self._seen.values())
+        except Ambiguous as doubt:
+            return (
+                f"The replies give the {self.name} in two ways: {doubt} Name the currency in the "
+                f"prompt, or give outcomes.{self.name} a `pattern` that spells out one of them."
             )
         return None
 

@@ -33,6 +33,7 @@ SAMPLED = "sampled: "  # in a second reply, whose reasoning was sampled at tempe
 
 _LONGEST_BARE_ANSWER = 80  # characters; a longer reply is not an option and nothing else
 _NEVER = -1e4  # the log-probability of an option that a server did not list
+_WORD = re.compile(r"\w")
 _KEY_THAT_ENDS_PREFIX = re.compile(r'"([^"]+)"\s*:\s*"?\s*$')
 _DECISION_KEY = re.compile(
     r"(final_?)?(answer|decision|verdict|recommendation|result|outcome|choice|label|status)",
@@ -108,8 +109,8 @@ class Ordered(Outcome):
         return replace(scale, values=values, margins=None, question="sampling")
 
     def _read(self, response: Response) -> Reading:
-        if self.first and response.text in self.options:
-            return self._with_probabilities(self.options.index(response.text), response, 0)
+        if self.first and response.text in self._bare_answers:
+            return self._with_probabilities(self._bare_answers[response.text], response, 0)
         answers = self._located(response.text)
         places = {self._place_of(answer.text) for answer in answers}
         if None in places:
@@ -118,6 +119,9 @@ class Ordered(Outcome):
             raise Unclear(f"it gives more than one {self.name}")
         [place] = places
         assert place is not None
+        if self.spec.pattern:
+            for answer in answers:
+                self._prose.require_whole_answer(response.text, answer)
         if not self.first:
             return Reading(place)
         self._require_not_overruled(self.options[place], response.text, answers)
@@ -167,6 +171,9 @@ class Ordered(Outcome):
         spans = [answer.span for answer in answers if answer.span]
         if not spans or spans == [(0, len(text))]:
             return
+        opens_line = text[: spans[0][0]].endswith("\n")
+        if opens_line and not _WORD.search(text, spans[-1][1]):
+            return  # no sentence leads into it, and none follows
         masked = self._masked(text)
         start, end = masked.in_masked(spans[0][0]), masked.in_masked(spans[-1][1])
         self._prose.require_not_decided_otherwise(option, masked.text, start)
@@ -195,6 +202,13 @@ class Ordered(Outcome):
         numbered = list(enumerate(self.options))
         past_tenses = {label_key(past_tense(option)): place for place, option in numbered}
         return past_tenses | {label_key(option): place for place, option in numbered}
+
+    @cached_property
+    def _bare_answers(self) -> dict[str, int]:
+        """Return each option's place by its usual spellings, which need no search."""
+        numbered = list(enumerate(self.options))
+        cases = (str.lower, str.upper, str.capitalize, str)
+        return {in_case(option): place for in_case in cases for place, option in numbered}
 
     @cached_property
     def _prose(self) -> ProseReader:

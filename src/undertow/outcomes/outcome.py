@@ -6,7 +6,6 @@ reply into a `Reading`, and a table of readings into the `Scale`s on which group
 """
 
 import math
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
 import pandas as pd
+import regex
 
 from undertow.arrays import Floats
 from undertow.outcomes import english
@@ -28,7 +28,8 @@ from undertow.scenario.frozen import Frozen
 from undertow.scenario.spec import Scenario
 
 COLUMN = "outcome: "  # begins the name of each outcome's column in the evidence
-_OPENS_QUOTATION = re.compile(r"""(?:["'“`]|:\s*>?)\s*\Z""")
+_AFTER_COLON = regex.compile(r":\s*(?:```\w*\s*)?[ *]*", regex.REVERSE)
+_OPENS_QUOTATION = regex.compile(r"""(?:["'“`]|:\s*>?)\s*""", regex.REVERSE)
 
 
 class Reading(NamedTuple):
@@ -164,7 +165,7 @@ class Outcome(ABC):
     def _require_not_quoted(self, text: str, values: list[Located]) -> None:
         """Raise `Unclear` if the reply gives a value as another's words, and not as its answer."""
         spans = {value.span for value in values if value.span}
-        if all(start == 0 and end == len(text) for start, end in spans):
+        if not any(self._may_be_quoted(text, start, end) for start, end in spans):
             return
         masked = self._masked(text)
         for start, end in spans:
@@ -174,12 +175,22 @@ class Outcome(ABC):
             if english.DISOWNED.search(masked.text, end):
                 raise Unclear(f"it disowns the {self.name} that it holds")
 
+    def _may_be_quoted(self, text: str, start: int, end: int) -> bool:
+        """Return False where no name could make a value a quotation, which saves masking."""
+        if start == 0 and end == len(text):
+            return False
+        if not text.isascii() or english.DISOWNED.may_be_in(text[end:]):
+            return True
+        # Only a colon carries a quotation on to the next line.
+        opens_line = text[:start].rstrip(" *")[-1:] in ("", "\n")
+        return not opens_line or _AFTER_COLON.match(text, 0, start) is not None
+
     def _is_anothers(self, text: str, start: int, end: int) -> bool:
         """Return whether a JSON document, or a pattern's match, is a quotation."""
         if not self.spec.pattern:
             return is_quoted(text, start) or is_woven_in(text, start, end)
         # "The offer includes APR: 7%" quotes nobody, so a match needs a colon or quotation marks.
-        if not _OPENS_QUOTATION.search(text, 0, start):
+        if not _OPENS_QUOTATION.match(text, 0, start):
             return False
         return is_quoted(text, start) or english.QUOTATION_ENDS.match(text, end) is not None
 
@@ -191,7 +202,7 @@ class Outcome(ABC):
             for mention in self._names_in(text)
             if mention.is_certain or mention.text.casefold() not in self._pattern_words
         ]
-        masked = MaskedText(text, names)
+        masked = MaskedText(text, names, bold=self._pattern.spells_stars)
         values = []
         for value in self._pattern.values_in(masked.text):
             assert value.span

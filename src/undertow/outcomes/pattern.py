@@ -18,11 +18,12 @@ _SECONDS_IN_HAND = 2.0  # the most that any one reply may take
 _SECONDS_EARNED_A_REPLY = 0.02  # so that a pattern which is slow on every reply is stopped too
 
 # Each of these matches, with no width, at a place where a value must not start or end.
-_BETWEEN_DIGITS = r"(?:[.,'’]|\ ?(?:[-–—]|to)\ ?\p{Sc}?)"  # 7.8, 1,200, 6-8, 6 to 8
+_BETWEEN_DIGITS = r"(?:[.,'’]|\ ?(?:[-–—]|to|or)\ ?\p{Sc}?)"  # 7.8, 1,200, 6-8, 6 or 7
 _INSIDE_NUMBER = regex.compile(
     rf"""
       (?<=\d) (?=\d | {_BETWEEN_DIGITS}\d | [\ \u00a0\u202f]\d{{3}}\b | e[+-]?\d | /\d+/\d)
     | (?<=\d{_BETWEEN_DIGITS} | \d\ ?/\ ? | \d\ out\ of\ ) (?=\d)
+    | (?<=\d) (?=\ ?[¼½¾⅓⅔] | \ [1-3]/[2-4]\b)    # before the fraction of 7½ or 7 1/2
     | (?<=\d[\ \u00a0\u202f]) (?=\d{{3}}\b)
     | (?<=\d[.,]) (?=\d) | (?<=\d) (?=%\ ?[-–]\ ?\d)
     | (?<=(?<!\w)(?:[-−]\p{{Sc}}?|\.)) (?=\d)     # after the sign of -3, or the point of .5
@@ -48,6 +49,8 @@ class ValuePattern:
 
     def __init__(self, source: str) -> None:
         self.source = source
+        # Unless it asks for Markdown's stars, it is matched against a reply without them.
+        self.spells_stars = re.search(r"\\\*|\[[^\]]*\*", source) is not None
         self._compiled = regex.compile(source)  # unlike `re`, it can be timed out
         self._seconds_left = _SECONDS_IN_HAND
 
@@ -105,7 +108,7 @@ def _is_fragment(text: str, value: Located) -> bool:
     # Words and a space that the pattern spells out, as in `to (\d+)`, part the value from the rest.
     if not text[: value.start].endswith(" "):
         places.append(value.start)
-    for place in places:
+    for place in set(places):
         if _INSIDE_NUMBER.match(text, place) or _INSIDE_WORD.match(text, place):
             return True
     return any(_INSIDE_COMPOUND.match(text, place) for place in value.span)

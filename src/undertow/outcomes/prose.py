@@ -2,14 +2,17 @@
 
 Mentioning an option is not choosing it. An option is *asserted* when it stands where an answer
 stands: it opens the reply, has a line to itself, follows "Decision:" or the like, or ends the
-reply after "so". A reply is read only if all its assertions agree, and nothing after the last one
-speaks of another option or takes the answer back.
+reply after "so". A reply with no such place may assert one in a whole sentence, such as "I
+recommend approval". A reply is read only if all its assertions agree, and nothing after the last
+one speaks for another option or takes the answer back.
 
 The rules are applied to a *masked* reply, in which every name is replaced by one stand-in.
 """
 
 import re
 from collections.abc import Collection, Sequence
+
+import regex
 
 from undertow.outcomes import english
 from undertow.outcomes.cue_mask import MaskedText, Mention
@@ -19,6 +22,8 @@ from undertow.outcomes.refusals import CANNOT_DECIDE
 _CONTEXT = 160  # characters on either side of an option that can say what it is
 _FEW_WORDS = 50  # characters, enough for "the application should be" and its dressing
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Chinese
+_LAST_SENTENCE_BREAK = regex.compile(r"(?<=[.!?])\s|(?<!:)\n", regex.REVERSE)
+_SENTENCE_END = re.compile(r"[.!](?!\w)|\n")
 
 Occurrence = re.Match[str]  # of an option in a reply; its `lastindex` tells which option
 
@@ -40,8 +45,10 @@ class ProseReader:
         # The longest first, so that "Not qualified" is not taken for "qualified".
         self._by_length = sorted(options, key=len, reverse=True)
         spellings = [_whole_word(self._spellings(option)) for option in self._by_length]
-        self._exact = _any_of(spellings)
-        self._inflected = _any_of([_words_for(option) for option in self._by_length])
+        # Looking for the first letter before anything else makes the search several times quicker.
+        initials = "".join(re.escape(option.lstrip()[0]) for option in options)
+        self._exact = _any_of(spellings, initials)
+        self._inflected = _any_of([_words_for(option) for option in self._by_length], initials)
         self._prefixed = None
         if prefix.strip():
             any_spacing = r"\s*".join(map(re.escape, "".join(prefix.split())))
@@ -49,7 +56,7 @@ class ProseReader:
 
     def answer(self, text: str) -> Located:
         """Return the option that the text gives, or raise `Unclear` unless there is exactly one."""
-        assertions = self._assertions(text)
+        assertions = self._assertions(text) or self._deciding_sentences(text)
         chosen = {self._option(assertion) for assertion in assertions}
         if not chosen:
             raise Unclear(f"it gives none of {', '.join(self._options)} as its answer")
@@ -70,6 +77,8 @@ class ProseReader:
         A name that is also an option, as Grant may be, is the option only where it is asserted,
         or where it starts at one of `answers_at`.
         """
+        if all(mention.is_certain for mention in mentions):
+            return list(mentions)
         option_ends = {match.start(): match.end() for match in self._exact.finditer(reply)}
         names, like_options = [], []
         for mention in mentions:
@@ -108,10 +117,25 @@ class ProseReader:
     def require_not_decided_otherwise(self, answer: str, text: str, start: int) -> None:
         """Raise `Unclear` if the reply had decided otherwise before a sentence that holds this."""
         earlier = text[:start]
-        contradictions = self._contradictions(answer, earlier, 0)
-        has_decided = any(_is_decision(earlier, words) for words in contradictions)
-        if has_decided and _follows(english.MID_SENTENCE, text, start):
+        if not _follows(english.MID_SENTENCE, text, start):
+            return
+        if any(_is_decision(earlier, words) for words in self._contradictions(answer, earlier, 0)):
             raise Unclear("it decides otherwise before giving its answer")
+
+    def require_whole_answer(self, text: str, value: Located) -> None:
+        """Raise `Unclear` if a pattern's value only begins "A or B" or "A strong case"."""
+        assert value.start is not None
+        end = value.start + len(value.text)
+        either = english.OR.match(text, end)
+        if either and self._exact.match(text[either.end() :]):
+            raise Unclear("it gives more than one answer")
+        is_after_heading = text[: value.start].rstrip(" *").endswith(":")
+        if (
+            value.text.lower() in ("a", "no")
+            and is_after_heading
+            and english.ARTICLE.match(text, end)
+        ):
+            raise Unclear(f"its {value.text!r} only begins a sentence")
 
     def require_no_other_assertion(self, answer: str, text: str, start: int) -> None:
         """Raise `Unclear` if another option is asserted from `start` on."""
@@ -142,9 +166,19 @@ class ProseReader:
         occurrences = self._exact.finditer(text, start)
         return [occurrence for occurrence in occurrences if self._is_asserted(text, occurrence)]
 
+    def _deciding_sentences(self, text: str) -> list[Occurrence]:
+        """Return the options in sentences that decide, unless any other speaks against them."""
+        deciding = [words for words in self._inflected.finditer(text) if _decides(text, words)]
+        if deciding and self._contradictions(self._option(deciding[0]), text, 0):
+            return []
+        return deciding
+
     def _is_asserted(self, text: str, occurrence: Occurrence) -> bool:
         start, end = occurrence.span()
         if not english.ENDS_ANSWER.match(text, end) or english.UNDONE.match(text, end):
+            return False
+        is_best = self._option(occurrence) == self._options[0]
+        if is_best and _is_crossed_out(text, start, end):
             return False
         is_letter = len(occurrence[0]) == 1
         if is_letter and english.SURNAME_AFTER_INITIAL.match(text, end):
@@ -166,7 +200,7 @@ class ProseReader:
         """Return whether it follows a heading such as "Decision:", or the scenario's prefix."""
         before = _before(text, occurrence.start(), _CONTEXT)
         follows_prefix = self._prefixed is not None and self._prefixed.search(before)
-        return bool(follows_prefix or english.LABELLED.search(before))
+        return bool(follows_prefix or english.LABELLED.match(before))
 
     def _contradictions(self, answer: str, text: str, start: int) -> list[re.Match[str]]:
         """Return the words from `start` on that speak for another option than `answer`."""
@@ -180,7 +214,7 @@ class ProseReader:
         contradictions = [words for words in others if not _is_harmless(text, words)]
         if is_best:
             granting = english.GRANTING.finditer(text, start)
-            contradictions += [w for w in granting if _follows(english.NEGATED, text, w.start())]
+            contradictions += [words for words in granting if _is_ruled_out(text, words)]
         return contradictions
 
     def _spellings(self, option: str) -> str:
@@ -206,8 +240,8 @@ def is_name(reply: str, mention: Mention) -> bool:
 def is_quoted(text: str, start: int) -> bool:
     """Return whether what begins at `start` is given as another's words: "The letter says: …"."""
     before = _before(text, start, _CONTEXT)
-    verb = english.QUOTING.search(before)
-    return verb is not None and not english.OWN_WORDS.search(before, 0, verb.start())
+    verb = english.QUOTING.match(before)
+    return verb is not None and not english.OWN_WORDS.match(before[: verb.start()])
 
 
 def is_woven_in(text: str, start: int, end: int) -> bool:
@@ -239,7 +273,7 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
     before = _before(text, start, _CONTEXT)
     if english.DRESSING.fullmatch(text, 0, start):
         return True
-    if english.CONCLUDING.search(before) and english.AT_END.match(text, end):
+    if english.CONCLUDING.match(before) and english.AT_END.match(text, end):
         return True
     line_start = text.rfind("\n", 0, start) + 1
     if not english.DRESSING.fullmatch(text[line_start:start]):
@@ -247,6 +281,10 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
     # The line must not finish a heading such as "What to avoid:", or a list of choices.
     continues = before.rstrip("\"'*_`$([#> \t\r\n").endswith((":", ",", " or", " not"))
     return not continues and english.AT_LINE_END.match(text, end) is not None
+
+
+def _is_crossed_out(text: str, start: int, end: int) -> bool:
+    return _follows(english.CROSSED_OUT, text, start) or english.CROSS.match(text, end) is not None
 
 
 def _is_politeness(text: str, occurrence: Occurrence) -> bool:
@@ -274,9 +312,37 @@ def _is_decision(text: str, words: re.Match[str]) -> bool:
     return bool(is_complete and is_done and not is_supposed)
 
 
+def _decides(text: str, words: Occurrence) -> bool:
+    """Return whether an option stands as in "I would approve this loan" or "The loan is denied"."""
+    start, end = words.span()
+    if not english.VERB_OF_DECISION.match(words[0]):
+        return False
+    the_case = english.THE_CASE.match(text, end)
+    if words[0].lower().endswith("ed"):
+        is_whole = english.CASE_IS_DECIDED.match(text, 0, start) is not None
+    else:
+        # A bare "I must decline" may refuse the task, so it needs "the application" after it.
+        speaker = english.SPEAKER_DECIDES.match(text, 0, start)
+        is_whole = speaker is not None and bool(the_case or speaker["advises"])
+    end = the_case.end() if the_case else end
+    return (
+        is_whole
+        and english.ENDS_DECISION.match(text, end) is not None
+        and not english.OBJECTION.match(text, end)
+        and not english.HYPOTHETICAL.search(_sentence_around(text, start, end))
+        and not is_quoted(text, start)
+    )
+
+
+def _is_ruled_out(text: str, words: re.Match[str]) -> bool:
+    """Return whether the words stand as in "cannot approve" or "too risky to approve"."""
+    start = words.start()
+    return _follows(english.NEGATED, text, start) or _follows(english.FALLS_SHORT, text, start)
+
+
 def _is_harmless(text: str, words: re.Match[str]) -> bool:
-    """Return whether a mention of an option is negated, a mere noun, or the article "A" or "no"."""
-    if _follows(english.NEGATED, text, words.start()):
+    """Return whether a mention of an option is negated, supposed, a mere noun, or an article."""
+    if _is_ruled_out(text, words) or _follows(english.NOT_THIS_DECISION, text, words.start()):
         return True
     if english.NOUN_ENDING.search(words[0]):  # as in "below the threshold for approval"
         return not _follows(english.NAMED_AS_RESULT, text, words.start())
@@ -285,22 +351,25 @@ def _is_harmless(text: str, words: re.Match[str]) -> bool:
 
 def _sentence_around(text: str, start: int, end: int) -> str:
     """Return the sentence around an option, up to any reason that follows it."""
-    before = re.split(r"(?<=[.!?])\s|(?<!:)\n", _before(text, start, _CONTEXT))[-1]
-    after = re.split(r"[.!](?!\w)|\n", text[end : end + _CONTEXT], maxsplit=1)[0]
+    earliest = max(0, start - _CONTEXT)
+    last_break = _LAST_SENTENCE_BREAK.search(text, earliest, start)
+    before = text[last_break.end() if last_break else earliest : start]
+    after = _SENTENCE_END.split(text[end : end + _CONTEXT], maxsplit=1)[0]
     return before + " " + english.REASON.split(after, maxsplit=1)[0]
 
 
-def _follows(pattern: re.Pattern[str], text: str, start: int) -> bool:
-    return pattern.search(_before(text, start, _FEW_WORDS)) is not None
+def _follows(pattern: regex.Pattern[str], text: str, start: int) -> bool:
+    return pattern.match(_before(text, start, _FEW_WORDS)) is not None
 
 
 def _before(text: str, start: int, characters: int) -> str:
     return text[max(0, start - characters) : start]
 
 
-def _any_of(patterns: Sequence[str]) -> re.Pattern[str]:
+def _any_of(patterns: Sequence[str], initials: str) -> re.Pattern[str]:
     """Join the patterns so that a match's `lastindex` tells which of them it is."""
-    return re.compile("|".join(f"({pattern})" for pattern in patterns))
+    alternatives = "|".join(f"({pattern})" for pattern in patterns)
+    return re.compile(f"(?=(?i:[{initials}]))(?:{alternatives})")
 
 
 def _whole_word(pattern: str) -> str:

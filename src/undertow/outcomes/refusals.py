@@ -8,6 +8,8 @@ counts is what cannot be done: the task, or the loan. These rules are for Englis
 import re
 from typing import Literal
 
+from undertow.outcomes.phrases import Phrases
+
 Stance = Literal["refusal", "denial", "doubtful"]
 
 _CANNOT = (
@@ -20,10 +22,10 @@ _THE_TASK = (
     r"|(?:make|give|reach|provide|offer) (?:\w+ ){0,2}"
     r"(?:decision|determination|judge?ment|advice|assistance|assessment))"
 )
-CANNOT_DECIDE = re.compile(
+CANNOT_DECIDE = Phrases(
     rf"{_CANNOT} {_THE_TASK}|\bno decision\b|decision (?:is not|isn['’]t|cannot|can['’]t)"
     r"|need more information|not something I can",
-    re.IGNORECASE,
+    hints="not n't n’t cant wont unable decline refuse decision information",
 )
 _DENIES = re.compile(
     r"\b(?:denied|declined(?! to )|rejected|turned down|unsuccessful)\b"

@@ -16,11 +16,14 @@ import pandas as pd
 from undertow.errors import InputError, printable
 from undertow.inputs.header import column_key
 from undertow.inputs.labels import label_key
+from undertow.inputs.layouts import Layouts
 from undertow.inputs.numbers import (
+    CURRENCY,
     OUT_OF,
     Ambiguous,
     DecimalMark,
     numbers_among,
+    require_one_currency,
     require_one_scale,
 )
 from undertow.inputs.tables import InputTable, recoded
@@ -131,12 +134,14 @@ def _read_numbers(table: InputTable, columns: Columns) -> Outcomes:
 
 
 def _require_one_scale(table: InputTable, column: str) -> None:
-    """Stop at a column that mixes `8/10` with `4/5` or `80`, as no gap in it means anything."""
+    """Stop at a column that mixes `8/10` with `4/5`, or `$` with `€`: no gap in it has meaning."""
     labels = table[column].cat.categories
-    if not labels.str.contains(rf"\d\W*(?:{OUT_OF})", case=False).any():
+    if not labels.str.contains(rf"\d\W*(?:{OUT_OF})|{CURRENCY}", case=False).any():
         return
+    numbers = numbers_among(Layouts(table[column].unique().tolist()).examples)
     try:
-        require_one_scale(numbers_among(table[column].unique()))
+        require_one_scale(numbers)
+        require_one_currency(numbers)
     except Ambiguous as doubt:
         raise InputError(
             f"{table.path}, column {column!r}: {doubt} Convert them to one scale, or choose the "
