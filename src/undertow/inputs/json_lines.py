@@ -1,4 +1,7 @@
-"""Reads JSON Lines, one object a line, into columns of text. Numbers stay as they were typed."""
+"""Reads JSON Lines, or one JSON list of objects, into columns of text.
+
+Numbers stay as they were typed.
+"""
 
 import json
 import re
@@ -13,6 +16,9 @@ from undertow.inputs.source import RawColumns, TableFile
 # JSON can spell half of an emoji, as a program that cuts text leaves it. UTF-8 cannot.
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
+_OPENS_LIST = re.compile(r"\s*\[\s*(?=\{)")
+_AFTER_LIST_ITEM = re.compile(r"\s*(?:,\s*(?=\S)|\]\s*\Z)")
+
 
 class _Fraction(str):
     """A _Fraction is the text of a JSON number that is not whole."""
@@ -24,19 +30,15 @@ class _RepeatedKey(Exception):
 
 def read_json_lines(source: TableFile) -> RawColumns:
     """Return the keys that the file's objects have, and a column of text for each."""
-    lines = source.text().split("\n")
-    source.require_rows(len(lines) - 1)
+    objects = _objects(source)
     decoder = json.JSONDecoder(
         parse_float=_Fraction,
         parse_int=str,
         parse_constant=lambda _: None,  # NaN and Infinity are empty cells
         object_pairs_hook=_without_repeats,
     )
-    records = [
-        _record(source, decoder, number, line)
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-    ]
+    records = [_record(source, decoder, number, line) for number, line in objects]
+    _require_rows_of_a_table(source, records)
     columns = _columns(records)
     header = [_HALF_CHARACTER.sub("\ufffd", key) for key in columns]
     source.wanted.header_among([header])  # it refuses a file that lacks a column
@@ -50,6 +52,43 @@ def read_json_lines(source: TableFile) -> RawColumns:
 def json_text(value: object) -> str:
     """Write a value that is no plain text, such as a list, as JSON for one cell."""
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _objects(source: TableFile) -> list[tuple[int, str]]:
+    """Return the text of each object in the file, after the number of the line it starts on."""
+    text = source.text()
+    opening = _OPENS_LIST.match(text)
+    if opening is None:
+        lines = text.split("\n")
+        source.require_rows(len(lines) - 1)
+        return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    objects = []
+    decoder = json.JSONDecoder()
+    start, line = opening.end(), opening[0].count("\n") + 1
+    while start < len(text):
+        try:
+            end = decoder.raw_decode(text, start)[1]
+        except (ValueError, RecursionError):
+            end = start
+        separator = _AFTER_LIST_ITEM.match(text, end)
+        if separator is None or end == start:
+            raise InputError(f"{source.path}, line {line}, is not valid JSON. Export it again.")
+        objects.append((line, text[start:end]))
+        line += text.count("\n", start, separator.end())
+        start = separator.end()
+    source.require_rows(len(objects))
+    return objects
+
+
+def _require_rows_of_a_table(source: TableFile, records: list[dict[str, Any]]) -> None:
+    """Stop at a file that is one object of objects or lists, as its rows could be at any depth."""
+    if len(records) != 1 or not records[0]:
+        return
+    if all(cell and cell.startswith(("{", "[")) for cell in records[0].values()):
+        raise InputError(
+            f"{source.path} is one nested JSON object, and not a table. Write a list with an "
+            'object for each row, as pandas does with to_json(orient="records").'
+        )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
