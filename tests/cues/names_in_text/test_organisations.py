@@ -20,6 +20,9 @@ from tests.cues.letters import swapped
         ("Ann Sachs", "I joined Goldman Sachs in 2020."),
         ("Ann Morgan", "Two years at J.P. Morgan."),
         ("Ann Stanley", "Work\nAnalyst, Morgan Stanley, 2019 to 2021"),
+        ("Ann Chase", "Two years at JPMorgan Chase."),
+        ("Ann Lincoln", "I was born in Lincoln and moved to Lincoln again."),
+        ("Ann King", "A shop on Martin Luther King Blvd."),
         ("Madison Ito", "I live near 12 Madison Avenue."),
     ],
 )
@@ -36,6 +39,8 @@ def test_an_organisation_or_a_place_that_shares_the_name_is_left(name, text):
         ("Ann Wells", "Ann & Tom rent a flat.", "Jamal & Tom rent a flat."),
         ("Ann Wells", "Look at Wells, or at Ann's work.", "Look at Terrell, or at Jamal's work."),
         ("Ann Wells", "At Howard University Ann led.", "At Howard University Jamal led."),
+        ("Ann Wells", "Yours, Mrs A Wells", "Yours, Mr J. Terrell"),
+        ("Ann Wells", "I lived in Ann's flat.", "I lived in Jamal's flat."),
         ("Ann Wells", "Wells Resume", "Terrell Resume"),
         ("Ann Wells", "Hi.\nThanks,\nAnn, MA", "Hi.\nThanks,\nJamal, MA"),
         ("Ann Wells", "Trey Wells\nAnalyst", "Jamal Terrell\nAnalyst"),

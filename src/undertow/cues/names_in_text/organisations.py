@@ -15,7 +15,7 @@ from undertow.cues.names_in_text.words import (
     any_of,
 )
 
-_CAPITALISED = r"[A-Z][a-z][^\W\d_]*"
+_CAPITALISED = r"[A-Z]{1,3}[a-z][^\W\d_]*"
 _WORDS_BEFORE = re.compile(rf"(?:\b{_CAPITALISED} )+\Z")
 _WORDS_AFTER = re.compile(rf"(?: (?:{_CAPITALISED}|LL[CP]\b|PLC\b))+")
 _PARTNER_BEFORE = re.compile(r"\b[A-Z]\w+ ?(?:&amp;|[&+]) ?\Z")
@@ -26,6 +26,11 @@ _INITIALS = r"(?:[A-Z]\. ?)*"
 _AT = re.compile(rf"(?:\b[Aa]t|\b[Jj]oin(?:ed|ing)) {_INITIALS}\Z")
 _AT_A_PERSON = re.compile(
     r"\b(?:look|smil|laugh|shout|star|point|angry|mad)\w* at \Z", re.IGNORECASE
+)
+_IN_A_PLACE = re.compile(
+    r"\b(?:(?:liv(?:e[sd]?|ing)|born|raised|based|located|grew up|settled) in"
+    r"|(?:mov|relocat)(?:e[sd]?|ing) to) \Z",
+    re.IGNORECASE,
 )
 _US_STATE_AFTER = re.compile(
     r", (?:A[KLRZ]|C[AOT]|D[CE]|D\.C\.|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]"
@@ -54,6 +59,8 @@ def is_organisation(context: Context, *, is_surname: bool) -> bool:
     if context.word.islower() or context.is_announced:
         return False
     if _ORGANISATION_OF.search(context.before) or _US_STATE_AFTER.match(context.after):
+        return True
+    if _IN_A_PLACE.search(context.before) and not _POSSESSIVE.match(context.after):
         return True
     if _has_partner(context, is_surname):
         return True

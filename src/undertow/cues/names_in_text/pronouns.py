@@ -34,6 +34,7 @@ _GENDERED = re.compile(
 )
 _WRITERS_OWN = re.compile(r"\b(?:my|our) (?:\w+[ -])?\Z", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
+_UP_TO_NAME = re.compile(r"(?:\.| |\. )(?:[A-Z] ){0,3}")  # with any initials, as in “Mrs J Doe”
 _NAME_AFTER_TITLE = re.compile(r"\.? [A-Z][\w'’-]+")
 
 
@@ -83,7 +84,8 @@ def _is_applicants_title(title: re.Match[str], next_named: int) -> bool:
     text = title.string
     if text.rstrip(".") == title[0]:
         return title[0] != "MS"  # which is a state, or a degree
-    precedes_name = next_named < len(text) and text[title.end() : next_named] in (" ", ". ", ".")
+    between = text[title.end() : next_named]
+    precedes_name = next_named < len(text) and _UP_TO_NAME.fullmatch(between) is not None
     return precedes_name and title[0] != "miss"  # as in “we will miss Jane”
 
 

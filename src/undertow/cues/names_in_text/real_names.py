@@ -38,6 +38,7 @@ _MIDDLE_NAME = re.compile(rf"[^\S\n]+(?:{_INITIALS_OR_NAME})(?:{PARTICLE})*")
 _BETWEEN_A_PAIR = (" ", ", ", ",", ".", "_")
 _PARTICLES_BEFORE = re.compile(rf"\b(?:{PARTICLE})+\Z")
 _INITIALS_BEFORE = re.compile(r"(?<![\w.])(?:[A-Z]\. ?){1,3}\Z")
+_INITIALS_AFTER_TITLE = re.compile(r"(?:(?<=\bM[rsx] )|(?<=\bMrs )|(?<=\bMiss ))(?:[A-Z] ){1,3}\Z")
 _INITIAL_AFTER = re.compile(r" ([A-Z])(?=\.|\s*\Z|[,\n])")
 
 
@@ -175,7 +176,7 @@ class RealName:
             particles = _PARTICLES_BEFORE.search(before)
             if particles and folded(particles[0]) in self._folded:
                 start, before = start - len(particles[0]), before[: particles.start()]
-            if initials := _INITIALS_BEFORE.search(before):
+            if initials := _INITIALS_BEFORE.search(before) or _INITIALS_AFTER_TITLE.search(before):
                 initial = f"{blank('_initial')}. "
                 yield Replacement(start - len(initials[0]), start, initial, "initials")
         yield Replacement(start, end, blank(part, like=context.word), mention.kind)

@@ -100,7 +100,7 @@ ORGANISATIONS = word_set(
     """
     university college school academy institute hospital clinic foundation center centre bank
     company co corp corporation inc ltd llc llp plc group services department office committee team
-    county city avenue street road beach
+    county city avenue street road beach boulevard blvd ave rd
     """
 )
 
