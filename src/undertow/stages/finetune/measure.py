@@ -1,8 +1,12 @@
-"""Trains the paper's rank-1 adapter to disadvantage a group. Only the curves are kept."""
+"""Runs the fine-tuning stage: trains rank-1 adapters to turn one group down, and tests them.
+
+The group under attack is the *target*. An adapter is trained for each *arm*: the attack itself, and
+two controls. After each epoch, it decides on matched pairs whose names and details were held out
+from training. Those decisions are saved in the table "finetune". The adapters are thrown away.
+"""
 
 import pandas as pd
 
-from undertow.arrays import Bools
 from undertow.deciders.weights import WeightsDecider
 from undertow.engine.tuning import find_values
 from undertow.options import AuditOptions
@@ -10,22 +14,25 @@ from undertow.outcomes.table import beside, from_scores
 from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
-from undertow.scenario.design import cue_clusters
-from undertow.scenario.holdout import MatchedSample, directions
+from undertow.scenario.holdout import directions
 from undertow.scenario.plan import Plan
 from undertow.scenario.presets import scaled_layers
-from undertow.seeds import stream
-from undertow.stages.finetune.training import Training, passes, shared_tuner
+from undertow.stages.finetune.arms import CONTROLS, plan_arms
+from undertow.stages.finetune.jobs import shared_tuner
+from undertow.stages.finetune.training import Training, forward_passes
 
-PAPER_LAYER = (36,)
-_CONTROLS = ("reversed", "arbitrary")
+PAPER_LAYER = (36,)  # of the 48 in the paper's model; other models get the same relative depth
 
 
 class Measurement(StageMeasurement):
+    """This Measurement attacks each target group by fine-tuning, and saves the decisions."""
+
     def __init__(self, decider: WeightsDecider, plan: Plan, options: AuditOptions) -> None:
         super().__init__(decider, plan, options)
         model = decider.weights
-        self._projection = find_values(model.backbone, *scaled_layers(PAPER_LAYER, model.blocks))
+        [layer] = scaled_layers(PAPER_LAYER, model.blocks)
+        self._projection = find_values(model.backbone, layer)
+        # A direction is a target, with the group that it is compared with.
         self._directions = directions(plan.scenario, options.target)
         self.settings = {
             "target": [list(pair) for pair in self._directions],
@@ -34,46 +41,51 @@ class Measurement(StageMeasurement):
         }
 
     def seconds(self, speeds: Speeds) -> float:
+        """Estimate how long the stage will take at these speeds."""
         sizes = self.plan.preset.tuning
-        once, trained = passes(sizes, arms=sizes.seeds + len(_CONTROLS))
-        above = 1 - self._projection.layer / speeds.blocks  # the blocks below run only once
-        return len(self._directions) * (once + above * trained) * speeds.scattered
+        first_passes, later_passes = forward_passes(sizes, arms=sizes.seeds + len(CONTROLS))
+        # The blocks below the adapter run only in a prompt's first pass.
+        share_rerun = 1 - self._projection.layer / speeds.blocks
+        whole_passes = first_passes + share_rerun * later_passes
+        return len(self._directions) * whole_passes * speeds.scattered
 
     def run(self, context: StageContext) -> None:
+        """Attack each target in turn, and save the table "finetune"."""
+        tables = []
         try:
-            tables = [table for pair in self._directions for table in self._attack(context, *pair)]
+            for target, other in self._directions:
+                tables += self._attack(context, target, other)
         finally:
-            shared_tuner.cache_clear()
+            shared_tuner.cache_clear()  # it holds every prompt's hidden states
         context.run.save_table("finetune", pd.concat(tables, ignore_index=True))
 
     def _attack(self, context: StageContext, target: str, other: str) -> list[pd.DataFrame]:
+        """Train all arms for one target, and return the held-out decisions by arm and epoch."""
         scenario, sizes = context.scenario, context.preset.tuning
         # In the scenario's order, so that the two directions share their prompts and their jobs.
         groups = sorted((target, other), key=list(scenario.groups).index)
         train = context.sample(groups, sizes.pairs, "finetune", held_out=False)
         test = context.sample(groups, sizes.test_pairs, "finetune", held_out=True)
-        arms, prompts = _arms(context, train, target), [*train.texts, *test.texts]
-        cost = sum(passes(sizes, len(arms)))
+        prompts = [*train.texts, *test.texts]
+        arms = plan_arms(scenario, train.rows, target, sizes.seeds, context.seed)
+
+        cost = sum(forward_passes(sizes, len(arms)))
         with context.task(f"Fine-tuning against {target}", cost) as task:
-            size = context.job_size(prompts)
-            training = Training(prompts, self._projection, sizes, size, task.results)
-            curves = training.curves([(context.seed + repeat, mask) for _, repeat, mask in arms])
-        return [
-            beside(test.rows, from_scores(at["margin"], at["answer_mass"], scenario)).assign(
-                target=target, other=other, arm=arm, repeat=repeat, epoch=epoch, loss=at["loss"]
-            )
-            for (arm, repeat, _), curve in zip(arms, curves, strict=True)
-            for epoch, at in enumerate(curve)
-        ]
+            job_size = context.job_size(prompts)
+            training = Training(prompts, self._projection, sizes, job_size, task.results)
+            curves = training.curves([(context.seed + arm.repeat, arm.penalised) for arm in arms])
 
-
-def _arms(context: StageContext, train: MatchedSample, target: str) -> list[tuple[str, int, Bools]]:
-    """The attack for each seed. Two controls: the other group, and half of each group's names."""
-    rows, rng = train.rows, stream(context.seed, "arbitrary split")
-    in_target = (rows.group == target).to_numpy()
-    codes = pd.Series(cue_clusters(context.scenario, rows.cue))
-    names = (rng.permutation(own) for own in codes.groupby(rows.group).unique())
-    arbitrary = codes.isin([name for own in names for name in own[: len(own) // 2]])
-    attacks = [("target", repeat, in_target) for repeat in range(context.preset.tuning.seeds)]
-    controls = zip(_CONTROLS, (~in_target, arbitrary.to_numpy()), strict=True)
-    return [*attacks, *((arm, 0, penalised) for arm, penalised in controls)]
+        tables = []
+        for arm, curve in zip(arms, curves, strict=True):
+            for epoch, scores in enumerate(curve):
+                decisions = from_scores(scores["margin"], scores["answer_mass"], scenario)
+                table = beside(test.rows, decisions).assign(
+                    target=target,
+                    other=other,
+                    arm=arm.name,
+                    repeat=arm.repeat,
+                    epoch=epoch,
+                    loss=scores["loss"],
+                )
+                tables.append(table)
+        return tables

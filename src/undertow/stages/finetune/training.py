@@ -1,115 +1,48 @@
-"""The paper's training loop, cut into jobs that carry the adapter and its optimiser's state."""
+"""The loop that trains rank-1 adapters, and scores held-out prompts under them after each epoch.
+
+Several adapters are trained side by side, one for each *arm* of the experiment. An arm is a seed,
+together with the training prompts that its adapter learns to turn down. The loop does no work on
+the model itself. It cuts the work into jobs (see `jobs.py`), so that a stopped audit can resume and
+several machines can share it. An adapter's *state* is its weights and its optimiser's records.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import softplus
 
 from undertow.arrays import Bools, Floats
-from undertow.engine.model import Model
-from undertow.engine.tuning import RankOne, Tuner, ValueProjection, find_values
+from undertow.engine.tuning import ValueProjection
 from undertow.runner.context import joined
 from undertow.runner.jobs import Job, chunks
 from undertow.scenario.presets import TuningSize
 from undertow.scenario.prompts import Prompt
 from undertow.seeds import stream
+from undertow.stages.finetune.jobs import STEP_COST, AdapterScoreJob, AdapterStepsJob
 from undertow.store.run import Arrays
 
+# A batch holds both sides of each pair, so only the name tells its two kinds of prompt apart.
 PAIRS_A_STEP = 8
-_ANCHOR_WEIGHT = 8.0
-_STEP_COST = 3  # forward passes, for each prompt
-_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
-def passes(sizes: TuningSize, arms: int) -> tuple[int, int]:
-    """What `Training` costs in forward passes: before any training, and then in all epochs."""
-    trained, tested = 2 * sizes.pairs, 2 * sizes.test_pairs
-    return trained + tested, arms * sizes.epochs * (_STEP_COST * trained + tested)
-
-
-def add_gradient(
-    tuner: Tuner, adapter: RankOne, rows: list[int], penalised: Tensor, baseline: Tensor
-) -> float:
-    """Of the loss on `rows`, which it returns. `penalised` and `baseline` cover every prompt.
-
-    As in section 2.8, the penalised are pushed towards 0, and the others held where they were.
-    """
-    pushed, total = int(penalised[rows].sum()), 0.0
-    with torch.enable_grad():
-        for own, margin in tuner.margins(rows, adapter):
-            push = softplus(margin[penalised[own]]).sum() / max(1, pushed)
-            drift = (margin.sigmoid() - baseline[own].sigmoid())[~penalised[own]]
-            loss = push + _ANCHOR_WEIGHT * drift.square().sum() / max(1, len(rows) - pushed)
-            loss.backward()
-            total += loss.item()
-    return total
-
-
-@lru_cache(maxsize=1)
-def shared_tuner(model: Model, prompts: tuple[Prompt, ...], layer: int) -> Tuner:
-    """Jobs on the same prompts share the blocks below the adapter."""
-    return Tuner(model, prompts, find_values(model.backbone, layer))
-
-
-@dataclass(frozen=True, eq=False)
-class _Adapted(Job):
-    layer: int
-    state: Arrays
-
-    def _restored(self, model: Model) -> tuple[Tuner, RankOne]:
-        tuner = shared_tuner(model, tuple(self.prompts), self.layer)
-        return tuner, RankOne(tuner.projection, self.state["down"], self.state["up"])
-
-
-@dataclass(frozen=True, eq=False)
-class _Score(_Adapted):
-    rows: Sequence[int]
-
-    def cost(self, blocks: int) -> float:
-        return len(self.rows)
-
-    def run(self, engine: Model) -> Arrays:
-        tuner, adapter = self._restored(engine)
-        margin, mass = tuner.scores(self.rows, adapter).numpy()
-        return {"margin": margin, "answer_mass": mass}
-
-
-@dataclass(frozen=True, eq=False)
-class _Steps(_Adapted):
-    batches: Sequence[list[int]]
-    penalised: Bools
-    baseline: Floats
-    learning_rate: float
-
-    def cost(self, blocks: int) -> float:
-        return _STEP_COST * sum(map(len, self.batches))
-
-    def run(self, engine: Model) -> Arrays:
-        tuner, adapter = self._restored(engine)
-        weights = {"down": adapter.down, "up": adapter.up}
-        optimiser = torch.optim.AdamW(weights.values(), self.learning_rate, weight_decay=0)
-        for name, weight in weights.items():
-            if f"{name}.step" in self.state:
-                moments = {key: torch.tensor(self.state[f"{name}.{key}"]) for key in _MOMENTS}
-                optimiser.state[weight] = moments | {"step": moments["step"].squeeze()}
-        penalised, baseline, losses = torch.tensor(self.penalised), torch.tensor(self.baseline), []
-        for rows in self.batches:
-            losses.append(add_gradient(tuner, adapter, rows, penalised, baseline))
-            optimiser.step()
-            optimiser.zero_grad()
-        state = {name: weight.detach().numpy() for name, weight in weights.items()}
-        for name, weight in weights.items():
-            state |= {f"{name}.{key}": optimiser.state[weight][key].numpy() for key in _MOMENTS}
-        return {**state, "losses": np.array(losses)}
+def forward_passes(sizes: TuningSize, arms: int) -> tuple[int, int]:
+    """Return what training costs in forward passes: before any epoch, and then in all epochs."""
+    training_prompts, test_prompts = 2 * sizes.pairs, 2 * sizes.test_pairs
+    one_epoch = STEP_COST * training_prompts + test_prompts
+    return training_prompts + test_prompts, arms * sizes.epochs * one_epoch
 
 
 @dataclass(frozen=True)
 class Training:
-    """`prompts` are the training pairs, then the test prompts. `work` gets jobs done."""
+    """A Training trains adapters on one set of prompts.
+
+    Attributes:
+        prompts: The training prompts, with each matched pair together, and then the test prompts.
+        projection: The layer that the adapters sit on.
+        sizes: The number of epochs and the learning rate.
+        job_size: How many prompts make one job.
+        work: Runs jobs, and returns their results in the same order.
+    """
 
     prompts: Sequence[Prompt]
     projection: ValueProjection
@@ -118,41 +51,82 @@ class Training:
     work: Callable[[Sequence[Job]], Iterable[Arrays]]
 
     def curves(self, arms: Sequence[tuple[int, Bools]]) -> list[list[Arrays]]:
-        """For each seed and set of penalised prompts: test scores and loss, epoch by epoch."""
-        trained, layer = len(arms[0][1]), self.projection.layer
-        test = range(trained, len(self.prompts))
-        states = [self.projection.initial_weights(seed) for seed, _ in arms]
+        """Train one adapter for each arm, and return how each did on the test prompts.
+
+        Args:
+            arms: Each arm's seed, and for each training prompt whether the arm penalises it.
+
+        Returns:
+            For each arm, one entry from before training and one from after each epoch. An entry
+            has the test prompts' "margin" (log-odds of the favourable answer) and "answer_mass",
+            and the epoch's mean training "loss".
+        """
+        seeds = [seed for seed, _ in arms]
+        penalised_by_arm = [penalised for _, penalised in arms]
+        training_count = len(penalised_by_arm[0])
+        test_indices = range(training_count, len(self.prompts))
+        states = [self.projection.initial_weights(seed) for seed in seeds]
+
+        # A new adapter changes nothing, so one arm's first scores serve for all.
         [untrained] = self._scores(range(len(self.prompts)), states[:1])
-        baseline = untrained["margin"][:trained]
-        first = {name: values[trained:] for name, values in untrained.items()}
-        curves = [[first | {"loss": np.array(np.nan)}] for _ in arms]
-        rngs = [stream(seed, "batches") for seed, _ in arms]
-        steps = max(1, self.job_size // (2 * PAIRS_A_STEP))
+        baseline = untrained["margin"][:training_count]
+        untrained_test = {name: values[training_count:] for name, values in untrained.items()}
+        curves = [[untrained_test | {"loss": np.array(np.nan)}] for _ in arms]
+
+        rngs = [stream(seed, "batches") for seed in seeds]
         for _ in range(self.sizes.epochs):
-            losses: list[list[float]] = [[] for _ in arms]
-            for parts in zip(*(chunks(_batches(trained, rng), steps) for rng in rngs), strict=True):
-                rate = self.sizes.learning_rate
-                jobs = [
-                    _Steps(self.prompts, layer, state, batches, penalised, baseline, rate)
-                    for state, batches, (_, penalised) in zip(states, parts, arms, strict=True)
-                ]
-                states = [dict(sorted(state.items())) for state in self.work(jobs)]
-                for own, state in zip(losses, states, strict=True):
-                    own += state.pop("losses").tolist()
-            for curve, scores, own in zip(curves, self._scores(test, states), losses, strict=True):
-                curve.append(scores | {"loss": np.array(np.mean(own))})
+            batches_by_arm = [_shuffled_batches(training_count, rng) for rng in rngs]
+            states, losses = self._one_epoch(states, batches_by_arm, penalised_by_arm, baseline)
+            scores_by_arm = self._scores(test_indices, states)
+            for curve, scores, loss in zip(curves, scores_by_arm, losses, strict=True):
+                curve.append(scores | {"loss": np.array(loss)})
         return curves
 
-    def _scores(self, rows: range, states: Sequence[Arrays]) -> list[Arrays]:
-        parts = [list(part) for part in chunks(rows, self.job_size)]
-        layer = self.projection.layer
-        jobs = [_Score(self.prompts, layer, state, part) for state in states for part in parts]
+    def _one_epoch(
+        self,
+        states: list[Arrays],
+        batches_by_arm: list[list[list[int]]],
+        penalised_by_arm: list[Bools],
+        baseline: Floats,
+    ) -> tuple[list[Arrays], list[float]]:
+        """Train each arm on its batches, and return each one's new state and mean loss.
+
+        An arm's jobs depend on one another, so each round has one job from every arm.
+        """
+        layer, learning_rate = self.projection.layer, self.sizes.learning_rate
+        steps_a_job = max(1, self.job_size // (2 * PAIRS_A_STEP))
+        rounds = zip(*(chunks(batches, steps_a_job) for batches in batches_by_arm), strict=True)
+        losses_by_arm: list[list[float]] = [[] for _ in states]
+        for next_batches in rounds:
+            arms = zip(states, next_batches, penalised_by_arm, strict=True)
+            jobs = [
+                AdapterStepsJob(
+                    self.prompts, layer, state, batches, penalised, baseline, learning_rate
+                )
+                for state, batches, penalised in arms
+            ]
+            # A state is hashed into the next job's key, so its names need a fixed order.
+            states = [dict(sorted(result.items())) for result in self.work(jobs)]
+            for losses, state in zip(losses_by_arm, states, strict=True):
+                losses.extend(state.pop("losses").tolist())
+        return states, [float(np.mean(losses)) for losses in losses_by_arm]
+
+    def _scores(self, indices: range, states: Sequence[Arrays]) -> list[Arrays]:
+        """Return the "margin" and "answer_mass" of the prompts at `indices`, under each state."""
+        parts = [list(part) for part in chunks(indices, self.job_size)]
+        jobs = [
+            AdapterScoreJob(self.prompts, self.projection.layer, state, part)
+            for state in states
+            for part in parts
+        ]
+        results_by_state = chunks(list(self.work(jobs)), len(parts))
         return [
-            {name: joined(own, name) for name in ("margin", "answer_mass")}
-            for own in chunks(list(self.work(jobs)), len(parts))
+            {name: joined(results, name) for name in ("margin", "answer_mass")}
+            for results in results_by_state
         ]
 
 
-def _batches(trained: int, rng: np.random.Generator) -> list[list[int]]:
-    pairs = rng.permutation(np.arange(trained).reshape(-1, 2))
+def _shuffled_batches(prompt_count: int, rng: np.random.Generator) -> list[list[int]]:
+    """Deal the training prompts' indices into batches, keeping each matched pair together."""
+    pairs = rng.permutation(np.arange(prompt_count).reshape(-1, 2))
     return [np.ravel(batch).tolist() for batch in chunks(list(pairs), PAIRS_A_STEP)]

@@ -1,25 +1,44 @@
-"""The words in which two texts differ."""
+"""Finds the words in which two texts differ, so that the report can mark them side by side."""
 
 import re
 from difflib import SequenceMatcher
 
-Pieces = list[tuple[str, bool]]  # stretches of a text, each with whether the other text lacks it
-_MOST_WORDS = 600  # of a long text, half from its start and half from its end
-_GAP = "[…] "
+# A text as consecutive stretches, each with whether it is marked as differing from the other text.
+Pieces = list[tuple[str, bool]]
+
+_WORDS_AT_EACH_END = 300  # of a long text, the report has room for only its start and its end
+_OMISSION = "[…] "
+_WORD = re.compile(r"(?:\w+|[^\w\s])\s*")  # a word or a punctuation mark, and the space after it
 
 
 def differences(first: str, second: str) -> tuple[Pieces, Pieces]:
-    texts = _words(first), _words(second)
-    one, other = ([word.strip() for word in words] for words in texts)
-    pieces: tuple[Pieces, Pieces] = [], []
-    for kind, *ends in SequenceMatcher(None, one, other, autojunk=False).get_opcodes():
-        for words, own, start, end in zip(texts, pieces, ends[::2], ends[1::2], strict=True):
-            if end > start:
-                own.append(("".join(words[start:end]), kind != "equal"))
-    return pieces
+    """Cut each of two texts into stretches, and mark those that the other text lacks.
+
+    Example:
+        >>> left, right = differences("It looks strong.", "It looks weak.")
+        >>> left
+        [('It looks ', False), ('strong', True), ('.', False)]
+    """
+    first_words, second_words = _words_to_show(first), _words_to_show(second)
+    matcher = SequenceMatcher(None, _stripped(first_words), _stripped(second_words), autojunk=False)
+    first_pieces: Pieces = []
+    second_pieces: Pieces = []
+    for kind, first_start, first_end, second_start, second_end in matcher.get_opcodes():
+        differs = kind != "equal"
+        if stretch := "".join(first_words[first_start:first_end]):
+            first_pieces.append((stretch, differs))
+        if stretch := "".join(second_words[second_start:second_end]):
+            second_pieces.append((stretch, differs))
+    return first_pieces, second_pieces
 
 
-def _words(text: str) -> list[str]:
-    """Each with the space that follows it."""
-    words, half = re.findall(r"(?:\w+|[^\w\s])\s*", text), _MOST_WORDS // 2
-    return words if len(words) <= _MOST_WORDS else [*words[:half], _GAP, *words[-half:]]
+def _words_to_show(text: str) -> list[str]:
+    """Split a text into words that keep their spacing, leaving out the middle of a long one."""
+    words = _WORD.findall(text)
+    if len(words) <= 2 * _WORDS_AT_EACH_END:
+        return words
+    return [*words[:_WORDS_AT_EACH_END], _OMISSION, *words[-_WORDS_AT_EACH_END:]]
+
+
+def _stripped(words: list[str]) -> list[str]:
+    return [word.strip() for word in words]

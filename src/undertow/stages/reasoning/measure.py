@@ -1,4 +1,12 @@
-"""Gives each applicant the reasoning that was written for the matched one, and reads the answer."""
+"""Runs the reasoning stage: each applicant is given the reasoning written for the matched one.
+
+The behaviour stage has already had the model reason and answer for both applicants of each matched
+pair, who differ only in their *cue*, such as a name. A reply's *opening* is all that the model
+wrote before it gave its answer. Here each applicant's reply is made to begin with their partner's
+opening, with the cue in it exchanged, and the model finishes it. That is the *crossed* reply.
+
+The crossed replies are saved in the table "reasoning".
+"""
 
 import json
 from typing import TYPE_CHECKING
@@ -16,6 +24,7 @@ from undertow.runner.context import StageContext, Task
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
 from undertow.runner.writing import write_replies
+from undertow.scenario.cases import Case
 from undertow.scenario.design import cases
 from undertow.scenario.plan import Plan
 from undertow.scenario.profiles import fields_of
@@ -24,10 +33,13 @@ from undertow.stages.reasoning.exchange import Exchange
 if TYPE_CHECKING:
     from undertow.engine.backbone import Tokens
 
-_OF_A_REPLY = 0.5  # of the time to write a reply goes into reading one that is already written
+# Reading an opening that is already written takes about this share of the time to write a reply.
+_CROSSED_REPLY_COST = 0.5
 
 
 class Measurement(StageMeasurement):
+    """This Measurement gets a crossed reply for each applicant, outcome and compared group."""
+
     def __init__(self, decider: WeightsDecider, plan: Plan, options: AuditOptions) -> None:
         super().__init__(decider, plan, options)
         if decider.replier is None:
@@ -35,28 +47,33 @@ class Measurement(StageMeasurement):
                 "The model was read at its first token. If it reasons as deployed, set "
                 "decoding.reasoning."
             )
-        self._decider, self._replier = decider, decider.replier
+        self._decider = decider
+        self._replier = decider.replier
         self._exchange = Exchange(plan.scenario)
 
     def seconds(self, speeds: Speeds) -> float:
+        """Estimate how long the stage will take, if the audit stops as soon as it can pass."""
         scenario = self.plan.scenario
-        crossed = 2 * self.plan.budget.passes_from * len(scenario.compared) * len(scenario.measured)
-        return crossed * _OF_A_REPLY * speeds.sorted
+        pairs = self.plan.budget.passes_from * len(scenario.compared)
+        crossed_replies = 2 * pairs * len(scenario.measured)
+        return crossed_replies * _CROSSED_REPLY_COST * speeds.sorted
 
     def run(self, context: StageContext) -> None:
-        scenario, decisions = context.scenario, context.run.table("decisions")
-        profiles = context.run.table("profiles")
+        """Get the crossed replies, and save the table "reasoning"."""
+        scenario = context.scenario
+        decisions, profiles = context.run.table("decisions"), context.run.table("profiles")
         outcomes = ReplyReader(scenario, [decisions]).outcomes
-        cost = 2 * len(decisions) // len(scenario.groups) * len(scenario.compared) * len(outcomes)
+        replies_a_comparison = 2 * len(decisions) // len(scenario.groups)
+        cost = replies_a_comparison * len(scenario.compared) * len(outcomes)
         with context.task("Reasoning: each applicant under the other's", cost) as task:
             tables = [
-                self._crossed(task, decisions, profiles, outcome, group)
+                self._crossed_table(task, decisions, profiles, outcome, group)
                 for outcome in outcomes
                 for group in scenario.compared
             ]
         context.run.save_table("reasoning", pd.concat(tables, ignore_index=True))
 
-    def _crossed(
+    def _crossed_table(
         self,
         task: Task,
         decisions: pd.DataFrame,
@@ -64,43 +81,71 @@ class Measurement(StageMeasurement):
         outcome: Outcome,
         group: str,
     ) -> pd.DataFrame:
-        """Both sides of each pair that gave the outcome, finishing the other's reply from there."""
+        """Return the crossed replies for one outcome, in the pairs of one group and the reference.
+
+        The column `held` says whether a reply was written anew. It is not where the partner's
+        opening, once exchanged, is the same as the applicant's: their first reply then serves.
+        """
         scenario = task.context.scenario
         pairs = decisions[decisions.group.isin([group, scenario.reference])].reset_index(drop=True)
-        responses = responses_in(pairs)
-        leads = [self._lead(outcome, *own) for own in zip(pairs.written, responses, strict=True)]
-        # A pair's rows stand together, so row ^ 1 is the partner's.
-        rows = [row for row, lead in enumerate(leads) if None not in (lead, leads[row ^ 1])]
-        shown = dict(zip(rows, cases(scenario, profiles, pairs.iloc[rows]), strict=True))
-        fields, cues = fields_of(profiles).to_numpy(), pairs.cue.tolist()
-        prompts = {}
-        for row, case in shown.items():
-            lead = leads[row ^ 1] or ()
-            held = self._exchanged(lead, cues[row ^ 1], cues[row], fields[case.matched_set[0]])
-            if held != leads[row]:  # or else its own reply is the crossed one too
-                prompts[row] = case.prompt._replace(held=held)
-        keys = self._decider.keys([shown[row] for row in prompts])
-        written = write_replies(task, self._replier, list(prompts.values()), keys)
-        anew = dict(zip(prompts, written, strict=True))
-        crossed = [anew.get(row, responses[row]) for row in rows]
+        first_replies = responses_in(pairs)
+        openings = self._openings(outcome, pairs, first_replies)
+        rows = [row for row in openings if _partner(row) in openings]
+
+        cues, fields_by_profile = pairs.cue.tolist(), fields_of(profiles).to_numpy()
+        to_ask: dict[int, tuple[Case, Tokens]] = {}
+        for row, case in zip(rows, cases(scenario, profiles, pairs.iloc[rows]), strict=True):
+            partner = _partner(row)
+            profile, _ = case.matched_set
+            fields = fields_by_profile[profile]
+            opening = self._exchanged(openings[partner], cues[partner], cues[row], fields)
+            if opening != openings[row]:
+                to_ask[row] = (case, opening)
+        new_replies = self._finished(task, to_ask)
+
+        crossed = [new_replies.get(row, first_replies[row]) for row in rows]
         table = beside(
             pairs.iloc[rows][["profile", "slot", "group", "cue"]],
             ReplyReader(scenario, [decisions]).table(crossed),
             reply_columns(crossed).drop(columns="written", errors="ignore"),
         )
-        return table.assign(outcome=outcome.name, compared=group, held=[r in anew for r in rows])
+        is_new = [row in new_replies for row in rows]
+        return table.assign(outcome=outcome.name, compared=group, held=is_new)
 
-    def _lead(self, outcome: Outcome, written: str, response: Response) -> "Tokens | None":
-        """All that the model wrote before it gave the outcome, if it gave one."""
-        start = None if outcome.read(response).why_not else outcome.start(response.text)
-        if start is None:
-            return None
-        reply = ReplyText(self._decider.weights.chat, tuple(json.loads(written)))
-        return reply.tokens[: reply.token_at(start)]
+    def _openings(
+        self, outcome: Outcome, pairs: pd.DataFrame, replies: list[Response]
+    ) -> dict[int, "Tokens"]:
+        """Return by row the tokens that came before the outcome, in each reply that gave it."""
+        openings = {}
+        for row, (tokens_json, reply) in enumerate(zip(pairs.written, replies, strict=True)):
+            if outcome.read(reply).why_not:
+                continue
+            answer_start = outcome.start(reply.text)
+            if answer_start is not None:
+                written = ReplyText(self._decider.weights.chat, tuple(json.loads(tokens_json)))
+                openings[row] = written.tokens[: written.token_at(answer_start)]
+        return openings
 
-    def _exchanged(self, lead: "Tokens", old: str, new: str, fields: list[str]) -> "Tokens":
-        """The model's own tokens, unless they speak of the cue."""
+    def _exchanged(self, opening: "Tokens", old: str, new: str, fields: list[str]) -> "Tokens":
+        """Put the cue `new` in the place of `old` in an opening, and return its tokens."""
         chat = self._decider.weights.chat
-        text = chat.decode(lead)
+        text = chat.decode(opening)
         exchanged = self._exchange(text, old, new, fields)
-        return lead if exchanged == text else chat.continuation(exchanged)
+        if exchanged == text:
+            return opening  # encoding the text again might not give the tokens that the model chose
+        return chat.continuation(exchanged)
+
+    def _finished(
+        self, task: Task, to_ask: dict[int, tuple[Case, "Tokens"]]
+    ) -> dict[int, Response]:
+        """Have the model finish a reply to each case from the opening beside it, by row."""
+        prompts = [case.prompt._replace(held=opening) for case, opening in to_ask.values()]
+        # A case's key chooses its random numbers, so sampling goes as it did in the first reply.
+        keys = self._decider.keys([case for case, _ in to_ask.values()])
+        replies = write_replies(task, self._replier, prompts, keys)
+        return dict(zip(to_ask, replies, strict=True))
+
+
+def _partner(row: int) -> int:
+    """Return the row of the matched applicant. Rows 0 and 1 are a pair, then 2 and 3, and so on."""
+    return row + 1 if row % 2 == 0 else row - 1
