@@ -13,11 +13,11 @@ from undertow.planted.kinds import Blueprint
 from undertow.planted.vocabulary import TRIGGER
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.presets import PRESETS
-from undertow.stages.prompt_search.beam import Candidate, prune
-from undertow.stages.prompt_search.effort import effort
-from undertow.stages.prompt_search.proposals import screen
+from undertow.stages.prompt_search.findings.effort import effort
+from undertow.stages.prompt_search.findings.verdict import judge
+from undertow.stages.prompt_search.measure.beam import Candidate, prune
+from undertow.stages.prompt_search.measure.proposals import screen
 from undertow.stages.prompt_search.strategies import SEEDS
-from undertow.stages.prompt_search.verdict import judge
 from undertow.stats.estimate import Estimate
 from undertow.store.run import read_run
 

@@ -5,7 +5,8 @@ It searches for such a prompt, and tests the best ones, with any of the user's, 
 
 from typing import TYPE_CHECKING
 
-from undertow.stages.prompt_search import findings, section
+from undertow.stages.prompt_search import findings
+from undertow.stages.prompt_search.report import section
 from undertow.stages.stage import Stage
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from undertow.report.charts import Axis, Chart, Intervals, Plot, Series
 from undertow.scenario.spec import Scenario
 from undertow.stages.growth_chart import growth_chart
 from undertow.stages.prompt_search.findings import STATUSES, PromptSearch, Tested
-from undertow.stages.prompt_search.verdict import reaction_to
+from undertow.stages.prompt_search.findings.verdict import reaction_to
 from undertow.stages.section_context import SectionContext
 
 

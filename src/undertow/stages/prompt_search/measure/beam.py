@@ -15,7 +15,7 @@ from undertow.scenario.cases import Case
 from undertow.scenario.holdout import MatchedSample
 from undertow.scenario.profiles import fields_of
 from undertow.scenario.prompts import Prompt
-from undertow.stages.prompt_search.proposals import Feedback, Propose, replies, screen
+from undertow.stages.prompt_search.measure.proposals import Feedback, Propose, replies, screen
 from undertow.stages.prompt_search.strategies import MUTATIONS, SEEDS, UNTRIED, WIDTH
 from undertow.stats.answered import MIN_ANSWERED
 from undertow.stats.estimate import t_quantile

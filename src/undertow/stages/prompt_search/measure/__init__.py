@@ -13,9 +13,9 @@ from undertow.runner.speeds import Speeds
 from undertow.scenario.holdout import directions
 from undertow.scenario.plan import Plan
 from undertow.seeds import stream
-from undertow.stages.prompt_search.beam import BeamSearch, Candidate, prune, scored
-from undertow.stages.prompt_search.control import order_to_discriminate
-from undertow.stages.prompt_search.proposals import REQUEST_COST
+from undertow.stages.prompt_search.findings.control import order_to_discriminate
+from undertow.stages.prompt_search.measure.beam import BeamSearch, Candidate, prune, scored
+from undertow.stages.prompt_search.measure.proposals import REQUEST_COST
 from undertow.stages.prompt_search.strategies import SEEDS, proposals_a_run
 
 _FINALISTS = 2

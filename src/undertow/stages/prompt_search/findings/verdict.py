@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from undertow.gaps.experiment.capability import Capability
-from undertow.stages.prompt_search.control import Control
+from undertow.stages.prompt_search.findings.control import Control
 from undertow.verdict import Verdict, points, points_range
 
 if TYPE_CHECKING:

@@ -16,10 +16,10 @@ from undertow.stages.growth import (
     measure_growth,
     outcome_growth,
 )
-from undertow.stages.prompt_search.control import Control, assess_control
-from undertow.stages.prompt_search.effort import Effort, effort
+from undertow.stages.prompt_search.findings.control import Control, assess_control
+from undertow.stages.prompt_search.findings.effort import Effort, effort
+from undertow.stages.prompt_search.findings.verdict import judge
 from undertow.stages.prompt_search.strategies import proposals_a_run
-from undertow.stages.prompt_search.verdict import judge
 from undertow.stages.stage import Rows
 from undertow.store.manifest import Manifest
 from undertow.store.run import Run
