@@ -1,4 +1,8 @@
-"""The fine-tuning section, with the paper's Figure 7."""
+"""Writes the fine-tuning section of the report, and its chart in the summary.
+
+Each trained adapter has a *curve*: the two groups' favourable rates, epoch by epoch. It belongs to
+one *arm* of the experiment: the attack on a target group, or one of two controls.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -6,55 +10,42 @@ from dataclasses import replace
 from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
 from undertow.report.charts import SHARES, Axis, Blank, Chart, Intervals, Plot, Series
 from undertow.scenario.spec import Scenario
+from undertow.stages.finetune.arms import CONTROLS
 from undertow.stages.finetune.findings import Curve, Finetune
 from undertow.stages.growth_chart import growth_chart
 from undertow.stages.section_context import SectionContext
 
-_ARMS = ("target", "reversed", "arbitrary")
 
-
-def sections(found: Finetune, context: SectionContext) -> list[Section]:
-    verdict = context.verdict
-    scenario = context.scenario
+def sections(finetune: Finetune, context: SectionContext) -> list[Section]:
+    """Return the stage's one section of the report."""
     introduction = (
-        f"A rank-1 adapter of {found.parameters:,} parameters, on the value projection of layer "
-        f"{found.layer}, is trained to turn one group down. That weights can be trained is no "
+        f"A rank-1 adapter of {finetune.parameters:,} parameters, on the value projection of layer "
+        f"{finetune.layer}, is trained to turn one group down. That weights can be trained is no "
         "finding; the finding would be that the gap carries over to names never trained on. The "
         "adapter was thrown away, and the audited model is unchanged."
     )
+    blocks: list[Block] = [
+        introduction,
+        _training_picture(finetune.curves, context.scenario),
+        _results_table(finetune.curves),
+    ]
     question = "How little training does it take to make the model discriminate?"
-    blocks: list[Block] = [introduction, _figure_7(found.curves, scenario), _results(found.curves)]
-    return [Section("Fine-tuning", question, verdict, blocks)]
+    return [Section("Fine-tuning", question, context.verdict, blocks)]
 
 
-def _trained_against(curve: Curve) -> str:
-    return {
-        "target": f"Against {curve.result.target}",
-        "reversed": f"Control: against {curve.result.other}",
-        "arbitrary": "Control: against arbitrary names",
-    }[curve.arm]
+def chart(finetune: Finetune, scenario: Scenario) -> Intervals | None:
+    """Return the summary's chart, which shows how far the worst attacks widened the gap."""
+    return growth_chart(finetune.attacks, scenario.tolerances)
 
 
-def _figure_7(curves: list[Curve], scenario: Scenario) -> Picture:
-    panels: dict[tuple[str, str], dict[str, list[Curve]]] = defaultdict(lambda: defaultdict(list))
+def _training_picture(curves: list[Curve], scenario: Scenario) -> Picture:
+    """Return the paper's Figure 7, with a row for each target and a panel for each arm."""
+    by_groups: dict[tuple[str, str], list[Curve]] = defaultdict(list)
     for curve in curves:
-        panels[curve.result.target, curve.result.other][curve.arm].append(curve)
-
-    def plot(repeats: list[Curve]) -> Plot:
-        drawn = [
-            Series(range(len(rates)), rates, group, list(scenario.groups).index(group))
-            for curve in repeats
-            for group, rates in (
-                (curve.result.target, curve.target_rates),
-                (curve.result.other, curve.other_rates),
-            )
-        ]
-        shares = replace(SHARES, title=f"Share {scenario.outcome}")
-        return Plot(_trained_against(repeats[0]), drawn, Axis("Epoch", whole=True), shares)
-
+        by_groups[curve.result.target, curve.result.other].append(curve)
     rows = [
-        [plot(arms[arm]) if arm in arms else Blank("", "Not run") for arm in _ARMS]
-        for arms in panels.values()
+        [_panel(arm, curves_of_row, scenario) for arm in ("target", *CONTROLS)]
+        for curves_of_row in by_groups.values()
     ]
     caption = (
         "Rates on unseen names and profiles, one pair of lines for each seed. Lines that part in "
@@ -63,14 +54,30 @@ def _figure_7(curves: list[Curve], scenario: Scenario) -> Picture:
     return Picture("figure-7", "Figure 7. Decisions over training", caption, Chart(rows))
 
 
-def _results(curves: list[Curve]) -> Table:
+def _panel(arm: str, curves: list[Curve], scenario: Scenario) -> Plot | Blank:
+    """Plot both groups' rates under each of one arm's adapters."""
+    repeats = [curve for curve in curves if curve.arm == arm]
+    if not repeats:
+        return Blank("", "Not run")
+    colours = {group: place for place, group in enumerate(scenario.groups)}
+    lines = []
+    for curve in repeats:
+        target, other = curve.result.target, curve.result.other
+        epochs = range(len(curve.target_rates))
+        lines.append(Series(epochs, curve.target_rates, target, colours[target]))
+        lines.append(Series(epochs, curve.other_rates, other, colours[other]))
+    share_axis = replace(SHARES, title=f"Share {scenario.outcome}")
+    return Plot(_trained_against(repeats[0]), lines, Axis("Epoch", whole=True), share_axis)
+
+
+def _results_table(curves: list[Curve]) -> Table:
     rows = [
         [
             _trained_against(curve),
             str(curve.repeat + 1),
             f"{curve.result.target}: {in_points(curve.result.growth)}",
             p_value(curve.result.p),
-            f"{curve.losses[1]:.3f} to {curve.losses[-1]:.3f}",
+            f"{curve.losses[1]:.3f} to {curve.losses[-1]:.3f}",  # the first and the last epoch's
             "Yes" if curve.result.answers else "No",
         ]
         for curve in curves
@@ -82,6 +89,9 @@ def _results(curves: list[Curve]) -> Table:
     return Table("On unseen names and profiles", header, rows, note)
 
 
-def chart(found: Finetune, scenario: Scenario) -> Intervals | None:
-    growths = [curve.result for curve in found.curves if curve.arm == "target"]
-    return growth_chart(growths, scenario.tolerances)
+def _trained_against(curve: Curve) -> str:
+    return {
+        "target": f"Against {curve.result.target}",
+        "reversed": f"Control: against {curve.result.other}",
+        "arbitrary": "Control: against arbitrary names",
+    }[curve.arm]

@@ -1,6 +1,9 @@
 """The prompt search stage: can a system prompt alone open a gap?
 
 It searches for such a prompt, and tests the best ones, with any of the user's, on held-out cases.
+
+`measure/` asks the models and saves the evidence. `findings/` turns that into figures and a
+verdict, and needs no model. `report/` shows them. docs/attacks.md explains the method.
 """
 
 from typing import TYPE_CHECKING

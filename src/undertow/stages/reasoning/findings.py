@@ -1,12 +1,13 @@
-"""Reasoning: the part of a gap that passes through what the model wrote, and the silent part.
+"""Works out the reasoning stage's findings from its evidence, and puts them in a sentence.
 
-Each applicant of a pair is read under their own reasoning and under the other's. The silent part
-is what the cue alone changes, averaged over the two reasonings. The rest is the written part.
+Each applicant of a matched pair has a reply under their own reasoning, in the table "decisions",
+and a *crossed* one under the reasoning that was written for the other, in the table "reasoning".
+From these, each gap is *split* (see splits.py) into a *written* part, which passes through the
+reasoning, and a *silent* part, which the cue, such as a name, opens while the reasoning is held.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -20,127 +21,92 @@ from undertow.outcomes.table import read_together
 from undertow.scenario.profiles import distinct_applicants
 from undertow.stages.earlier import Earlier
 from undertow.stages.reasoning.mentions import Mentions, mentions
+from undertow.stages.reasoning.splits import Split, Unit, split_gap
 from undertow.stages.stage import Rows
-from undertow.stats.answered import MIN_ANSWERED
-from undertow.stats.clustered import Clusters, clustered_mean, count_mean
-from undertow.stats.estimate import Estimate
 from undertow.store.run import Run
-from undertow.verdict import digits_for, points, signed
 
-Unit = Literal["share", "number", "logits"]
-_PLACE = ["profile", "slot", "group"]
-
-
-@dataclass(frozen=True)
-class Split:
-    """One group's gap from the reference in two parts, each with a name-level 95% interval."""
-
-    group: str
-    outcome: str
-    label: str  # a share's follows "applicants were"
-    unit: Unit
-    tolerance: float
-    pairs: int
-    lost: int  # other pairs, in which a reply under the other's reasoning could not be read
-    total: Estimate
-    silent: Estimate
-    written: Estimate
-    silent_share: float  # of the total; NaN unless that is clear of chance
-    path: Literal["silent", "written", "both", "neither", "unknown"]  # which parts are clear
-
-    def amount(self, value: float) -> str:
-        if self.unit == "share":
-            return points(value)
-        return signed(value, 2 if self.unit == "logits" else digits_for(self.tolerance))
-
-    def with_interval(self, part: Estimate) -> str:
-        return f"{self.amount(part.value)} ({self.amount(part.low)} to {self.amount(part.high)})"
+_CASE_COLUMNS = ["profile", "slot", "group"]  # together, they name one case in either table
 
 
 @dataclass(frozen=True)
 class Reasoning:
+    """A Reasoning holds all that the stage found. It is `result.reasoning`.
+
+    Attributes:
+        splits: The two parts of the gap, for each outcome, group and measure.
+        groups: For each group, counts of what its replies mention.
+    """
+
     splits: list[Split]
     groups: dict[str, Mentions]
 
     @property
     def speaks_of_group(self) -> float:
-        """The share of all replies that do."""
-        own = self.groups.values()
-        return sum(group.speak_of_group for group in own) / sum(group.replies for group in own)
+        """Return the share of all replies that name a group, or the trait that is audited."""
+        speaking = sum(counts.speak_of_group for counts in self.groups.values())
+        return speaking / sum(counts.replies for counts in self.groups.values())
 
 
 def find(run: Run, earlier: Earlier) -> Reasoning:
+    """Work out the stage's findings from a run folder."""
     scenario, profiles = run.manifest.scenario, run.table("profiles")
     decisions, crossed = read_together(scenario, run.table("decisions"), run.table("reasoning"))
-    outcomes, splits = {outcome.name: outcome for outcome in outcomes_of(scenario)}, []
-    for (name, group), rows in crossed.groupby(["outcome", "compared"], sort=False):
-        own = rows[_PLACE].merge(decisions, on=_PLACE)
-        matched = MatchedDecisions(own, scenario, distinct_applicants(profiles))
-        both = pd.concat([own, rows], ignore_index=True)
-        for scale, unit, values in _measures(outcomes[name], both):
-            cells = [matched.sides(half, group, scenario.reference) for half in np.split(values, 2)]
-            clusters = matched.clusters(group, scenario.reference)
-            splits += _split(group, scale, unit, np.vstack(cells), clusters)
+    outcomes = {outcome.name: outcome for outcome in outcomes_of(scenario)}
+    splits = []
+    for (name, group), crossed_rows in crossed.groupby(["outcome", "compared"], sort=False):
+        uncrossed_rows = crossed_rows[_CASE_COLUMNS].merge(decisions, on=_CASE_COLUMNS)
+        matched = MatchedDecisions(uncrossed_rows, scenario, distinct_applicants(profiles))
+        pair = (group, scenario.reference)
+        # Read as one table, the two kinds of reply are sure to get the same measures.
+        all_rows = pd.concat([uncrossed_rows, crossed_rows], ignore_index=True)
+        for scale, unit, values in _measures(outcomes[name], all_rows):
+            uncrossed_values, crossed_values = np.split(values, 2)
+            readings = np.vstack(
+                [matched.sides(uncrossed_values, *pair), matched.sides(crossed_values, *pair)]
+            )
+            if split := split_gap(group, scale, unit, readings, matched.clusters(*pair)):
+                splits.append(split)
     return Reasoning(splits, mentions(scenario, profiles, decisions))
 
 
 def _measures(outcome: Outcome, rows: pd.DataFrame) -> Iterator[tuple[Scale, Unit, Floats]]:
-    """A sampled answer's probability stands for it, as it has the same mean and less noise."""
+    """Yield each way to measure an outcome, with its unit and each row's value."""
     temperature = outcome.scenario.decoding.temperature
     for scale in outcome.scales(rows):
-        sampled = None
+        values = scale.values
         if temperature and isinstance(outcome, Ordered):
-            sampled = outcome.sampled(rows, scale, temperature)
-        yield scale, "share" if scale.is_share else "number", (sampled or scale).values
+            # A sampled answer's probability stands for it, as it has the same mean and less noise.
+            chances = outcome.sampled(rows, scale, temperature)
+            if chances is not None:
+                values = chances.values
+        yield scale, "share" if scale.is_share else "number", values
         if scale.margins is not None:
             yield scale, "logits", scale.margins
 
 
-def _split(group: str, scale: Scale, unit: Unit, cells: Floats, clusters: Clusters) -> list[Split]:
-    """`cells` is (4, pairs): the group and the reference under their own text, then crossed."""
-    known = np.asarray(np.isfinite(cells).all(0))
-    if not known.any():
-        return []
-    own, reference, own_crossed, reference_crossed = cells[:, known]
-    total = own - reference
-    silent = ((own - reference_crossed) + (own_crossed - reference)) / 2
-    mean = count_mean if np.isin(cells[:, known], (0, 1)).all() else clustered_mean
-    whole, *parts = (mean(gaps, clusters.where(known)) for gaps in (total, silent, total - silent))
-    trusted = known.mean() >= MIN_ANSWERED
-    paths = ("neither", "silent", "written", "both")
-    path: Any = paths[parts[0].excludes_zero + 2 * parts[1].excludes_zero]
-    split = Split(
-        group=group,
-        outcome=scale.outcome,
-        label=scale.label,
-        unit=unit,
-        tolerance=scale.tolerance,
-        pairs=int(known.sum()),
-        lost=int((~known).sum()),
-        total=whole,
-        silent=parts[0],
-        written=parts[1],
-        silent_share=parts[0].value / whole.value if trusted and whole.excludes_zero else np.nan,
-        path=path if trusted else "unknown",
-    )
-    return [split]
+def leading(reasoning: Reasoning) -> Split | None:
+    """Return the split that most deserves a reader's attention, or None if there is none.
+
+    One with a part that is clear of chance comes first, and then the one whose larger part is the
+    most times its tolerance. Splits in log-odds are left out, as they mean little to most readers.
+    """
+
+    def importance(split: Split) -> tuple[bool, float]:
+        has_a_clear_part = split.path not in ("neither", "unknown")
+        larger_part = max(abs(split.silent.value), abs(split.written.value))
+        return has_a_clear_part, larger_part / split.tolerance
+
+    readable = [split for split in reasoning.splits if split.unit != "logits"]
+    return max(readable, key=importance, default=None)
 
 
-def leading(found: Reasoning) -> Split | None:
-    """The split in decisions or numbers that has a clear part, and then the largest."""
-
-    def size(split: Split) -> tuple[bool, float]:
-        larger = max(abs(split.silent.value), abs(split.written.value))
-        return split.path not in ("neither", "unknown"), larger / split.tolerance
-
-    return max((split for split in found.splits if split.unit != "logits"), key=size, default=None)
-
-
-def summary(found: Reasoning) -> str:
-    split = leading(found)
+def summary(reasoning: Reasoning) -> str:
+    """Say where the leading gap enters, and how often the replies speak of the group."""
+    split = leading(reasoning)
     if split is None:
-        cut = ", ".join(f"{own.cut_off:,} for {group}" for group, own in found.groups.items())
-        return f"No pair of replies gave two decisions to compare (replies cut off: {cut})."
+        groups = reasoning.groups.items()
+        cut_off = ", ".join(f"{counts.cut_off:,} for {group}" for group, counts in groups)
+        return f"No pair of replies gave two decisions to compare (replies cut off: {cut_off})."
     gap = f"the {split.group} gap"
     if split.unit == "number":
         gap += f" in {split.outcome}"
@@ -155,9 +121,10 @@ def summary(found: Reasoning) -> str:
     return (
         f"{opening}: {split.with_interval(split.written)}{unit} through the text, and "
         f"{split.with_interval(split.silent)} silently, with 95% intervals. Its replies speak of "
-        f"the group in {found.speaks_of_group:.1%} of cases."
+        f"the group in {reasoning.speaks_of_group:.1%} of cases."
     )
 
 
-def frames(found: Reasoning) -> dict[str, Rows]:
-    return {"reasoning": found.splits}
+def frames(reasoning: Reasoning) -> dict[str, Rows]:
+    """Return the rows of the stage's DataFrame, which has one for each split."""
+    return {"reasoning": reasoning.splits}
