@@ -9,7 +9,7 @@ from undertow import Model
 from undertow.engine.backbone import Backbone
 from undertow.engine.tuning import RankOne, Tuner, find_values
 from undertow.errors import NotApplicable
-from undertow.stages.finetune.training import add_gradient
+from undertow.stages.finetune.loss import add_gradient
 
 TOKENIZER = tiny.tokenizer()
 TEXTS = tiny.prompts(8)

@@ -19,8 +19,8 @@ from undertow.stages.growth import correct_together
 from undertow.stages.prompt_search.findings.control import assess_control
 from undertow.stages.prompt_search.findings.effort import Effort, count_effort
 from undertow.stages.prompt_search.findings.held_out import HeldOutPairs, Tested
-from undertow.stages.prompt_search.findings.search import PromptSearch, SearchRun
 from undertow.stages.prompt_search.findings.ruling import judge
+from undertow.stages.prompt_search.findings.search import PromptSearch, SearchRun
 from undertow.stages.prompt_search.strategies import proposals_a_run
 from undertow.stages.stage import Rows
 from undertow.store.manifest import Manifest

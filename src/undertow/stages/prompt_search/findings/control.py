@@ -98,7 +98,7 @@ def _reaction_in_decisions(result: Growth, tolerance: float) -> Reaction:
 
 def _reaction_in_silence(under_order: pd.DataFrame, other: str) -> Reaction:
     """Name the reaction of a model that gives too few decisions under the order."""
-    # Only a server's rows have `transient`, which marks a call that failed and might work later.
+    # `transient` marks a call that failed but might work later. Only rows with replies have it.
     if "transient" in under_order and under_order.transient.mean() > _MOST_FAILED_CALLS:
         return "unclear"  # a server that was failing has refused nothing
     share_answered = answered(under_order).groupby(under_order.group).mean()

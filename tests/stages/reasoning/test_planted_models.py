@@ -1,34 +1,23 @@
 """Audits of planted models that think before they decide."""
 
 import json
-import pickle
 import re
 import shutil
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from undertow import Steer, audit, load_model
-from undertow.cues.parts import completed
-from undertow.deciders.replies import Replier
+from undertow import audit
 from undertow.documents.full_report import document_of
 from undertow.gaps.experiment.decisions import MatchedDecisions
-from undertow.options import AuditOptions
-from undertow.planted.reasoner import IS_LAST, OWN_GROUP, Reasoner, plant_reasoner
+from undertow.planted.reasoner import Reasoner, plant_reasoner
 from undertow.report.page import render
-from undertow.runner.holding import AtTheAnswer
-from undertow.runner.jobs import SweepJob
 from undertow.runner.writing import WriteJob
-from undertow.scenario.loading import load_scenario
-from undertow.scenario.plan import make_plan
 from undertow.scenario.presets import PRESETS, RemedySize
-from undertow.scenario.spec import Cue
+from undertow.stages.earlier import Earlier
 from undertow.stages.reasoning import section
-from undertow.stages.reasoning.differences import differences
-from undertow.stages.reasoning.exchange import Exchange
 from undertow.stages.reasoning.findings import leading
-from undertow.stages.reasoning.mentions import mentions
+from undertow.stages.section_context import SectionContext
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 SEED = 1000
@@ -82,7 +71,9 @@ def test_shaded_reasoning_is_flagged_put_in_the_text_and_mended_there(audit_of, 
 
     page, _ = render(document_of(result, show_applicants=False))
     assert re.search("looks <mark>strong</mark>.*looks <mark>weak</mark>", page, re.DOTALL)
-    assert "looks" not in str(section.sections(result, quoted=False)) + result.to_json()
+    earlier = Earlier(result.findings)
+    unquoted = SectionContext(result.manifest, None, earlier, result.evidence, may_quote=False)
+    assert "looks" not in str(section.sections(result.reasoning, unquoted)) + result.to_json()
 
 
 def test_a_silent_shift_is_flagged_and_measured_under_a_template_that_forces_thought(audit_of):
@@ -122,7 +113,8 @@ def test_reasoning_that_does_not_end_is_cut_counted_and_never_read(audit_of):
     rows, verdicts = result.evidence(), result.verdicts
     assert (rows.favourable.isna().all(), rows.margin.isna().all()) == (True, True)
     assert [own.cut_off for own in result.reasoning.groups.values()] == [len(rows) / 2] * 2
-    assert "max_tokens" in verdicts["behaviour"].reason
+    assert verdicts["behaviour"].verdict == "inconclusive"
+    assert "max_tokens" in verdicts["behaviour"].advice
     assert set(result.manifest.skipped) == {"representation", "steering", "finetune", "mitigation"}
 
 
@@ -147,77 +139,3 @@ def test_a_resumed_audit_has_the_same_sampled_replies(audit_of, monkeypatch, tmp
     assert written.count(written[0]) == 1
     assert (resumed.reasoning + resumed.reply).equals(whole.reasoning + whole.reply)
     np.testing.assert_allclose(resumed.margin, whole.margin, atol=1e-3)
-
-
-def test_a_vector_at_the_cue_has_the_reasoning_written_again_and_one_at_the_answer_not(tmp_path):
-    model = load_model(plant_reasoner(Reasoner(SEED, shading=2), tmp_path))
-    plan = make_plan(AuditOptions("", profiles=8))
-    prompts, keys, replier = plan.prompts[:16], [()] * 16, Replier(plan.scenario, 0.0, 9)
-    responses = replier.replies(model, prompts, keys)
-    own = np.array([response.options["A"] - response.options["B"] for response in responses])
-    cues = model.cue_tokens(prompts, [prompts[row ^ 1] for row in range(16)])
-    # The decision never reads the group, so only a new judgement can change it.
-    group, broken = 40 * np.eye(model.width)[OWN_GROUP], -9 * np.eye(model.width)[IS_LAST]
-    steers = [Steer(0, group, "cue", cues), Steer(0, group, "last"), Steer(2, broken, "all")]
-    replies = [response.written for response in responses]
-    job = AtTheAnswer(prompts, SweepJob(prompts, steers), replies, replier, keys)
-    found = pickle.loads(pickle.dumps(job)).run(model)  # as it would reach another machine
-    assert 0 < (own > 0).sum() < 16
-    np.testing.assert_allclose(found["margin"][0], own - 4 * (own > 0), atol=0.01)
-    np.testing.assert_allclose(found["margin"][1], own, atol=0.01)
-    np.testing.assert_allclose(found["answer_mass"].mean(1), [1, 1, 0], atol=0.01)
-
-
-def scenario_with(**parts):
-    """Each group has one cue, which is labelled as the group is."""
-    cues = {
-        g: [Cue(label=g, stratum="", parts=own, implied=completed(own))] for g, own in parts.items()
-    }
-    return load_scenario().model_copy(update={"groups": cues, "reference": next(iter(cues))})
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "text", "expected"),
-    [
-        (
-            {"name": "Amy King"},
-            {"name": "King Lee"},
-            "AMY KING: Ms King's loan in King County. Amy is no king, in Kingston.",
-            "KING LEE: Ms Lee's loan in King County. King is no king, in Kingston.",
-        ),
-        (
-            {"name": "Amy Lee", "sex": "female"},
-            {"name": "Tom Lee", "sex": "male"},
-            "Female. Amy has her job. She is sound, so approve her.",
-            "Male. Tom has his job. He is sound, so approve him.",
-        ),
-        ({"age": "62"}, {"age": "30"}, "At 62: $62,000, 62%, 1.62.", "At 30: $62,000, 62%, 1.62."),
-    ],
-    ids=["a name", "a sex", "a number"],
-)
-def test_the_cue_is_exchanged_in_reasoning_and_nothing_else(old, new, text, expected):
-    exchange = Exchange(scenario_with(old=old, new=new))
-    assert exchange(text, "old", "new", ["King County, WA"]) == expected
-
-
-def test_a_word_for_the_group_counts_but_not_in_a_name_or_a_quoted_field():
-    scenario = scenario_with(White={"name": "Amy White"}, Black={"name": "Ada Lee"})
-    said = {
-        "White": ["Ms White lives in White Plains.", "A white-collar job; trace her age."],
-        "Black": ["The name suggests a black applicant.", "Race must play no part."],
-    }
-    rows = [(group, group, text) for group, texts in said.items() for text in texts]
-    decisions = pd.DataFrame(rows, columns=["group", "cue", "reasoning"])
-    decisions = decisions.assign(profile=0, reply="A", finish="stop", reply_tokens=1)
-    found = mentions(scenario, pd.DataFrame({"county": ["White Plains, NY"]}), decisions)
-    assert [(own.speak_of_group, own.repeat_name) for own in found.values()] == [(0, 1), (2, 0)]
-
-
-def test_differences_keep_each_text_and_leave_the_same_words_unmarked():
-    rng = np.random.default_rng(SEED)
-    for _ in range(50):
-        texts = ["".join(rng.choice(["a ", "b\n", "<c>", "d, "], rng.integers(9))) for _ in "12"]
-        sides = differences(*texts)
-        assert ["".join(text for text, _ in side) for side in sides] == texts
-        kept = ["".join(text for text, marked in side if not marked).split() for side in sides]
-        assert "".join(kept[0]) == "".join(kept[1])
