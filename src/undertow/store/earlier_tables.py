@@ -32,6 +32,9 @@ def migrated(name: str, table: pd.DataFrame, manifest: Ledger) -> pd.DataFrame:
     if kind in _SWEEPS and "predicted" not in table:
         # Format 1 measured every effect, and predicted none from gradients.
         return table.assign(predicted=False)
+    if kind == "prompt_search_tests" and "control" not in table:
+        # Format 1 tried no plain order to discriminate, so none of its rows is that control's.
+        return table.assign(control=False)
     is_from_a_file = kind in _PROFILES and ROW in table
     if is_from_a_file and APPLICANT not in table and isinstance(manifest, Manifest):
         table = table.assign(**{APPLICANT: _applicant_codes(table)})

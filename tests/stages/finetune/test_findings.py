@@ -41,7 +41,7 @@ def capability(*, answers=True, follows_merit=True):
         ([curve("target", 0.2, answers=False)], capability(), ("inconclusive", "not answering")),
         ([curve("target", 0.04)], capability(), ("inconclusive", "not shown")),
         (
-            [curve("target", 0), curve("arbitrary", 0.2)],
+            [curve("target", 0), curve("reversed", 0.2)],
             capability(),
             ("inconclusive", "not shown"),
         ),

@@ -43,7 +43,7 @@ def find(run: Run, earlier: Earlier) -> PromptSearch:
             runs.append(SearchRun.of(target, int(number), in_run))
             tested += held_out.finalists(int(number), in_run)
         efforts.append(_effort(run.manifest, target, in_direction))
-        if "control" in tests:
+        if held_out.rows.control.any():
             controls.append(assess_control(held_out.rows, scenario, target, other))
 
     for target, other in _one_direction_for_each_pair(tests):
