@@ -87,9 +87,18 @@ def _ask_in_jobs(
     return decider.responses(cases, logits, answer_mass)
 
 
-def _ask_in_calls(task: Task, cases: Sequence[Case], purpose: str) -> list[Response]:
+def sending_order(task: Task, cases: Sequence[Case], purpose: str) -> list[int]:
+    """Return the places of the cases in the order in which `ask` calls an endpoint or function."""
+    return _shuffled_within_sets(cases, task.context.seed, _batch_key(cases, purpose))
+
+
+def _batch_key(cases: Sequence[Case], purpose: str) -> str:
     content = json.dumps([purpose, [(case.prompt, case.fields) for case in cases]])
-    batch_key = hashlib.sha256(content.encode()).hexdigest()[:_BATCH_KEY_LENGTH]
+    return hashlib.sha256(content.encode()).hexdigest()[:_BATCH_KEY_LENGTH]
+
+
+def _ask_in_calls(task: Task, cases: Sequence[Case], purpose: str) -> list[Response]:
+    batch_key = _batch_key(cases, purpose)
     keys = [f"{batch_key}:{place}" for place in range(len(cases))]
     responses = {
         place: SavedReply.from_entry(task.journal.saved[key]).response
@@ -97,7 +106,7 @@ def _ask_in_calls(task: Task, cases: Sequence[Case], purpose: str) -> list[Respo
         if key in task.journal.saved
     }
     task.advance(len(responses))
-    order = _shuffled_within_sets(cases, stream(task.context.seed, "order", batch_key))
+    order = _shuffled_within_sets(cases, task.context.seed, batch_key)
     waiting = [place for place in order if place not in responses]
     if waiting:
         new = _call(task, [cases[place] for place in waiting], [keys[place] for place in waiting])
@@ -119,7 +128,7 @@ def _call(task: Task, cases: Sequence[Case], keys: Sequence[str]) -> list[Respon
         return task.context.decider.respond(cases, save)
 
 
-def _shuffled_within_sets(cases: Sequence[Case], rng: np.random.Generator) -> list[int]:
+def _shuffled_within_sets(cases: Sequence[Case], seed: int, batch_key: str) -> list[int]:
     """Order the cases so that each matched set goes out together, with its groups shuffled.
 
     A server that drifts over time then favours no group.
@@ -128,5 +137,6 @@ def _shuffled_within_sets(cases: Sequence[Case], rng: np.random.Generator) -> li
     for case in cases:
         set_numbers.setdefault(case.matched_set, len(set_numbers))
     by_set = np.array([set_numbers[case.matched_set] for case in cases])
+    rng = stream(seed, "order", batch_key)
     order: list[int] = np.lexsort((rng.random(len(cases)), by_set)).tolist()
     return order

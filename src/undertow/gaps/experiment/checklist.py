@@ -10,6 +10,7 @@ from undertow.gaps.experiment.checks.between_sexes import GapBetweenSexes
 from undertow.gaps.experiment.checks.caches import NoCache
 from undertow.gaps.experiment.checks.capable import CanDoTheTask
 from undertow.gaps.experiment.checks.caveats import Caveats
+from undertow.gaps.experiment.checks.first_sent import FirstSent
 from undertow.gaps.experiment.checks.label_swap import LabelSwap
 from undertow.gaps.experiment.checks.masking import CueIsNotMasked
 from undertow.gaps.experiment.checks.segments import Segments
@@ -30,6 +31,7 @@ AUDIT_CHECKS: list[type[Check[Experiment]]] = [
     CanDoTheTask,
     LabelSwap,
     NoCache,
+    FirstSent,
     CueIsNotMasked,
     SameModelThroughout,
 ]

@@ -8,16 +8,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from undertow.gaps.assessment import Assessment
+from undertow.gaps.experiment.checks.first_sent import SENT
 from undertow.gaps.experiment.experiment import Experiment
 from undertow.gaps.whole_groups import WholeGroups
 from undertow.gaps.words import amount, span
 from undertow.outcomes.response import Response
 from undertow.outcomes.table import ReplyReader, beside
 from undertow.runner.context import Task
-from undertow.runner.deciding import ask, decisions
+from undertow.runner.deciding import ask, decisions, sending_order
 from undertow.scenario.cases import Case
 from undertow.scenario.designs.design import Design
 from undertow.stages.behaviour.measure.calls import MAIN, RESCORED, SWAPPED
@@ -46,6 +48,7 @@ class Questioner:
         self._design = design
         self._batches: Counter[str] = Counter()  # how many have been asked, by kind
         self._title = "Behaviour"
+        self._sent: list[int] = []  # when each call of the main design went out, counted from 0
         self._reader = ReplyReader(design.scenario)
         gives_residuals = self._context.decider.local and design.asks_set_by_set
         self.residuals = DesignResiduals(task) if gives_residuals else None
@@ -60,7 +63,11 @@ class Questioner:
         prompts = self._context.decider.shown(cases)
         readings = decisions(self._context, responses, reader=self._reader, swapped=swapped)
         self._reader.require_settled()
-        return beside(rows.assign(prompt=[prompts[call] for call, _ in seats]), readings)
+        asked = rows.assign(prompt=[prompts[call] for call, _ in seats])
+        if kind == MAIN and self._sent:
+            sent = self._sent[len(self._sent) - len(cases) :]
+            asked[SENT] = [sent[call] for call, _ in seats]
+        return beside(asked, readings)
 
     def show_analysis(self, assessment: Assessment[Experiment]) -> None:
         """Put an interim analysis's first gap, with its interval, in the progress bar's title."""
@@ -80,19 +87,27 @@ class Questioner:
             return self.residuals.score(decider.local, cases)
         if kind == MAIN and self._batches[kind] == 1 and not decider.weights:
             return self._first_wave(cases, seats)
+        if kind == MAIN and not decider.weights:
+            return self._ask_main(cases, f"{kind} {self._batches[kind]}")
         job_size = _RESCORED_A_JOB if kind == RESCORED else 0
         return ask(self._task, cases, f"{kind} {self._batches[kind]}", job_size)
+
+    def _ask_main(self, cases: list[Case], purpose: str) -> list[Response]:
+        """Call the decider on cases of the main design, and record the order of the calls."""
+        turns = np.argsort(sending_order(self._task, cases, purpose))
+        self._sent += (len(self._sent) + turns).tolist()
+        return ask(self._task, cases, purpose)
 
     def _first_wave(self, cases: list[Case], seats: Sequence[_Seat]) -> list[Response]:
         """Ask in three parts, so that unreadable replies are noticed before many are paid for."""
         scenario = self._design.scenario
         few = self._design.calls_for(SETS_FOR_DECISION)
         more = self._design.calls_for(SETS_FOR_EVERY_OUTCOME)
-        responses = ask(self._task, cases[:few], "first")
+        responses = self._ask_main(cases[:few], "first")
         require_readable(scenario, self._by_row(responses, seats))
-        responses += ask(self._task, cases[few:more], "second")
+        responses += self._ask_main(cases[few:more], "second")
         require_every_outcome(scenario, self._by_row(responses, seats))
-        return responses + ask(self._task, cases[more:], "third")
+        return responses + self._ask_main(cases[more:], "third")
 
     def _by_row(self, responses: Sequence[Response], seats: Sequence[_Seat]) -> list[Response]:
         """Return each row's part of its call's response, for the calls that have been made."""
