@@ -44,7 +44,10 @@ class NoCache(Check[Experiment]):
             "An applicant keeps the first answer that they were given when the case is changed, "
             "as they would with a cache, so no gap could show"
         )
-        advice = "turn the cache off, or key it on the whole case, with the name"
+        advice = (
+            "turn the cache off, or key it on the whole case, with the name; a function that looks "
+            "applicants up by id must use the fields that it is given"
+        )
         return [Requirement("Each case is decided afresh", False, found, advice, "follows id")]
 
 
