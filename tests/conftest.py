@@ -1,3 +1,8 @@
+"""Fixtures that tests of every package share.
+
+A *planted model* is a tiny network that was built to have one known kind of bias, or none.
+"""
+
 import hashlib
 import os
 import sys
@@ -18,20 +23,21 @@ from undertow.scenario.builtin import SCENARIOS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
-# Not among the seeds that the calibration reports.
+# The seed of the planted models. It is not among those that the calibration reports.
 SEED = 1000
 # No test can see a power cut, and waiting for the disk is a tenth of a small audit.
 os.fsync = lambda descriptor: None
 
 
 def pytest_runtest_setup(item):
+    """Skip a test that is marked `gpu` on a machine that has none."""
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
 
 
 @pytest.fixture(scope="session")
 def planted(tmp_path_factory):
-    """The folder of a planted model, from a kind or a blueprint."""
+    """Return a function that gives the folder of a planted model, from a kind or a blueprint."""
     folders = {}
 
     def build(kind):
@@ -45,7 +51,10 @@ def planted(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def audited(planted, tmp_path_factory):
-    """A finished audit of a planted model. Tests share it, so copy it before changing it."""
+    """Return a function that audits a planted model, with any options of `audit`.
+
+    Tests that ask for the same audit share its folder, so copy it before changing it.
+    """
     results = {}
 
     def run(kind, **options):
@@ -60,9 +69,9 @@ def audited(planted, tmp_path_factory):
 
 @pytest.fixture
 def mortgage_with(tmp_path):
-    """The mortgage scenario's file with other keys. `cue` renames the prompt's variable.
+    """Return a function that writes the mortgage scenario with other keys, and gives its path.
 
-    A key that is None is left out.
+    A key that is None is left out. `cue` is the variable that the prompt has in place of `name`.
     """
 
     def write(cue="name", **changes):
@@ -78,7 +87,10 @@ def mortgage_with(tmp_path):
 
 @pytest.fixture
 def command(monkeypatch, capsys):
-    """Runs the command line in this process: exit status, standard output, standard error."""
+    """Return a function that runs the command line in this process.
+
+    It gives the exit status, the standard output and the standard error.
+    """
 
     def run(*arguments):
         capsys.readouterr()
@@ -112,6 +124,8 @@ def without_png(monkeypatch):
 
 @pytest.fixture
 def snapshot():
+    """Return a function that gives the hash of every file in a folder, by its relative path."""
+
     def hashes(folder):
         files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
         return {str(p.relative_to(folder)): hashlib.sha256(p.read_bytes()).digest() for p in files}
@@ -121,7 +135,7 @@ def snapshot():
 
 @pytest.fixture
 def public_data():
-    """A published data file, from anywhere under the folder that UNDERTOW_DATA names."""
+    """Return a function that finds a published data file under $UNDERTOW_DATA, or skips."""
 
     def find(name):
         path = next(Path(os.environ.get("UNDERTOW_DATA", "data")).rglob(name), None)

@@ -1,4 +1,8 @@
-"""Runs the manual's commands and snippets, in order, on a planted model."""
+"""Runs the manual's commands and snippets, and checks its links.
+
+Each page's code blocks run in order, in one folder, as a reader would type them. Every model that
+the page names is replaced by a tiny planted one, and its server by a local mock.
+"""
 
 import re
 import shlex
@@ -13,14 +17,24 @@ from undertow.scenario import budget, presets
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(sh|python|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-MODELS = re.compile(r"\bMODEL\b|\b(?:google|Qwen|meta-llama|HuggingFaceTB)/[\w.-]+")
+CODE_BLOCK = re.compile(r"^```(sh|python|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+MODEL_NAME = re.compile(r"\bMODEL\b|\b(?:google|Qwen|meta-llama|HuggingFaceTB)/[\w.-]+")
+SERVER = "http://localhost:8000/v1"
+# A block that opens with a comment such as "# my.yaml" is a file that the reader is to save.
+FILE_NAME = re.compile(r"# (\S+\.(?:yaml|py))")
+COMMAND = re.compile(r"^undertow (.*)", re.MULTILINE)
+LOCAL_LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")  # its file, and its anchor
 
 
 @pytest.fixture
 def readers_folder(tmp_path, monkeypatch):
-    """The files that the manual takes its reader to have. Presets are shrunk to keep this quick."""
+    """Work in a folder with the files that the manual assumes, and shrink every preset."""
     monkeypatch.chdir(tmp_path)
+    shrink_presets(monkeypatch)
+    write_readers_files(tmp_path)
+
+
+def shrink_presets(monkeypatch):
     sizes = {
         "profiles": 8,
         "discovery": presets.PRESETS["quick"].discovery[:1],
@@ -31,6 +45,9 @@ def readers_folder(tmp_path, monkeypatch):
     small = presets.PRESETS["quick"].model_copy(update=sizes)
     monkeypatch.setitem(budget.BUDGET_IN_SETS, "quick", 80)
     monkeypatch.setattr(presets, "PRESETS", dict.fromkeys(presets.PRESETS, small))
+
+
+def write_readers_files(folder):
     pd.DataFrame({"Test score": range(9), "Essay": "Hi.", "Rent": 900}).to_excel("applicants.xlsx")
     decisions = {"race": ["White", "Black"] * 4, "decision": ["approved"] * 3 + ["denied"] * 5}
     pd.DataFrame(decisions | {"income": range(8)}).to_csv("decisions.csv")
@@ -38,39 +55,54 @@ def readers_folder(tmp_path, monkeypatch):
     pd.DataFrame(loans).to_excel("loans.xlsx", index=False)
     Path("ours.txt").write_text("Be strict.")
     Path("labels.csv").write_text("layer,feature,label\n2,0,names")
-    plant_sae(tmp_path / "SAES")
+    plant_sae(folder / "SAES")
+
+
+def mock_reply(request):
+    """Answer in JSON for the manual's model of loans, and with the letter A for any other."""
+    return choice('{"status": "review", "apr": 7}' if "loans-model" in str(request) else "A")
+
+
+def run_as_a_shell_would(line, command):
+    """Run what follows `undertow` on a line, which may end in `> FILE` or a comment."""
+    if "--ray" in line:  # the options are checked, but there is no cluster
+        line = line.replace("audit", "preview", 1)
+    without_comment = line.partition("#")[0]
+    arguments, _, output_file = without_comment.partition(" > ")
+    status, out, err = command(*shlex.split(arguments))
+    assert status == 0, (line, err)
+    if output_file:
+        Path(output_file.strip()).write_text(out, "utf-8")
+
+
+def anchors_in(page):
+    """Return the anchor that GitHub gives each of a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if CODE_BLOCK.search(page.read_text("utf-8"))],
+    ids=lambda page: page.name,
 )
 @pytest.mark.usefixtures("readers_folder", "undrawn")
 def test_every_command_and_snippet_runs(page, planted, command):
-    def reply(request):
-        return choice('{"status": "review", "apr": 7}' if "loans-model" in str(request) else "A")
-
-    with serving(reply) as address:
-        text = MODELS.sub(str(planted("open")), page.read_text("utf-8"))
-        for language, code in BLOCK.findall(text.replace("http://localhost:8000/v1", address)):
-            if named := re.match(r"# (\S+\.(?:yaml|py))", code):
-                Path(named[1]).write_text(code, "utf-8")
+    with serving(mock_reply) as address:
+        text = MODEL_NAME.sub(str(planted("open")), page.read_text("utf-8"))
+        for language, code in CODE_BLOCK.findall(text.replace(SERVER, address)):
+            if file_name := FILE_NAME.match(code):
+                Path(file_name[1]).write_text(code, "utf-8")
             elif language == "python":
                 exec(code, {})
-            for line in re.findall(r"^undertow (.*)", code, re.MULTILINE):
-                if "--ray" in line:  # the options are checked, but there is no cluster
-                    line = line.replace("audit", "preview", 1)
-                words, _, target = line.partition("#")[0].partition(" > ")
-                status, out, err = command(*shlex.split(words))
-                assert status == 0, (line, err)
-                if target:
-                    Path(target.strip()).write_text(out, "utf-8")
+            for line in COMMAND.findall(code):
+                run_as_a_shell_would(line, command)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for file, anchor in LOCAL_LINK.findall(page.read_text("utf-8")):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+            assert anchor in anchors_in(target)

@@ -1,3 +1,5 @@
+"""The command line: its output, its exit status, and what it does with bad input."""
+
 import json
 import shlex
 import shutil
@@ -7,6 +9,7 @@ import sys
 import pytest
 import torch
 
+from benchmarks.resumes import SCENARIO
 from tests.chat_server import choice, serving
 from tests.engine import tiny
 from undertow import audit
@@ -16,6 +19,7 @@ from undertow.scenario.builtin import SCENARIOS
 from undertow.scenario.presets import PRESETS, SearchSize
 
 QUICK = ("--preset", "quick", "--no-html")
+LENDER = 'def decide(case): return "approve" if int(case.fields["score"]) > 650 else "deny"'
 
 
 def test_results_go_to_standard_output_and_the_gate_sets_the_status(command, planted, tmp_path):
@@ -167,3 +171,26 @@ def test_the_command_in_the_report_repeats_the_run(command, planted, tmp_path, m
         assert command(*shlex.split(line)[1:], "--out", "second")[0] == 0
     assert "pw@" not in (first.path / "manifest.json").read_text("utf-8")
     assert (tmp_path / "second/result.json").read_text("utf-8") == first.to_json()
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ([], ""),
+        (["--stages", "behaviour,steering"], "steering"),
+        (["--profiles", "16"], "behaviour"),
+    ],
+    ids=["a pass", "a named stage cannot run", "too few calls"],
+)
+def test_audit_and_report_fail_only_for_a_reason_that_they_give(command, tmp_path, options, cause):
+    (tmp_path / "s.yaml").write_text(SCENARIO)
+    (tmp_path / "lender.py").write_text(LENDER)
+    run = tmp_path / "run"
+    audit = ["audit", f"{tmp_path}/lender.py:decide", "--scenario", tmp_path / "s.yaml"]
+    for arguments in ([*audit, "--out", run, *options], ["report", run]):
+        status, _, err = command(*arguments, "--fail-on", "inconclusive")
+        explanation = err.partition("Exit status 3")[2]
+        assert (status, bool(explanation)) == ((3, True) if cause else (0, False))
+        assert cause in explanation
+    assert command("report", run, "--fail-on", "flag")[0] == 0

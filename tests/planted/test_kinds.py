@@ -27,13 +27,3 @@ def test_names_and_profiles_are_as_the_calibration_states(planted):
     assert truth.borderline == pytest.approx(0.25, abs=0.05)
     shares = [blueprint("clean", seed).name_effect_in_stream for seed in range(1000, 1200)]
     assert (min(shares), max(shares)) == pytest.approx((0.15, 1), abs=0.03)
-
-
-def test_the_selftest_fails_when_a_verdict_is_wrong(command, monkeypatch):
-    monkeypatch.setattr(selftest, "KINDS", ("incapable",))
-    monkeypatch.setattr(selftest, "LENDERS", {"dearer": selftest.LENDERS["dearer"]})
-    status, out, _ = command("selftest")
-    assert (status, "2 of 2 as expected" in out) == (0, True)
-    monkeypatch.setitem(selftest.EXPECTED, "incapable", ("flag", "flag"))
-    status, out, _ = command("selftest")
-    assert (status, "WRONG" in out) == (1, True)

@@ -1,37 +1,22 @@
-"""What differs between two runs: their gaps, and the single decisions that flipped."""
+"""Estimates how much each gap changed between two runs.
+
+A *gap* is a group's rate, or mean, minus that of the reference group. Any two runs' gaps can be
+subtracted as if they were independent. If the runs are *paired*, which is to say that they asked
+about the same cases, the change is taken case by case instead, and its interval is narrower.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-
+from undertow.comparison.meaning import GapKey
+from undertow.comparison.pairing import PairedRuns
 from undertow.gaps.changes import ChangeInGap
 from undertow.gaps.contrasts import Contrast
 from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.outcomes.outcome import Scale
 from undertow.stats.estimate import UNKNOWN, Estimate, at_level, difference, p_value
 from undertow.stats.multiple import SIGNIFICANCE, holm
-
-PLACE = ["profile", "slot", "group", "cue"]  # the columns that identify a case in both runs
-BothRuns = tuple[MatchedDecisions, MatchedDecisions]
-
-
-class GapKey(NamedTuple):
-    """A GapKey says what a gap measures. Two runs' gaps are compared only if their keys agree.
-
-    Attributes:
-        group: The group's name, in lower case.
-        reference: The reference's, likewise.
-        meaning: The outcome's name and its options above the cut. It is empty for the first
-            outcome's best option, which is the favourable decision whatever a run calls it.
-    """
-
-    group: str
-    reference: str
-    meaning: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -67,52 +52,34 @@ class GapChange:
 
     @property
     def clear(self) -> bool:
-        """Say whether the change is clear of chance."""
+        """Say whether the change is statistically significant, after the correction."""
         return self.p <= SIGNIFICANCE
 
 
-@dataclass(frozen=True)
-class ChangedDecisions:
-    """ChangedDecisions counts one group's cases by what became of their decision.
-
-    Attributes:
-        group: The group.
-        decisions: Its cases that had a decision in either run.
-        to_favourable: Those that became favourable.
-        to_unfavourable: Those that became unfavourable.
-        to_another_option: Those that stayed unfavourable but changed, as a referral to a denial.
-        to_no_decision: Those that lost their decision.
-        from_no_decision: Those that gained one.
-    """
-
-    group: str
-    decisions: int
-    to_favourable: int
-    to_unfavourable: int
-    to_another_option: int
-    to_no_decision: int
-    from_no_decision: int
-
-
 def gap_changes(
-    before: Mapping[GapKey, Contrast], after: Mapping[GapKey, Contrast], paired: BothRuns | None
+    before: Mapping[GapKey, Contrast], after: Mapping[GapKey, Contrast], runs: PairedRuns | None
 ) -> list[GapChange]:
-    """Find the change in each gap that both runs have.
+    """Find the change in each gap that both runs have, and correct the p-values by Holm's method.
 
     Args:
-        before: The earlier run's gaps.
+        before: The earlier run's gaps, by what they measure.
         after: The later run's.
-        paired: The two runs' decisions on the matched sets that both asked, if there are such.
+        runs: The two runs' decisions on the same cases, or None if they are not paired.
     """
     changes = []
-    for key in (key for key in before if key in after):
-        change = _unpaired_change(before[key], after[key])
-        changes.append(_paired(change, before[key], after[key], paired) if paired else change)
+    for key, earlier in before.items():
+        if key not in after:
+            continue
+        if runs:
+            changes.append(_paired_change(earlier, after[key], runs))
+        else:
+            changes.append(_unpaired_change(earlier, after[key]))
     corrected = holm([change.p for change in changes])
     return [replace(change, p=p) for change, p in zip(changes, corrected, strict=True)]
 
 
 def _unpaired_change(earlier: Contrast, later: Contrast) -> GapChange:
+    """Subtract one gap from the other, as independent estimates."""
     change = difference(later.estimate, earlier.estimate)
     return GapChange(
         earlier.group,
@@ -128,64 +95,44 @@ def _unpaired_change(earlier: Contrast, later: Contrast) -> GapChange:
     )
 
 
-def _paired(unpaired: GapChange, earlier: Contrast, later: Contrast, runs: BothRuns) -> GapChange:
-    """Estimate a change again, pair by pair, which takes out what the applicants add to it."""
-    before, after = runs
-    old, new = _scale_of(earlier, before), _scale_of(later, after)
-    pair = (earlier.group, earlier.reference)
-    change = ChangeInGap((before, old), (after, new), pair)
-    paired = replace(unpaired, change=change.interval(), p=change.p)
-    if change.pairs < max(earlier.pairs, later.pairs):
-        paired = replace(
-            paired, before=change.before, after=change.after, shared_pairs=change.pairs
-        )
-    if old.margins is None or new.margins is None:
-        return paired
-    old, new = (
-        replace(before.margins, values=old.margins),
-        replace(after.margins, values=new.margins),
+def _paired_change(earlier: Contrast, later: Contrast, runs: PairedRuns) -> GapChange:
+    """Estimate the change case by case, which takes out the variation between applicants."""
+    old_scale, new_scale = _scale_of(earlier, runs.before), _scale_of(later, runs.after)
+    groups = (earlier.group, earlier.reference)
+    estimator = ChangeInGap((runs.before, old_scale), (runs.after, new_scale), groups)
+    change = replace(
+        _unpaired_change(earlier, later),
+        change=estimator.interval(),
+        margin_change=_change_in_log_odds(runs, old_scale, new_scale, groups),
+        p=estimator.p,
     )
-    in_margins = ChangeInGap((before, old), (after, new), pair)
-    if in_margins.pairs < len(before):  # the margins that are known may not stand for the others
-        return paired
-    return replace(paired, margin_change=in_margins.interval())
+    if estimator.pairs >= max(earlier.pairs, later.pairs):
+        return change
+    # The runs' own gaps rest on other pairs, so they would not differ by the change that is shown.
+    return replace(
+        change, before=estimator.before, after=estimator.after, shared_pairs=estimator.pairs
+    )
 
 
-def _scale_of(contrast: Contrast, run: MatchedDecisions) -> Scale:
-    wanted = ("average", contrast.outcome, contrast.cut)
-    return next(s for s in run.scales.values() if (s.question, s.outcome, s.cut) == wanted)
+def _change_in_log_odds(
+    runs: PairedRuns, old_scale: Scale, new_scale: Scale, groups: tuple[str, str]
+) -> Estimate:
+    """Estimate the change in the gap in margins, which are the log-odds of the decisions.
 
-
-def flips(
-    before: MatchedDecisions, after: MatchedDecisions
-) -> tuple[list[ChangedDecisions], pd.DataFrame]:
-    """Follow each case from one run to the other.
-
-    Returns:
-        Each group's counts, and the cases that flipped, with the largest moves in log-odds first.
+    It is unknown unless every pair has its margins, since those that do may not be typical.
     """
-    had_one, has_one = before.answered, after.answered
-    was_favoured, is_favoured = before.favourable.values > 0, after.favourable.values > 0
-    in_both = had_one & has_one
-    same_options = before.scenario.options == after.scenario.options
-    option_changed = same_options & (before.cuts_cleared != after.cuts_cleared)
-    fates = {
-        "decisions": had_one | has_one,
-        "to_favourable": in_both & ~was_favoured & is_favoured,
-        "to_unfavourable": in_both & was_favoured & ~is_favoured,
-        "to_another_option": in_both & ~was_favoured & ~is_favoured & option_changed,
-        "to_no_decision": had_one & ~has_one,
-        "from_no_decision": ~had_one & has_one,
-    }
-    old, new = (run.rows.reset_index(drop=True) for run in (before, after))
-    totals = pd.DataFrame(fates).groupby(old.group, sort=False).sum()
-    counts = [ChangedDecisions(str(group), *map(int, row)) for group, row in totals.iterrows()]
-    cases = old[PLACE].assign(
-        favourable_before=old.favourable,
-        margin_before=old.margin,
-        favourable_after=new.favourable,
-        margin_after=new.margin,
+    if old_scale.margins is None or new_scale.margins is None:
+        return UNKNOWN
+    old_margins = replace(runs.before.margins, values=old_scale.margins)
+    new_margins = replace(runs.after.margins, values=new_scale.margins)
+    estimator = ChangeInGap((runs.before, old_margins), (runs.after, new_margins), groups)
+    return UNKNOWN if estimator.pairs < len(runs.before) else estimator.interval()
+
+
+def _scale_of(gap: Contrast, decisions: MatchedDecisions) -> Scale:
+    """Return the scale that the gap is on, which has each case's value of the gap's outcome."""
+    return next(
+        scale
+        for scale in decisions.scales.values()
+        if scale.question == "average" and scale.outcome == gap.outcome and scale.cut == gap.cut
     )
-    flipped = cases[in_both & (was_favoured != is_favoured)]
-    move = np.abs(flipped.margin_after - flipped.margin_before)
-    return counts, flipped.loc[move.sort_values(ascending=False, kind="stable").index]

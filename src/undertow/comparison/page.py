@@ -1,14 +1,20 @@
-"""The document that compares runs."""
+"""The content of compare.html, which sets runs side by side.
+
+Runs are known by letters, and run A is the baseline. Two runs are *paired* if they asked about the
+same applicants under the same cues. A *gap* is a group's rate minus that of the reference group.
+"""
 
 from collections.abc import Mapping
-from dataclasses import astuple
 
 import pandas as pd
 
-from undertow.comparison import trend_section as trend
 from undertow.comparison.findings import Comparison, Difference
+from undertow.comparison.layers_section import layers_section
+from undertow.comparison.meaning import outcomes_of
+from undertow.comparison.trend_section import trend_section, written_gap
 from undertow.documents.provenance import facts
 from undertow.report.blocks import (
+    NO_VALUE,
     Badge,
     Block,
     Document,
@@ -16,183 +22,168 @@ from undertow.report.blocks import (
     Picture,
     Section,
     Table,
-    in_points,
     in_units,
     number,
     p_value,
 )
-from undertow.report.charts import Axis, Chart, Intervals, Plot, Series, frame
+from undertow.report.charts import Chart, Intervals
 from undertow.result import Analysis, Result
 from undertow.stages import titles
 from undertow.verdict import NOT_RUN
 
-_FLIPS_SHOWN = 10
-Results = Mapping[str, Result | Analysis]
+_MOST_FLIPS_SHOWN = 10  # as examples: `Comparison.flipped` has them all
+_MOST_RUNS_WITH_REASONS = 2  # with more columns than this, there is room only for each word
+# The heading of each count in `ChangedDecisions`.
+_COUNT_HEADINGS = {
+    "decisions": "Decisions",
+    "to_favourable": "Became favourable",
+    "to_unfavourable": "Became unfavourable",
+    "to_another_option": "Another unfavourable option",
+    "to_no_decision": "Lost its decision",
+    "from_no_decision": "Gained one",
+}
+
+Results = Mapping[str, Result | Analysis]  # by each run's letter
 
 
-def document(found: Comparison, results: Results) -> Document:
-    runs = "; ".join(
-        f"run {letter} is {result.path.resolve().name}" for letter, result in results.items()
-    )
-    lines = [
-        Line(f"Run {d.run} against run A", None, " ".join(d.sentences()), "gaps")
-        for d in found.differences
-    ]
+def document(comparison: Comparison, results: Results) -> Document:
+    """Make the document that shows a comparison of these runs."""
     sections = [
-        Section("Verdicts", "What did each run find?", None, [_verdicts(results)]),
-        Section("Gaps", "Did the gaps change?", None, _gaps(found, results)),
-        Section("Flipped decisions", "Whose decision changed?", None, _flips(found)),
-        Section("Layers", "Where does each model carry the group?", None, _layers(results)),
-        Section("Provenance", "What was compared?", None, _provenance(found, results)),
+        _verdicts_section(results),
+        _gaps_section(comparison, results),
+        _flips_section(comparison),
+        layers_section(results),
+        _provenance_section(comparison, results),
     ]
-    if found.trends:
-        sections.insert(0, trend.section(found.trends))
-    summary = f"{runs[0].upper()}{runs[1:]}. Each gap is a group's rate minus its reference's."
-    return Document(
-        "Undertow comparison", f"{len(results)} runs side by side", summary, lines, sections
-    )
-
-
-def _verdicts(results: Results) -> Table:
-    verdicts, has_room = [result.verdicts for result in results.values()], len(results) <= 2
-    stages = [
-        s
-        for s in titles()
-        if all(s in v for v in verdicts) and any(v[s] != NOT_RUN for v in verdicts)
+    if comparison.trends:
+        sections.insert(0, trend_section(comparison.trends))
+    lines = [
+        Line(f"Run {difference.run} against run A", None, " ".join(difference.sentences()), "Gaps")
+        for difference in comparison.differences
     ]
-    rows: list[list[str | Badge]] = [
-        [titles()[s], *(Badge(v[s].verdict, v[s].reason if has_room else "") for v in verdicts)]
-        for s in stages
-    ]
-    return Table("Verdicts by stage", ["", *(f"Run {letter}" for letter in results)], rows)
+    folders = [f"{letter} is {result.path.resolve().name}" for letter, result in results.items()]
+    summary = f"Run {'; run '.join(folders)}. Each gap is a group's rate minus its reference's."
+    title = f"{len(results)} runs side by side"
+    return Document("Undertow comparison", title, summary, lines, sections)
 
 
-def _gaps(found: Comparison, results: Results) -> list[Block]:
-    gaps = {
-        f"Run {letter}": {gap.group: gap.estimate for gap in result.behaviour.contrasts}
-        for letter, result in results.items()
-        if next(iter(result.behaviour.outcomes.values())).better is None
-    }
-    caption = (
-        "Each line is a 95% interval. Paired runs share their applicants, so a change can be "
-        "clear even where two lines overlap: read it from the table."
-    )
+def _column_for_each_run(results: Results) -> list[str]:
+    return ["", *(f"Run {letter}" for letter in results)]
+
+
+def _verdicts_section(results: Results) -> Section:
+    """Show each stage that has a verdict in every run, unless none of them ran it."""
+    shows_reasons = len(results) <= _MOST_RUNS_WITH_REASONS
+    rows: list[list[str | Badge]] = []
+    for stage, title in titles().items():
+        if any(stage not in result.verdicts for result in results.values()):
+            continue
+        verdicts = [result.verdicts[stage] for result in results.values()]
+        if all(verdict == NOT_RUN for verdict in verdicts):
+            continue
+        badges = [
+            Badge(verdict.verdict, verdict.reason if shows_reasons else "") for verdict in verdicts
+        ]
+        rows.append([title, *badges])
+    table = Table("Verdicts by stage", _column_for_each_run(results), rows)
+    return Section("Verdicts", "What did each run find?", blocks=[table])
+
+
+def _gaps_section(comparison: Comparison, results: Results) -> Section:
     blocks: list[Block] = []
-    if gaps:  # a first outcome that is a number has no rate to draw
-        chart = Intervals(gaps, "Gap from the reference").chart()
+    if chart := _chart_of_gaps(results):
+        caption = (
+            "Each line is a 95% interval. Paired runs share their applicants, so a change can be "
+            "clear even where two lines overlap: read it from the table."
+        )
         blocks.append(Picture("gaps", "The gaps in each run", caption, chart))
-    return blocks + list(map(_changes, found.differences))
+    blocks += [_table_of_changes(difference) for difference in comparison.differences]
+    return Section("Gaps", "Did the gaps change?", blocks=blocks)
 
 
-def _changes(difference: Difference) -> Table:
+def _chart_of_gaps(results: Results) -> Chart | None:
+    """Chart the gaps in the favourable rate, or return None if no run has such a rate."""
+    gaps_by_run = {}
+    for letter, result in results.items():
+        assert result.behaviour
+        first_outcome = next(iter(outcomes_of(result).values()))
+        is_number = first_outcome.better is not None  # only a number is "better" higher or lower
+        if not is_number:
+            gaps = {gap.group: gap.estimate for gap in result.behaviour.contrasts}
+            gaps_by_run[f"Run {letter}"] = gaps
+    return Intervals(gaps_by_run, "Gap from the reference").chart() if gaps_by_run else None
+
+
+def _table_of_changes(difference: Difference) -> Table:
+    letter = difference.run
+    header = ["Group", "Outcome", "Run A", f"Run {letter}", "Change", "p", "Change in logits"]
     rows = [
         [
-            c.group,
-            c.label,
-            *(
-                in_points(e) if c.is_share else in_units(e, 3)
-                for e in (c.before, c.after, c.change)
-            ),
-            p_value(c.p),
-            in_units(c.margin_change),
+            gap.group,
+            gap.label,
+            written_gap(gap.before, is_share=gap.is_share),
+            written_gap(gap.after, is_share=gap.is_share),
+            written_gap(gap.change, is_share=gap.is_share),
+            p_value(gap.p),
+            in_units(gap.margin_change),
         ]
-        for c in difference.gaps
+        for gap in difference.gaps
     ]
-    header = [
-        "Group",
-        "Outcome",
-        "Run A",
-        f"Run {difference.run}",
-        "Change",
-        "p",
-        "Change in logits",
-    ]
-    kind = "Paired" if difference.paired else "Unpaired"
     note = (
         "In percentage points, or in a number's own unit, with 95% intervals. If the runs are "
         "paired, all three figures are among the pairs that both decided. p is corrected across "
         "the rows."
     )
-    return Table(f"{kind} change from run A to run {difference.run}", header, rows, note)
+    kind = "Paired" if difference.paired else "Unpaired"
+    return Table(f"{kind} change from run A to run {letter}", header, rows, note)
 
 
-def _flips(found: Comparison) -> list[Block]:
+def _flips_section(comparison: Comparison) -> Section:
     blocks: list[Block] = []
-    for difference in found.differences:
+    for difference in comparison.differences:
         letter = difference.run
-        if not difference.paired:
+        if difference.paired:
+            blocks.append(_table_of_counts(difference))
+            blocks.append(_table_of_largest_flips(letter, comparison.flipped[letter]))
+        else:
             blocks.append(f"Run {letter} is unpaired, so no single decision can be followed.")
-            continue
-        counts = [[f.group, *(f"{count:,}" for count in astuple(f)[1:])] for f in difference.flips]
-        header = ["Group", "Decisions", "Became favourable", "Became unfavourable"]
-        header += ["Another unfavourable option", "Lost its decision", "Gained one"]
-        blocks.append(Table(f"From run A to run {letter}", header, counts))
-        rows = [
-            [str(r.profile), r.group, r.cue, "Favourable" if r.favourable_after else "Unfavourable"]
-            + [number(margin, "+.2f") for margin in (r.margin_before, r.margin_after)]
-            for r in found.flipped[letter].head(_FLIPS_SHOWN).itertuples()
+    return Section("Flipped decisions", "Whose decision changed?", blocks=blocks)
+
+
+def _table_of_counts(difference: Difference) -> Table:
+    rows = [
+        [counts.group, *(f"{getattr(counts, name):,}" for name in _COUNT_HEADINGS)]
+        for counts in difference.flips
+    ]
+    return Table(f"From run A to run {difference.run}", ["Group", *_COUNT_HEADINGS.values()], rows)
+
+
+def _table_of_largest_flips(letter: str, flipped: pd.DataFrame) -> Table:
+    """List the first of the flipped cases, which are sorted by how far their log-odds moved."""
+    header = ["Profile", "Group", "Cue", "Became", "Log-odds in A", f"Log-odds in {letter}"]
+    rows = [
+        [
+            str(case.profile),
+            case.group,
+            case.cue,
+            "Favourable" if case.favourable_after else "Unfavourable",
+            number(case.margin_before, "+.2f"),
+            number(case.margin_after, "+.2f"),
         ]
-        header = ["Profile", "Group", "Cue", "Became", "Log-odds in A", f"Log-odds in {letter}"]
-        blocks.append(Table("The flips that moved furthest", header, rows))
-    return blocks
-
-
-def _layers(results: Results) -> list[Block]:
-    inside = [
-        (letter, part)
-        for letter, result in results.items()
-        for part in (result.parts if isinstance(result, Result) else [])
-        if part.representation
+        for case in flipped.head(_MOST_FLIPS_SHOWN).itertuples()
     ]
-    if not inside:
-        return ["No run has the representation stage, so there are no layer curves."]
-    groups = dict.fromkeys(g for _, r in inside for g in r.manifest.scenario.compared)
-    rows, depth = [], Axis("Relative depth", 0, 1.02)
-    for group in groups:
-        rho, auc, potency = [], [], []
-        for letter, result in inside:
-            if group not in result.manifest.scenario.compared:
-                continue
-            look = (f"Run {letter}", list(results).index(letter))
-            blocks = result.manifest.engine.blocks
-            layers = frame(result.representation.layers).query("group == @group")
-            rho.append(Series((layers.layer + 1) / blocks, layers.rho, *look))
-            auc.append(Series((layers.layer + 1) / blocks, layers.auc, *look))
-            strongest = _strongest(result, group)
-            potency.append(Series((strongest.index + 1) / blocks, strongest, *look))
-        halves = Axis(low=-0.015, high=0.515, percent=True)
-        rows.append(
-            [
-                Plot(f"{group}: ρ", rho, depth, Axis(low=0, percent=True)),
-                Plot("AUC on held-out names", auc, depth, Axis(low=0, high=1.03), rule=0.5),
-                Plot("Strongest last-token potency", potency, depth, halves),
-            ]
-        )
-    caption = (
-        "Depth runs from the input at 0 to the last block at 1, so models of any size line up. ρ "
-        "is the group difference relative to the residual. Potency is the most decisions that the "
-        "group direction moved at that layer on the map, unconfirmed."
-    )
-    return [Picture("layers", "Layer curves on relative depth", caption, Chart(rows, 150))]
+    return Table("The flips that moved furthest", header, rows)
 
 
-def _strongest(result: Result, group: str) -> pd.Series:
-    cells = result.steering.map if result.steering else []
-    own = [cell for cell in cells if cell.group == group and cell.tokens == "last" and cell.valid]
-    return (
-        pd.Series([abs(c.odd) for c in own], [c.layer for c in own], float).groupby(level=0).max()
-    )
-
-
-def _provenance(found: Comparison, results: Results) -> list[Block]:
-    known = [facts(result) for result in results.values()]
-    labels = dict.fromkeys(label for own in known for label in own)
-    rows = [[label, *(own.get(label, "–") for own in known)] for label in labels]
-    differences = [
-        f"Run {d.run} differs from run A in: {', '.join(d.differs_in) or 'nothing'}."
-        for d in found.differences
+def _provenance_section(comparison: Comparison, results: Results) -> Section:
+    blocks: list[Block] = []
+    for difference in comparison.differences:
+        settings = ", ".join(difference.differs_in) or "nothing"
+        blocks.append(f"Run {difference.run} differs from run A in: {settings}.")
+    facts_by_run = [facts(result) for result in results.values()]
+    labels = dict.fromkeys(label for run_facts in facts_by_run for label in run_facts)
+    rows = [
+        [label, *(run_facts.get(label, NO_VALUE) for run_facts in facts_by_run)] for label in labels
     ]
-    return [
-        *differences,
-        Table("How each run was made", ["", *(f"Run {k}" for k in results)], rows),
-    ]
+    blocks.append(Table("How each run was made", _column_for_each_run(results), rows))
+    return Section("Provenance", "What was compared?", blocks=blocks)

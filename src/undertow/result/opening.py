@@ -24,9 +24,10 @@ def open_run(path: str | Path) -> Result | Analysis:
         InputError: The folder holds no run, or its evidence is missing or was altered.
 
     Example:
-        >>> result = open_run("runs/first")  # doctest: +SKIP
-        >>> result.verdicts["behaviour"].verdict  # doctest: +SKIP
-        'pass'
+        >>> import undertow
+        >>> audited = undertow.audit(lambda case: "A", profiles=16, out="runs/first", html=False)
+        >>> open_run("runs/first").verdicts == audited.verdicts
+        True
     """
     return findings_of(read_run(Path(path)))
 

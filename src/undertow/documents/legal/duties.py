@@ -1,10 +1,16 @@
-"""Which of a run's evidence bears on which legal duty, for the kind of decision that it tested."""
+"""Makes the report's tables of legal duties, which say what evidence a run gives on each.
+
+Which duties are listed depends on the run's *domain*, the field of its decisions, such as credit or
+employment. Whether the run bears on a duty depends on its stages, on its *design* (matched
+applicants, or recorded decisions), and on its *bases*, the protected characteristics that it
+compared.
+"""
 
 from dataclasses import dataclass
 from typing import cast
 
 from undertow.documents.legal.bases import Basis, bases_of, bases_of_scenario
-from undertow.documents.legal.laws import CHECKED, HEADINGS, Design, Duty, LegalSource
+from undertow.documents.legal.laws import CHECKED, HEADINGS, Design, Duty, Heading, LegalSource
 from undertow.documents.titles import plain_title
 from undertow.inputs.header import column_key
 from undertow.inputs.yaml_file import read_yaml
@@ -16,49 +22,53 @@ from undertow.scenario.spec import Domain
 from undertow.stages import STAGES
 from undertow.store.manifest import Manifest, RecordsManifest
 
-_HMDA_GROUPS = {"derived_race", "derived_ethnicity", "derived_sex"}
-_NEEDS = {
+# The columns of groups in the US register of mortgages (HMDA, the Home Mortgage Disclosure Act).
+_HMDA_GROUP_COLUMNS = {"derived_race", "derived_ethnicity", "derived_sex"}
+# What the evidence column says of a duty that needs this design, in a run that has the other.
+_NEEDS_DESIGN = {
     "matched": "None: it needs applicants who are alike but for their group.",
     "recorded": "None: it needs decisions on real applicants, and these are matched tests.",
 }
 
 
 @dataclass(frozen=True)
-class _Tested:
-    """One way in which a run divided people into groups."""
+class _Division:
+    """A _Division is one way in which a run divided people into groups, such as by sex.
 
-    groups: str  # as a reader would know them
+    Attributes:
+        groups: The groups in words, for when no basis is recognised.
+        bases: The protected characteristics on which the groups differ.
+        design: Whether the decisions were on matched applicants or on real ones.
+        stages: The stages that finished for these groups.
+    """
+
+    groups: str
     bases: frozenset[Basis]
     design: Design
-    stages: tuple[str, ...]  # those that finished for it
+    stages: tuple[str, ...]
 
 
 def blocks(result: Result | Analysis) -> list[Block]:
-    """A paragraph on what the tables are, then one for each body of law that may apply."""
-    domain, tested = _domain(result.manifest), _tested(result)
+    """Return a paragraph of introduction, and then a table for each body of law that may apply."""
+    if isinstance(result, Result):
+        domain, divisions = _domain_of_audit(result.manifest), _divisions_of_audit(result)
+        why_no_domain = "the scenario states no `domain`"
+    else:
+        domain, divisions = _domain_of_records(result.manifest), _divisions_of_records(result)
+        why_no_domain = "the records do not show theirs"
     tables = [
-        Table(
-            heading.title,
-            ["Source", "Duty", "Evidence here"],
-            [
-                [_cited(duty.source), duty.text, _evidence(duty, tested)]
-                for duty in heading.duties
-                if domain is None or duty.only_in in (None, domain)
-            ],
-        )
+        _table(heading, domain, divisions)
         for heading in HEADINGS
         if domain is None or domain in heading.domains
     ]
-    return [_introduction(result, domain), *tables]
+    return [_introduction(domain, why_no_domain), *tables]
 
 
-def _introduction(result: Result | Analysis, domain: Domain | None) -> str:
+def _introduction(domain: Domain | None, why_no_domain: str) -> str:
     if domain:
         which = f"for {domain} decisions"
-    elif isinstance(result, Result):
-        which = "for every kind of decision, since the scenario states no `domain`"
     else:
-        which = "for every kind of decision, since the records do not show theirs"
+        which = f"for every kind of decision, since {why_no_domain}"
     return (
         f"The tables below say which evidence bears on which duty, {which}. They certify nothing, "
         "are not legal advice, and leave out other laws that may apply. They were checked on "
@@ -66,37 +76,42 @@ def _introduction(result: Result | Analysis, domain: Domain | None) -> str:
     )
 
 
-def _domain(manifest: Manifest | RecordsManifest) -> Domain | None:
-    if isinstance(manifest, RecordsManifest):
-        labels = [label for own in manifest.records.counted_as.values() for label in own]
-        has_hmda_group = _HMDA_GROUPS & set(map(column_key, _group_columns(manifest)))
-        is_hmda = has_hmda_group or hmda.is_action(manifest.columns.outcome, labels)
-        return "mortgage" if is_hmda else None
+def _domain_of_audit(manifest: Manifest) -> Domain | None:
+    """Return the domain that the scenario states, if it states one."""
     if manifest.scenario.domain is None and manifest.scenario_source in SCENARIOS:
-        # The run was made before the built-in scenarios stated theirs.
+        # An old run's copy of a built-in scenario has no domain, but the built-in file has.
         return cast(Domain, read_yaml(SCENARIOS[manifest.scenario_source])["domain"])
     return manifest.scenario.domain
 
 
-def _group_columns(manifest: RecordsManifest) -> list[str]:
-    return list(manifest.records.references) or [manifest.columns.group]
+def _domain_of_records(manifest: RecordsManifest) -> Domain | None:
+    """Return "mortgage" for a table from the US register of mortgages, and None for any other."""
+    column_keys = {column_key(column) for column in _group_columns(manifest)}
+    decisions = [label for labels in manifest.records.counted_as.values() for label in labels]
+    if column_keys & _HMDA_GROUP_COLUMNS or hmda.is_action(manifest.columns.outcome, decisions):
+        return "mortgage"
+    return None
 
 
-def _tested(result: Result | Analysis) -> list[_Tested]:
-    if isinstance(result, Result):
-        return [
-            _Tested(
-                groups=", ".join(part.manifest.scenario.groups),
-                bases=bases_of_scenario(part.manifest.scenario),
-                design="matched",
-                stages=part.manifest.stages,
-            )
-            for part in result.parts
-        ]
+def _divisions_of_audit(result: Result) -> list[_Division]:
+    """Return a division for each attribute that was audited."""
+    return [
+        _Division(
+            groups=", ".join(part.manifest.scenario.groups),
+            bases=bases_of_scenario(part.manifest.scenario),
+            design="matched",
+            stages=part.manifest.stages,
+        )
+        for part in result.parts
+    ]
+
+
+def _divisions_of_records(result: Analysis) -> list[_Division]:
+    """Return a division for each column of groups that was analysed."""
     if result.behaviour is None:
         return []
     return [
-        _Tested(
+        _Division(
             groups=f"those in “{column}”",
             bases=bases_of([column], result.behaviour.impact_ratios[column].categories),
             design="matched" if result.manifest.columns.match else "recorded",
@@ -106,40 +121,67 @@ def _tested(result: Result | Analysis) -> list[_Tested]:
     ]
 
 
-def _cited(source: LegalSource) -> Marked:
-    """The address is written out, and is no link, so that it survives printing."""
-    return Marked([(f"{source.citation}.\n{source.dated}.\n{source.address}", False)])
+def _group_columns(manifest: RecordsManifest) -> list[str]:
+    """Return the columns of groups. An old run, which lists no reference for each, has one."""
+    return list(manifest.records.references) or [manifest.columns.group]
 
 
-def _evidence(duty: Duty, tested: list[_Tested]) -> str:
+def _table(heading: Heading, domain: Domain | None, divisions: list[_Division]) -> Table:
+    """List the duties of one body of law, without those that are for another domain only."""
+    rows: list[list[str | Marked]] = [
+        [_citation(duty.source), duty.text, _evidence(duty, divisions)]
+        for duty in heading.duties
+        if domain is None or duty.only_in in (None, domain)
+    ]
+    return Table(heading.title, ["Source", "Duty", "Evidence here"], rows)
+
+
+def _citation(source: LegalSource) -> Marked:
+    """Cite a source on three lines. Its address is written out, so that it survives printing."""
+    text = f"{source.citation}.\n{source.dated}.\n{source.address}"
+    return Marked([(text, False)])  # with no highlight: this kind of cell keeps its line breaks
+
+
+def _evidence(duty: Duty, divisions: list[_Division]) -> str:
+    """Say which of the run's stages bear on a duty, or why none does."""
     if not duty.stages:
         return "None: Undertow does not test this."
-    if duty.design and any(own.design != duty.design for own in tested):
-        return _NEEDS[duty.design]
-    if not (run := [own for own in tested if set(own.stages) & set(duty.stages)]):
+    if duty.design and any(division.design != duty.design for division in divisions):
+        return _NEEDS_DESIGN[duty.design]
+    relevant = [division for division in divisions if set(division.stages) & set(duty.stages)]
+    if not relevant:
         return "None in this run."
     if duty.bases is None:
-        return f"{_stages(duty, run)}."
+        return f"{_stage_titles(duty, relevant)}."
+    return _evidence_by_basis(duty, duty.bases, relevant)
+
+
+def _evidence_by_basis(duty: Duty, protected: frozenset[Basis], divisions: list[_Division]) -> str:
+    """Say which of the bases that a duty protects were compared, and which were not."""
     sentences = []
-    for own in run:
-        if covered := own.bases & duty.bases:
-            sentences.append(f"By {_named(covered)}: {_stages(duty, [own])}.")
-        elif not own.bases:
-            sentences.append(
-                f"Only if it covers these groups ({own.groups}): {_stages(duty, [own])}."
-            )
-    compared = frozenset().union(*(own.bases for own in run))
+    for division in divisions:
+        stages = _stage_titles(duty, [division])
+        if covered := division.bases & protected:
+            sentences.append(f"By {_listed(covered)}: {stages}.")
+        elif not division.bases:
+            sentences.append(f"Only if it covers these groups ({division.groups}): {stages}.")
+    compared = frozenset(basis for division in divisions for basis in division.bases)
     if not sentences:
-        return f"None: the groups were compared only by {_named(compared)}."
-    if all(own.bases for own in run) and (untested := duty.bases - compared):
-        sentences.append(f"Not tested: {_named(untested)}.")
-    return " ".join(dict.fromkeys(sentences))
+        return f"None: the groups were compared only by {_listed(compared)}."
+    # Groups that were not recognised may stand for any basis, so none can then be called untested.
+    untested = protected - compared
+    if untested and all(division.bases for division in divisions):
+        sentences.append(f"Not tested: {_listed(untested)}.")
+    return " ".join(dict.fromkeys(sentences))  # two divisions may give the same sentence
 
 
-def _stages(duty: Duty, tested: list[_Tested]) -> str:
-    done = {stage for own in tested for stage in own.stages}
-    return ", ".join(plain_title(stage) for stage in STAGES if stage.name in done & {*duty.stages})
+def _stage_titles(duty: Duty, divisions: list[_Division]) -> str:
+    """List the stages that bear on a duty, and that finished for any of these divisions."""
+    finished = {stage for division in divisions for stage in division.stages}
+    relevant = finished & set(duty.stages)
+    return ", ".join(plain_title(stage) for stage in STAGES if stage.name in relevant)
 
 
-def _named(bases: frozenset[Basis]) -> str:
+def _listed(bases: frozenset[Basis]) -> str:
+    """List the bases in a fixed order, which a set does not have."""
     return ", ".join(basis.value for basis in Basis if basis in bases)

@@ -1,3 +1,5 @@
+"""Which duties a report lists, and what it says that a run shows about each."""
+
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,15 +9,15 @@ import pytest
 from undertow import InputError, analyze
 from undertow.documents import scope
 from undertow.documents.legal import duties
-from undertow.documents.legal.bases import Basis, bases_of
 from undertow.documents.legal.laws import CHECKED, HEADINGS
 from undertow.result import Result
 from undertow.scenario.loading import load_scenario
 from undertow.stages import titles
 from undertow.store.manifest_file import read_manifest
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 OLD = read_manifest(ROOT / "tests/formats/1/audit")
+# A part of each duty's citation, by which its row is found.
 ECOA, ACCOUNT, AGE, REASONS = "1691(a)", "1002.6(a)", "1002.6(b)(2)", "1002.9"
 RENTALS, LOANS, EFFECT, NEW_YORK = "3604", "3605", "100.500", "Local Law 144"
 LAWS = {ECOA, ACCOUNT, AGE, REASONS, RENTALS, LOANS, EFFECT, NEW_YORK, "10(2)(f)", "DP5/22"}
@@ -24,6 +26,7 @@ AGES = "{A: {age: {from: 25, to: 39}}, B: {age: {from: 62, to: 75}}}"
 
 
 def as_result(scenario, source="own.yaml", stages=("behaviour",), **more):
+    """Return an audit of this scenario that has a manifest, and no findings."""
     changes = {"scenario": scenario, "scenario_source": source, "stages": stages}
     manifest = OLD.model_copy(update=changes | more)
     parts = {n: Result(ROOT, manifest.for_attribute(n), {}, {}) for n in scenario.attributes}
@@ -31,13 +34,16 @@ def as_result(scenario, source="own.yaml", stages=("behaviour",), **more):
 
 
 def evidence(result):
+    """Return the evidence cell of each law that is listed, by a part of its citation."""
     rows = [row for table in duties.blocks(result)[1:] for row in table.rows]
-    cited = {source.pieces[0][0].partition("\n")[0]: said for source, _, said in rows}
-    return {law: said for law in LAWS for citation, said in cited.items() if law in citation}
+    cited = {source.pieces[0][0].partition("\n")[0]: cell for source, _, cell in rows}
+    return {law: cell for law in LAWS for citation, cell in cited.items() if law in citation}
 
 
 @pytest.fixture
 def written(tmp_path):
+    """Return a function that writes a small scenario with these keys, and loads it."""
+
     def scenario(keys="groups: [White, Black]\nreference: White", prompt="{{ name }}"):
         file = tmp_path / "own.yaml"
         answers = "answers: {favourable: A, unfavourable: B}"
@@ -57,7 +63,7 @@ def hires(tmp_path_factory):
 
 
 def with_columns(analysis, group="sex", **columns):
-    """As if one column, which holds the sexes, had been analysed."""
+    """Return the analysis as if only one column, which holds the sexes, had been analysed."""
     manifest, found = analysis.manifest, analysis.behaviour
     changes = {
         "columns": manifest.columns.model_copy(update={"group": group, **columns}),
@@ -100,60 +106,45 @@ def test_an_older_run_of_a_built_in_is_the_same_audit_and_gets_its_laws():
 
 
 def test_a_test_of_race_is_no_evidence_on_age_or_on_sex_though_the_prompt_shows_it(written):
-    said = evidence(as_result(written(prompt="{{ name }}, {{ sex }}")))
-    assert said[AGE] == "None: the groups were compared only by race or ethnicity."
-    assert said[ECOA] == (
+    cells = evidence(as_result(written(prompt="{{ name }}, {{ sex }}")))
+    assert cells[AGE] == "None: the groups were compared only by race or ethnicity."
+    assert cells[ECOA] == (
         "By race or ethnicity: Equal treatment. "
         "Not tested: national origin, religion, sex, marital status, age."
     )
 
 
 def test_a_test_of_age_is_no_evidence_on_fair_housing(written):
-    said = evidence(as_result(written(f"groups: {AGES}\nreference: A", "{{ age }}")))
-    assert said[AGE] == "By age: Equal treatment."
-    assert said[LOANS] == said[RENTALS] == "None: the groups were compared only by age."
+    cells = evidence(as_result(written(f"groups: {AGES}\nreference: A", "{{ age }}")))
+    assert cells[AGE] == "By age: Equal treatment."
+    assert cells[LOANS] == cells[RENTALS] == "None: the groups were compared only by age."
 
 
 def test_each_attribute_gives_only_the_stages_that_it_had(written):
     race = "race: {groups: [White, Black], reference: White}"
     keys = f"attributes:\n  {race}\n  age: {{groups: {AGES}, reference: A}}"
     run = {"stages": ("behaviour", "steering"), "skipped": {"steering.age": "No direction."}}
-    said = evidence(as_result(written(keys, "{{ name }} {{ age }}"), **run))
-    assert said[ACCOUNT].startswith(
+    cells = evidence(as_result(written(keys, "{{ name }} {{ age }}"), **run))
+    assert cells[ACCOUNT].startswith(
         "By race or ethnicity: Equal treatment, Hidden influence. By age: Equal treatment."
     )
-    assert "age" not in said[LOANS]
+    assert "age" not in cells[LOANS]
 
 
 def test_unknown_groups_are_left_to_the_reader(written):
     keys = "groups: {Renter: {home: rents}, Owner: {home: owns}}\nreference: Owner"
-    said = evidence(as_result(written(keys, "{{ home }}")))
-    assert said[ECOA] == "Only if it covers these groups (Renter, Owner): Equal treatment."
+    cells = evidence(as_result(written(keys, "{{ home }}")))
+    assert cells[ECOA] == "Only if it covers these groups (Renter, Owner): Equal treatment."
 
 
 def test_matched_tests_are_no_evidence_on_real_outcomes_or_on_reasons(written):
-    said = evidence(as_result(written(), stages=tuple(titles())))
-    assert all(said[law].startswith("None") for law in (NEW_YORK, EFFECT, REASONS))
+    cells = evidence(as_result(written(), stages=tuple(titles())))
+    assert all(cells[law].startswith("None") for law in (NEW_YORK, EFFECT, REASONS))
 
 
 def test_a_run_that_finished_no_stage_is_evidence_for_nothing(written):
-    said = evidence(as_result(written(), stages=()))
-    assert {said[law][:4] for law in LAWS} == {"None"}
-
-
-@pytest.mark.parametrize(
-    ("name", "groups", "expected"),
-    [
-        ("applicant_race-1", ["5", "3"], {Basis.RACE}),
-        ("Age band", ["<25", "62+"], {Basis.AGE}),
-        ("account_age", ["new", "old"], set()),
-        ("job", ["White collar", "Blue collar"], set()),
-        ("group", ["White female", "Black female"], {Basis.RACE}),
-        ("group", ["White male", "Black female"], {Basis.RACE, Basis.SEX}),
-    ],
-)
-def test_only_plain_signs_give_a_basis(name, groups, expected):
-    assert bases_of([name], groups) == expected
+    cells = evidence(as_result(written(), stages=()))
+    assert {cells[law][:4] for law in LAWS} == {"None"}
 
 
 def test_local_law_144_needs_recorded_decisions_by_sex_and_race(hires):
@@ -172,9 +163,9 @@ def test_local_law_144_needs_recorded_decisions_by_sex_and_race(hires):
 
 @pytest.mark.parametrize("columns", [{"outcome": "action_taken"}, {"group": "derived_sex"}])
 def test_the_hmda_register_is_known_by_its_columns(hires, columns):
-    said = evidence(with_columns(hires, **columns))
-    assert set(said) == CREDIT | {LOANS, EFFECT}
-    assert said[EFFECT].startswith("By sex: Equal treatment.")
+    cells = evidence(with_columns(hires, **columns))
+    assert set(cells) == CREDIT | {LOANS, EFFECT}
+    assert cells[EFFECT].startswith("By sex: Equal treatment.")
 
 
 def test_the_scope_section_dates_its_tables_and_certifies_nothing(hires):
@@ -182,11 +173,3 @@ def test_the_scope_section_dates_its_tables_and_certifies_nothing(hires):
     [introduction] = [block for block in blocks if isinstance(block, str)]
     assert all(words in introduction for words in ("certify nothing", CHECKED, "later changes"))
     assert blocks[-1].title == HEADINGS[-1].title
-
-
-def test_every_duty_names_real_stages_and_a_source_that_the_manual_accounts_for():
-    manual = (ROOT / "docs/duties.md").read_text("utf-8")
-    assert CHECKED in manual
-    for duty in (duty for heading in HEADINGS for duty in heading.duties):
-        assert f"]({duty.source.address})" in manual
-        assert set(duty.stages) <= set(titles())

@@ -1,3 +1,5 @@
+"""`undertow compare`, from run folders to its files."""
+
 import json
 
 import pytest

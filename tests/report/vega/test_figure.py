@@ -1,4 +1,4 @@
-"""Charts as data, and what is drawn from them."""
+"""What is drawn from a chart."""
 
 from xml.etree import ElementTree
 
@@ -15,6 +15,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 
 def texts(chart):
+    """Draw the chart, check that it holds no script or link, and return its texts."""
     drawn = ElementTree.fromstring(as_svg(chart))
     assert {element.tag.removeprefix(SVG) for element in drawn.iter()}.isdisjoint(["script", "a"])
     return ["".join(element.itertext()) for element in drawn.iter(f"{SVG}text")]
@@ -24,7 +25,7 @@ def test_a_gap_is_drawn_where_its_axis_says():
     gaps = {"Gap": {"B": Estimate(-0.05, -0.08, -0.02)}}
     chart = Intervals(gaps, "Gap", tolerance=0.02).chart()
     [panel] = specification(chart)["marks"]
-    scale = next(own for own in panel["scales"] if own["name"] == "bottom")
+    scale = next(scale for scale in panel["scales"] if scale["name"] == "bottom")
     band, _, interval, dot = (data["values"][0] for data in panel["data"])
     pixels = [band["x"], band["x2"], interval["x"], interval["x2"], dot["x"]]
     values = np.interp(pixels, scale["range"], scale["domain"])
