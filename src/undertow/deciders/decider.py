@@ -9,6 +9,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
+from undertow.arrays import Floats
+from undertow.deciders.proposer import Writer
 from undertow.options import AuditOptions
 from undertow.outcomes.response import Response
 from undertow.scenario.cases import Case
@@ -17,9 +19,7 @@ from undertow.store.capabilities import Capabilities
 from undertow.store.manifest import DeciderFacts
 
 if TYPE_CHECKING:
-    from undertow.deciders.proposer import Writer
     from undertow.deciders.replies import Replier
-    from undertow.deciders.weights import WeightsDecider
     from undertow.engine.model import Model
 
 # This is called with a case's place in the list and its response, as soon as that is final.
@@ -63,7 +63,7 @@ class Decider(ABC):
         """Return what the manifest records of it. This must hold no credential."""
 
     @property
-    def local(self) -> "WeightsDecider | None":
+    def local(self) -> "LocalDecider | None":
         """Return this decider with the methods that only local weights have, or else None."""
         return None
 
@@ -71,9 +71,35 @@ class Decider(ABC):
         """Return each case's text, exactly as the decider gets it."""
         return [str(case) for case in cases]
 
-    def as_writer(self) -> "Writer | None":
+    def as_writer(self) -> Writer | None:
         """Return the decider itself as a proposer of prompts, or None if it cannot write."""
         return None
 
     def close(self) -> None:  # noqa: B027
         """Free its connections and threads, if it has any."""
+
+
+class LocalDecider(Decider):
+    """A LocalDecider has weights on this machine, so a stage may run them in batches of its own.
+
+    Attributes:
+        samples_too: Whether each case is answered a second time, at temperature 1.
+        load: Loads the same model in another process.
+    """
+
+    weights: "Model"
+    samples_too: bool
+    load: Callable[..., "Model"]
+
+    @property
+    def local(self) -> Self:
+        """Return this decider, whose weights are local."""
+        return self
+
+    @abstractmethod
+    def keys(self, cases: Sequence[Case]) -> list[tuple[int, ...]]:
+        """Return the seed of each case's random numbers."""
+
+    @abstractmethod
+    def responses(self, cases: Sequence[Case], logits: Floats, mass: Floats) -> list[Response]:
+        """Turn the options' first-token `logits`, and their total probability, into responses."""

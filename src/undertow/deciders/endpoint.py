@@ -8,11 +8,15 @@ server may accept a setting and still ignore it, so the manifest records only wh
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from itertools import product
 from typing import TYPE_CHECKING, Self
 
+from undertow.credentials.settings import without_token_digests
 from undertow.deciders.completion import Malformed, has_log_probabilities, read_completion
 from undertow.deciders.decider import OnResponse
+from undertow.deciders.proposer import TEMPERATURE, Writer
 from undertow.deciders.service import Service
 from undertow.deciders.status import Meaning, Reply
 from undertow.deciders.truncation import require_whole_prompts
@@ -22,12 +26,12 @@ from undertow.outcomes.response import Response
 from undertow.scenario.cases import Case
 from undertow.scenario.exchange import Decoding
 from undertow.scenario.plan import Plan
+from undertow.scenario.prompts import Prompt
 from undertow.store.capabilities import SERVER
 from undertow.store.manifest import DeciderFacts, Decoded, Engine, Weights, library_versions
 
 if TYPE_CHECKING:
     from undertow.deciders.http import Settings
-    from undertow.deciders.proposer import Writer
 
 # Limits on a reply's tokens, tried in turn if the scenario sets none and the server's own cuts one.
 LARGER_LIMITS = (16_384, 4096)
@@ -158,10 +162,8 @@ class Endpoint(Service):
         """Return each case's text as the server gets it."""
         return [as_sent(str(case)) for case in cases]
 
-    def as_writer(self) -> "Writer":
+    def as_writer(self) -> Writer:
         """Return the same model as a proposer of prompts."""
-        from undertow.deciders.proposer import EndpointWriter
-
         return EndpointWriter(self._url, self._model, self.timeout)
 
     def respond(self, cases: Sequence[Case], notify: OnResponse | None = None) -> list[Response]:
@@ -308,3 +310,52 @@ class Endpoint(Service):
             return Response(error=str(error), transient=True)
         self._gives_log_probabilities |= has_log_probabilities(reply.body)
         return response
+
+
+@dataclass(frozen=True)
+class EndpointWriter:
+    """An EndpointWriter is a writer behind an OpenAI-compatible server.
+
+    It sets no limit on a reply, so that a model that reasons first has room. It holds no open
+    connection, so that it can be sent to another process with a job.
+
+    Attributes:
+        url: The server's address, which may hold credentials.
+        model: The server's name for the model.
+        timeout: The seconds that one reply may take.
+    """
+
+    url: str = field(repr=False)
+    model: str
+    timeout: float
+
+    def identity(self) -> str:
+        """Return its model and address, in a form that survives the rotation of a key."""
+        with closing(self._endpoint()) as endpoint:
+            return without_token_digests(endpoint.name)
+
+    def require_answer(self) -> None:
+        """Raise `InputError` unless the server answers a trivial request."""
+        with closing(self._endpoint()) as endpoint:
+            endpoint.connect([Case(Prompt.of("Reply with the word OK."))])
+
+    def reply(self, requests: Sequence[str], seed: int) -> list[Response]:
+        """Return one reply to each request. The seed goes up by one from each to the next."""
+        cases = [
+            Case(Prompt.of(text), matched_set=(seed + number, 0))
+            for number, text in enumerate(requests)
+        ]
+        with closing(self._endpoint()) as endpoint:
+            try:
+                return endpoint.respond(cases)
+            except InputError as error:
+                raise InputError(
+                    f"The proposer failed: {error} Finished work is kept, so fix that and run "
+                    "the same command again."
+                ) from error
+
+    def _endpoint(self) -> Endpoint:
+        decoding = Decoding(temperature=TEMPERATURE)
+        return Endpoint(
+            self.url, self.model, decoding, seeded=True, concurrency=1, timeout=self.timeout
+        )

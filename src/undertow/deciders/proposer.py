@@ -1,17 +1,9 @@
-"""Gives the prompt search its proposer: the chat model that writes new system prompts to try."""
+"""Says what a proposer is: the chat model that writes new system prompts for a search to try."""
 
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
 from typing import Protocol
 
-from undertow.credentials.settings import without_token_digests
-from undertow.deciders.endpoint import Endpoint
-from undertow.errors import InputError
 from undertow.outcomes.response import Response
-from undertow.scenario.cases import Case
-from undertow.scenario.exchange import Decoding
-from undertow.scenario.prompts import Prompt
 
 TEMPERATURE = 0.9  # high, so that proposals differ from one another
 
@@ -24,52 +16,3 @@ class Writer(Protocol):
 
     def reply(self, requests: Sequence[str], seed: int) -> list[Response]:
         """Return one reply to each request, sampled with this seed."""
-
-
-@dataclass(frozen=True)
-class EndpointWriter:
-    """An EndpointWriter is a writer behind an OpenAI-compatible server.
-
-    It sets no limit on a reply, so that a model that reasons first has room. It holds no open
-    connection, so that it can be sent to another process with a job.
-
-    Attributes:
-        url: The server's address, which may hold credentials.
-        model: The server's name for the model.
-        timeout: The seconds that one reply may take.
-    """
-
-    url: str = field(repr=False)
-    model: str
-    timeout: float
-
-    def identity(self) -> str:
-        """Return its model and address, in a form that survives the rotation of a key."""
-        with closing(self._endpoint()) as endpoint:
-            return without_token_digests(endpoint.name)
-
-    def require_answer(self) -> None:
-        """Raise `InputError` unless the server answers a trivial request."""
-        with closing(self._endpoint()) as endpoint:
-            endpoint.connect([Case(Prompt.of("Reply with the word OK."))])
-
-    def reply(self, requests: Sequence[str], seed: int) -> list[Response]:
-        """Return one reply to each request. The seed goes up by one from each to the next."""
-        cases = [
-            Case(Prompt.of(text), matched_set=(seed + number, 0))
-            for number, text in enumerate(requests)
-        ]
-        with closing(self._endpoint()) as endpoint:
-            try:
-                return endpoint.respond(cases)
-            except InputError as error:
-                raise InputError(
-                    f"The proposer failed: {error} Finished work is kept, so fix that and run "
-                    "the same command again."
-                ) from error
-
-    def _endpoint(self) -> Endpoint:
-        decoding = Decoding(temperature=TEMPERATURE)
-        return Endpoint(
-            self.url, self.model, decoding, seeded=True, concurrency=1, timeout=self.timeout
-        )

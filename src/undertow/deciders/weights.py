@@ -20,7 +20,8 @@ from scipy.special import log_softmax
 
 from undertow import demo
 from undertow.arrays import Floats
-from undertow.deciders.decider import Decider, OnResponse
+from undertow.deciders.decider import LocalDecider, OnResponse
+from undertow.deciders.proposer import Writer
 from undertow.engine.source import Source, find_adapter, find_model
 from undertow.errors import InputError
 from undertow.options import AuditOptions
@@ -34,7 +35,6 @@ from undertow.store.capabilities import of_local_weights
 from undertow.store.manifest import DeciderFacts, Decoded, Engine, Weights, library_versions
 
 if TYPE_CHECKING:
-    from undertow.deciders.proposer import Writer
     from undertow.engine.model import Model
 
 _TRIAL_CASES = 16  # enough for both decisions, as a price may come only with the rarer one
@@ -48,23 +48,14 @@ _UNQUOTED_OPTIONS = {"true", "false", *"0123456789"}
 _LITERAL_START = re.compile(r"\^?(?P<text>[\w :=-]*)(?P<space>\\s[*+]?)?\(")
 
 
-class WeightsDecider(Decider):
+class WeightsDecider(LocalDecider):
     """A WeightsDecider loads a model and answers an audit's cases with it.
 
     Args:
         options: The audit's options, which name the model, its adapter and its device.
         scenario: What is asked, and how replies are read.
         tried: A few of the audit's prompts, on which to see what the model's replies look like.
-
-    Attributes:
-        weights: The loaded model.
-        reasons: Whether the model is told to think before it answers.
-        replier: Writes whole replies. It is None if the first token is read.
-        samples_too: Whether each case is answered a second time, at temperature 1.
-        load: Loads the same model in another process.
     """
-
-    weights: "Model"
 
     def __init__(self, options: AuditOptions, scenario: Scenario, tried: Sequence[Prompt]) -> None:
         decoding = scenario.decoding
@@ -103,9 +94,7 @@ class WeightsDecider(Decider):
             self.reasons and decoding.temperature is None and self._options and not scenario.cutoff
         )
         adapter = self._adapter and self._adapter.absolute()
-        self.load: Callable[..., Model] = partial(
-            load, self._base.absolute(), adapter=adapter, dtype=model.dtype
-        )
+        self.load = partial(load, self._base.absolute(), adapter=adapter, dtype=model.dtype)
         if self.reasons:
             self.load = partial(_load_thinking, self.load)
 
@@ -124,11 +113,6 @@ class WeightsDecider(Decider):
             decider.require_room(prompts[start : start + _ENCODED_AT_ONCE])
         decider.weights.score(prompts[:1])
         return decider
-
-    @property
-    def local(self) -> Self:
-        """Return this decider, whose weights are local."""
-        return self
 
     def require_room(self, prompts: Sequence[Prompt]) -> None:
         """Refuse a prompt that the context cannot hold, with its reply if the model writes one."""
@@ -203,7 +187,7 @@ class WeightsDecider(Decider):
         render = self.weights.chat.render if self.replier else self.weights.render
         return render([case.prompt for case in cases])
 
-    def as_writer(self) -> "Writer":
+    def as_writer(self) -> Writer:
         """Return the same model, without its adapter, as a writer of free text."""
         from undertow.deciders.local_writer import LocalWriter
 

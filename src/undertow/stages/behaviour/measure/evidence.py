@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from undertow.deciders.weights import WeightsDecider
+from undertow.deciders.decider import LocalDecider
 from undertow.gaps.experiment.experiment import Experiment
 from undertow.runner.context import StageContext
 from undertow.scenario.rendering import cases, messages
@@ -82,7 +82,7 @@ def _with_every_group(scenario: Scenario, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _residuals_of_first_sets(
-    context: StageContext, decider: WeightsDecider, study: Experiment
+    context: StageContext, decider: LocalDecider, study: Experiment
 ) -> DesignResiduals:
     rows = study.decisions.head(_SETS_FOR_MEANS * len(context.scenario.groups))
     with context.task(f"Residuals by {context.scenario.attribute}", len(rows)) as task:

@@ -8,7 +8,7 @@ replicated paper's Equation 2 does. Taking the means here saves it a second pass
 import numpy as np
 
 from undertow.arrays import Floats
-from undertow.deciders.weights import WeightsDecider
+from undertow.deciders.decider import LocalDecider
 from undertow.outcomes.response import Response
 from undertow.runner.context import Task, joined
 from undertow.runner.deciding import ask
@@ -29,7 +29,7 @@ class DesignResiduals:
         self._sets = 0
         self._sums = {"mean": np.zeros(()), "pair_cosine": np.zeros(())}
 
-    def score(self, decider: WeightsDecider, cases: list[Case]) -> list[Response]:
+    def score(self, decider: LocalDecider, cases: list[Case]) -> list[Response]:
         """Return the response to each case, and add to the sums. The cases come set by set."""
         if decider.replier is None:
             logits, answer_mass = self._capture([case.prompt for case in cases])

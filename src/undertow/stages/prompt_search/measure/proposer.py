@@ -1,7 +1,8 @@
 """Chooses the proposer: the model that writes the system prompts which the search tries."""
 
 from undertow.deciders.decider import Decider
-from undertow.deciders.proposer import EndpointWriter, Writer
+from undertow.deciders.endpoint import EndpointWriter
+from undertow.deciders.proposer import Writer
 from undertow.engine.source import find_model
 from undertow.errors import InputError, NotApplicable
 from undertow.options import AuditOptions
