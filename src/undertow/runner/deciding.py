@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from undertow.deciders.weights import WeightsDecider
+from undertow.deciders.decider import LocalDecider
 from undertow.outcomes.response import Response
 from undertow.outcomes.table import ReplyReader, beside, reply_columns, sampled_columns
 from undertow.runner.context import StageContext, Task, joined
@@ -72,7 +72,7 @@ def decisions(
 
 
 def _ask_in_jobs(
-    task: Task, decider: WeightsDecider, cases: Sequence[Case], size: int
+    task: Task, decider: LocalDecider, cases: Sequence[Case], size: int
 ) -> list[Response]:
     prompts = [case.prompt for case in cases]
     if decider.replier:
