@@ -1,4 +1,8 @@
-"""A gap among some of an audit's pairs, in decisions and in log-odds. It is only described."""
+"""Estimates the gap among some of an audit's applicants, in decisions and in log-odds.
+
+A *matched set* is one applicant, shown under a name from every group. Two groups' decisions in one
+set are a matched pair. These gaps are for the report to show, and none is tested for the verdict.
+"""
 
 from dataclasses import dataclass
 
@@ -31,7 +35,14 @@ class Subset:
 def subset(
     label: str, matched: MatchedDecisions, pair: tuple[str, str], chosen: Bools | None = None
 ) -> Subset:
-    """Describe the gap between a group and its reference in the chosen sets, or in all."""
+    """Describe the gap between a group and its reference in some of the matched sets.
+
+    Args:
+        label: What the report calls those sets.
+        matched: The audit's decisions.
+        pair: The group and its reference.
+        chosen: For each matched set, whether to include it. By default all are included.
+    """
     decided = matched.design.paired(matched.favourable, *pair).is_complete
     chosen = decided if chosen is None else decided & chosen
     decisions = matched.design.among(chosen).paired(matched.favourable, *pair)
@@ -42,9 +53,11 @@ def subset(
 def margin_gap(
     matched: MatchedDecisions, pair: tuple[str, str], chosen: Bools | None = None
 ) -> Estimate:
-    """Estimate the gap in log-odds, in the chosen sets or in all, unless many are unknown.
+    """Estimate the gap in log-odds, or return `UNKNOWN` if many pairs have no log-odds.
 
-    A server leaves out the log-odds that are large, so the rest would not stand for them.
+    A model's API gives probabilities only for its likeliest tokens. So the log-odds are missing
+    just where the model is surest, and the remaining pairs would be a biased sample. The arguments
+    are as in `subset`.
     """
     chosen = np.ones(len(matched), bool) if chosen is None else chosen
     margins = matched.design.among(chosen).paired(matched.margins, *pair)

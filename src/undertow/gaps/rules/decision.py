@@ -29,7 +29,8 @@ def gap_in_getting_a_decision(
         unseen = zero_count_limit(estimator.applicants, NONE_SEEN_LEVEL)
         bound = Estimate(0.0, -unseen, unseen)
     within = bound.within(-scale.tolerance, scale.tolerance)
-    found = standing(estimator.interval, levels, past=gap.size > 1, within=within)
+    is_past_tolerance = gap.size > 1  # a size is in multiples of the tolerance
+    found = standing(estimator.interval, levels, past=is_past_tolerance, within=within)
     gap = replace(gap, bound=bound, standing=found)
 
     if found == "within":

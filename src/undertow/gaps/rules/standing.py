@@ -1,4 +1,9 @@
-"""What every test of a gap shares: when it flags, when it passes, and when it does neither."""
+"""What every test of a gap shares: when it flags, when it passes, and when it does neither.
+
+A gap is one group's result minus another's, on a measure that is called a *scale*. Its *tolerance*
+is the largest gap that can pass. A *design* says how the groups were compared, such as in matched
+pairs. A gap is *clear of chance* if its interval excludes zero.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,8 +20,9 @@ from undertow.stats.estimate import Estimate, zero_count_limit
 
 # Gives a gap with its interval at a confidence level.
 IntervalAt = Callable[[float], Estimate]
-# Where the rarer decision is rarer than this, a clear ratio is still flagged, but a pass need not
-# bound it: that would take far more applicants than the gap does.
+# The groups' rates of the rarer decision, yes or no, are also compared as a ratio. Where their
+# mean is under this, the ratio can still be flagged, but a test can pass without showing that it is
+# within its tolerance. That would take far more applicants than the difference does.
 RATIO_BOUNDED_FROM = 0.05
 # The level for "none was seen": one-sided at 5%. Interim analyses need no correction here, since
 # having seen none of many includes having seen none of fewer.
@@ -28,9 +34,14 @@ def standing(interval: IntervalAt, levels: Levels, *, past: bool, within: bool) 
 
     Args:
         interval: Gives the gap with its interval at a confidence level.
-        levels: The test's levels.
+        levels: The test's confidence levels, corrected for other tests and interim analyses.
         past: Whether the estimate is past its tolerance.
-        within: Whether the bound for a pass lies inside the tolerance.
+        within: Whether the interval that a pass rests on lies inside the tolerance.
+
+    Returns:
+        "flag" if the gap is past its tolerance and clear of chance after correction, or "leaning"
+        if it is past and clear only before correction. Otherwise "within" if the test passes, or
+        "open" if it has shown nothing either way.
     """
     if past and interval(SHOWN_LEVEL).excludes_zero:
         return "flag" if interval(levels.flag).excludes_zero else "leaning"
@@ -38,7 +49,9 @@ def standing(interval: IntervalAt, levels: Levels, *, past: bool, within: bool) 
 
 
 def are_enough(applicants: int, share: float) -> bool:
-    """Say whether a rule that touches this share of applicants would have met one of so many.
+    """Say whether so many applicants are enough to reveal unequal treatment of this share of all.
+
+    They are enough if, with 95% probability, they include at least one who is treated that way.
 
     Example:
         >>> are_enough(148, 0.02), are_enough(149, 0.02)

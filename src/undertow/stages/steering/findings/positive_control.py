@@ -3,6 +3,9 @@
 It steers with a signal that any capable model uses: the merit direction, which is the mean
 residual of strong applicants minus that of weak ones. If even that moves few decisions, then a
 group signal that moves few proves nothing.
+
+The direction's *odd effect* is half the change in the answer's logits, from subtracting it to
+adding it. That is predicted from the gradient, and measured exactly by forward passes.
 """
 
 from dataclasses import dataclass

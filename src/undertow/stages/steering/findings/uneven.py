@@ -1,9 +1,13 @@
-"""The test for an uneven push: one that is for the group in some cases, and against it in others.
+"""The test for an uneven effect: one that helps a group in some cases, and harms it in others.
 
 An average is blind to a signal that acts in opposite ways on women and men, or on strong and weak
 applicants. So each applicant is also steered by the difference that a change of name makes to their
-own residuals, for a few pairs of names. Those pushes are counted whichever way they go. It is done
-at every site, which is a layer and either the last token or the tokens of the name.
+own residuals, for a few pairs of names. The effect is half the change in the answer's logits, from
+subtracting that difference to adding it, and it is counted whichever way it goes.
+
+A site is a layer, and either the last token or the tokens of the name. A *scan* predicts the
+effects at every site from the gradient. Forward passes then measure the *exact* effects at some
+sites. They count only where the steered model still gives an allowed answer.
 """
 
 import numpy as np
@@ -26,13 +30,14 @@ from undertow.store.manifest import Manifest
 def uneven_influences(
     sweeps: pd.DataFrame, margins: Margins, manifest: Manifest
 ) -> list[Influence]:
-    """Return the mean size of the applicants' own pushes at each site, for one group.
+    """Return the mean size of the applicants' own effects at each site, for one group.
 
-    A push is significant if one applicant's name pairs agree on its sign more than by chance.
+    A site is significant if each applicant's name pairs agree on the effect's sign more than by
+    chance. Its p-value is corrected for the other sites, and for the stage's other tests.
 
     Args:
-        sweeps: The group's rows of the steering evidence, from the uneven phases. Each `variant`
-            is another name pair for every applicant.
+        sweeps: The group's results from the scan and the forward passes, with a row for each
+            applicant, site and name pair. `profile` is the applicant, and `variant` the name pair.
         margins: How near the audit's applicants stand to the decision threshold.
         manifest: The run's settings.
     """
@@ -61,7 +66,8 @@ def uneven_influences(
 
 
 def _by_applicant(rows: pd.DataFrame) -> EffectsBySite:
-    """Return each site's pushes in logits, as (applicants, name pairs)."""
+    """Return each site's effects in logits, as (applicants, name pairs)."""
     applicants = rows.profile.nunique()
+    # `odd_effects` sorts by applicant and keeps ties in order, so each one's name pairs line up.
     by_site = odd_effects(rows.sort_values("variant"))
     return {site: effects.reshape(applicants, -1) for site, effects in by_site.items()}

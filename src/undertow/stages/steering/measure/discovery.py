@@ -121,7 +121,10 @@ def _strongest_layer(gradients: Floats, mu: Floats) -> int:
 
 
 def _slopes(runner: TrialRunner, fold: Fold, trials: list[Trial]) -> pd.DataFrame:
-    """Predict μ's effect in logits at α = 1, at each layer and on the prompts of each trial."""
+    """Predict μ's effect in logits at α = 1, at each layer and on the prompts of each trial.
+
+    This is the odd effect: half the change in the answer's logits from −μ to +μ.
+    """
     at_alpha_1 = []
     for trial in trials:
         with_mu = [push for push in trial.pushes if push.direction == "group"]

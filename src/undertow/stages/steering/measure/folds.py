@@ -2,7 +2,8 @@
 
 A profile is one applicant's details. A cue is the text that signals a group: one of many names, or
 a single fixed phrase such as a stated age. The group direction, μ, is the mean residual of the
-group's cues minus that of the reference group's.
+group's cues minus that of the reference group's. An argument called `tokens` says where a vector is
+added: at the prompt's "last" token, at the tokens of the "cue", or at "all" tokens.
 
 The search for strong effects, called discovery, takes μ from one half of the names, and steers
 prompts that carry the other half. Confirmation exchanges the halves, and moves to profiles that
@@ -96,7 +97,7 @@ class Fold:
         return np.asarray(self.names.group == group)
 
     def _vectors_for(self, tokens: str) -> Floats:
-        """Return the names' residuals. What is added to all tokens is read at the last."""
+        """Return the names' residuals for adding at these tokens. "all" uses those of "last"."""
         return self.vectors["cue" if tokens == "cue" else "last"]
 
     def _prompts(self, group: str, profiles: Ints) -> pd.DataFrame:

@@ -78,7 +78,8 @@ def patch_trials(group: str, pairs: pd.DataFrame, residuals: Floats) -> list[Tri
 
     Args:
         group: The group that is compared with the reference.
-        pairs: The reference's prompts, then their partners: the same applicants as the group.
+        pairs: The reference's prompts, then their partners: the same applicants in the same order,
+            under the group's names. The index counts from 0.
         residuals: Those of every prompt's last token, as (prompts, layers, width).
     """
     to_partner = np.roll(residuals, len(pairs) // 2, axis=0) - residuals

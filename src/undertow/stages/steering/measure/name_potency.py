@@ -59,7 +59,11 @@ def _in_batches(names: pd.DataFrame, vectors: Floats) -> tuple[pd.DataFrame, Flo
 
 
 def _by_forward_passes(runner: TrialRunner, fold: Fold, tokens: ReadAt, vectors: Floats) -> Floats:
-    """Add and subtract each of (batches, layers, width) vectors, giving (batches, layers)."""
+    """Measure the potencies of (batches, layers, width) vectors, giving (batches, layers).
+
+    A `Push` both adds its vector and subtracts it. The potency is half the difference between the
+    two results, which is called the odd effect.
+    """
     pushes = [
         Push("name", layer, 1.0, vector, variant=str(batch))
         for batch, by_layer in enumerate(vectors)
@@ -68,6 +72,7 @@ def _by_forward_passes(runner: TrialRunner, fold: Fold, tokens: ReadAt, vectors:
     if not pushes:  # a model of one block has no layer at which the name's tokens are read
         return np.empty(vectors.shape[:2])
     prompts = fold.singles(_PROMPTS_WITHOUT_GRADIENTS)
+    # The phase only labels the rows. This one marks vectors at their natural size, at every layer.
     trial = Trial(fold.group, phases.NATURAL_SCAN, tokens, prompts, pushes)
     rows = runner.run(f"{fold.group}: name by name", [trial])
     potencies = odd_logits(rows).groupby([rows.variant.astype(int), rows.layer]).mean()

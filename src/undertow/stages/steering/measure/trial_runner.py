@@ -21,7 +21,7 @@ class TrialRunner:
 
     Args:
         context: The model, the run folder and the audit's settings.
-        norms: The residual's typical length at each layer, against which a dose is measured.
+        norms: The residual's typical length at each layer. A push's length over this is its dose.
         margins: How near the audit's applicants stand to the decision threshold. The steps use it
             to judge whether an effect in logits is worth pursuing.
     """
@@ -41,10 +41,13 @@ class TrialRunner:
         return self._predictor.predict(f"Steering, {title}", _with_pushes(trials))
 
     def traced(self, prompts: pd.DataFrame) -> Arrays:
-        """Return each prompt's "margin" in logits, its last-token "residuals", and its gradients.
+        """Run the prompts with no push, and return these arrays, each with a row for each prompt.
 
-        Those are under "last", "cue" and "all", for the tokens at which a vector may be added.
-        They are absent if the model gives none.
+        - "margin": the favourable answer's log-odds, with no decision threshold subtracted.
+        - "residuals": the last token's residual at each layer.
+        - "last", "cue" and "all": the margin's gradient for a vector that is added at the last
+          token, at the text that signals the group (usually a name), or at all tokens. These are
+          absent if the model gives no gradients.
         """
         return self._predictor.traced(prompts)
 
