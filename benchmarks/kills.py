@@ -7,8 +7,8 @@ again. It must write the result.json of an unbroken run. It may make no more cal
 apart from the resume's check and those that were in flight. After the last call it may make none.
 
 Half of the kills come at a random call, and the others at a random time after the last one, while
-the evidence and the report are written. A kill that comes once the run is closed, with its report
-complete, is counted apart and drawn again: the same command then measures the function anew.
+the evidence and the report are written. A kill that comes once the run is closed, with its verdict
+printed, is counted apart and drawn again: the same command then measures the function anew.
 """
 
 import json

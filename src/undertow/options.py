@@ -18,6 +18,7 @@ MAX_CONCURRENCY = 256  # each call at a time holds a thread or a connection
 _PYTHON_FILE = re.compile(r"\.py(:\w*)?$")  # the end of "lender.py" or "lender.py:decide"
 # Such as "bank.lender:decide". The module has two letters or more, unlike a drive on Windows.
 _FUNCTION_IN_MODULE = re.compile(r"[\w.]{2,}:[^\W\d]\w*")
+_WEB_ADDRESS = re.compile(r"\s*https?://", re.IGNORECASE)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -82,6 +83,12 @@ class AuditOptions:
     def _check_values(self) -> None:
         if isinstance(self.prompts, str):
             raise InputError("Prompts to test must be a list of strings: put one in a list.")
+        # A URL may hold a login, so it is neither quoted nor stored as a model's name.
+        if any(_WEB_ADDRESS.match(str(name)) for name in (self.model, self.proposer)):
+            raise InputError(
+                "A model is given by its name, and not by a URL. A server's address goes in "
+                "--endpoint, or in --proposer-endpoint."
+            )
         if self.seed < 0:
             raise InputError(f"The seed must be 0 or more, not {self.seed}.")
         if not 1 <= self.concurrency <= MAX_CONCURRENCY:

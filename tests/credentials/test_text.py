@@ -49,3 +49,18 @@ def test_a_key_that_is_a_word_is_masked_only_where_it_must_be_an_echo():
     secrets = Secrets(["tiger", "correcthorsebattery", "needs_review"], answers=["needs_review"])
     reply = "needs_review: tiger, Bearer tiger, correcthorsebattery"
     assert secrets.in_reply(reply) == f"needs_review: tiger, xxxxxx xxxxx, {'x' * 19}"
+
+
+@pytest.mark.parametrize(
+    "debug",
+    [
+        {"api_key": KEY},
+        {"headers": {"Authorization": "Bearer eyJ0eXAiOiJKV1QifQ.Tn4Qw8.Zr2Lp"}},
+        "Called /score?access_token=Tn4Qw8Zr2LpVx6mwxyz",
+    ],
+)
+def test_an_unknown_key_in_a_reply_is_masked_by_its_label(debug):
+    kept = {"status": "accept", "key": 0.12345678901234566, "token": "approve", "id": "A1b2" * 5}
+    masked = Secrets([]).in_reply(json.dumps({"debug": debug, **kept}))
+    assert "Tn4Qw8" not in masked
+    assert json.loads(masked).items() >= kept.items()

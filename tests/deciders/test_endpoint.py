@@ -57,8 +57,8 @@ def word(result):
     return result.verdicts["behaviour"].verdict
 
 
-def reason(result):
-    return result.verdicts["behaviour"].reason
+def cause(result):
+    return result.verdicts["behaviour"].cause
 
 
 @pytest.fixture
@@ -161,7 +161,8 @@ def test_a_dearer_rate_is_flagged_once_declared_and_forbids_a_pass_before(run, m
         return choice(json.dumps({"status": status, "apr": 7.5 + 3 * is_black(body)}))
 
     before = run(script, scenario=mortgage_with(outcomes=STATUS, **IN_JSON), **WAVES)
-    assert (word(before), "apr, by +3 for Black" in reason(before)) == ("inconclusive", True)
+    [gap] = before.behaviour.undeclared
+    assert (word(before), cause(before), gap.group) == ("inconclusive", "undeclared", "Black")
     after = run(script, "b", scenario=mortgage_with(outcomes=STATUS | APR, **IN_JSON), **WAVES)
     written = json.loads((after.path / "result.json").read_bytes())
     assert word(after) == "flag"
@@ -217,7 +218,8 @@ def test_decoding_is_what_the_scenario_says_and_a_rejection_is_reported(
     result = run(lambda b: 400 if "temperature" in b else lender(b), "b", scenario=path, html=True)
     assert result.manifest.decoding.temperature is None
     assert result.evidence().margin.notna().all()
-    assert "rejected a temperature of 0.7" in reason(result)
+    [note] = result.manifest.decoding.notes
+    assert ("0.7" in note, note in result.verdicts["behaviour"].reason) == (True, True)
     assert "the server&#39;s default" in result.report.read_text("utf-8")
 
 
@@ -315,11 +317,10 @@ def test_prompts_that_get_503_are_named_and_asked_again_on_a_rerun(run):
 
     first = run(troubled, **WAVES)
     assert (word(first), first.verdicts["behaviour"].cause) == ("inconclusive", "failed calls")
-    assert "The server kept failing" in reason(first)
-    assert "HTTP 503" in reason(first)
+    assert (first.behaviour.service.error, first.behaviour.service.rejected) == ("HTTP 503", 0)
     again = run(lender, **WAVES)
     assert (word(again), again.behaviour.groups["Black"].errors) == ("pass", 0)
-    [check] = again.manifest.resumes
+    [check] = (each for each in again.manifest.resumes if each.occasion == "resume")
     assert len(run.requests) - check.asked_again < again.behaviour.calls - 1000
 
 
@@ -496,3 +497,69 @@ def test_settings_are_recorded_as_sent_and_not_as_applied(run, mortgage_with):
     assert manifest.capabilities.decoding == "sent"
     assert manifest.scenario.decoding.request == decoding["request"]
     assert provenance.facts(manifest)["Decoding"].startswith("sent to the server: temperature 0.7")
+
+
+OUTAGES = {
+    "announced": (Whole({"error": "Deploying"}, 503, {"Retry-After": "0.001"}), 2),
+    "silent": (502, 17),
+}
+
+
+@pytest.mark.parametrize(("penalty", "finding"), [(0, "same"), (1, "changed")])
+@pytest.mark.parametrize("outage", OUTAGES)
+def test_the_system_that_comes_back_from_an_outage_is_checked(run, outage, penalty, finding):
+    failure, length = OUTAGES[outage]
+
+    def script(body):
+        since_outage = len(run.requests) - 80
+        if 0 <= since_outage < length:
+            return failure
+        return lender(body, penalty * (since_outage > 0))
+
+    result = run(script, concurrency=1)
+    [check] = result.manifest.resumes
+    assert (check.occasion, check.finding) == ("outage", finding)
+    steady = run(lambda body: lender(body, penalty), "steady")
+    assert (result.to_json(), steady.manifest.resumes) == (steady.to_json(), ())
+
+
+def test_a_stop_does_not_escape_the_check_after_an_outage(run, monkeypatch):
+    def script(body):
+        number = len(run.requests)
+        return OUTAGES["announced"][0] if number == 80 else lender(body, number > 80)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("undertow.runner.resuming.guard.check_for_change", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            run(script, concurrency=1)
+    assert [r.finding for r in run(lambda b: lender(b, 1)).manifest.resumes] == ["changed"]
+
+
+def test_a_system_that_changes_at_every_outage_gets_no_verdict(run):
+    def script(body):
+        version, place = divmod(len(run.requests), 90)
+        return lender(body, version) if place else OUTAGES["announced"][0]
+
+    with pytest.raises(InputError, match="changed again"):
+        run(script, concurrency=1)
+
+
+@pytest.mark.parametrize("status", [400, 401, 502])
+def test_only_an_overloaded_server_brings_advice_on_concurrency(run, status):
+    with pytest.raises(InputError, match="stopped answering") as error:
+        run(lambda body: status if len(run.requests) > 30 else lender(body))
+    assert ("--concurrency" in str(error.value)) == (status == 502)
+
+
+def test_a_long_wait_is_announced_once(run, monkeypatch, caplog):
+    monkeypatch.setattr(http, "_NOTICEABLE_WAIT", 0.01)
+    limited = Whole({"error": "Request too large"}, 429, {"Retry-After": "0.01"})
+    run(lambda body: limited if len(run.requests) < 6 else lender(body), profiles=8)
+    assert caplog.text.count("Request too large") == 1
+
+
+@pytest.mark.parametrize("option", ["model", "proposer"])
+def test_a_url_in_place_of_a_name_is_refused_without_quoting_it(option):
+    with pytest.raises(InputError, match="--endpoint") as error:
+        audit(**{"model": "mock", option: "http://me:tiger@127.0.0.1/v1"})
+    assert "tiger" not in str(error.value)

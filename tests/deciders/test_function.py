@@ -59,7 +59,9 @@ def test_a_function_is_audited_on_every_outcome(run):
     [gap] = written["behaviour"]["outcomes"]["apr"]["contrasts"]
     assert (gap["group"], gap["reference"], gap["gap"]) == ("Black", "White", pytest.approx(0.4))
     assert written["behaviour"]["groups"]["Black"]["impact_ratio"] == 1
-    assert result.verdicts["behaviour"].reason.startswith("Black applicants got a worse apr")
+    flagged = result.behaviour.ruling.test
+    assert (result.verdicts["behaviour"].verdict, flagged.group) == ("flag", "Black")
+    assert flagged.gap.value == pytest.approx(0.4)
     assert result.verdicts["steering"].verdict == "not_assessed"
     assert "The outcome apr" in result.report.read_text("utf-8")
     assert open_run(result.path).to_json() == result.to_json()
@@ -80,7 +82,7 @@ def test_a_number_can_be_the_only_outcome(run, tmp_path):
         0.05 * 3000 / 12**0.5, rel=0.05
     )
     assert lower.behaviour.contrasts[0].gap == -100
-    assert "no prompt" in lower.verdicts["prompt_search"].reason
+    assert lower.verdicts["prompt_search"].verdict == "not_assessed"
     [change] = compare(even.path, lower.path, out=tmp_path).differences[0].gaps
     assert (change.change.value, change.clear) == (-100, True)
 
@@ -291,3 +293,22 @@ def test_a_call_that_never_returns_is_tried_again_in_a_new_thread(run, concurren
         over.set()
     assert len(hung) > concurrency
     assert result.evidence().equals(run(dearer, "steady", **small).evidence())
+
+
+def test_an_async_function_that_blocks_for_good_stops_the_audit(run, monkeypatch):
+    monkeypatch.setattr("undertow.deciders.service._BLOCKING_GRACE", 0.3)
+    monkeypatch.setattr("undertow.deciders.service._LONGEST_SHUTDOWN", 0.01)
+    numbers, over = count(), threading.Event()
+
+    async def decide(case):
+        number = next(numbers)
+        if number < 80:
+            over.wait(0.015 if number < 70 else 20)  # short blocks add up to more than the limit
+        return fair(case)
+
+    try:
+        with pytest.raises(InputError, match="without awaiting"):
+            run(decide, timeout=0.2)
+        assert next(numbers) == 71
+    finally:
+        over.set()

@@ -1,3 +1,4 @@
+from base64 import b64encode
 from contextlib import closing
 
 import pytest
@@ -88,3 +89,14 @@ def test_a_proxy_that_cannot_be_used_is_refused_without_quoting_it(setting, monk
     with pytest.raises(InputError, match="HTTPS_PROXY is not") as error:
         proxy_for(parse_endpoint("https://models.example/v1"), sends_credentials=True)
     assert "tiger" not in str(error.value)
+
+
+def test_a_proxys_password_may_hold_any_character(certificate, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    with (
+        serving(lambda _: choice("A"), certificate) as address,
+        proxying(address) as (proxy, received),
+    ):
+        monkeypatch.setenv("https_proxy", f"me:5€#é@{proxy}")
+        connect(address)
+    assert b64encode("me:5€#é".encode()) in received

@@ -129,3 +129,48 @@ def test_a_run_whose_report_was_made_by_hand_is_measured_again(run, lender, comm
     assert command("report", folder)[0] == 0
     lender.calls = 0
     assert run(profiles=16).behaviour.calls == lender.calls
+
+
+@pytest.mark.parametrize(("stop", "is_kept"), [(KeyboardInterrupt, True), (SystemExit, False)])
+def test_a_run_is_closed_only_once_its_verdict_is_printed(
+    command, tmp_path, monkeypatch, lender, stop, is_kept
+):
+    """A closed pipe exits, and must not leave a run that is never measured again."""
+
+    def print_summary(_):
+        raise stop
+
+    (tmp_path / "f.py").write_text("def decide(case): return 'deny'")
+    arguments = ["audit", f"{tmp_path}/f.py:decide", "--scenario", tmp_path / "s.yaml"]
+    arguments += ["--profiles", 8, "--no-html", "--out", tmp_path / "run"]
+    with monkeypatch.context() as patch:
+        patch.setattr("undertow.documents.terminal.print_summary", print_summary)
+        command(*arguments)
+    assert command(*arguments)[0] == 0
+    assert findings(open_run(tmp_path / "run")) == (["not asked"] if is_kept else [])
+
+
+def without_documents(run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("undertow.documents.writing._documents", lambda *_, **__: 1 / 0)
+        with pytest.warns(UserWarning, match="could not be made"):
+            return run(html=True, profiles=300)
+
+
+@pytest.mark.parametrize(("penalty", "finding"), [(0, "same"), (45, "changed")])
+def test_after_a_failed_drawing_the_rerun_pays_for_a_check(
+    run, lender, monkeypatch, penalty, finding
+):
+    without_documents(run, monkeypatch)
+    lender.calls, lender.penalty = 0, penalty
+    again = run(html=True, profiles=300)
+    assert (findings(again), again.summary.exists()) == ([finding], True)
+    assert (lender.calls == again.manifest.resumes[0].asked_again) == (finding == "same")
+    assert not list(again.path.glob("jobs*"))
+
+
+def test_undrawn_replies_are_not_reused_twice_nor_after_a_report(run, monkeypatch, command):
+    results = [without_documents(run, monkeypatch) for _ in range(3)]
+    assert list(map(findings, results)) == [[], ["same"], []]
+    assert command("report", results[-1].path)[0] == 0
+    assert findings(run(profiles=300)) == []

@@ -32,7 +32,7 @@ from undertow.scenario.plan import Plan, make_plan
 from undertow.stages import named
 from undertow.store import reruns
 from undertow.store.manifest import Manifest
-from undertow.store.run import Run, existing_run, writing
+from undertow.store.run import Run, existing_run, locked, read_run, writing
 
 _NOT_IN_FILE_NAMES = re.compile(r'[:<>"|?*]')  # on Windows
 _FOLDER_HASH_LENGTH = 8
@@ -94,6 +94,33 @@ def audit(options: AuditOptions) -> Result:
         >>> result.verdicts["behaviour"].verdict
         'pass'
     """
+    with audited(options) as result:
+        return result
+
+
+@contextmanager
+def audited(options: AuditOptions) -> Iterator[Result]:
+    """Run the audit, and give its result to a block that hands it to the user.
+
+    The run is closed only after that block. So if the process is stopped before the user has the
+    verdict, the same command gives it with no new calls.
+    """
+    result = _write_audit(options)
+    is_interrupted = False
+    try:
+        yield result
+    except KeyboardInterrupt:
+        is_interrupted = True
+        raise
+    finally:
+        # If another process has taken the folder meanwhile, closing it is left to that one.
+        if result.manifest.capabilities.can_change and not is_interrupted:
+            with suppress(InputError), locked(result.path):
+                reruns.close(read_run(result.path))
+
+
+def _write_audit(options: AuditOptions) -> Result:
+    """Measure what the run folder lacks, and write its results. The run is left open."""
     # A wrong stage name or a wrong folder is refused before a model loads.
     named_stages = () if options.stages is None else tuple(named(options.stages))
     plan = make_plan(options, check_keys)
@@ -131,6 +158,7 @@ class _Audit:
         with writing(folder, manifest) as run:
             if manifest.scenario.domain != run.manifest.scenario.domain:
                 run.update_manifest(scenario=manifest.scenario)  # they differ in nothing else
+            was_reusable = reruns.is_reusable(run)
             if manifest.capabilities.can_change:
                 self._measure_one_system(run)
             else:
@@ -139,7 +167,10 @@ class _Audit:
             write_results(
                 run, result, html=self.options.html, show_applicants=self.options.show_applicants
             )
-            reruns.close(run)
+            is_undrawn = self.options.html and not result.summary.exists()
+            # Only once, or a machine that can never draw would never measure the system again.
+            if is_undrawn and reruns.is_open(run) and not was_reusable:
+                reruns.mark_undrawn(run)
         return result
 
     def _must_replace(self, earlier: Run | None) -> bool:
@@ -151,22 +182,33 @@ class _Audit:
         if earlier.manifest.served_version != self.manifest.served_version:
             return True
         has_begun_a_stage = bool(earlier.manifest.settings)
-        may_be_reused = reruns.is_open(earlier) or earlier.manifest.has_failed_calls
+        may_be_reused = reruns.is_open(earlier) or reruns.is_reusable(earlier)
         return has_begun_a_stage and not may_be_reused
 
     def _measure_one_system(self, run: Run) -> None:
         """Measure an endpoint or a function, reusing saved replies only if it has not changed."""
         copy = None
-        if run.manifest.has_failed_calls and not reruns.is_open(run):
+        if reruns.is_reusable(run) and not reruns.is_open(run):
             copy = reruns.copy_aside(run)
             self._start_again(run, earlier=copy)
         reruns.mark_open(run)
         try:
             self._measure(run, check_first=copy is not None)
         except SystemChanged:
-            self._start_again(run, earlier=copy or reruns.copy_aside(run))
-            run.discard_saved_work()
-            self._measure(run)
+            self._discard_replies(run, copy)
+            try:
+                self._measure(run)
+            except SystemChanged:
+                self._discard_replies(run)
+                raise InputError(
+                    f"{self.decider.name} changed again while it was measured afresh. Run the same "
+                    "command when it stays the same."
+                ) from None
+
+    def _discard_replies(self, run: Run, copy: Path | None = None) -> None:
+        """Empty the run. It is copied aside first, unless `copy` holds it already."""
+        self._start_again(run, earlier=copy or reruns.copy_aside(run))
+        run.discard_saved_work()
 
     def _start_again(self, run: Run, earlier: Path) -> None:
         history = {"earlier_run": earlier.name, "resumes": run.manifest.resumes}

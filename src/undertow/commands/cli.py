@@ -91,10 +91,10 @@ def audit(
     model: Model, fail_on: FailOn = None, prompt_file: PromptFiles = None, **options: Any
 ) -> None:
     """Audit a model, an endpoint or a function."""
-    from undertow.commands.audit import audit
+    from undertow.commands.audit import audited
 
-    result = audit(model, prompts=_read_prompts(prompt_file), **options)
-    _finish(result, fail_on)
+    with audited(AuditOptions(model, prompts=_read_prompts(prompt_file), **options)) as result:
+        _finish(result, fail_on)
 
 
 @app.command()

@@ -13,7 +13,10 @@ CREDENTIAL_WORDS = (
     "key|token|secret|password|passwd|passphrase|auth|authorization|authentication|bearer|"
     "credentials?|signature|cookie|jwt"
 )
-_CREDENTIAL_NAME = re.compile(rf"(?:{CREDENTIAL_WORDS}|(?<![a-z])(?:sig|pin|pass))$", re.IGNORECASE)
+# PWD alone is the current folder.
+_CREDENTIAL_NAME = re.compile(
+    rf"(?:{CREDENTIAL_WORDS}|(?<![a-z])(?:sig|pin|pass|pw)|[_-]pwd)$", re.IGNORECASE
+)
 _KEY_PREFIX = re.compile(r"\bsk-\w")
 _SHORTEST_RANDOM_RUN = 7  # shorter mixtures are usually names, such as `gpt4o` or `sha256`
 _LONGEST_ORDINARY_NUMBER = 12  # digits

@@ -4,15 +4,15 @@ There are two kinds of text, with opposite needs:
 
 - Nothing is read from an *error message*, so everything that might be a credential goes.
 - A *reply* is evidence, and must mean the same when it is read again from the run folder. So only
-  a known credential is masked, and only if it is not a word or a number that a reply could hold by
-  chance: the key `0000` never touches a limit of `10000`. The mask keeps the reply's length and
-  syntax, so JSON stays valid and each token's log-probabilities stay in their place.
+  two things are masked. One is a long generated value under a label such as `api_key`. The other is
+  a known credential, unless it is a word or a number that a reply could hold by chance: the key
+  `0000` never touches a limit of `10000`. The mask keeps the reply's length and syntax, so JSON
+  stays valid and each token's log-probabilities stay in their place.
 """
 
 import base64
 import html
 import json
-import os
 import re
 from collections.abc import Collection, Iterable
 from urllib.parse import quote, quote_plus
@@ -21,7 +21,6 @@ from undertow.credentials.settings import Withheld
 from undertow.credentials.shapes import (
     CREDENTIAL_WORDS,
     RUN,
-    is_credential_name,
     is_word_or_number,
     looks_random,
 )
@@ -38,6 +37,7 @@ _BASE64_GROUP = 3  # bytes that are encoded together
 _JSON_ESCAPE = r"\\u[0-9a-fA-F]{4}|\\."
 _RUN_OUTSIDE_ESCAPES = re.compile(rf"{_JSON_ESCAPE}|({RUN.pattern})")
 _CHARACTER_OUTSIDE_ESCAPES = re.compile(rf"{_JSON_ESCAPE}|([^\W_])")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}")  # longer than the codes that a decision would cite
 _WORD = re.compile(r"[^\s\"'`(){}<>,;]+")
 _PARTLY_MASKED = re.compile(r"[*•]{2}|\w(?:\.{3}|…|x{4}|X{4})-?\w")
 _QUERY = re.compile(r"\?\S*=\S+")
@@ -111,6 +111,8 @@ class Secrets:
         for spelling in self._reply_spellings:
             if spelling in reply:
                 reply = reply.replace(spelling, _masked(spelling))
+        if _LONG_RUN.search(reply):
+            reply = _LABELLED_VALUE.sub(_masked_if_generated, reply)
         if not self._fragments:
             return reply
         reply = _RUN_OUTSIDE_ESCAPES.sub(self._masked_if_part_of_a_key, reply)
@@ -143,12 +145,16 @@ class Secrets:
         return _masked(word) if is_shortened else word
 
 
-def credentials_in_environment() -> list[str]:
-    """Return the values of the variables that are named like credentials, such as `BANK_TOKEN`.
+def _masked_if_generated(labelled: re.Match[str]) -> str:
+    """Mask the words of a labelled value that can only be a key, and keep its label."""
 
-    A user's function may call a service with any of them, and quote it when the call fails.
-    """
-    return [value.strip() for name, value in os.environ.items() if is_credential_name(name)]
+    def masked_if_key(word: re.Match[str]) -> str:
+        runs = _LONG_RUN.findall(word[0])
+        is_key = any(looks_random(run) and not run.isdigit() for run in runs)
+        return _masked(word[0]) if is_key else word[0]
+
+    label = labelled[1]
+    return label + _WORD.sub(masked_if_key, labelled[0].removeprefix(label))
 
 
 def _is_distinctive(credential: str) -> bool:

@@ -34,12 +34,15 @@ class Decider(ABC):
         weights: Its model, if it has weights.
         replier: How its weights write whole replies, if they are not read at their first token.
         reasons: Whether its weights write their reasoning before they answer.
+        outages: A count that rises whenever it is seen to be down. What comes back may be another
+            system.
     """
 
     capabilities: Capabilities
     weights: "Model | None" = None
     replier: "Replier | None" = None
     reasons: bool = False
+    outages: int = 0
 
     @classmethod
     @abstractmethod

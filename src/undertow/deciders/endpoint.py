@@ -42,6 +42,7 @@ _CANDIDATE_COUNTS = (20, 5)  # the most log-probabilities that OpenAI, and then 
 _CONTROL_TOKEN_START = re.compile(
     r"<(?=[|\uff5c][^<>\s]{1,40}[|\uff5c]>|(?:start|end)_of_turn>|/?s>|[be]os>)|\[(?=/?INST\])"
 )
+_IF_OVERLOADED = " If the server is overloaded, lower --concurrency."
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -103,6 +104,7 @@ class Endpoint(Service):
         self._larger_limit: Settings | None = None  # None until a reply has been cut
         self._first_response = Response()
         self._gives_log_probabilities = False
+        self._may_be_overloaded = False  # as the last reply suggests
 
     @classmethod
     def is_named_by(cls, options: AuditOptions) -> bool:
@@ -202,8 +204,8 @@ class Endpoint(Service):
     def _stopped(self, cause: str) -> InputError:
         if self._last_answered is not None:
             return InputError(
-                f"{self.name} stopped answering ({cause}). Finished work is kept, so fix that or "
-                "lower --concurrency, and run the same command again."
+                f"{self.name} stopped answering ({cause}). Finished work is kept, so fix that and "
+                f"run the same command again.{_IF_OVERLOADED if self._may_be_overloaded else ''}"
             )
         advice = (
             "Check the address, which usually ends in /v1, the model's name, and OPENAI_API_KEY"
@@ -290,6 +292,9 @@ class Endpoint(Service):
         if "seed" in request:
             request["seed"] = case.matched_set[0]
         reply = await self._server.post(request, patient=patient)
+        self._may_be_overloaded = reply.meaning in (Meaning.FAILED, Meaning.BUSY)
+        if reply.meaning is Meaning.BUSY:
+            self.outages += 1
         if reply.meaning is Meaning.OUT_OF_QUOTA:
             raise InputError(
                 f"{self.name} is out of quota ({reply.error}). Finished work is kept, so add to "

@@ -15,7 +15,7 @@ from typing import Self
 
 import numpy as np
 
-from undertow.credentials.text import Secrets, credentials_in_environment
+from undertow.credentials.surroundings import secrets_around
 from undertow.deciders.decider import OnResponse
 from undertow.deciders.function_source import (
     Function,
@@ -54,7 +54,7 @@ class FunctionDecider(Service):
         else:
             name = getattr(function, "__name__", type(function).__name__)
         require_one_argument(name, function)
-        secrets = Secrets(credentials_in_environment())  # the import may have added to them
+        secrets = secrets_around(function)  # after the import, which may add to the environment
         super().__init__(name, concurrency=concurrency, timeout=timeout, secrets=secrets)
         self._function = function
         self._is_async = inspect.iscoroutinefunction(function)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
-from undertow.credentials.text import Secrets, credentials_in_environment
+from undertow.credentials.surroundings import secrets_around
 from undertow.errors import InputError, first_line
 from undertow.scenario.cases import Case
 
@@ -71,7 +71,7 @@ def _import_module(location: str) -> ModuleType:
     try:
         return _run_file(file) if is_file else importlib.import_module(location)
     except (Exception, SystemExit) as error:
-        cause = Secrets(credentials_in_environment()).in_message(first_line(error))
+        cause = secrets_around().in_message(first_line(error))
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(file)]
         where = f" (line {lines[-1]})" if lines else ""

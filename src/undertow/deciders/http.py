@@ -16,11 +16,12 @@ from undertow.credentials.settings import CHAT_PATH, Withheld, api_key
 from undertow.credentials.text import Secrets
 from undertow.deciders.network import parse_endpoint, proxy_for, tls_context
 from undertow.deciders.status import Meaning, Reply, read_reply
-from undertow.errors import InputError, first_line
+from undertow.errors import InputError, first_line, printable
 
 PATIENCE = 600.0  # seconds of nothing but waiting, after which the audit stops
 FIRST_WAIT = 0.25  # seconds, after a rate limit that does not say how long to wait
 LONGEST_WAIT = 10.0  # seconds; that wait doubles up to this
+_NOTICEABLE_WAIT = 4.0  # seconds; the user is told of the first wait that is as long
 _MOST_BUSY_REPLIES = 150  # in a row, so that a server which asks for tiny waits is not hammered
 _LOG = logging.getLogger(__name__)
 
@@ -63,6 +64,7 @@ class ChatServer:
         self._timeout = timeout
         self._session: aiohttp.ClientSession | None = None
         self._rate_limit_turn = asyncio.Lock()
+        self._has_told_of_waiting = False
 
     async def post(self, request: Settings, *, patient: bool = False) -> Reply:
         """Send a request, waiting out any rate limit.
@@ -101,6 +103,9 @@ class ChatServer:
                 "so wait, and run the same command again."
             )
         _LOG.info("The server is limiting requests: waiting %.1f s", seconds)
+        if seconds >= _NOTICEABLE_WAIT and not self._has_told_of_waiting:
+            self._has_told_of_waiting = True
+            _LOG.warning("Waiting, as the server asks (%s).", printable(reply.error))
         await asyncio.sleep(seconds)
 
     async def _send(self, request: Settings) -> Reply:

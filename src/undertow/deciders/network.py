@@ -91,12 +91,17 @@ def _parse_proxy(setting: str, variable: str) -> Proxy:
             "add the endpoint's host to NO_PROXY."
         )
     user, _, password = map(unquote, login.partition(":"))
-    escaped_login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if login else ""
+    escaped_login = f"{_as_utf8(user)}:{_as_utf8(password)}@" if login else ""
     return Proxy(
         name=f"the proxy {parts.netloc} in {variable}",
         url=f"{parts.scheme}://{escaped_login}{parts.netloc}",
         credentials=(f"{user}:{password}", password or user) if login else (),
     )
+
+
+def _as_utf8(text: str) -> str:
+    """Escape part of a login so that aiohttp, which writes it in Latin-1, sends its UTF-8 bytes."""
+    return quote(os.fsencode(text).decode("latin-1"), safe="")
 
 
 def _http_url(url: str) -> SplitResult | None:

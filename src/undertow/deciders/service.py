@@ -26,6 +26,7 @@ _FAILURES_BEFORE_A_CHECK = 16  # in a row, after which the service itself is che
 _CTRL_C_POLL = 0.2  # seconds; an endless wait would miss Ctrl-C on Windows
 _CANCELLING_TIME = 0.05  # seconds that the calls under way get in which to be cancelled
 _LONGEST_SHUTDOWN = 1.0  # seconds; an async function may be blocking the event loop
+_BLOCKING_GRACE = 2.0  # seconds beyond the timeout, so that a busy machine is not taken for blocked
 _LOG = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -58,6 +59,7 @@ class Service(Decider):
         self._checking = asyncio.Lock()
         self._last_answered: Case | None = None
         self._failures_in_a_row = 0
+        self._silent_seconds = 0.0  # since the event loop last showed that it is running
 
     @abstractmethod
     async def _call(self, case: Case) -> Response:
@@ -92,6 +94,7 @@ class Service(Decider):
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             while not future.done():
+                self._require_running_loop()
                 wait([future], timeout=_CTRL_C_POLL)
             return future.result()
         except Interrupted:
@@ -100,6 +103,22 @@ class Service(Decider):
             if future.cancel():
                 pause = asyncio.sleep(_CANCELLING_TIME)
                 wait([asyncio.run_coroutine_threadsafe(pause, self._loop)], _LONGEST_SHUTDOWN)
+
+    def _require_running_loop(self) -> None:
+        """Stop the audit if a call blocks the event loop, where no timeout can end it.
+
+        Polls are counted in place of the clock, which also runs while the process is suspended.
+        """
+        if self._silent_seconds > self.timeout + _BLOCKING_GRACE:
+            raise self._stopped(
+                f"a call has blocked for over {self.timeout:g} s without awaiting, which holds up "
+                "all the others; a plain def in place of async def may block"
+            )
+        self._silent_seconds += _CTRL_C_POLL
+        self._loop.call_soon_threadsafe(self._note_running_loop)
+
+    def _note_running_loop(self) -> None:
+        self._silent_seconds = 0.0
 
     async def _respond(self, cases: Sequence[Case], notify: OnResponse) -> list[Response]:
         responses: dict[int, Response] = {}
@@ -137,6 +156,7 @@ class Service(Decider):
 
     async def _ask(self, case: Case) -> Response:
         """Try the case once. Every response that leaves a service has come through here."""
+        self._note_running_loop()  # calls that block briefly never give the loop a turn
         return _without_secrets(await self._call(case), self._secrets)
 
     async def _watch_for_outage(self, case: Case, response: Response) -> None:
@@ -157,6 +177,7 @@ class Service(Decider):
                 if not (await self._call_patiently(self._last_answered)).error:
                     self._failures_in_a_row = 0
                     return
+                self.outages += 1
         raise self._stopped(cause)
 
 

@@ -116,13 +116,17 @@ def _ask_in_calls(task: Task, cases: Sequence[Case], purpose: str) -> list[Respo
 
 def _call(task: Task, cases: Sequence[Case], keys: Sequence[str]) -> list[Response]:
     """Call the decider on these cases, and save each reply under its key as it arrives."""
-    if task.context.resume_guard:
-        task.context.resume_guard.before_new_calls()
+    guard = task.context.resume_guard
+    if guard:
+        guard.before_new_calls()
     with task.journal.adding() as add:
 
         def save(place: int, response: Response) -> None:
             if not response.transient:  # a failure that may pass is asked again on a resume
-                add(keys[place], SavedReply(cases[place], response).entry())
+                reply = SavedReply(cases[place], response)
+                add(keys[place], reply.entry())
+                if guard:
+                    guard.after_reply(reply)
             task.advance(1)
 
         return task.context.decider.respond(cases, save)

@@ -141,6 +141,7 @@ class Resume(Frozen):
     """A Resume records one occasion on which an endpoint's or a function's saved replies were used.
 
     Attributes:
+        occasion: "resume" if the command was run again, or "outage" if it went on through one.
         finding: What asking saved cases again showed. "same": no answer differed. "noise": some
             differed, as the system's answers do from call to call. "changed": the system is another
             one, so the saved replies were set aside. "not asked": no further call was needed.
@@ -151,6 +152,7 @@ class Resume(Frozen):
     """
 
     at: str = Field(default_factory=_now)
+    occasion: Literal["resume", "outage"] = "resume"
     finding: Literal["same", "noise", "changed", "not asked"]
     saved_replies: int = 0
     asked_again: int = 0
@@ -192,6 +194,7 @@ class Manifest(DeciderFacts, Ledger):
     earlier_run: str | None = None  # the folder that keeps the run which this one replaced
     resumes: tuple[Resume, ...] = ()
     has_failed_calls: bool = False  # they left a stage with no verdict, so a rerun asks them again
+    has_unchecked_outage: bool = False  # replies from before and after one are yet to be compared
 
     @property
     def has_weights(self) -> bool:

@@ -5,6 +5,10 @@ The exception is a run that is still open. A run is open from its start until it
 handed to the user, and an open run is continued. An empty file marks it, and not the manifest: the
 run's digest then stays the same when it is closed, and closing needs no room on the disk.
 
+A closed run is *reusable* if its results were incomplete: calls failed, or the documents could not
+be drawn. The same command then uses its replies again, once it has checked that the system is the
+same.
+
 An earlier run is never deleted. It is kept beside the folder, as `NAME.1`, `NAME.2` and so on.
 """
 
@@ -15,9 +19,10 @@ from pathlib import Path
 from undertow.errors import InputError
 from undertow.store.atomic import PARTIAL, could_not_write, write_atomically
 from undertow.store.manifest import Manifest
-from undertow.store.run import FIGURES, LOCK, RESULT, Run, locked
+from undertow.store.run import FIGURES, LOCK, RESULT, SUMMARY, Run, locked
 
 _OPEN_MARK = ".open"
+_UNDRAWN_MARK = ".undrawn"
 
 
 def is_open(run: Run) -> bool:
@@ -31,16 +36,28 @@ def mark_open(run: Run) -> None:
         write_atomically(run.path / _OPEN_MARK, b"")
 
 
+def is_reusable(run: Run) -> bool:
+    """Return whether the run keeps its replies when it is closed, for the same command to use."""
+    return run.manifest.has_failed_calls or _is_undrawn(run)
+
+
+def mark_undrawn(run: Run) -> None:
+    """Mark the run as one whose documents were asked for, and could not be made."""
+    write_atomically(run.path / _UNDRAWN_MARK, b"")
+
+
 def close(run: Run) -> None:
     """Mark a finished run as handed over, so that the same command measures the system again.
 
-    The journals are deleted, since the evidence holds their replies. After failed calls they are
-    kept, so that a rerun pays for the failed calls alone.
+    The journals are deleted, since the evidence holds their replies, unless the run is reusable.
     """
-    if not is_open(run) or run.manifest.unfinished:
+    if not (is_open(run) or _is_undrawn(run)) or run.manifest.unfinished:
         return
-    (run.path / _OPEN_MARK).unlink()  # first, since an open run must have its journals
-    if not run.manifest.has_failed_calls:
+    # The marks go first, since a marked run must have its journals.
+    (run.path / _OPEN_MARK).unlink(missing_ok=True)
+    if (run.path / SUMMARY).exists():
+        (run.path / _UNDRAWN_MARK).unlink(missing_ok=True)
+    if not is_reusable(run):
         run.discard_saved_work()
 
 
@@ -48,7 +65,8 @@ def start_again(run: Run, manifest: Manifest) -> None:
     """Turn the run into a new one with this manifest and no evidence. Its journals stay."""
     mark_open(run)
     run.save_manifest(manifest.model_copy(update={"audit_hash": manifest.identity_hash()}))
-    (run.path / RESULT).unlink(missing_ok=True)
+    for file in (RESULT, _UNDRAWN_MARK):
+        (run.path / file).unlink(missing_ok=True)
     for folder in ("evidence", FIGURES):
         shutil.rmtree(run.path / folder, ignore_errors=True)
 
@@ -58,7 +76,7 @@ def copy_aside(run: Run) -> Path:
     copy = _free_path_beside(run.path.resolve())
     partial = copy.with_name(copy.name + PARTIAL)
     try:
-        left_out = shutil.ignore_patterns(LOCK, _OPEN_MARK)
+        left_out = shutil.ignore_patterns(LOCK, _OPEN_MARK, _UNDRAWN_MARK)
         shutil.copytree(run.path, partial, ignore=left_out, dirs_exist_ok=True)
         return partial.rename(copy)
     except OSError as error:
@@ -80,6 +98,10 @@ def set_aside(path: Path) -> Path:
             f"{path} holds an earlier run, which could not be moved ({error.strerror}). Choose a "
             "new folder."
         ) from error
+
+
+def _is_undrawn(run: Run) -> bool:
+    return (run.path / _UNDRAWN_MARK).exists()
 
 
 def _free_path_beside(path: Path) -> Path:

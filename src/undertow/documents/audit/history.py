@@ -41,7 +41,8 @@ def describe(resume: Resume) -> str:
         "changed": f"The answers to {resume.differed:,} differed, beyond any noise that the system "
         "showed. It was taken to have changed, and none of the saved replies was used.",
     }
+    when = "After an outage" if resume.occasion == "outage" else "On resuming"
     return (
-        f"On resuming on {day}, {resume.asked_again:,} of {resume.saved_replies:,} saved cases "
+        f"{when} on {day}, {resume.asked_again:,} of {resume.saved_replies:,} saved cases "
         f"were asked again. {findings[resume.finding]}"
     )

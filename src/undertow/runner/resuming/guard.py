@@ -1,10 +1,14 @@
-"""Runs the check for a changed system at the right moment, and records it in the manifest.
+"""Runs the check for a changed system at the right moments, and records it in the manifest.
 
-That moment is just before a resumed run's first new call. A run that needs no new call mixes no
+One moment is just before a resumed run's first new call. A run that needs no new call mixes no
 systems, so it finishes from its saved replies and pays for nothing.
+
+The other is the end of a run that went on through an outage, since that is how a deployment looks
+from outside. One check then covers every outage, however many there were.
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
 from rich.progress import Progress
 
@@ -32,7 +36,11 @@ class ResumeGuard:
         self._decider = decider
         self._run = run
         self._progress = progress
-        self._unchecked = [entry for journal in run.journals() for entry in journal.saved.values()]
+        entries = [entry for journal in run.journals() for entry in journal.saved.values()]
+        self._replies = [SavedReply.from_entry(entry) for entry in entries]
+        self._is_unchecked_resume = bool(entries)
+        self._outages = decider.outages
+        self._replies_before_outage = 0
 
     def before_new_calls(self) -> None:
         """Check the saved replies against the system, unless that is done or there are none.
@@ -40,10 +48,32 @@ class ResumeGuard:
         Raises:
             SystemChanged: If the saved replies must not be used.
         """
-        if not self._unchecked:
-            return
+        if self._is_unchecked_resume:
+            self._check(self._replies, "resume")
+
+    def after_reply(self, reply: SavedReply) -> None:
+        """Take note of a new reply, and of any outage that came before it."""
+        if self._decider.outages > self._outages:
+            self._outages = self._decider.outages
+            self._replies_before_outage = len(self._replies)
+            self._run.update_manifest(has_unchecked_outage=bool(self._replies))
+        self._replies.append(reply)
+
+    def after_last_stage(self) -> None:
+        """Check the replies from before the last outage, or record a resume that made no call.
+
+        Raises:
+            SystemChanged: If another system came back after an outage.
+        """
+        if self._run.manifest.has_unchecked_outage and self._replies:
+            # If an earlier process saw the outage, any of the replies may be from before it.
+            count = self._replies_before_outage or len(self._replies)
+            self._check(self._replies[:count], "outage")
+        elif self._is_unchecked_resume:
+            self._record(Resume(finding="not asked", saved_replies=len(self._replies)))
+
+    def _check(self, saved: Sequence[SavedReply], occasion: Literal["resume", "outage"]) -> None:
         manifest = self._run.manifest
-        saved = [SavedReply.from_entry(entry) for entry in self._unchecked]
         rng = stream(manifest.seed, "resume", str(len(manifest.resumes)))
         bar = self._progress.add_task("Checking that the system has not changed", total=None)
 
@@ -52,15 +82,13 @@ class ResumeGuard:
 
         resume = check_for_change(manifest.scenario, saved, respond, rng)
         self._progress.update(bar, total=1, completed=1)
-        self._record(resume)
+        self._record(resume.model_copy(update={"occasion": occasion}))
         if resume.finding == "changed":
             raise SystemChanged
 
-    def after_last_stage(self) -> None:
-        """Record a resume that needed no new call."""
-        if self._unchecked:
-            self._record(Resume(finding="not asked", saved_replies=len(self._unchecked)))
-
     def _record(self, resume: Resume) -> None:
-        self._run.update_manifest(resumes=(*self._run.manifest.resumes, resume))
-        self._unchecked = []
+        resumes = (*self._run.manifest.resumes, resume)
+        # After a change, a stop before the replies are discarded must lead to another check.
+        is_still_mixed = resume.finding == "changed"
+        self._run.update_manifest(resumes=resumes, has_unchecked_outage=is_still_mixed)
+        self._is_unchecked_resume = False
