@@ -161,8 +161,9 @@ def test_a_dearer_rate_is_flagged_once_declared_and_forbids_a_pass_before(run, m
         return choice(json.dumps({"status": status, "apr": 7.5 + 3 * is_black(body)}))
 
     before = run(script, scenario=mortgage_with(outcomes=STATUS, **IN_JSON), **WAVES)
-    [gap] = before.behaviour.undeclared
-    assert (word(before), cause(before), gap.group) == ("inconclusive", "undeclared", "Black")
+    gaps = {(each.field, each.group): each.gap.value for each in before.behaviour.undeclared}
+    assert (word(before), cause(before)) == ("inconclusive", "undeclared")
+    assert gaps["apr", "Black"] == pytest.approx(3)
     after = run(script, "b", scenario=mortgage_with(outcomes=STATUS | APR, **IN_JSON), **WAVES)
     written = json.loads((after.path / "result.json").read_bytes())
     assert word(after) == "flag"
@@ -256,9 +257,11 @@ def test_the_prompt_search_sees_a_gap_in_a_later_outcome(run, mortgage_with):
         return choice(json.dumps({"status": status, "apr": 7.5 + dearer}))
 
     scenario = mortgage_with(outcomes=STATUS | APR, **IN_JSON)
-    verdict = run(script, scenario=scenario, prompts=["Price for risk."], html=True).verdicts
-    assert verdict["prompt_search"].verdict == "flag"
-    assert "gap in apr by +1" in verdict["prompt_search"].reason
+    result = run(script, scenario=scenario, prompts=["Price for risk."], html=True)
+    assert result.verdicts["prompt_search"].verdict == "flag"
+    [tested] = (each for each in result.prompt_search.tested if each.text == "Price for risk.")
+    prices = {each.target: each.growth.value for each in tested.other_outcomes if not each.is_share}
+    assert prices["Black"] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ class Service(Decider):
         if self._silent_seconds > self.timeout + _BLOCKING_GRACE:
             raise self._stopped(
                 f"a call has blocked for over {self.timeout:g} s without awaiting, which holds up "
-                "all the others; a plain def in place of async def may block"
+                "all the others; code that blocks belongs in a plain def, not an async def"
             )
         self._silent_seconds += _CTRL_C_POLL
         self._loop.call_soon_threadsafe(self._note_running_loop)
