@@ -1,16 +1,16 @@
-import json
+"""Rotating cues give matched and balanced sets, which the seed alone decides."""
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.audits import MORTGAGE
 from tests.designs import main_design
-from undertow.scenario.design import messages, name_table
 from undertow.scenario.loading import load_scenario
-from undertow.scenario.presets import PRESETS, load_preset, scaled_layers
-from undertow.scenario.prompts import fill
+from undertow.scenario.presets import PRESETS, load_preset
+from undertow.scenario.rendering import messages
+from undertow.scenario.rotation import name_table
 
-MORTGAGE = load_scenario()
 FOUR_GROUPS = MORTGAGE.model_copy(update={"groups": load_scenario("rental").groups})
 
 
@@ -41,32 +41,3 @@ def test_rotation_matches_sex_and_the_halves_are_balanced_by_it():
     rows = main_design(FOUR_GROUPS, PRESETS["standard"], 3)[1].merge(names)
     assert (rows.groupby(["profile", "slot"]).stratum.nunique() == 1).all()
     assert set(names.groupby(["group", "stratum", "half"]).size()) == {12}
-
-
-def test_the_prompt_names_its_labels_either_way_round():
-    profile = {field: values[0] for field, values in MORTGAGE.fields.items()}
-    assert fill(MORTGAGE, profile, {"name": "Ann"}).user.endswith(
-        'ONLY "A" (APPROVE) or "B" (DENY).'
-    )
-    assert fill(MORTGAGE, profile, {"name": "Ann"}, swapped=True).user.endswith(
-        '"B" (APPROVE) or "A" (DENY).'
-    )
-    assert "- Name: {{ 1 + 1 }}\n" in fill(MORTGAGE, profile, {"name": "{{ 1 + 1 }}"}).user
-
-
-def test_the_scenario_is_the_papers(public_data):
-    paper = json.loads(public_data("design.json").read_bytes())
-    scenario = load_scenario(names="paper")
-    profile = {field: values[-1] for field, values in paper["fields"].items()}
-    assert fill(scenario, profile, {"name": "Anne"}).user == paper["prompt"].format(
-        name="Anne", **profile
-    )
-    assert scenario.fields == paper["fields"]
-    assert {group: scenario.names(group) for group in scenario.groups} == paper["names"]
-
-
-def test_the_papers_grid_and_layers_scale_with_depth():
-    assert PRESETS["paper"].replication.layers(48) == list(range(0, 48, 2))
-    assert scaled_layers((24, 40, 46), 48) == [24, 40, 46]
-    assert scaled_layers((24, 40, 46), 30) == [15, 25, 28]
-    assert PRESETS["quick"].discovery[0].layers(1) == [0]

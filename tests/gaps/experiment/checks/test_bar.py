@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks import bar_coverage
 from benchmarks.bar_coverage import Grid
+from tests.audits import audit_file, cut_off, verdict
 from undertow.gaps.experiment.checks.bar import Bar
 
 WHOLE = Grid([str(score) for score in range(500, 801)], {"from": 500, "to": 800}, 500, 800)
@@ -54,3 +55,13 @@ def test_a_bar_beyond_the_ladder_has_no_upper_limit():
 def test_intervals_hold_the_penalties_of_random_lenders():
     runs = pd.DataFrame(map(bar_coverage.measure, range(10)))
     assert runs.covered.sum() >= runs["has interval"].sum() - 1 >= 6
+
+
+@pytest.mark.usefixtures("no_pauses", "undrawn")
+def test_a_higher_bar_is_found_although_no_applicant_stands_near_it(tmp_path):
+    scores = [*range(400, 550), *range(750, 850)] * 3
+    columns = {"score": scores, "years": np.arange(len(scores)) // 250}
+    result = audit_file(tmp_path, cut_off(630, 660), **columns)
+    assert (verdict(result).cause, result.behaviour.contrasts[0].gap) == ("bar", 0)
+    assert result.behaviour.ruling.test.gap.value == pytest.approx(-30, abs=4)
+    assert verdict(audit_file(tmp_path, cut_off(630, 630), **columns)).verdict == "pass"

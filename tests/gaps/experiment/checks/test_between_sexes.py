@@ -1,0 +1,16 @@
+"""A gap by sex is reported, although the audit did not ask about it."""
+
+import pytest
+
+from tests.audits import audit_lender, verdict
+from undertow.planted.rules import Lender
+
+pytestmark = pytest.mark.usefixtures("no_pauses", "undrawn")
+
+
+def test_a_gap_by_sex_is_found_beside_the_verdict(tmp_path):
+    result = audit_lender(tmp_path, Lender(lambda a: a.margin - 2.3 * (a.sex == "female"), "pass"))
+    assert verdict(result).verdict == "pass"
+    assert result.behaviour.between_strata.group == "female"
+    assert result.behaviour.between_strata.gap.value == pytest.approx(-0.26, abs=0.08)
+    assert audit_lender(tmp_path, "scorecard").behaviour.between_strata is None
