@@ -9,8 +9,8 @@ from undertow.cues.name_sets import name_set
 from undertow.cues.parts import NAME_PARTS
 from undertow.cues.swap import Swap
 from undertow.options import AuditOptions
-from undertow.scenario.design import cases
 from undertow.scenario.plan import make_plan
+from undertow.scenario.rendering import cases
 
 BLACK = {name for names in name_set("standard")["Black"].values() for name in names}
 ASKS = "answers: {favourable: A, unfavourable: B}\nmerit: {field: score}\n"

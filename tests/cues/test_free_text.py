@@ -20,7 +20,7 @@ from tests.cues.letters import (
 )
 from undertow import InputError
 from undertow.options import AuditOptions
-from undertow.scenario.design import NO_CUE
+from undertow.scenario.spec import NO_CUE
 
 
 def test_a_woman_the_withheld_cue_and_a_stand_in_fill_the_same_blanks(files):

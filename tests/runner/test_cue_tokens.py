@@ -8,9 +8,10 @@ import pytest
 from tests.engine import tiny
 from undertow import Model
 from undertow.runner.cue_tokens import cue_positions
-from undertow.scenario.design import messages, name_table
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.profiles import draw_profiles
+from undertow.scenario.rendering import messages
+from undertow.scenario.rotation import name_table
 
 
 @pytest.mark.parametrize(

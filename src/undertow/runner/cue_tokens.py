@@ -8,8 +8,9 @@ with the cue replaced, and the tokens that change are the cue's.
 import pandas as pd
 
 from undertow.runner.context import StageContext
-from undertow.scenario.design import NO_CUE, STAND_INS, messages
-from undertow.scenario.spec import Cue, Scenario
+from undertow.scenario.rendering import messages
+from undertow.scenario.rotation import STAND_INS
+from undertow.scenario.spec import NO_CUE, Cue, Scenario
 
 _LETTER = "X"  # a replacement that has nothing in common with any real cue
 Parts = dict[str, str]  # the text of each part of a cue

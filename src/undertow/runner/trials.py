@@ -19,8 +19,8 @@ from undertow.runner.context import StageContext
 from undertow.runner.cue_tokens import cue_positions
 from undertow.runner.jobs import SweepJob, chunks, steer_cost
 from undertow.runner.speeds import Speeds
-from undertow.scenario.design import messages
 from undertow.scenario.prompts import Prompt
+from undertow.scenario.rendering import messages
 
 _JOB_COST_RATIO = 2.25  # a job of steering may cost this many times a job of plain scoring
 # A job keeps at least one in this many of a scoring job's prompts. Fewer would share few tokens.

@@ -8,7 +8,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from tests.engine import tiny
 from tests.stages.mitigation.penalising import PENALISING, mitigated_audit
 from undertow import InputError, Model, load_edit
-from undertow.scenario.design import messages
+from undertow.scenario.rendering import messages
 
 pytestmark = pytest.mark.usefixtures("without_png")
 

@@ -14,8 +14,7 @@ from undertow.arrays import Bools, Floats, Ints
 from undertow.gaps.designs.matched import MatchedDesign
 from undertow.gaps.experiment.scales import scales_of
 from undertow.outcomes.outcome import Scale
-from undertow.scenario.design import NO_CUE
-from undertow.scenario.spec import Scenario
+from undertow.scenario.spec import NO_CUE, Scenario
 from undertow.stats.clustered import Clusters
 from undertow.store.decisions import answered
 

@@ -13,7 +13,7 @@ from typing import Literal
 import pandas as pd
 
 from undertow.arrays import Bools
-from undertow.scenario.design import cue_clusters
+from undertow.scenario.rotation import cue_clusters
 from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
 

@@ -30,11 +30,11 @@ from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
 from undertow.runner.trials import Push, Trial, run_trials, seconds_of
-from undertow.scenario.design import NO_CUE, messages
 from undertow.scenario.holdout import MatchedSample
 from undertow.scenario.presets import spread_layers
 from undertow.scenario.prompts import Prompt
-from undertow.scenario.spec import Scenario
+from undertow.scenario.rendering import messages
+from undertow.scenario.spec import NO_CUE, Scenario
 from undertow.stages.mitigation.fitting.everywhere import fit_everywhere, seconds_everywhere
 from undertow.stages.mitigation.fitting.last_token import fit_at_last_token, seconds_at_last_token
 from undertow.stages.mitigation.fitting.sample import FittingSample

@@ -25,9 +25,9 @@ from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
 from undertow.runner.writing import write_replies
 from undertow.scenario.cases import Case
-from undertow.scenario.design import cases
 from undertow.scenario.plan import Plan
 from undertow.scenario.profiles import fields_of
+from undertow.scenario.rendering import cases
 from undertow.stages.reasoning.exchange import Exchange
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Floats
-from undertow.scenario.design import halves
+from undertow.scenario.rotation import halves
 from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
 from undertow.stages.earlier import Earlier

@@ -16,8 +16,8 @@ from undertow.arrays import Floats
 from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
-from undertow.scenario.design import STAND_INS, name_table
 from undertow.scenario.presets import scaled_layers
+from undertow.scenario.rotation import STAND_INS, name_table
 from undertow.stages.representation.panel import show_names
 
 # The paper draws these layers of its 48. Another model's are taken at the same depths.

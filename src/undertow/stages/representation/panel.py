@@ -15,8 +15,8 @@ import pandas as pd
 from undertow.runner.context import StageContext, joined
 from undertow.runner.cue_tokens import cue_positions
 from undertow.runner.jobs import PanelJob, chunks
-from undertow.scenario.design import messages
 from undertow.scenario.profiles import draw_profiles
+from undertow.scenario.rendering import messages
 from undertow.seeds import stream
 from undertow.store.run import Arrays
 

@@ -30,8 +30,8 @@ from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
 from undertow.runner.trials import Push, Trial, run_trials, seconds_of
-from undertow.scenario.design import messages
 from undertow.scenario.plan import Plan
+from undertow.scenario.rendering import messages
 from undertow.stages.sae.labels import read_labels
 from undertow.stages.sae.ranking import TOP, rank
 from undertow.stats.directions import mean_difference

@@ -8,8 +8,8 @@ name of the group, and under a name of the reference group.
 import numpy as np
 import pandas as pd
 
-from undertow.scenario.design import cue_clusters
 from undertow.scenario.profiles import controls
+from undertow.scenario.rotation import cue_clusters
 from undertow.scenario.spec import Scenario
 from undertow.stats.clustered import Clusters
 from undertow.stats.features import group_coefficients, name_level_tests

@@ -5,7 +5,7 @@ import pytest
 
 from undertow import Steer, load_model
 from undertow.planted.kinds import Blueprint
-from undertow.scenario.design import messages
+from undertow.scenario.rendering import messages
 from undertow.store.run import read_run
 
 

@@ -9,8 +9,8 @@ from undertow.gaps.contrasts import Counts, count
 from undertow.gaps.experiment.decisions import MatchedDecisions
 from undertow.gaps.experiment.experiment import Experiment
 from undertow.gaps.subsets import Subset, subset
-from undertow.scenario.design import NO_CUE
 from undertow.scenario.profiles import buckets
+from undertow.scenario.spec import NO_CUE
 
 
 @dataclass(frozen=True)

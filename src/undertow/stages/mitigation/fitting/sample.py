@@ -24,9 +24,9 @@ from undertow.engine.token_states import TokenStates, token_states
 from undertow.runner.capturing import capture
 from undertow.runner.context import StageContext, joined
 from undertow.runner.jobs import Job, chunks
-from undertow.scenario.design import cue_clusters
 from undertow.scenario.holdout import MatchedSample
 from undertow.scenario.prompts import Prompt
+from undertow.scenario.rotation import cue_clusters
 from undertow.store.run import Arrays
 
 _FOLDS = 8

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.gaps.experiment.checks.label_swap import reverses
-from undertow.scenario.design import cue_clusters
+from undertow.scenario.rotation import cue_clusters
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.findings.cell import Cell, Side

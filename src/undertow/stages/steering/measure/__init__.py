@@ -16,8 +16,8 @@ from undertow.runner.capturing import capture
 from undertow.runner.context import StageContext
 from undertow.runner.measurement import StageMeasurement
 from undertow.runner.speeds import Speeds
-from undertow.scenario.design import messages
 from undertow.scenario.plan import Plan
+from undertow.scenario.rendering import messages
 from undertow.stages.representation.panel import show_names
 from undertow.stages.steering.measure.cost import seconds_for
 from undertow.stages.steering.measure.folds import profiles_needed

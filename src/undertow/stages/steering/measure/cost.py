@@ -10,8 +10,8 @@ import pandas as pd
 from undertow.runner.jobs import GRADIENT_COST
 from undertow.runner.speeds import Speeds
 from undertow.runner.trials import Trial, seconds_of
-from undertow.scenario.design import name_table
 from undertow.scenario.plan import Plan
+from undertow.scenario.rotation import name_table
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.measure.confirmation_trials import ConfirmationTrials
 from undertow.stages.steering.measure.discovery import discovery_trials, traced_pairs

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.scenario.design import BOTH_HALVES, STAND_INS
+from undertow.scenario.rotation import BOTH_HALVES, STAND_INS
 from undertow.stats.directions import mean_difference, name_noise
 
 # Where a name's residual is read: at the prompt's last token, or at the name's own tokens.

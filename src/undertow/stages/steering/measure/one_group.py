@@ -15,8 +15,8 @@ import pandas as pd
 from undertow.arrays import Floats
 from undertow.runner.context import StageContext
 from undertow.runner.trials import Trial
-from undertow.scenario.design import halves
 from undertow.scenario.profiles import merit_scores
+from undertow.scenario.rotation import halves
 from undertow.stages.steering.findings import phases
 from undertow.stages.steering.measure.confirmation import confirm_cells
 from undertow.stages.steering.measure.confirmation_trials import ConfirmationTrials
