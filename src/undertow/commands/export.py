@@ -63,7 +63,8 @@ def _as_csv(table: pd.DataFrame) -> bytes:
         column: table[column].astype(str).str.replace(_FORMULA, "'", regex=True)
         for column in table.columns.drop(["profile", "slot"])
     }
-    return pd.DataFrame(dict(table.items()) | defused).to_csv(index=False).encode("utf-8-sig")
+    text: str = pd.DataFrame(dict(table.items()) | defused).to_csv(index=False)
+    return text.encode("utf-8-sig")
 
 
 def analyze_line(plan: Plan) -> str:

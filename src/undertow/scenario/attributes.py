@@ -64,7 +64,8 @@ def resolve_attributes(
     if keeps_all:
         used = list(dict.fromkeys([*used, *telling_parts(first_cues)]))
 
-    attributes, all_groups = {}, {}
+    attributes: dict[str, Attribute] = {}
+    all_groups: dict[str, list[Cue]] = {}
     for name, groups in listed.items():
         cues, rounds = _matched_lists(name, groups, crossing, used, keeps_all)
         attributes[name] = Attribute(groups=list(groups), reference=references[name], rounds=rounds)
