@@ -201,8 +201,8 @@ class _Audit:
             except SystemChanged:
                 self._discard_replies(run)
                 raise InputError(
-                    f"{self.decider.name} changed again while it was measured afresh. Run the same "
-                    "command when it stays the same."
+                    "The system changed again while it was measured afresh. Run the same command "
+                    "when it stays the same."
                 ) from None
 
     def _discard_replies(self, run: Run, copy: Path | None = None) -> None:

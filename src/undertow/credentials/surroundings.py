@@ -32,7 +32,7 @@ def secrets_around(function: Callable[..., object] | None = None) -> Secrets:
 
 def _possible_credentials(variables: Mapping[str, object]) -> list[str]:
     """Return the passwords in URLs, and the text under names such as `API_KEY_PROD`."""
-    values = []
+    values: list[str] = []
     for name, value in variables.items():
         if isinstance(value, str):
             values += map(unquote, _PASSWORD_IN_URL.findall(value))
