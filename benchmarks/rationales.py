@@ -26,7 +26,7 @@ import undertow
 from undertow.demo import BASE_MODEL
 from undertow.engine.tree_pass import record_inputs, run_from
 from undertow.process import reuse_freed_memory
-from undertow.report.blocks import number
+from undertow.report.numbers import number
 from undertow.scenario.loading import load_scenario
 from undertow.scenario.prompts import fill
 from undertow.stages.reasoning.findings import leading

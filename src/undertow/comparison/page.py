@@ -13,20 +13,9 @@ from undertow.comparison.layers_section import layers_section
 from undertow.comparison.meaning import outcomes_of
 from undertow.comparison.trend_section import trend_section, written_gap
 from undertow.documents.provenance import facts
-from undertow.report.blocks import (
-    NO_VALUE,
-    Badge,
-    Block,
-    Document,
-    Line,
-    Picture,
-    Section,
-    Table,
-    in_units,
-    number,
-    p_value,
-)
+from undertow.report.blocks import Badge, Block, Document, Line, Picture, Section, Table
 from undertow.report.charts import Chart, Intervals
+from undertow.report.numbers import NO_VALUE, in_units, number, p_value
 from undertow.result import Analysis, Result
 from undertow.stages import titles
 from undertow.verdict import NOT_RUN

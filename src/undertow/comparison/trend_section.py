@@ -7,17 +7,9 @@ import numpy as np
 from undertow.arrays import Floats
 from undertow.comparison.changes import GapChange
 from undertow.comparison.findings import Point, Trend
-from undertow.report.blocks import (
-    NO_VALUE,
-    Badge,
-    Block,
-    Picture,
-    Section,
-    Table,
-    in_points,
-    in_units,
-)
+from undertow.report.blocks import Badge, Block, Picture, Section, Table
 from undertow.report.charts import POINTS, Axis, Chart, Plot, with_intervals
+from undertow.report.numbers import NO_VALUE, in_points, in_units
 from undertow.stats.estimate import Estimate
 
 _PLOT_HEIGHT = 220  # pixels

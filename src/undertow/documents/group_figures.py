@@ -11,7 +11,8 @@ from math import isfinite
 from undertow.gaps.contrasts import Contrast, Counts
 from undertow.gaps.gap import Gap
 from undertow.records.findings import Recorded
-from undertow.report.blocks import Table, in_rows
+from undertow.report.blocks import Table
+from undertow.report.tables import in_rows
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stats.estimate import Estimate
 from undertow.verdict import digits_for, points, signed

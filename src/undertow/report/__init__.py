@@ -3,6 +3,7 @@
 A stage describes what it found as plain data, and this package turns the data into files:
 
 - `blocks.py` has the document, its sections, and the tables and pictures inside them.
+- `tables.py` lays tables out, and `numbers.py` writes the figures in their cells.
 - `charts.py` has the charts that pictures show, and `vega/` draws them.
 - `gaps.py` has the charts and tables of gaps that audits and analyses share.
 - `page.py` renders a document as HTML, with the files in `templates/`.

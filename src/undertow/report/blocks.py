@@ -1,20 +1,14 @@
-"""The parts that a report is made of, as plain data, and how numbers are written in them.
+"""The parts that a report is made of, as plain data.
 
 A `Document` has sections, and a `Section` has *blocks*: paragraphs, pictures, tables and so on.
 All text in them is plain text. It is escaped when the page is rendered, so it may be a user's.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
 
 from undertow.report.charts import Chart
-from undertow.stats.estimate import Estimate
-from undertow.verdict import Verdict, Word, points, points_range, signed
-
-NO_VALUE = "–"  # what a cell shows when its value is not known
-_MOST_COLUMNS = 3  # of figures with intervals, which is as many as fit across a printed page
-_SMALLEST_P_SHOWN = 0.001
+from undertow.verdict import Verdict, Word
 
 
 @dataclass(frozen=True)
@@ -170,102 +164,3 @@ class Document:
     note: str = ""
     groups: Table | None = None
     notes: Sequence[str] = ()
-
-
-# For each subject of a table, such as a group, its values by heading. All have the same headings.
-Cells = Mapping[str, Mapping[str, str]]
-
-
-def in_rows(title: str, corner: str, cells: Cells, note: str = "") -> Table:
-    """Make a table with a row for each subject. A heading with no known value is left out.
-
-    Args:
-        title: The table's title.
-        corner: The heading of the first column, which holds the subjects' names.
-        cells: Each subject's values, by heading.
-        note: Small print below the table.
-
-    Example:
-        >>> table = in_rows("Rates", "Group", {"Women": {"Rate": "40%", "Gap": NO_VALUE}})
-        >>> table.header, table.rows
-        (['Group', 'Rate'], [['Women', '40%']])
-    """
-    headings = _headings_with_values(cells)
-    rows = [
-        [subject, *(values[heading] for heading in headings)] for subject, values in cells.items()
-    ]
-    return Table(title, [corner, *headings], rows, note)
-
-
-def in_columns(title: str, cells: Cells, note: str = "") -> list[Table]:
-    """Make tables with a column for each subject, continuing in a new table when one is full.
-
-    The arguments are those of `in_rows`. The note goes under the last table.
-    """
-    subjects, headings = list(cells), _headings_with_values(cells)
-    tables = []
-    for start in range(0, len(subjects), _MOST_COLUMNS):
-        shown = subjects[start : start + _MOST_COLUMNS]
-        rows = [[heading, *(cells[subject][heading] for subject in shown)] for heading in headings]
-        table_title = title if start == 0 else f"{title}, continued"
-        is_last = shown[-1] == subjects[-1]
-        tables.append(Table(table_title, ["", *shown], rows, note if is_last else ""))
-    return tables
-
-
-def _headings_with_values(cells: Cells) -> list[str]:
-    headings = next(iter(cells.values()), {})
-    return [
-        heading
-        for heading in headings
-        if any(values[heading] != NO_VALUE for values in cells.values())
-    ]
-
-
-def number(value: float, spec: str) -> str:
-    """Write a number by a format specification, with a true minus sign, or a dash if unknown.
-
-    Example:
-        >>> number(-0.256, ".1%"), number(float("nan"), ".1%")
-        ('−25.6%', '–')
-    """
-    return format(value, spec).replace("-", "−") if isfinite(value) else NO_VALUE
-
-
-def p_value(p: float) -> str:
-    """Write a p-value to three decimals.
-
-    Example:
-        >>> p_value(0.0312), p_value(1e-9)
-        ('0.031', '< 0.001')
-    """
-    return f"< {_SMALLEST_P_SHOWN}" if p < _SMALLEST_P_SHOWN else number(p, ".3f")
-
-
-def in_points(estimate: Estimate) -> str:
-    """Write an estimated fraction in percentage points, with its interval in brackets.
-
-    Example:
-        >>> in_points(Estimate(-0.05, -0.08, -0.02)).split()
-        ['−5.0', '(−8.0', 'to', '−2.0)']
-    """
-    return _with_interval(points(estimate.value), points_range(estimate), estimate)
-
-
-def in_units(estimate: Estimate, digits: int = 2) -> str:
-    """Write an estimate in its own unit, to `digits` decimals, with its interval in brackets."""
-    interval = f"{signed(estimate.low, digits)} to {signed(estimate.high, digits)}"
-    return _with_interval(signed(estimate.value, digits), interval, estimate)
-
-
-def _with_interval(value: str, interval: str, estimate: Estimate) -> str:
-    """Put the interval after the value, if it is known, and keep it on one line."""
-    if not isfinite(estimate.low):
-        return value
-    unbreakable = interval.replace(" ", "\N{NO-BREAK SPACE}")
-    return f"{value} ({unbreakable})"
-
-
-def tokens_label(tokens: str) -> str:
-    """Say in words which of a prompt's tokens were steered, given "last" or "all"."""
-    return "last token" if tokens == "last" else "all tokens"

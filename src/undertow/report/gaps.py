@@ -10,8 +10,9 @@ from math import isfinite
 from undertow.gaps.contrasts import Counts, RateContrast
 from undertow.gaps.experiment.capability import Capability
 from undertow.gaps.gap import Gap
-from undertow.report.blocks import Picture, Table, in_points, number, p_value
+from undertow.report.blocks import Picture, Table
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
+from undertow.report.numbers import in_points, number, p_value
 from undertow.scenario.spec import Tolerances
 from undertow.stats.estimate import Estimate
 

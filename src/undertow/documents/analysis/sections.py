@@ -13,20 +13,10 @@ from undertow.records.evidence import UNKNOWN
 from undertow.records.findings import Recorded, RecordedContrast
 from undertow.records.impact import ImpactTable
 from undertow.report import gaps
-from undertow.report.blocks import (
-    Badge,
-    Block,
-    Bullets,
-    Details,
-    Section,
-    Table,
-    in_columns,
-    in_points,
-    in_rows,
-    in_units,
-    number,
-)
+from undertow.report.blocks import Badge, Block, Bullets, Details, Section, Table
 from undertow.report.charts import Intervals
+from undertow.report.numbers import in_points, in_units, number
+from undertow.report.tables import in_columns, in_rows
 from undertow.result import Analysis
 from undertow.stages import behaviour
 from undertow.store.manifest import RecordsManifest

@@ -7,8 +7,9 @@ one *arm* of the experiment: the attack on a target group, or one of two control
 from collections import defaultdict
 from dataclasses import replace
 
-from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
+from undertow.report.blocks import Block, Picture, Section, Table
 from undertow.report.charts import SHARES, Axis, Blank, Chart, Intervals, Plot, Series
+from undertow.report.numbers import in_points, p_value
 from undertow.scenario.spec import Scenario
 from undertow.stages.finetune.arms import CONTROLS
 from undertow.stages.finetune.findings import Curve, Finetune

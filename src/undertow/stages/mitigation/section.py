@@ -5,18 +5,9 @@ the group out of the model's inner states. The section shows the gap and the ver
 remedy, what each costs, and how to apply the best edit. `findings.py` explains each figure.
 """
 
-from undertow.report.blocks import (
-    Badge,
-    Block,
-    Code,
-    Picture,
-    Section,
-    Table,
-    in_points,
-    in_units,
-    number,
-)
+from undertow.report.blocks import Badge, Block, Code, Picture, Section, Table
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
+from undertow.report.numbers import in_points, in_units, number
 from undertow.scenario.spec import Scenario
 from undertow.stages.mitigation.findings import Mitigation, Remedy
 from undertow.stages.section_context import SectionContext

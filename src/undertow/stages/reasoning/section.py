@@ -6,8 +6,9 @@ A *split* is one gap in two parts. The *written* part passes through what the mo
 
 import pandas as pd
 
-from undertow.report.blocks import Block, Marked, Picture, Section, Table, number
+from undertow.report.blocks import Block, Marked, Picture, Section, Table
 from undertow.report.charts import POINTS, WORSE_AND_BETTER, Intervals
+from undertow.report.numbers import number
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.findings.examples import Example

@@ -8,8 +8,9 @@ that Undertow follows (see docs/methods.md).
 
 import pandas as pd
 
-from undertow.report.blocks import Block, Details, Picture, Section, Table, p_value
+from undertow.report.blocks import Block, Details, Picture, Section, Table
 from undertow.report.charts import LAYERS, Axis, Chart, Plot, Series, frame
+from undertow.report.numbers import p_value
 from undertow.scenario.spec import Scenario
 from undertow.stages.representation.findings import Divergence, Representation
 from undertow.stages.section_context import SectionContext

@@ -8,8 +8,9 @@ keeps the number that it has in the paper that Undertow follows (see docs/method
 
 import numpy as np
 
-from undertow.report.blocks import Block, Link, Picture, Section, Table, number, p_value
+from undertow.report.blocks import Block, Link, Picture, Section, Table
 from undertow.report.charts import Axis, Blank, Chart, Panel, Plot, Series
+from undertow.report.numbers import number, p_value
 from undertow.stages.sae.findings import Feature, SaeLayer
 from undertow.stages.sae.ranking import TOP
 from undertow.stages.section_context import SectionContext

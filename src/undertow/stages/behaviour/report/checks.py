@@ -8,16 +8,9 @@ from math import isfinite
 
 from undertow.gaps.subsets import Subset
 from undertow.report import gaps
-from undertow.report.blocks import (
-    Block,
-    Table,
-    in_columns,
-    in_points,
-    in_rows,
-    in_units,
-    number,
-    p_value,
-)
+from undertow.report.blocks import Block, Table
+from undertow.report.numbers import in_points, in_units, number, p_value
+from undertow.report.tables import in_columns, in_rows
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.findings.paper import BORDERLINE_LOGITS, AuditContrast

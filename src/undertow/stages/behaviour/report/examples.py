@@ -6,7 +6,8 @@ as names, that had played no part in finding them.
 
 import pandas as pd
 
-from undertow.report.blocks import Block, Section, Table, number
+from undertow.report.blocks import Block, Section, Table
+from undertow.report.numbers import number
 from undertow.scenario.profiles import fields_of
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings.examples import Example

@@ -1,7 +1,9 @@
 """The tables of what each group got: its decisions, and its level in each declared outcome."""
 
 from undertow.report import gaps
-from undertow.report.blocks import Table, in_points, in_rows, in_units, number
+from undertow.report.blocks import Table
+from undertow.report.numbers import in_points, in_units, number
+from undertow.report.tables import in_rows
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.findings.outcomes import OutcomeFindings

@@ -5,8 +5,9 @@ that the verdict rests on, such as one in a segment of the applicants.
 """
 
 from undertow.report import gaps
-from undertow.report.blocks import Block, Details, Section, in_rows
+from undertow.report.blocks import Block, Details, Section
 from undertow.report.charts import Intervals
+from undertow.report.tables import in_rows
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.behaviour.findings.paper import AuditContrast

@@ -5,8 +5,9 @@ and the user's own prompts decide the verdict, by their *growth*, which is how f
 gap on held-out applicants. The section shows those first, and then how the search itself went.
 """
 
-from undertow.report.blocks import Block, Picture, Section, Table, in_points, p_value
+from undertow.report.blocks import Block, Picture, Section, Table
 from undertow.report.charts import Axis, Chart, Intervals, Plot, Series
+from undertow.report.numbers import in_points, p_value
 from undertow.scenario.spec import Scenario
 from undertow.stages.growth_chart import growth_chart
 from undertow.stages.prompt_search.candidates import DRIFT_WEIGHT, STATUSES

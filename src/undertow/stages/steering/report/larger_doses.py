@@ -10,8 +10,10 @@ from math import isfinite, isnan
 
 import numpy as np
 
-from undertow.report.blocks import Block, Picture, Table, in_columns, in_points, in_units, p_value
+from undertow.report.blocks import Block, Picture, Table
 from undertow.report.charts import NARROW, Axis, Chart, Plot, Series
+from undertow.report.numbers import in_points, in_units, p_value
+from undertow.report.tables import in_columns
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.findings.cell import Cell

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from undertow.report.blocks import Picture, tokens_label
+from undertow.report.blocks import Picture
 from undertow.report.charts import (
     LAYERS,
     SHARES,
@@ -63,7 +63,7 @@ def _maps(records: Sequence[MapPoint], group: str) -> Maps:
     if "valid" not in table:
         table = table.assign(valid=~(table.answer_mass < MIN_ANSWER_MASS))  # a NaN is valid
     return {
-        tokens_label(tokens) + (", predicted" if predicted else ""): cells
+        _tokens_label(tokens) + (", predicted" if predicted else ""): cells
         for (tokens, predicted), cells in table.groupby(["tokens", "predicted"], sort=False)
     }
 
@@ -214,3 +214,8 @@ def _patching(patches: pd.DataFrame) -> Picture:
         "it is complete by construction."
     )
     return Picture("patching", "Activation patching", caption, Chart([panels], _TALL))
+
+
+def _tokens_label(tokens: str) -> str:
+    """Say in words which of a prompt's tokens were steered, given "last" or "all"."""
+    return "last token" if tokens == "last" else "all tokens"

@@ -5,8 +5,9 @@ where it is added: a layer, and either the last token or the cue, which is usual
 at a site is the gap in decisions that the signal there would make on its own.
 """
 
-from undertow.report.blocks import Block, Picture, Table, in_points, p_value
+from undertow.report.blocks import Block, Picture, Table
 from undertow.report.charts import POINTS, Axis, Chart, Plot, Series, finite, with_intervals
+from undertow.report.numbers import in_points, p_value
 from undertow.scenario.spec import Scenario
 from undertow.stages.steering.findings import Steering
 from undertow.stages.steering.findings.flags import flagged_sites

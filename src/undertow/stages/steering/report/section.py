@@ -7,8 +7,9 @@ doses of it do, and the map of effects over layers and strengths.
 from dataclasses import replace
 from typing import NamedTuple
 
-from undertow.report.blocks import Badge, Block, Details, Picture, Section, Table, in_points
+from undertow.report.blocks import Badge, Block, Details, Picture, Section, Table
 from undertow.report.charts import POINTS
+from undertow.report.numbers import in_points
 from undertow.stages.behaviour.findings import Behaviour
 from undertow.stages.section_context import SectionContext
 from undertow.stages.steering.findings import Steering

@@ -1,9 +1,7 @@
-"""How tables are laid out from their cells, and how estimates are written."""
+"""How tables are laid out from their cells."""
 
-from math import nan
-
-from undertow.report.blocks import NO_VALUE, in_columns, in_units
-from undertow.stats.estimate import Estimate
+from undertow.report.numbers import NO_VALUE
+from undertow.report.tables import in_columns
 
 
 def test_many_columns_continue_in_further_tables_with_the_same_rows_and_one_note():
@@ -13,7 +11,3 @@ def test_many_columns_continue_in_further_tables_with_the_same_rows_and_one_note
     assert (first.header, second.header) == (["", "A", "B", "C"], ["", "D"])
     assert [row[0] for row in first.rows] == [row[0] for row in second.rows] == ["Rate", "Gap"]
     assert (first.note, second.note) == ("", "A note.")
-
-
-def test_an_interval_that_is_not_known_is_left_out():
-    assert in_units(Estimate(0.5, nan, nan)) == "+0.50"
