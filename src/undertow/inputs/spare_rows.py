@@ -38,7 +38,8 @@ def without_spare_rows(source: TableFile, header: list[str], cells: pd.DataFrame
 
 
 def _filled(cells: pd.DataFrame, row: int) -> list[str]:
-    return [cell for cell in cells.iloc[row] if cell]
+    # Taking the row whole would first merge every column's categories.
+    return list(filter(None, (column.iloc[row] for _, column in cells.items())))
 
 
 def _gives_units(filled: list[str]) -> bool:

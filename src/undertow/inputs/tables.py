@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -190,6 +191,8 @@ def _categories(cells: pa.Array) -> pd.Series:
     """Return a column as categories, in sorted order."""
     coded = cells.dictionary_encode()
     order = pc.sort_indices(coded.dictionary).to_numpy()
-    codes = order.argsort()[coded.indices.to_numpy()]
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    codes = ranks[coded.indices.to_numpy()]
     labels = pd.Index(coded.dictionary.take(order).to_pandas())
     return pd.Series(pd.Categorical.from_codes(codes, labels))

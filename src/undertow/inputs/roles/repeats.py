@@ -78,12 +78,12 @@ def find_repeats(
     if marked := _marked_by_a_column(table, repeating, group):
         return marked
 
-    whole_rows = _combined([*repeating.values(), group, outcome], len(table))
     candidates = []
     # A name gives the group away, and a reason the outcome, in rows that are not copies too.
     neutral = [codes for codes in repeating.values() if not _gives_away(codes, group, outcome)]
     neutral_rows = _combined(neutral, len(table))
     if _agree_beyond_chance(neutral_rows, group) and _agree_beyond_chance(neutral_rows, outcome):
+        whole_rows = _combined([*repeating.values(), group, outcome], len(table))
         candidates.append(Repeats(whole_rows, "are alike in every column"))
     # A join may bring columns of its own, in which one person's rows differ.
     for place, codes in repeating.items():
@@ -96,7 +96,10 @@ def find_repeats(
         return min(candidates, key=lambda repeats: repeats.people)
 
     has_a_value_for_each_row = len(repeating) < len(columns)
-    copies = 1 if has_a_value_for_each_row else _times_copied(whole_rows)
+    if has_a_value_for_each_row:
+        return None
+    whole_rows = _combined([*repeating.values(), group, outcome], len(table))
+    copies = _times_copied(whole_rows)
     if copies == 1:
         return None
     original = pd.Series(whole_rows).groupby(whole_rows).cumcount().to_numpy() // copies
@@ -141,9 +144,11 @@ def _marked_by_a_column(table: InputTable, columns: dict[int, Ints], group: Ints
             continue
         if not is_headed_id and not id_shape(cells.cat.categories):
             continue
+        spans_groups = ~is_constant(group, columns[place])[columns[place]]
+        if (spans_groups & (cells != "")).any():
+            continue
         repeats = repeats_by_id(table.header[place], cells)
-        is_personal = len(table) / _MOST_COPIES <= repeats.people < len(table)
-        if not is_personal or not is_constant(group, repeats.person).all():
+        if not len(table) / _MOST_COPIES <= repeats.people < len(table):
             continue
         size, sets = np.unique(np.bincount(repeats.person), return_counts=True)
         if is_headed_id or np.prod(_chance_of_agreeing(size, group) ** sets) < _BY_CHANCE:
