@@ -43,5 +43,5 @@ def require_one_verdict(
 def _verdicts(rows: pd.DataFrame, manifest: RecordsManifest) -> list[Word]:
     """Return the verdict on each column of groups, and on their intersections."""
     studies = studies_of(RecordedRows(rows, manifest))
-    rulings = (judge(Assessment(study, RECORD_CHECKS))[0] for study in studies)
-    return [ruling.verdict for ruling in rulings]
+    assessments = [Assessment(study, RECORD_CHECKS) for study in studies]
+    return [judge(assessment)[0].verdict for assessment in assessments]
