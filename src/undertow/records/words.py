@@ -18,6 +18,7 @@ _TOTAL = re.compile(
 
 
 def is_total(label: str) -> bool:
+    """Say whether a label marks a row that adds up the others, as "Total" or "All races" does."""
     return bool(_TOTAL.fullmatch(label_key(label)))
 
 
