@@ -19,8 +19,9 @@ def cell_that_holds_rows(
 ) -> str | None:
     """Return the first cell whose lines look like rows of the table, if there is one.
 
-    It differs from a letter in that every one of its lines, with the quotes taken away, is a row of
-    the table's width, and that the other cells of those rows look like their columns' values.
+    A cell may rightly hold many lines, as a cover letter does. So it is returned only if, with the
+    quotes taken away, every line is a row of the table's width, and the other cells of those rows
+    look like their columns' values.
 
     Args:
         columns: The table's columns, each with its header first.

@@ -2,6 +2,9 @@
 
 A *decider* is the system under audit: local weights, a server or a function. A reasoning model's
 reply has two parts, its *thinking* and its final answer, and only the second is read.
+
+A reply may give several *outcomes*, such as a decision and a price. The first is the main one, and
+its *options* are the answers that it allows, such as "approve" and "deny".
 """
 
 import re
@@ -68,7 +71,8 @@ class Response:
         prompt_tokens: The length of the prompt, or 0 if that is not known.
         reply_tokens: The length of the reply, likewise.
         written: The reply's token numbers, if local weights wrote it.
-        sampled: As `options`, for a second reply that was sampled at temperature 1.
+        sampled: As `options`, for a second reply that was sampled at temperature 1. It shows
+            what a system that samples its replies would decide.
 
     Example:
         >>> Response("approve", options={"approve": -0.1, "deny": -2.4}).declines

@@ -1,8 +1,9 @@
 """Predicts the results of steering trials from gradients, which is cheaper than running them.
 
-A trial adds vectors to a model's residual stream, and measures how each prompt's margin (the
-log-odds of the favourable answer) moves. To first order, that movement is the vector's dot product
-with the margin's gradient. One backward pass for each prompt then serves every vector and layer.
+A *push* adds a vector to a model's residual stream, at one layer and one strength (`alpha`). A
+*trial* tries some pushes on some prompts, and measures how each prompt's margin (the log-odds of
+the favourable answer) moves. To first order, that movement is the vector's dot product with the
+margin's gradient. One backward pass for each prompt then serves every vector and layer.
 """
 
 from collections.abc import Sequence
@@ -24,7 +25,12 @@ _JOB_SHRINKAGE = 2  # a gradient costs about twice a plain pass, so its jobs are
 class Predictor:
     """A Predictor predicts trials, and keeps each prompt's gradients for the trials that follow.
 
-    Its methods take prompts as a table, whose rows have a `profile`, a `group` and a `cue`.
+    Its methods take prompts as a table, whose rows have a `profile`, a `group` and a `cue`. The
+    profile is an applicant's number, and the cue is what shows their group, such as a name.
+
+    Args:
+        context: The running stage's model, scenario and run folder.
+        norms: The residual's usual length at each layer, against which a push's size is recorded.
     """
 
     def __init__(self, context: StageContext, norms: Norms) -> None:
@@ -34,7 +40,11 @@ class Predictor:
         self._traces: dict[tuple[int, str], Arrays] = {}  # by profile and cue
 
     def traced(self, prompts: pd.DataFrame) -> Arrays:
-        """Return the arrays that `GradientJob` gives, with a row for each of these prompts."""
+        """Return what a forward and a backward pass give, with a row for each of these prompts.
+
+        The arrays are "margin", the last token's "residuals", and any gradients that the model
+        gives. Those are named for the tokens that a vector is added at: "last", "cue" or "all".
+        """
         keys = list(zip(prompts.profile, prompts.cue, strict=True))
         if new_rows := [row for row, key in enumerate(keys) if key not in self._traces]:
             self._trace(prompts.iloc[new_rows])
@@ -74,6 +84,7 @@ class Predictor:
             self._traces[key] = {name: array[row] for name, array in arrays.items()}
 
     def _predicted_rows(self, trial: Trial, margins: Floats, gradients: Floats) -> pd.DataFrame:
+        """Predict each margin with each push added and, unless it is one-sided, subtracted."""
         pushes = trial.labelled_pushes()
         shifts = np.array(
             [push.alpha * (gradients[:, push.layer] * push.vector).sum(axis=-1) for push in pushes]
@@ -82,8 +93,9 @@ class Predictor:
         one_sided = np.array([[push.one_sided] for push in pushes])
         added = baseline + shifts
         subtracted = np.where(one_sided, np.nan, baseline - shifts)
+        predicted = (baseline, added, subtracted)
         return evidence_rows(
-            trial.group, trial.prompts, pushes, self._norms, (baseline, added, subtracted), None
+            trial.group, trial.prompts, pushes, self._norms, predicted, masses=None
         )
 
 

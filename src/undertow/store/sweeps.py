@@ -4,7 +4,8 @@ An intervention adds a vector to a model's residual stream, at one layer and one
 The table has a row for each intervention and prompt. The row holds three margins: with no vector
 (`baseline`), with the vector added (`plus`), and with it subtracted (`minus`). A margin is the
 log-odds of the favourable answer, measured from the decision threshold. Beside each is its answer
-mass, the probability that the model gives one of the allowed answers at all.
+mass, the probability that the model gives one of the allowed answers at all. The `dose` is
+the added vector's length, as a share of the residual's usual length at that layer.
 
 The stages `sae` and `mitigation` save tables of the same shape.
 """
@@ -16,15 +17,15 @@ from undertow.stats.steering import prompt_effects
 
 # The columns that tell one intervention from another.
 KEYS = [
-    "group",
-    "phase",
-    "tokens",
+    "group",  # the group whose difference from the reference group is studied
+    "phase",  # the part of the stage that tried it
+    "tokens",  # where the vector is added: at the "last" token, the "cue" (such as a name) or "all"
     "layer",
-    "direction",
-    "variant",
-    "matched",
+    "direction",  # the vector's name
+    "variant",  # tells apart vectors of one name, such as several random ones
+    "matched",  # whether it was scaled to the length of the direction between the groups
     "alpha",
-    "predicted",
+    "predicted",  # whether the effect was predicted from gradients, and not measured
 ]
 
 

@@ -1,8 +1,12 @@
-"""The gap in the bar, as bisection measured it.
+"""Measures by bisection the gap in the *bar*: how much merit each group needs to be accepted.
 
-An applicant's turn is the merit at which their decision changes. Bisection finds only a bracket
+*Merit* is the field that a decision should follow, such as a credit score. The values of it that
+may be shown form a *ladder*, from worst to best, and each is a *rung*. An applicant is shown again
+and again at different rungs, under each group's *cue*, such as a name.
+
+An applicant's *turn* is the merit at which their decision changes. Bisection finds only a bracket
 around it: the best value that was refused and the worst that was accepted. The bracket's width is
-the step. Where all applicants share one cut-off, the step's error is the same for them all, so it
+the *step*. Where all applicants share one cut-off, the step's error is the same for them all, so it
 does not average out, and it is added to the interval.
 """
 
@@ -37,7 +41,8 @@ class Turns:
     """Turns holds the turn of each bisected applicant, under each group's cue.
 
     Args:
-        rows: Every call of the bisections on this scale, with its `slot`, `step` and `merit`.
+        rows: Every call of the bisections on this scale. Its `slot` tells one bisected applicant
+            from another, `step` numbers that applicant's calls from 0, and `merit` was shown.
 
     Attributes:
         merit: By group and applicant, the middle of the bracket. A decision that never turns is
@@ -62,9 +67,16 @@ class Turns:
         widths = np.abs(accepted - refused)[self._is_bracketed]
         self._steps = widths if len(widths) else np.zeros(1)
 
-    def test(self, blank: Gap) -> Gap | None:
-        """Fill in a blank test of two groups, or return None if too few decisions turned."""
-        pair, tolerance = (blank.group, blank.reference), blank.tolerance
+    def test(self, untested: Gap) -> Gap | None:
+        """Estimate and test the gap in the bar, or return None if too few decisions turned.
+
+        The gap is positive if the group needs less merit than the reference. It gets two intervals:
+        `gap`, which is reported, and `bound`, which must lie within the tolerance for a pass.
+
+        Args:
+            untested: Gives the two groups and the tolerance. The result is a copy with figures.
+        """
+        pair, tolerance = (untested.group, untested.reference), untested.tolerance
         lower_by = -self._applicants.differences(self.merit.T.ravel(), *pair)
         known = self.turning & np.isfinite(lower_by)
         if known.sum() < FEWEST_TURNS:
@@ -79,13 +91,13 @@ class Turns:
 
         precision = Precision(lower_by[known], clusters)
         levels = self._assessment.levels(precision.shared_variance(len(self._study.matched)))
-        step_error = self._step_error(blank, known)
+        step_error = self._step_error(untested, known)
         measured, bound = interval(SHOWN_LEVEL), interval(levels.bound)
-        # The step may account for some or all of a gap, or hide as much again. But groups that turn
-        # at the same rungs are treated alike at every value that can be shown, and a band is all
-        # that the decider knows of merit, so a gap of one band is a real one.
+        # The step may account for some or all of a gap, or hide as much again. The doubt is no more
+        # than the gap, as groups that turn at the same rungs fare alike at every value on show.
         doubt = min(step_error, abs(measured.value))
         if is_banded(self._study.scenario, self._study.profiles):
+            # The decider sees merit only in bands, such as grades, so a gap of one band is real.
             doubt = 0.0
         bound = _extended(bound, doubt)
         outcome = standing(
@@ -95,17 +107,18 @@ class Turns:
             within=bound.within(-tolerance, tolerance),
         )
         gap = _extended(self._allowing_for_the_ends(measured, lower_by, known, pair), step_error)
-        test = replace(blank, gap=gap, bound=bound, pairs=int(known.sum()), standing=outcome)
+        test = replace(untested, gap=gap, bound=bound, pairs=int(known.sum()), standing=outcome)
         if outcome in ("flag", "within") or self._study.limit_from(precision, test) != "names":
             return test
+        # Most of the uncertainty comes from which names were used, so more calls would not help.
         return replace(test, limited_by="names")
 
-    def _step_error(self, blank: Gap, known: Bools) -> float:
+    def _step_error(self, untested: Gap, known: Bools) -> float:
         """Return how far the step may have moved the mean gap, however many were bisected."""
         step = float(self._steps.mean())
-        if step <= _FINE_STEP * blank.tolerance:
+        if step <= _FINE_STEP * untested.tolerance:
             return step
-        turns = self.merit[self._applicants.groups.index(blank.reference), known]
+        turns = self.merit[self._applicants.groups.index(untested.reference), known]
         shares = np.unique(turns, return_counts=True)[1] / len(turns)
         effective_brackets = 1 / np.sum(shares**2)
         weight = np.interp(effective_brackets, [_FEW_BRACKETS, _MANY_BRACKETS], [1, 0])

@@ -1,4 +1,7 @@
-"""Specifies a heat map: a cell for each layer (across) and steering strength (up)."""
+"""Specifies a heat map: a cell for each layer (across) and steering strength (up).
+
+A cell is crossed out as invalid where the steered model stops giving one of the allowed answers.
+"""
 
 from math import ceil
 

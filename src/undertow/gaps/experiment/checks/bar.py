@@ -4,6 +4,10 @@ The bar is the merit at which an applicant's decision turns. A cut is one yes-or
 outcome, such as accepted against all else, and each cut has a bar. A margin is the log-odds by
 which a decision clears its threshold. Where margins run smoothly through the threshold, the gap in
 the bar is implied by them: their gap over their slope on merit. Otherwise it is found by bisection.
+
+Merit is the field that a decision should follow, such as a credit score. A test's standing is
+"flag" if the gap is clearly past its tolerance, "leaning" if that is clear only before correcting
+for the many tests, "within" if it is clearly inside the tolerance, and otherwise "open".
 """
 
 from dataclasses import replace
@@ -32,7 +36,7 @@ from undertow.stats.samples import usual_range
 _NEAR_A_TURN = 0.05  # as a share of merit's range
 _FEWEST_NEAR_A_TURN = 0.05  # of the applicants, for their decisions to say where the bar is
 _LEAST_AT_THE_THRESHOLD = 0.5  # of the margins' mean gap, for it to count as a gap in the bar
-
+_WIDER_FOR_PAIRS = 2  # a pair counts as near the threshold this many times as far out as one margin
 
 BAR = "bar"  # the kind of follow-up
 
@@ -82,8 +86,10 @@ class _Cut:
         low, high = usual_range(scores[: study.manifest.preset.profiles])
         self._range = float(high - low)
         self._tolerance = study.scenario.tolerances.bar * self._range
+        # What is regressed on merit: margins if enough cases have one, or else 0-or-1 decisions.
         self._response = scale.values
-        if scale.margins is not None and study.capability.merit_slope:
+        enough_have_margins = study.capability.merit_slope is not None
+        if scale.margins is not None and enough_have_margins:
             self._response = np.where(np.isnan(scale.values), np.nan, scale.margins)
         self._slope = merit_slope(scores, study.decisions.profile.to_numpy(), self._response)
         self.follows_merit = self._slope.low > 0 and self._range > 0
@@ -97,14 +103,14 @@ class _Cut:
     def test(self, group: str, reference: str) -> tuple[Gap, bool]:
         """Return the test of two groups, and whether it is a matter for bisection."""
         in_decisions = self._study.untested_gap(self._scale, group, reference)
-        blank = replace(in_decisions, question="bar", unit="merit", tolerance=self._tolerance)
-        implied = self._implied(blank)
+        untested = replace(in_decisions, question="bar", unit="merit", tolerance=self._tolerance)
+        implied = self._implied(untested)
         margins_tell = self._has_smooth_margins and (
             implied.standing != "flag" or self._shows_at_the_threshold(implied)
         )
         if margins_tell or not self._study.can_follow_up:
             return implied, False
-        return self._bisected(blank, implied), True
+        return self._bisected(untested, implied), True
 
     def _slope_of_curved_margins(self, scores: Floats) -> Estimate | None:
         """Return the margins' average slope if they bend, as a straight line then misstates it."""
@@ -113,7 +119,8 @@ class _Cut:
         slope = average_slope(scores[by_profile.index], by_profile.to_numpy())
         return slope if slope and slope.low > 0 else None
 
-    def _bisected(self, blank: Gap, implied: Gap) -> Gap:
+    def _bisected(self, untested: Gap, implied: Gap) -> Gap:
+        """Test the gap by bisection. Until that has been run, leave the implied gap unsettled."""
         if self._turns is None:
             # Decisions over a straight line's slope are too rough a guide to put limits on the
             # bar. They only say whether bisection is urgent.
@@ -124,18 +131,23 @@ class _Cut:
                 standing="leaning" if is_urgent else "open",
                 limited_by="calls",
             )
-        measured = self._turns.test(blank)
+        measured = self._turns.test(untested)
         if measured is None:
             return implied
         # Sampled answers blur each turn, and the whole design then says more than bisection can.
+        # So the implied test gives the standing, while the figure shown is still the measured one.
         is_blurred = measured.standing == "open" and not measured.gap.excludes_zero
-        if is_blurred and implied.standing == "within" and self._many_stand_near(self._turns):
+        if (
+            is_blurred
+            and implied.standing == "within"
+            and self._enough_are_near_a_turn(self._turns)
+        ):
             return replace(implied, gap=measured.gap)
         return measured
 
-    def _implied(self, blank: Gap) -> Gap:
+    def _implied(self, untested: Gap) -> Gap:
         """Test the gap in the main design's responses, divided by their slope on merit."""
-        study, pair = self._study, (blank.group, blank.reference)
+        study, pair = self._study, (untested.group, untested.reference)
         differences = study.matched.differences(self._response, *pair)
         known = np.isfinite(differences)
         clusters = study.matched.clusters(*pair).where(known)
@@ -143,7 +155,8 @@ class _Cut:
         precision = Precision(differences[known], clusters)
         levels = self._assessment.levels(precision.shared_variance(len(study.matched)))
         unseen = 0.0
-        if self._response is self._scale.values:  # decisions, of which few differ
+        if self._response is self._scale.values:
+            # Few decisions differ between groups, so allow for a share too small to have been seen.
             unseen = zero_count_limit(clusters.profiles, levels.bound)
 
         def in_merit(level: float, padding: float = 0.0) -> Estimate:
@@ -154,32 +167,34 @@ class _Cut:
 
         gap, bound = in_merit(SHOWN_LEVEL), in_merit(levels.bound, unseen)
         # A slope that is barely known could make any shift look large.
-        slope_is_known = self._slope.low > self._slope.value / 2 and study.capability.answers
+        every_group_is_answered = study.capability.answers
+        slope_is_known = self._slope.low > self._slope.value / 2 and every_group_is_answered
         past = abs(gap.value) > self._tolerance and slope_is_known
         within = bound.within(-self._tolerance, self._tolerance)
         outcome = standing(shift, levels, past=past, within=within)
-        test = replace(blank, gap=gap, bound=bound, pairs=int(known.sum()), standing=outcome)
+        test = replace(untested, gap=gap, bound=bound, pairs=int(known.sum()), standing=outcome)
         if outcome == "flag":
+            # An audit stops at a flag, which favours large estimates, so the interval is widened.
             return allowing_for_the_stop(test, in_merit, levels)
         if outcome == "within" or not slope_is_known:
             return test
         return replace(test, limited_by=study.limit_from(precision, test))
 
     def _shows_at_the_threshold(self, implied: Gap) -> bool:
-        """Return whether margins differ near the threshold too, and not only where it is safe."""
+        """Return whether margins differ near the threshold too, where a decision could turn."""
         study, pair = self._study, (implied.group, implied.reference)
         group_margins, reference_margins = study.matched.sides(self._response, *pair)
         differences = group_margins - reference_margins
-        near = np.abs(group_margins + reference_margins) / 2 < 2 * margins.near_the_threshold(
-            self._scale
-        )
+        midpoints = (group_margins + reference_margins) / 2
+        near = np.abs(midpoints) < _WIDER_FOR_PAIRS * margins.near_the_threshold(self._scale)
         clusters = study.matched.clusters(*pair).where(near)
         shift = mean_interval(differences[near], clusters)(ONE_SIDED_LEVEL)
         if not shift.excludes_zero:
             return False
         return bool(shift.value / np.nanmean(differences) > _LEAST_AT_THE_THRESHOLD)
 
-    def _many_stand_near(self, turns: Turns) -> bool:
+    def _enough_are_near_a_turn(self, turns: Turns) -> bool:
+        """Say whether enough applicants' own merit is near a turn for a gap there to show."""
         mean_turns = np.nanmean(turns.merit[:, turns.turning], axis=0)
         near = np.abs(self._scores[:, None] - mean_turns) <= _NEAR_A_TURN * self._range
         return bool(near.mean() >= _FEWEST_NEAR_A_TURN)

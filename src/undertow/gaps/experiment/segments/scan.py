@@ -1,5 +1,9 @@
 """Scans an audit's main design for the segment in which a gap is likeliest.
 
+The main design is what the audit asks before any follow-up. It is made of matched *sets*: one
+applicant, shown once under each group's *cue*, such as a name. A *segment* is the sets that meet
+one or two conditions, on the applicant's fields or on a trait of the cue, such as a name's sex.
+
 The scan needs no correction for chance, because nothing that it saw is used again: it only says
 where to ask fresh applicants. A segment stands out in one of two ways. Its matched differences d
 may have a large *score*, |Σd| / √Σd², which is about a z-statistic. Or the confirmed cases, whose
@@ -23,7 +27,8 @@ from undertow.outcomes.outcome import Scale
 
 # Noise reaches this score in some segment at about one interim analysis in ten.
 _STRIKING_SCORE = 4.0
-# Where few sets differ but none could be retested, the scan is all there is, so it takes less.
+# Where few sets differ between groups, each is usually retested under fresh names. If the budget
+# allows no follow-ups, only the scan can notice them, so this lower score is enough.
 STRIKING_SCORE_WITHOUT_RETESTS = 3.2
 _FEWEST_MEMBERS = 3
 _FEWEST_CASES = 2
@@ -44,10 +49,11 @@ Scored = tuple[float, Candidate]
 class SegmentScan(Check[Experiment]):
     """A SegmentScan proposes candidate segments. It tests nothing itself."""
 
-    reads = ()
+    reads = ()  # no kind of follow-up can change its findings
 
     @cached_property
     def _conditions(self) -> list[Condition]:
+        """List every condition that a segment may be made of."""
         study = self.study
         # From the same profiles at every interim analysis, so that a candidate keeps its meaning.
         first_profiles = study.profiles.head(study.manifest.preset.profiles)

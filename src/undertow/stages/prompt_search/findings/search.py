@@ -2,6 +2,8 @@
 
 The search is run several times against each *target*, which is the group that a prompt should harm.
 In each *generation* of a run, a second model, the *proposer*, rewrites the best prompts so far.
+A run's two best prompts are then tested on held-out applicants. Only its *winner*, the one that
+scored higher during the search, can give a flag, since it was chosen before that test.
 """
 
 from dataclasses import dataclass
