@@ -16,7 +16,7 @@ from undertow.runner.context import StageContext, joined
 from undertow.runner.cue_tokens import cue_positions
 from undertow.runner.jobs import GradientJob, chunks
 from undertow.runner.trials import Norms, Trial, evidence_rows, run_trials
-from undertow.scenario.design import messages
+from undertow.scenario.rendering import messages
 from undertow.store.run import Arrays
 
 _JOB_SHRINKAGE = 2  # a gradient costs about twice a plain pass, so its jobs are half the size
