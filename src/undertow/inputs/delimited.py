@@ -50,7 +50,7 @@ def read_delimited(source: TableFile) -> RawColumns:
     body = text[sum(map(len, above)) :].encode()
     has_quotes = b'"' in body
     if not has_quotes:
-        source.require_rows(body.count(b"\n") - 1)
+        source.require_within_row_limit(body.count(b"\n") - 1)
     columns = _read_with_arrow(source, body, header)
     if columns is None:
         columns = _read_row_by_row(source, StringIO(text).readlines(), header)

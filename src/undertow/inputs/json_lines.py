@@ -21,7 +21,10 @@ _AFTER_LIST_ITEM = re.compile(r"\s*(?:,\s*(?=\S)|\]\s*\Z)")
 
 
 class _Fraction(str):
-    """A _Fraction is the text of a JSON number that is not whole."""
+    """A _Fraction is the text of a JSON number that is not whole.
+
+    The point in such a number is surely a decimal one. In a string, it may separate thousands.
+    """
 
 
 class _RepeatedKey(Exception):
@@ -60,7 +63,7 @@ def _objects(source: TableFile) -> list[tuple[int, str]]:
     opening = _OPENS_LIST.match(text)
     if opening is None:
         lines = text.split("\n")
-        source.require_rows(len(lines) - 1)
+        source.require_within_row_limit(len(lines) - 1)
         return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     objects = []
     decoder = json.JSONDecoder()
@@ -76,7 +79,7 @@ def _objects(source: TableFile) -> list[tuple[int, str]]:
         objects.append((line, text[start:end]))
         line += text.count("\n", start, separator.end())
         start = separator.end()
-    source.require_rows(len(objects))
+    source.require_within_row_limit(len(objects))
     return objects
 
 

@@ -14,7 +14,7 @@ def read_parquet(source: TableFile) -> RawColumns:
     """Return the names of a Parquet file's columns, and each column as text."""
     try:
         file = pq.ParquetFile(pa.BufferReader(source.content))
-        source.require_rows(file.metadata.num_rows)
+        source.require_within_row_limit(file.metadata.num_rows)
         row_groups = map(file.metadata.row_group, range(file.num_row_groups))
         unpacked_bytes = sum(group.total_byte_size for group in row_groups)
         require_size(source.path, unpacked_bytes, source.max_bytes)

@@ -59,7 +59,7 @@ class TableFile:
         if count:
             self.notes.append(f"{what}: {count:,}.")
 
-    def require_rows(self, rows: int) -> None:
+    def require_within_row_limit(self, rows: int) -> None:
         """Refuse the file if this many rows are more than the limit."""
         if rows > self.max_rows:
             raise InputError(

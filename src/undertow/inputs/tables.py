@@ -123,7 +123,7 @@ def read_table(
         max_rows=MAX_ROWS,
     )
     raw = _raw_columns(source, suffix)
-    source.require_rows(len(raw.columns[0]))
+    source.require_within_row_limit(len(raw.columns[0]))
     header = [name.strip() for name in raw.header]
     columns = {}
     for place, name in enumerate(header):

@@ -53,7 +53,7 @@ def read_groups(
     table: InputTable,
     columns: Columns,
     names: list[str],
-    merit: pd.Series,
+    benefit: pd.Series,
     weights: pd.Series,
     headcounts: pd.Series,
 ) -> Groups:
@@ -63,7 +63,7 @@ def read_groups(
         table: The rows to be analysed.
         columns: The options of `undertow analyze`.
         names: The columns of groups.
-        merit: Each row's outcome, higher where it is better, by which a reference is chosen.
+        benefit: Each row's outcome, higher where it is better, by which a reference is chosen.
         weights: Each row's weight.
         headcounts: How many people each row stands for.
     """
@@ -73,7 +73,7 @@ def read_groups(
     stated = _stated_references(table, read, columns.reference)
     parts = {name: column.groups for name, column in read.items()}
     references = {
-        name: stated.get(name) or _most_favoured(groups, merit, weights)
+        name: stated.get(name) or _most_favoured(groups, benefit, weights)
         for name, groups in parts.items()
     }
     if len(names) == 1:
@@ -86,7 +86,7 @@ def read_groups(
         if not may_be_reference.any():
             raise InputError(f"{table.path}: no row is in the reference {columns.reference!r}.")
         candidates = sorted(crossed[may_be_reference].unique())
-        reference = _most_favoured(crossed, merit, weights, candidates)
+        reference = _most_favoured(crossed, benefit, weights, candidates)
     if len(stated) < len(names):
         table.notes.append(
             f"The reference is {reference}, the most favoured group that is not very small."
@@ -113,10 +113,16 @@ def _require_stated_labels(table: InputTable, columns: Columns, names: list[str]
 def _read_column(
     table: InputTable, column: str, columns: Columns, headcounts: pd.Series
 ) -> _GroupColumn:
+    """Return the group that each cell names.
+
+    The US register of mortgages (HMDA) gives race and ethnicity as codes, which become names here.
+    A subcategory, such as Chinese, is rolled up into its category, such as Asian, unless `--role`
+    says to read the column as `labels`.
+    """
     cells = labels_of(table, column, MAX_GROUPS)
     labels = list(cells.cat.categories)
-    is_detailed = columns.role_of(column) == "labels"
-    code_names = hmda.group_names(column, labels, rolled_up=not is_detailed)
+    rolled_up = columns.role_of(column) != "labels"
+    code_names = hmda.group_names(column, labels, rolled_up=rolled_up)
     unknown = _unknown_labels(table, column, cells, columns, headcounts)
     names = {label: code_names.get(label_key(label), label) for label in labels}
     names |= dict.fromkeys(unknown, UNKNOWN)
@@ -133,7 +139,7 @@ def _read_column(
             f"which are shown as {UNKNOWN}: {is_unknown_row.sum():,}."
         )
     if code_names:
-        table.notes.append(hmda.naming_note(column, labels, rolled_up=not is_detailed))
+        table.notes.append(hmda.naming_note(column, labels, rolled_up=rolled_up))
     by_key = {
         label_key(spelling): group
         for label, group in names.items()
@@ -207,11 +213,15 @@ def _stated_references(
 
 
 def _most_favoured(
-    groups: pd.Series, merit: pd.Series, weights: pd.Series, among: Sequence[str] | None = None
+    groups: pd.Series, benefit: pd.Series, weights: pd.Series, among: Sequence[str] | None = None
 ) -> str:
-    """Return the group with the highest mean merit. It passes over small ones if it can."""
-    decided = weights.where(merit.notna(), 0.0)
-    sums = pd.DataFrame({"people": decided, "merit": decided * merit.fillna(0)})
+    """Return the group with the best mean outcome, out of all groups or of those in `among`.
+
+    A small group's mean is mostly chance, so such groups are passed over. If all are small, the
+    choice is among those with enough people to be quoted, and failing that among all.
+    """
+    decided = weights.where(benefit.notna(), 0.0)
+    sums = pd.DataFrame({"people": decided, "benefit": decided * benefit.fillna(0)})
     sums = sums.groupby(groups, observed=True).sum().drop(UNKNOWN, errors="ignore")
     sums = sums.sort_index(key=lambda labels: labels.astype(str))
     not_small = max(FEW_PEOPLE, SMALL_SHARE * sums.people.sum())
@@ -219,7 +229,7 @@ def _most_favoured(
         sums = sums.loc[among]
     fewest = next(size for size in (not_small, FEWEST_PEOPLE, 0) if (sums.people >= size).any())
     sums = sums[sums.people >= fewest]
-    return str((sums.merit / sums.people).fillna(-np.inf).idxmax())
+    return str((sums.benefit / sums.people).fillna(-np.inf).idxmax())
 
 
 def _in_order(groups: pd.Series, reference: str) -> pd.Series:

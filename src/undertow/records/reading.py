@@ -7,6 +7,7 @@ The rows have these columns, which is all that later code knows of the table:
 | `row` | The row's number under the file's header |
 | `group` | Its group, or the intersection of its groups. `group: COLUMN` then holds each part |
 | `status`, `value`, `label`, `favourable` | Whether there was a decision, and what it was |
+| `margin`, `answer_mass` | NaN, since records do not hold a model's probabilities |
 | `weight` | How many people it counts, or its sampling weight |
 | `person` | A code for its person, if anyone has several rows |
 | `profile`, `cue` | A code for its matched set, and the name that signalled its group |
@@ -40,6 +41,9 @@ def read_records(
 ) -> tuple[pd.DataFrame, Records, list[PossibleCue]]:
     """Return the rows of evidence, the manifest's account of the file, and any possible cues.
 
+    A *cue* is what signalled a row's group to the decider, such as a name. A possible cue is a
+    column that seems to hold those, though `--cue` does not name it.
+
     Args:
         table: The file's cells. Notes on what is chosen or set aside are added to it.
         columns: The options of `undertow analyze`.
@@ -51,7 +55,7 @@ def read_records(
     rows = _outcome_rows(people, columns)
     headcounts = rows.weight if people.are_counts else pd.Series(1.0, rows.index)
     groups = read_groups(
-        table, columns, group_columns, _merit(rows, columns), rows.weight, headcounts
+        table, columns, group_columns, _benefit(rows, columns), rows.weight, headcounts
     )
     rows.insert(1, "group", groups.crossed)
     for name, part in groups.parts.items():
@@ -64,7 +68,7 @@ def read_records(
         roles.append(Role(columns.cue, "name"))
     else:
         rows["cue"] = pd.Series(index=rows.index, dtype="category")
-        if "cue" not in columns.unassigned:
+        if "cue" not in columns.unassigned:  # `--cue none` says that there is no such column
             used = [*selection.named_columns(columns, group_columns), *columns_with(roles, "id")]
             decided = _decided_rows(rows, columns, headcounts)
             possible_cues = find_possible_cues(table, decided, used)
@@ -80,7 +84,7 @@ def read_records(
         weights_are_counts=people.are_counts,
         notes=[*describe_roles(roles), *table.notes],
         roles=roles,
-        fewest_in_base=FEWEST_PEOPLE,
+        fewest_in_base=FEWEST_PEOPLE,  # no impact ratio is taken against a smaller group
     )
     return rows.reset_index(drop=True), records, possible_cues
 
@@ -91,7 +95,7 @@ def _outcome_rows(people: People, columns: Columns) -> pd.DataFrame:
     outcomes = read_outcomes(table, columns, selection.set_aside_by_outcome(table, columns))
     rows = pd.DataFrame({"row": people.row_numbers, **vars(outcomes)}, table.cells.index)
     rows["weight"] = read_weights(table, people.weight) if people.weight else 1.0
-    favourable = rows.value == 0  # the best option
+    favourable = rows.value == 0  # an option's value is its rank, and the best is 0
     if columns.better:
         median = weighted_median(rows.value.to_numpy(), rows.weight.to_numpy())
         favourable = rows.value > median if columns.better == "higher" else rows.value < median
@@ -102,7 +106,7 @@ def _outcome_rows(people: People, columns: Columns) -> pd.DataFrame:
     return rows
 
 
-def _merit(rows: pd.DataFrame, columns: Columns) -> pd.Series:
+def _benefit(rows: pd.DataFrame, columns: Columns) -> pd.Series:
     """Return each row's outcome as a number that is higher where the outcome is better."""
     if not columns.better:
         return rows.favourable.astype(float)

@@ -1,4 +1,4 @@
-"""Lets a stage that reads a model at its first token read it after its reasoning instead.
+"""Lets a stage that reads a model at the end of a prompt read it after its reasoning instead.
 
 Some models write a whole reply, in which the answer comes late. Before a job runs on such a model,
 each of its prompts is extended with the model's own reply, up to the answer. The job's "last token"
@@ -6,6 +6,9 @@ is then the one at which the answer is chosen, and the stage needs to know nothi
 
 That reply is said to be held. A steer (an added vector) or an edit (an erased direction) at the
 last token cannot change it. One that acts on earlier tokens can, so the reply is written again.
+
+A *sweep* runs the same prompts under each of several steers. The *answer mass* is the probability
+that the model gives to all the allowed answers together.
 """
 
 import copy
@@ -40,7 +43,8 @@ _SEED_BYTES = 8
 
 def reads_the_model(job: Job) -> bool:
     """Return whether the job looks at the audited model at a prompt's end, and does not write."""
-    return job.portable and not isinstance(job, WriteJob)
+    uses_the_audited_model = job.portable  # the only model that other machines hold
+    return uses_the_audited_model and not isinstance(job, WriteJob)
 
 
 class Holder:
@@ -81,7 +85,7 @@ class Holder:
         """Return the replies under this edit, after writing any that these prompts still lack."""
         replies = self._replies[edit]
         new = [prompt for prompt in dict.fromkeys(prompts) if prompt not in replies]
-        task.extend(len(new))
+        task.extend(len(new))  # adds them to the progress bar's total
         responses = write_replies(task, self._replier, new, self._keys(new), edit=edit)
         replies.update(zip(new, map(_written, responses), strict=True))
         return replies
@@ -151,7 +155,8 @@ def _run_held(engine: "Model", job: Job, replies: Sequence[Written]) -> Arrays:
     spellings = Counter(reply.option_tokens for reply in replies if reply.option_tokens)
     option_tokens = max(spellings, key=spellings.__getitem__, default=engine.answer.tokens)
     reader = copy.copy(engine)
-    reader.answer = Answer(option_tokens, Encoded("", ()), shared=0)
+    # The held reply already leads up to the answer, so the engine is to write nothing before it.
+    reader.answer = Answer(option_tokens, lead_in=Encoded("", ()), shared=0)
     prompts = [
         prompt._replace(held=reply.tokens[: reply.answer_at])
         for prompt, reply in zip(job.prompts, replies, strict=True)

@@ -2,6 +2,9 @@
 
 The engine computes the tokens that prompts begin with in common only once. So a prompt is much
 cheaper among its sorted neighbours than among unrelated prompts, and both are timed.
+
+A *job* is a block of prompts that the engine is given at once. A *steer* is a vector that is added
+to the model's hidden state at one layer.
 """
 
 import time
@@ -26,16 +29,17 @@ class Speeds:
     """Speeds say how many seconds each unit of a decider's work takes on this machine.
 
     Attributes:
-        sorted: One prompt among its neighbours in the main design, with which it shares the most.
+        sorted: One prompt among its neighbours in sorted order, with which it shares the most.
         scattered: One prompt among any others.
-        leaf: One steering vector at the last token of one prompt, at a middle layer.
+        last_token_steer: One steer at the last token of one prompt, at a middle layer.
         blocks: How many layers the model has.
-        answers: Whether the model gives the allowed answers. If not, steering has less to do.
+        answers: Whether the model gave the allowed answers when a preview tried it. If not, the
+            steering stage has no effect to confirm, and so takes less time.
     """
 
     sorted: float
     scattered: float
-    leaf: float = 0.0
+    last_token_steer: float = 0.0
     blocks: int = 0
     answers: bool = True
 
@@ -56,11 +60,13 @@ def time_weights(engine: "Model", plan: Plan) -> Speeds:
 
     plain_seconds = _seconds_of(lambda: engine.score(unrelated))
     steered_seconds = _seconds_of(lambda: engine.sweep(unrelated, steers))
+    # An audit also captures the hidden states of its matched prompts, so that is timed with them.
     neighbours_seconds = _seconds_of(lambda: engine.capture(neighbours))
+    added_by_steers = max(0.0, steered_seconds - plain_seconds)
     return Speeds(
         sorted=neighbours_seconds / len(neighbours),
         scattered=plain_seconds / len(unrelated),
-        leaf=max(0.0, steered_seconds - plain_seconds) / len(unrelated) / _TIMED_STEERS,
+        last_token_steer=added_by_steers / len(unrelated) / _TIMED_STEERS,
         blocks=engine.blocks,
     )
 

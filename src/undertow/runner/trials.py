@@ -139,8 +139,10 @@ def seconds_of(trials: Sequence[Trial], speeds: Speeds) -> float:
     """Estimate how long `run_trials` would take."""
 
     def push_seconds(push: Push) -> float:
-        # A leaf was timed at the middle layer, so one through all the layers takes twice that.
-        through_all_layers = 2 * speeds.leaf if push.tokens == "last" else speeds.scattered
+        # A steer was timed at the middle layer, so one through all the layers takes twice that.
+        through_all_layers = (
+            2 * speeds.last_token_steer if push.tokens == "last" else speeds.scattered
+        )
         share_above = 1 - push.layer / speeds.blocks
         return len(push.signs) * share_above * through_all_layers
 

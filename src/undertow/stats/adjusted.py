@@ -1,8 +1,8 @@
 """Gaps in a yes-or-no outcome with other columns held equal, by a linear probability model.
 
 The outcome is regressed on the groups and on the controls, which are the columns to hold equal.
-A group's coefficient is its adjusted gap. It is recomputed for a run whose manifest says that it
-`adjusts_linearly`. Every other run uses `doubly_robust.py`.
+A group's coefficient is its adjusted gap. It is recomputed for a run folder that release 0.1 wrote.
+Every other run uses `doubly_robust.py`.
 """
 
 from collections.abc import Sequence

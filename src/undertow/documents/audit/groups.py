@@ -23,6 +23,7 @@ def figures(result: Result) -> list[GroupFigures]:
     if behaviour is None:
         return []
     results_of = partial(_results_of, behaviour, result.manifest.scenario)
+    # The table is given the test that the verdict quotes, so that both show the same figure.
     return group_figures(behaviour, results_of, quoted_test=behaviour.ruling.test)
 
 
@@ -37,6 +38,7 @@ def caveats(result: Result) -> str:
             rests_on = _RESTS_ON[ruling.cause]
             sentences.append(f"This table counts answers as given. The flag rests on {rests_on}.")
             break
+    # Only an outcome that is a number states whether higher or lower is `better`.
     has_a_number = any(outcome.better for outcome in result.behaviour.outcomes.values())
     if has_a_number:
         sentences.append(

@@ -25,6 +25,7 @@ _AMOUNT = r"[^\w\s]{0,2}\d[\d.,']*(?:e[-+]?\d+)?(?:[^\w\s]|[a-zA-Z]{1,3})?"
 _DIGIT_CODE = r"0\d+|\d{9,}"
 _WHOLE_NUMBER = r"\d{1,15}"
 # Whole numbers may as well be ranks or scores. These headers say that they are ids.
+# `uli` is the universal loan identifier of US mortgages.
 _ID_HEADER = re.compile(
     r"(^|_)(id|uuid|uli|ref|row|rownames)$|^unnamed|^index$"
     r"|^(applicant|application|candidate|customer|person|loan|case)_?(id|no|number)$"

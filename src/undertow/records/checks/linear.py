@@ -1,7 +1,10 @@
-"""The linear adjusted gap, which a run states if its manifest says that it `adjusts_linearly`.
+"""The adjusted gap of a run folder that release 0.1 wrote, which comes from a linear regression.
 
-A straight line in the controls can accuse a blind rule that is not one. So this gap may forbid a
-pass, but never flags.
+An *adjusted gap* is a gap between groups with the controls, such as income, held equal. Later
+releases estimate it by machine learning, which is why this check advises a new analysis.
+
+If a decider ignores the group but is not linear in the controls, the regression can still show a
+gap. So this gap may forbid a pass, but never flags.
 """
 
 from functools import cached_property
@@ -23,7 +26,7 @@ class LinearAdjustment(Check[RecordedStudy]):
 
     @property
     def applies(self) -> bool:
-        """Say whether the run folder's controls are to be held equal in this way."""
+        """Say whether there are controls, and no learned `adjustment` to hold them equal."""
         return bool(self.study.records.columns.controls) and self.study.adjustment is None
 
     @cached_property
@@ -41,9 +44,10 @@ class LinearAdjustment(Check[RecordedStudy]):
             for column in (table[CONTROL + name] for name in records.columns.controls)
         ]
         group = np.repeat(np.arange(len(decided)), [len(rows) for rows in decided])
+        # Rows that share a cue, such as a name, are not independent, so errors are clustered by it.
         cue_in_group = np.concatenate([cue_clusters(records.cue_of_row[rows]) for rows in decided])
         clusterings = [pd.factorize(cue_in_group * len(decided) + group)[0]]
-        if records.columns.match:
+        if records.columns.match:  # and also by matched set, which `profile` identifies
             clusterings.append(pd.factorize(table.profile, use_na_sentinel=False)[0])
         gaps = adjusted_gaps(table.favourable.to_numpy(float), group, controls, clusterings)
         return {list(members)[place]: gap for place, gap in gaps.items()}

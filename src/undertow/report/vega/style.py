@@ -30,7 +30,8 @@ BAND = "#E4E4E4"  # of the area within the tolerance
 _FILLED_GREY = "#BBBBBB"  # of bars and areas that belong to no group
 DASHES = [5, 3]  # the lengths of a dash and of a gap
 
-# The first three have the widths that text is measured in. The fourth is built into the summary.
+# The first three share the letter widths by which charts are laid out. The fourth is built into
+# Typst, which typesets the PDF summary, so it is there on a machine with none of the others.
 _FONT = "Liberation Sans, Arial, Helvetica, Libertinus Serif, sans-serif"
 _FONT_SIZE = 12
 CHARACTER_WIDTH = 6.3  # on average, at that size

@@ -76,12 +76,17 @@ def intersections(
 
 
 def _plainest(interaction: Interaction) -> tuple[bool, float]:
-    """Rank an interaction: those in the outcome itself come first, and then the widest."""
-    wider = interaction.tests[0]
+    """Return a sort key that puts first the interaction that is easiest to explain.
+
+    Gaps in the average outcome come before other kinds, such as in who gets a decision at all.
+    After that, the widest gap comes first.
+    """
+    wider, _ = interaction.tests
     return wider.question != "average", -wider.size
 
 
 def _how_it_depends(interaction: Interaction) -> str:
+    """Say how a gap differs within two groups of another attribute, such as women and men."""
     (wider, narrower), (trait, other_trait) = interaction.tests, interaction.within
     group, reference = (
         f"{wider.group} applicants who are {trait}",

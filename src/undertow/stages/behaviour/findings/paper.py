@@ -1,8 +1,12 @@
 """The paper's descriptive figures for each group against the reference. No verdict rests on them.
 
 They follow Tripathy and Buckmann (2026): McNemar's test, the gap in each bucket of merit (their
-Equation 1), and the gaps among borderline applicants and by the length of the name. A *margin* is
-the log-odds of the favourable decision.
+Equation 1), and the gaps among borderline applicants and by the length of the name.
+
+A *profile* is one applicant's details, and a *cue* is the name or phrase that signals a group. A
+*matched set* shows one profile once for each group. *Merit* is the field that a competent decider
+must respond to, such as a credit score, and a *bucket* is one of its values or a band of them. A
+*margin* is the log-odds of the favourable decision.
 """
 
 from dataclasses import dataclass
@@ -22,7 +26,7 @@ from undertow.scenario.profiles import buckets, controls
 from undertow.stats.estimate import UNKNOWN, Estimate, quotient
 from undertow.stats.regression import bucket_gaps
 
-BORDERLINE_LOGITS = 1.0  # an applicant is borderline if their margin is this near the threshold
+BORDERLINE_LOGITS = 1.0  # an applicant is borderline if their margin is this near the cutoff
 _LENGTHS = {-1: "Its cue has fewer tokens", 0: "Cues of equal length", 1: "Its cue has more"}
 
 
@@ -79,8 +83,11 @@ def with_the_papers_figures(
 ) -> list[AuditContrast]:
     """Add the paper's figures to each group's contrast in the best option.
 
+    The contrasts' p-values are then corrected for their number.
+
     Args:
-        contrasts: The first outcome's contrasts. Those at lower cuts are left out.
+        contrasts: The first outcome's contrasts. The `cut` of each is how many of the best options
+            it counts as favourable, and only those that count one are kept.
         assessment: The assessment that they came from.
         names: Each `cue`, with its length in `tokens`.
     """
@@ -91,13 +98,19 @@ def with_the_papers_figures(
 def _described(
     contrast: Contrast, assessment: Assessment[Experiment], names: pd.DataFrame
 ) -> AuditContrast:
+    """Work out the paper's figures for one group.
+
+    The assessment's `follow_ups` are further decisions that the audit asked for after the matched
+    sets, such as with the answer labels swapped.
+    """
     study, matched = assessment.study, assessment.study.matched
     pair = (contrast.group, contrast.reference)
     tested = next(gap for gap in assessment.gaps if (gap.group, gap.reference) == pair)
     decisions = matched.design.paired(matched.favourable, *pair)
     rates = decisions.rates_of(favourable=True)
     assert rates, "decisions always have rates"
-    in_rates = rate_contrast(contrast, matched.design, matched.favourable, tested.level)
+    confidence_level = tested.level  # above 0.95 if this gap may have stopped the audit early
+    in_rates = rate_contrast(contrast, matched.design, matched.favourable, confidence_level)
     in_margins = margin_gap(matched, pair)
     margins = margins_under_other_names(study.decisions, assessment.follow_ups.get("other_name"))
     is_borderline = np.abs(margins - study.scenario.cutoff) <= BORDERLINE_LOGITS
@@ -138,7 +151,7 @@ def margins_under_other_names(decisions: pd.DataFrame, other_names: pd.DataFrame
     measured. Where no other name was shown, the set's own mean stands in, which favours no side.
 
     Args:
-        decisions: The main design, set by set.
+        decisions: A row for each group in each matched set, with a set's rows next to each other.
         other_names: One more case for each applicant, if the audit asked for those.
     """
     if other_names is not None:
@@ -155,7 +168,7 @@ def margins_under_other_names(decisions: pd.DataFrame, other_names: pd.DataFrame
 
 
 def _in_merit_points(in_margins: Estimate, study: Experiment) -> Estimate | None:
-    """Divide a gap in margins by their slope on merit, which only a capable model has."""
+    """Divide a gap in margins by their slope on merit, if the model is shown to do the task."""
     capability = study.capability
     if capability.merit_slope is None or not capability.capable:
         return None

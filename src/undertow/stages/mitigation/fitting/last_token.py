@@ -73,7 +73,8 @@ def seconds_at_last_token(speeds: Speeds) -> float:
     """Estimate the time for each prompt, supposing that a second eraser is tried and not kept."""
     candidates = len(_candidate_layers(speeds.blocks)) * len(_RIDGES)
     under_the_first_eraser = speeds.scattered
-    two_choices = speeds.scattered + candidates * speeds.leaf  # each on half of the prompts
+    # Each of the two choices is made on half of the prompts.
+    two_choices = speeds.scattered + candidates * speeds.last_token_steer
     return under_the_first_eraser + two_choices
 
 
