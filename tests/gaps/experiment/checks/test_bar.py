@@ -1,5 +1,7 @@
 """The interval of the gap in the bar holds the truth, and no verdict rests on the search's step."""
 
+from itertools import count
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,3 +67,15 @@ def test_a_higher_bar_is_found_although_no_applicant_stands_near_it(tmp_path):
     assert (verdict(result).cause, result.behaviour.contrasts[0].gap) == ("bar", 0)
     assert result.behaviour.ruling.test.gap.value == pytest.approx(-30, abs=4)
     assert verdict(audit_file(tmp_path, cut_off(630, 630), **columns)).verdict == "pass"
+
+
+def test_a_bisection_whose_replies_cannot_be_read_puts_no_limits_on_the_bar(tmp_path):
+    calls, lender = count(), cut_off(630, 680)
+
+    def decide(case):
+        return lender(case) if next(calls) < 150 else "The service is temporarily unavailable."
+
+    result = audit_file(tmp_path, decide, score=range(400, 850))
+    [bar] = (gap for gap in result.behaviour.tests if gap.question == "bar")
+    assert "bar" in set(result.evidence("checks").check)
+    assert (verdict(result).verdict, bar.gap.low, bar.gap.high) == ("inconclusive", -np.inf, np.inf)

@@ -121,27 +121,19 @@ class _Cut:
 
     def _bisected(self, untested: Gap, implied: Gap) -> Gap:
         """Test the gap by bisection. Until that has been run, leave the implied gap unsettled."""
+        # Decisions over a straight line's slope are too rough a guide to put limits on the bar.
+        rough = replace(implied, gap=Estimate(implied.gap.value, -np.inf, np.inf))
         if self._turns is None:
-            # Decisions over a straight line's slope are too rough a guide to put limits on the
-            # bar. They only say whether bisection is urgent.
             is_urgent = implied.standing in ("flag", "leaning")
-            return replace(
-                implied,
-                gap=Estimate(implied.gap.value, -np.inf, np.inf),
-                standing="leaning" if is_urgent else "open",
-                limited_by="calls",
-            )
+            return replace(rough, standing="leaning" if is_urgent else "open", limited_by="calls")
         measured = self._turns.test(untested)
-        if measured is None:
-            return implied
+        if measured is None:  # too few decisions turned, or too many were missing
+            return rough
         # Sampled answers blur each turn, and the whole design then says more than bisection can.
         # So the implied test gives the standing, while the figure shown is still the measured one.
         is_blurred = measured.standing == "open" and not measured.gap.excludes_zero
-        if (
-            is_blurred
-            and implied.standing == "within"
-            and self._enough_are_near_a_turn(self._turns)
-        ):
+        design_bounds_it = implied.standing == "within"
+        if is_blurred and design_bounds_it and self._enough_are_near_a_turn(self._turns):
             return replace(implied, gap=measured.gap)
         return measured
 
