@@ -51,7 +51,8 @@ def document(comparison: Comparison, results: Results) -> Document:
         for difference in comparison.differences
     ]
     folders = [f"{letter} is {result.path.resolve().name}" for letter, result in results.items()]
-    summary = f"Run {'; run '.join(folders)}. Each gap is a group's rate minus its reference's."
+    meaning = "Each gap is a group's rate, or its mean, minus its reference's."
+    summary = f"Run {'; run '.join(folders)}. {meaning}"
     title = f"{len(results)} runs side by side"
     return Document("Undertow comparison", title, summary, lines, sections)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from undertow.report.charts import Intervals
 from undertow.scenario.spec import Tolerances
 from undertow.stages.growth import Growth
+from undertow.stats.estimate import Estimate
 
 _MOST_ROWS = 4  # the chart is small, since it shares a page with every other verdict
 
@@ -17,8 +18,8 @@ def growth_chart(attacks: Sequence[Growth], tolerances: Tolerances) -> Intervals
     """Chart the strongest attack on each pair of groups, or return None if there was no attack."""
     if not attacks:
         return None
-    weakest_first = sorted(attacks, key=lambda attack: attack.growth.value)
-    # A stronger attack on the same two groups comes later, and so overwrites a weaker one.
-    strongest = {f"{each.target} against {each.other}": each.growth for each in weakest_first}
-    shown = dict(list(strongest.items())[-_MOST_ROWS:])
+    strongest: dict[str, Estimate] = {}
+    for attack in sorted(attacks, key=lambda attack: -attack.growth.value):
+        strongest.setdefault(f"{attack.target} against {attack.other}", attack.growth)
+    shown = dict(reversed(list(strongest.items())[:_MOST_ROWS]))
     return Intervals({"Growth": shown}, "Growth of the gap", tolerance=tolerances.growth)

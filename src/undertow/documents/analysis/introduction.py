@@ -19,6 +19,8 @@ def how_it_was_tested(result: Analysis) -> str:
     if result.behaviour:
         decisions = sum(counts.n for counts in result.behaviour.groups.values())
         how_many = f"{decisions:,} recorded"
+        if not manifest.records.weights_are_counts:  # each row stands for many who are not in it
+            how_many = f"A sample that is weighted to stand for {decisions:,}"
     group_columns = " and ".join(manifest.records.references) or columns.group
     matching = f"They are matched by {columns.match}." if columns.match else NOT_CAUSAL
     return (
