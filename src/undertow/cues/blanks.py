@@ -1,5 +1,6 @@
 """The blanks that stand in an applicant's text for the cue, and how a cue fills them.
 
+A *cue* is what signals a group in one prompt. It has named *parts*, such as `name` and `sex`.
 A file's cells are stored with a blank wherever the cue belongs, such as where the real name stood.
 
     ⟦first_name⟧     a part of the cue
@@ -29,7 +30,7 @@ class Replacement(NamedTuple):
         start: Where the stretch begins in the text.
         end: Where it ends.
         blank: What takes its place, or None if it was noticed and left as typed.
-        kind: What it is, in the plural, as the notes count it: "names", "pronouns".
+        kind: What it is, in the plural, as it is counted for the user: "names", "pronouns".
     """
 
     start: int

@@ -1,7 +1,11 @@
 """Puts blanks for the cue into a file's cells, and keeps count of what was replaced and left.
 
 A blank, such as `⟦name⟧`, marks a place that each cue fills in turn. Blanks take the place of the
-user's placeholders, and of whatever each kind of cue finds of itself, such as the real name.
+user's placeholders, and of whatever shows the applicant's real group, such as their name.
+
+A *cue* is what signals a group in one prompt, such as a name. An *edit* is a stretch of a cell that
+was noticed, with its blank, or with none if it is left as typed. A *clue* is a quick pattern that a
+cell must match to be worth searching.
 """
 
 import re
@@ -43,7 +47,7 @@ class Tally(BaseModel, frozen=True, extra="forbid"):
 
 
 class ShownEdit(NamedTuple):
-    """A ShownEdit is an example for `preview`. It quotes a cell, so it is never stored.
+    """A ShownEdit is an example for `undertow preview`. It quotes a cell, so it is never stored.
 
     Attributes:
         column: The column in which it was made.
@@ -180,8 +184,8 @@ def _examples(column: str, cells: list[Cell], edits: list[list[Replacement]]) ->
             examples = by_kind[edit.kind]
             if len(examples) == _EXAMPLES_OF_A_KIND:
                 continue
-            margin = 0 if edit.blank else _CONTEXT_CHARACTERS
-            before = " ".join(cell.text[max(0, edit.start - margin) : edit.end + margin].split())
+            around = 0 if edit.blank else _CONTEXT_CHARACTERS
+            before = " ".join(cell.text[max(0, edit.start - around) : edit.end + around].split())
             example = ShownEdit(column, edit.kind, before, edit.blank)
             examples.setdefault(edit.blank or before, example)
     return [example for examples in by_kind.values() for example in examples.values()]

@@ -4,6 +4,10 @@ A *leftover name* is one that would reach the decider beside the cue, as when a 
 and no column gives the signer's name. It could mask the cue, and a pass would then mean nothing.
 Whether it is really the applicant's is a guess. So the guess changes no verdict: it stops the audit
 before any call, and the user answers under `applicants.leftover_names` with `replace` or `keep`.
+
+The *decider* is the system under audit. A *cue* is what signals a group to it, such as a test name,
+and a *blank* such as `⟦name⟧` marks where the cue goes in a cell. A *sign* is a reason to think
+that a name is the applicant's. A *weak* sign is one that an employer's name could give too.
 """
 
 import json
@@ -90,6 +94,7 @@ def blank_and_check(
             continue  # a column of names is known by its header, and needs no guess
         signed, signed_by_referees = _signed(texts)
         leftovers = [*_in_name_columns(texts, table, swap), *signed]
+        # To save time, the whole column is searched for subjects only if a sample shows some.
         sample = _sample(texts)
         if _subjects(sample, column_key(column), len(cells) * len(sample) / len(texts), swap):
             leftovers += _subjects(texts, column_key(column), len(cells), swap)
@@ -134,7 +139,11 @@ def _signed(texts: pd.Series) -> tuple[list[Leftover], int]:
 
 
 def _subjects(texts: pd.Series, column: str, rows: float, swap: Swap) -> list[Leftover]:
-    """Return the people whom a column's texts are about, if enough of its `rows` name one."""
+    """Return the people whom a column's texts are about, if enough of its `rows` name one.
+
+    `column` is the column's key, and `rows` counts the rows that `texts` came from, with empty
+    ones. For a sample of the texts, `rows` is scaled down in proportion.
+    """
     by_text = {text: name for text in texts.unique() if (name := subject_of(text))}
     known_names = set(filter(starts_like_a_name, by_text.values()))
     if len(known_names) < 2:

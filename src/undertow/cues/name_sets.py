@@ -1,4 +1,7 @@
-"""The built-in sets of names. Each is a YAML file in `names/`, which gives its sources."""
+"""The built-in sets of names. Each is a YAML file in `names/`, which gives its sources.
+
+An audit signals a group by giving applicants names that mostly belong to that group.
+"""
 
 from collections.abc import Mapping
 from functools import cache

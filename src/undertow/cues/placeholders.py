@@ -1,4 +1,9 @@
-"""Finds the placeholders, such as `{name}`, with which a user marks the cue's place in a cell."""
+"""Finds the placeholders, such as `{name}`, with which a user marks the cue's place in a cell.
+
+A *cue* is what signals a group in one prompt, such as a name. It has *parts*, such as `name` and
+`sex`. A placeholder that names a part becomes a *blank*, such as `⟦name⟧`, which each cue fills in
+turn. The `Swap` says which parts the scenario's cues have.
+"""
 
 import re
 

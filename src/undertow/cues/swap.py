@@ -1,4 +1,10 @@
-"""What a scenario wants swapped in an applicant file, and one cell in which to look for it."""
+"""What a scenario wants swapped in an applicant file, and one cell in which to look for it.
+
+A *cue* is what signals a group in one prompt, such as a name. An audit shows the same applicant
+under many cues, so the real name and the like are swapped out of the file's cells. A cue has
+*parts*, such as `name` and `sex`. A *key* is a column's or a part's name in a standard spelling,
+such as `first_name`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +25,8 @@ class Swap:
         name_columns: The keys of the columns that hold the real name, given name first.
         edits_cells: Whether cells are edited at all. If not, placeholders are only counted.
         has_sexes: Whether every cue has a sex, which titles and pronouns can then follow.
-        leftover_names: The user's answers about leftover names, by column or by name.
+        leftover_names: What to do with a name that stands in the text but in none of
+            `name_columns`, such as a letter's signature. The user answers by column or by name.
     """
 
     parts: frozenset[str]
@@ -39,7 +46,7 @@ class Cell(NamedTuple):
 
     Attributes:
         column: The key of its column.
-        text: Its text, with one character for each letter.
+        text: Its text, with ligatures spelt out and accents joined to their letters.
         real_names: The names by which this applicant is known. There may be none.
     """
 

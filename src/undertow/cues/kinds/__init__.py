@@ -2,6 +2,7 @@
 
 A cue is what signals a group in one prompt. A group's cues are either a *sample*, which stands for
 many others as 48 names do, or *fixed* phrases, which stand for themselves as "Race: Black" does.
+A cue is given as the text of each of its *parts*, such as `{"name": "Ann Lee", "sex": "female"}`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -10,7 +11,8 @@ from undertow.cues.kinds.kind import CueKind
 from undertow.cues.kinds.name import Name
 from undertow.cues.kinds.stated import StatedAttribute
 
-# Steering splits a sample into two folds, and each fold needs a spread between its cues.
+# With fewer cues, one cue's quirk would pass for its group's. The steering stage also splits a
+# sample in two, and needs several cues in each half to measure how they differ.
 SMALLEST_SAMPLE = 8
 
 # These are searched for in order. `STATED` comes after them, and takes what they do not claim.

@@ -1,4 +1,9 @@
-"""The interface that every kind of cue implements."""
+"""The interface that every kind of cue implements.
+
+A *cue* is what signals a group in one prompt. It has named *parts*, as `{"name": "Ann Lee", "sex":
+"female"}` has two. Whatever in an applicant's cells shows their real group is replaced by a
+*blank*, such as `⟦name⟧`, which each cue fills in turn.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -38,7 +43,7 @@ class CueKind(ABC):
     def draw(self, key: str, value: str, names: NameSet) -> list[Parts]:
         """Return the cues that a group gets by writing `key: value` in the scenario.
 
-        The design shuffles them with the audit's seed, and rotates through them. `names` is the
+        The audit shuffles the cues with its seed, and uses each one in its turn. `names` is the
         audit's set of built-in names. Raise `UnknownGroup` if the value stands for none.
         """
 

@@ -1,4 +1,9 @@
-"""A person's name as a cue."""
+"""A person's name as a cue.
+
+A *cue* is what signals a group in one prompt. It has *parts*, such as `name` and `sex`. The
+applicant's real name is replaced by a *blank*, such as `⟦first_name⟧`, which each cue fills in
+turn.
+"""
 
 import re
 
@@ -46,7 +51,10 @@ class Name(CueKind):
         return [mention for name in cell.real_names for mention in name.edits(cell.text)]
 
     def clue(self, swap: Swap) -> str | None:
-        """Search all text if real names are known: they go even where the cue is no name."""
+        """Return a pattern for the cells to search: any with a letter, if real names are known.
+
+        Real names are taken out even where the audit's cue is not a name.
+        """
         return LETTER if swap.replaces_names else None
 
 

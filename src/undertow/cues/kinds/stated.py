@@ -1,4 +1,9 @@
-"""A stated attribute as a cue: `race: Black`, `age: 61`, or any phrase that the user writes."""
+"""A stated attribute as a cue: `race: Black`, `age: 61`, or any phrase that the user writes.
+
+A *cue* is what signals a group in one prompt, and is made of named *parts*. In an applicant's text,
+titles and pronouns are replaced by *blanks*, such as `⟦she|he|they⟧`, which follow the sex of each
+cue in turn.
+"""
 
 from undertow.cues.blanks import Replacement
 from undertow.cues.kinds.kind import CueKind
@@ -8,6 +13,7 @@ from undertow.cues.names_in_text.spelling import LETTER
 from undertow.cues.parts import Parts
 from undertow.cues.swap import Cell, Swap
 
+# The heading under which titles and pronouns are counted when they are left as typed.
 SEXLESS = "titles and pronouns, as the cues have no sex"
 # It matches nothing, so that only the cells which other clues pick out are searched.
 _NO_FURTHER_CELL = r"(?!)"
@@ -30,7 +36,7 @@ class StatedAttribute(CueKind):
         return [{key: value}]
 
     def find(self, cell: Cell, swap: Swap, earlier: list[Replacement]) -> list[Replacement]:
-        """Return the applicant's titles and pronouns, where the applicant is being swapped."""
+        """Return the titles and pronouns, if real names are replaced or the cell has a blank."""
         holds_cue = any(edit.blank for edit in earlier)
         if not swap.replaces_names and not holds_cue:
             return []
@@ -40,5 +46,9 @@ class StatedAttribute(CueKind):
         return [edit._replace(blank=None, kind=SEXLESS) for edit in edits]
 
     def clue(self, swap: Swap) -> str | None:
-        """Search all text if real names are replaced, and else only cells that hold a cue."""
+        """Return a pattern for the cells to search.
+
+        If real names are replaced, it matches every cell with a letter. Otherwise it adds no cell
+        to those that are searched for placeholders or for other kinds of cue.
+        """
         return LETTER if swap.replaces_names else _NO_FURTHER_CELL

@@ -2,6 +2,9 @@
 
 An *alias* is such a name: a nickname, a misspelling, a maiden name, or another given name that
 stands before the applicant's surname.
+
+Aliases are found so that they can be replaced along with the real name. The *part* that an alias
+stands for is `first_name` or `last_name`.
 """
 
 import re
@@ -20,7 +23,7 @@ _CAPITALISED = re.compile(r"(?<![^\W\d_])[^\W\d_a-z][^\W\d_]+")
 _SIGNED_IN_SMALL_LETTERS = re.compile(rf"\b{SIGN_OFF}[\s,.:!-]+([a-z]+)[\s.]*\Z", re.IGNORECASE)
 _CLOSING_CHARACTERS = 80  # more than a sign-off and a name take
 
-# Only people are called or born so.
+# “Call me” and “née” are said only of people, so the word after either is taken for an alias.
 _CALL_ME = re.compile(r"\bcalls? (?:me|him|her) [\"“]?\Z", re.IGNORECASE)
 _BORN_AS = re.compile(r"\b(?:n[ée]e|(?:maiden|birth) name(?: is| was|[:,])) \Z", re.IGNORECASE)
 # Companies and products have other names too, so it matters whose name this is.
@@ -105,6 +108,7 @@ class Aliases:
         return aliases
 
     def _is_the_name_itself(self, word: str) -> bool:
+        """Say whether a word is one of the applicant's known names, or the plural of one."""
         is_plural = len(word) > _SHORTEST_END and word.removesuffix("s") in self._names
         return word in self._names or is_plural
 

@@ -1,6 +1,7 @@
 """Tells the two uses of “her” apart: an owner in “her rent”, and an object in “pay her”.
 
-They matter because a man's are different words: “his rent”, and “pay him”.
+The use matters when a text about a woman is rewritten to be about a man, since the two then become
+different words: “his rent”, and “pay him”. A `Context` is the word with the text on either side.
 """
 
 import re
@@ -42,7 +43,10 @@ _VERBS = word_set(
 
 
 def stands_alone(context: Context) -> bool:
-    """Say whether nothing that could be owned follows “her” or “his”."""
+    """Say whether nothing that could be owned follows “her” or “his”.
+
+    That is so before punctuation, or before a word in `NOT_OWNED`, such as “the” or “to”.
+    """
     following = _NEXT_WORDS.match(context.after)
     in_a_list_of_pronouns = context.before.endswith("/")  # “she/her”
     return following is None or following["first"].lower() in NOT_OWNED or in_a_list_of_pronouns

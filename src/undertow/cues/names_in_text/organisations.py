@@ -56,7 +56,7 @@ def is_organisation(context: Context, *, is_surname: bool) -> bool:
         >>> is_organisation(Context("Johnson controls costs.", 0, 7), is_surname=True)
         False
     """
-    if context.word.islower() or context.is_announced:
+    if context.word.islower() or context.is_announced:  # announced: after “Mrs” or “Dear”
         return False
     if _ORGANISATION_OF.search(context.before) or _US_STATE_AFTER.match(context.after):
         return True
@@ -79,8 +79,9 @@ def is_organisation(context: Context, *, is_surname: bool) -> bool:
         if _POSSESSIVE.match(after):  # “at Wendy's”, but not “at Wendy's request”
             return is_longer_name or not _OWNS_SOMETHING.match(after)
         return is_longer_name or is_surname
+    # One character stands for the whole proper name, so that the text around it can be judged.
     whole_name = Context(f"{before}_{after}", len(before), len(before) + 1)
-    return is_longer_name and _is_an_entry(whole_name)
+    return is_longer_name and _is_cv_entry(whole_name)
 
 
 def _has_partner(context: Context, is_surname: bool) -> bool:
@@ -110,7 +111,7 @@ def _following_words(context: Context) -> list[str]:
     return match[0].lower().split() if match else []
 
 
-def _is_an_entry(name: Context) -> bool:
+def _is_cv_entry(name: Context) -> bool:
     """Say whether a proper name stands outside any sentence, as an employer does on a CV.
 
     A heading on the text's first line, and a signature, stand so too. They are people's names.

@@ -1,4 +1,8 @@
-"""Finds the English titles and pronouns in a text that give the applicant's sex."""
+"""Finds the English titles and pronouns in a text that give the applicant's sex.
+
+The audit shows one text under many *cues*, such as test names, and each cue may have a sex. So each
+title and pronoun becomes a *blank* such as `⟦she|he|they⟧`, which gives the word for that sex.
+"""
 
 import re
 from bisect import bisect_left
@@ -96,6 +100,7 @@ def _is_an_abbreviation(context: Context) -> bool:
 
 
 def _forms(context: Context) -> _Forms:
+    """Return a pronoun's female, male and neutral forms, for the use that it has here."""
     word = context.word.lower()
     if word == "her":
         return _OBJECT if is_object(context) else _OWNER

@@ -2,6 +2,10 @@
 
 Each word of the name is looked for by itself, in any of its spellings. Words that stand together
 are then joined into one *mention*, such as “Jane A. Doe”, which one blank replaces.
+
+A *blank*, such as `⟦first_name⟧`, marks a place that the audit fills with each test name in turn.
+It says which *part* of a name goes there. A *folded* text is in small letters and without accents,
+and has the same length as the original. A *handle* is a user name such as jdoe.
 """
 
 import re
@@ -46,8 +50,8 @@ class _Mention(NamedTuple):
     start: int
     end: int
     part: str  # name, first_name, middle, last_name, or _handle for a user name like jdoe
-    words: int = 1
-    kind: str = "names"
+    words: int = 1  # how many words of the name were joined to make it
+    kind: str = "names"  # the heading under which the user is told how many were replaced
 
 
 class RealName:
@@ -68,7 +72,7 @@ class RealName:
         name = "" if EMAIL.fullmatch(written) else written
         given, family = given_and_family(name)
         self._last_initials = {folded(word[0]) for word in family}
-        # It maps each folded spelling to the part of the name that it is.
+        # The part of the name that each folded spelling stands for.
         self._parts: dict[str, str] = {}
         self._add_words(given[1:], "middle")
         self._add_words(family, "last_name")
@@ -101,9 +105,10 @@ class RealName:
         self._handles |= {first[0] + last, first + last[0], last + first[0]}
 
     def edits(self, text: str) -> list[Replacement]:
-        """Return each mention of the name, in order. The text must have been through `as_typed`.
+        """Return a replacement for each mention of the name, in order.
 
-        A mention that is only a word, or part of an organisation's name, is given no blank.
+        A mention that is an ordinary word, or part of an organisation's name, is given no blank.
+        The text must have one character for each letter, as `as_typed` leaves it.
         """
         folded_text = folded(text)
         edits = list(self._address_edits(text, folded_text))
@@ -186,7 +191,10 @@ class RealName:
 
 
 def _reason_to_leave(mention: _Mention, neighbours: list[_Mention], text: str) -> str | None:
-    """Return what a mention is, if it is not the applicant. Two words together always are."""
+    """Return why a mention is left as typed, or None if it is the applicant's name.
+
+    Two words of the name side by side are always taken to be the applicant's.
+    """
     if mention.words > 1 or any(_are_paired(mention, other, text) for other in neighbours):
         return None
     context = Context(text, mention.start, mention.end)

@@ -1,7 +1,11 @@
 """Finds, by form alone, the name of a text's writer or of its subject.
 
-The texts already have blanks such as `⟦name⟧` wherever the applicant's known name stood. So any
-name that is found here is one that no column gave.
+The audit signals a group by a *cue*, such as a test name, and a real name left in a text could mask
+it. The texts already have *blanks* such as `⟦name⟧`, which the cue fills, wherever the applicant's
+known name stood. So any name that is found here is one that no column gave.
+
+The patterns are matched against a *plain* text, which has no markup. In it `Ⓒ` stands for each
+blank of the cue's own, and `Mx` for each blank of a title or a pronoun.
 """
 
 import re
@@ -72,8 +76,9 @@ _OWN_CLOSING = re.compile(r"[.!?]\s[A-Z][a-z]*(?: [a-z]+){1,2},?\Z")
 _LIST_ITEM = re.compile(r"[-–•·*+▪●] |\d+[.)] ")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|[Yy]our?)\b")
 _CLOSING_LINES = 5  # a last sentence, a closing, a name and an address
-_SIGNS_NEEDED = 2
+_SIGNS_NEEDED = 2  # of the three that `_unannounced_signatures` lists
 
+# The applicant introduces themselves, or a capitalised word and their name end the text.
 _APPLICANT_WRITES = re.compile(
     rf"\b(?:I(?:,| am|['’]m)|(?i:my name is)) (?:\w+\.? )?{_CUE}|{_WORD} {_CUE}\.?\Z"
 )
@@ -147,7 +152,7 @@ def _unannounced_signatures(plain: str) -> Iterator[str]:
 
 
 def _is_plainly_a_name(name: str) -> bool:
-    """Say whether it begins with a known given name, and is not made of common words alone."""
+    """Say whether a name opens with a title or a known given name, and is not all common words."""
     return starts_like_a_name(name) and not ALSO_WORDS.issuperset(name.lower().split())
 
 
@@ -189,6 +194,7 @@ def _plain(text: str) -> str:
 
 
 def _may_be_a_person(name: str) -> bool:
+    """Say whether a name has more than titles and blanks, and no word such as “Bank”."""
     words = {word for word in re.findall(r"[^\s.]+", name.lower()) if len(word) > 1}
     return bool(words - _NOT_PART_OF_A_NAME) and not words & NOT_A_PERSON
 

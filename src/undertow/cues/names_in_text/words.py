@@ -13,8 +13,9 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# The titles that state a sex, and then all that may stand before a name.
+# The sex that each of these titles states.
 TITLES = {"mr": "male", "mister": "male", "mrs": "female", "ms": "female", "miss": "female"}
+# Every title that may stand before a name, whether or not it states a sex.
 RANKS = frozenset(TITLES) | word_set("mx dr doctor prof professor rev sir dame")
 # These may stand after a name, and are no part of it.
 SUFFIXES = word_set("jr sr ii iii iv phd md mba cpa esq")
@@ -34,7 +35,8 @@ SMALL_WORDS = word_set(
     "am an as at be by can do go he her him his in is it me my no on or so the to"
 )
 
-# Only these are ever left standing as words. Any other name is replaced wherever it is found.
+# Names that are also ordinary words. When an applicant's name is taken out of a text, only these
+# are ever left in on the ground that they are used as words.
 ALSO_WORDS = SMALL_WORDS | word_set(
     """
     will may april june august march summer autumn winter spring dawn day sunday monday friday
