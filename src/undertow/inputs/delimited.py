@@ -71,7 +71,7 @@ def _find_header(source: TableFile, lines: list[str]) -> _Header:
     candidates = [_best_split(source, lines, line) for line in searched]
     first = next((row for row in candidates if source.wanted.is_header(row.cells)), None)
     if first:
-        # A line inside a quoted cell below it is no rival, whatever words it holds.
+        # Below the first possible header, a line inside a quoted cell cannot be a better one.
         rows = records(lines, first.delimiter, first.line)
         starts = {row.line for row in takewhile(lambda row: row.line in searched, rows)}
         candidates = [row for row in candidates if row.line in starts]
@@ -96,6 +96,7 @@ def _read_with_arrow(
     short_rows: dict[int, list[str]] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
+        """Keep a short row to be put back later, and tell Arrow to skip it or to give up."""
         if row.actual_columns > row.expected_columns or len(short_rows) == _MOST_ROWS_SET_ASIDE:
             return "error"
         short_rows[row.number - 1] = next(records([row.text], header.delimiter)).cells
@@ -158,7 +159,11 @@ def _read_row_by_row(source: TableFile, lines: list[str], header: _Header) -> li
 
 
 def _first_shifted(rows: list[Record], width: int) -> Record | None:
-    """Return the first row that is too long, unless spare delimiters at its end explain it."""
+    """Return the first row whose cells may have moved right, as an unquoted delimiter makes them.
+
+    Such a row has more cells than the header's `width`. Spare delimiters at a row's end also
+    lengthen it, and are harmless.
+    """
     long_rows = [row for row in rows if len(row.cells) > width]
     for row in long_rows:
         if "".join(row.cells[width:]).strip():

@@ -56,6 +56,7 @@ def decode(
 
 
 def _unicode_form(content: bytes) -> str | None:
+    """Return which UTF encoding the bytes are in, or None if they show none."""
     for name, marks in _BYTE_ORDER_MARKS.items():
         if content.startswith(marks):
             return name

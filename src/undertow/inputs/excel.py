@@ -114,10 +114,11 @@ def _rows(sheet: _Sheet) -> Iterator[tuple[_Cell, ...]]:
 
 
 def _columns(source: TableFile, sheet: _Sheet) -> RawColumns:
-    place = source.wanted.header_among(_first_rows(sheet))
+    """Return a sheet's header and columns, and note what in the sheet the user may not expect."""
+    place = source.wanted.header_among(_first_rows(sheet))  # the index of the header's row
     rows: list[list[str]] = []
-    fractions: set[int] = set()
-    # The header, and one row more than the limit, are enough to tell that it is passed.
+    fractions: set[int] = set()  # the indices of the columns that store a number with decimals
+    # The header, and one row more than the limit, are enough to tell that a sheet is too long.
     for row in islice(_rows(sheet), place + 1 + source.max_rows + 1):
         if len(rows) > place:
             fractions.update(i for i, cell in enumerate(row) if isinstance(cell.value, float))
@@ -156,7 +157,7 @@ def _shown(cell: _Cell) -> str:
     if value is None:
         return ""
     if cell.data_type == "e":
-        return "#VALUE!"  # any error, under a name that the table empties and counts
+        return "#VALUE!"  # stands for any error; such cells are later emptied and counted
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time():

@@ -72,6 +72,7 @@ class Wanted:
         return candidates.index(max(headers, key=self.held_by))
 
     def _what_is_missing(self, rows: list[Sequence[str]]) -> str:
+        """Return a message that names the missing columns, and those of the likeliest header."""
         likeliest = max(rows, key=self.held_by, default=[])
         if not any(self.held_by(likeliest)):
             likeliest = max(rows, key=_distinct_names, default=[])

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _ZERO_WIDTH_SPACE = "\u200b"
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")  # not 1.000, which may be a thousand
 _MISSING = re.compile(
     r"|na|n/a|n\.a|#n/a|nan|<na>|null|-+|–|—|\?|\.|unknown|missing|\(blank\)|undisclosed"
     r"|unspecified|(.* )?not (available|provided|applicable|reported|stated|specified|disclosed"

@@ -38,6 +38,7 @@ class Layouts:
     def __init__(self, cells: Sequence[str]) -> None:
         encoded = [cell.encode() for cell in cells]
         groups, layouts = _numbered([cell.translate(_TO_LAYOUT) for cell in encoded])
+        # For each cell, whether it can share an example with the other cells of its layout.
         is_shared = np.array([_has_one_run(layout.decode()) for layout in layouts], bool)[groups]
         shared, apart = np.flatnonzero(is_shared), np.flatnonzero(~is_shared)
         groups[apart] = len(layouts) + _numbered([encoded[row] for row in apart.tolist()])[0]
@@ -52,7 +53,11 @@ class Layouts:
         self.examples = [cells[row] for row in self._example_rows.tolist()]
 
     def values(self, of_examples: Sequence[float]) -> Floats:
-        """Return the value of every cell, given that of each example."""
+        """Return the value of every cell, given that of each example.
+
+        An example's value is its digits times a sign and a power of ten: `$7,999.90` is 799990 /
+        100. The same sign and power are applied to the digits of every other cell in its group.
+        """
         known = np.array(of_examples, float)
         with np.errstate(divide="ignore", invalid="ignore"):
             power = np.round(np.log10(np.abs(known) / self._digits[self._example_rows]))
@@ -74,5 +79,6 @@ def _numbered(texts: list[bytes]) -> tuple[np.ndarray, list[bytes]]:
 
 
 def _has_one_run(layout: str) -> bool:
+    """Return whether a layout's digits make one number that a float can hold, unlike `1/10`."""
     has_other_digits = any(character.isnumeric() and character not in "01" for character in layout)
     return not has_other_digits and _ONE_RUN_OF_DIGITS.fullmatch(layout) is not None

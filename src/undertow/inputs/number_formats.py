@@ -17,6 +17,7 @@ _NO_FIXED_RULE = re.compile(r"^General$|\[[<>=]")  # the default, or a format wi
 # Each token has a code of one character, so that a whole section can be matched as a string.
 _CODES = {"0": "0", "#": "#", "?": "#", ".": ".", ",": ",", "%": "%"}
 _TEXT, _NOT_UNDERSTOOD = "t", "!"
+# The codes of a section that is understood: digits, perhaps decimals, and text or % around them.
 _PLAIN_NUMBER = re.compile(
     r"[t%]*(?P<whole>(?:[0#]+(?:[,t]+[0#]+)*)?)(?:\.(?P<decimals>[0#]*))?[t%]*"
 )
@@ -25,6 +26,8 @@ _EXCEL_DIGITS = 15  # significant digits that Excel shows of a stored number
 
 
 class _Token(NamedTuple):
+    """A _Token is one piece of a section: its one-character code, and the text that it shows."""
+
     code: str
     text: str
 

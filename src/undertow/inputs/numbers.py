@@ -6,7 +6,8 @@ One number cannot always be read by itself. `1.165` is a little over one if the 
 point, and over a thousand if it is a comma. So `parse_number` gives a value under each mark, and
 `decimal_mark_of` chooses the mark from all the numbers of a column or an outcome.
 
-A *rating* is a number with its *scale*, as `8/10` is 8 on a scale of 10.
+A *rating* is a number with its *scale*, as `8/10` is 8 on a scale of 10. A *band* is a range such
+as `50 to 60k`. An *outcome* is one quantity that is read from each of a model's replies.
 """
 
 import math
@@ -44,7 +45,7 @@ OUT_OF = r"/|out of"
 _LONGEST_TEXT = 80  # characters; anything longer is prose, and is not worth matching
 _LARGEST_VALUE = 1e100  # beyond it, a variance would overflow
 _LARGEST_SCALE = 1000  # so that a month and its year, as in 8/2024, is no rating
-_THREE_DIGITS = 100  # whole numbers from here on are near enough to a thousand to pass it
+_THREE_DIGITS = 100  # beside a whole number this large, `1.050` may well be over a thousand
 # The power of ten that each word after a number stands for.
 _POWERS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "bn": 9, "billion": 9, "lakh": 5, "万": 4}
 # Only a year is understood: a column that mixed months with years could not be compared.
@@ -191,7 +192,7 @@ def require_one_currency(numbers: Iterable[Number]) -> None:
 
 
 def fits_scale(number: Number, scale: int | None) -> bool:
-    """Return whether `number` could be a rating out of `scale`. Any number fits no scale."""
+    """Return whether `number` could be a rating out of `scale`. With no scale, any number can."""
     if scale is None:
         return True
     if number.scale:
@@ -239,7 +240,7 @@ def read_numbers(
     layouts = Layouts(texts[~is_bare].to_numpy(object).tolist())
     parsed = [parse_number(text) for text in layouts.examples]
     evidence = [*filter(None, parsed), *_telling_examples(texts[is_bare], values[is_bare])]
-    if decimal_point:
+    if decimal_point:  # a made-up number that only a point can explain stands for that knowledge
         evidence.append(Number("0.5", 0.5, math.nan))
     try:
         mark = mark or decimal_mark_of(evidence, expect_comma=in_doubt)
@@ -279,7 +280,7 @@ def _casts_doubt(ambiguous: str, largest_whole: float, expect_comma: bool) -> bo
         return among_small or bool(re.search(PERCENT, text))
     # A program that writes 7 for 7.000 would not write the last zero of 1.050.
     is_padded = largest_whole > 0 and bool(re.search(r"\.\d\d0", text))
-    # Money seldom has three decimals, and 1.050 beside 950 is likelier to be its neighbour.
+    # Money seldom has three decimals, and 1.050 beside 950 is likelier to mean 1050.
     return is_money or is_padded or largest_whole >= _THREE_DIGITS
 
 

@@ -45,7 +45,7 @@ class TableFile:
         text, encoding = decode(self.path, self.content, self.encoding, advice=advice)
         note = f"{self.path.name} was read as {encoding} text"
         if encoding == WESTERN and not self.encoding:
-            # Another encoding can pass for this one, and its letters then look wrong here.
+            # Windows-1252 was a guess. If it is wrong, the user will see odd letters in this list.
             characters = sorted(set(_VISIBLE_BEYOND_ASCII.findall(text)))[:_CHARACTERS_IN_NOTE]
             if characters:
                 note += f", with the characters {' '.join(characters)}"
@@ -75,7 +75,7 @@ class RawColumns:
         header: The name of each column.
         columns: The text under each name. A null is an empty cell.
         semicolons: Whether semicolons divided the cells, which hints at decimal commas.
-        stored_fractions: The places of the columns in which the format stored a number with
+        stored_fractions: The indices of the columns in which the format stored a number with
             decimals, so that a point in them is surely a decimal one.
     """
 

@@ -19,7 +19,7 @@ class _Loader(yaml.BaseLoader):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._depth = 0
-        self._values = 0  # so far, with an alias counted as all that it stands for
+        self._values = 0  # so far, with an alias (`*name`) counted as all that it repeats
         self._sizes: dict[int, int] = {}  # how many values each node holds, by its id
 
     def compose_node(self, parent: Any, index: Any) -> Any:

@@ -10,7 +10,7 @@ A role changes figures, so every module here follows the same order:
 
 | Module | Settles |
 |---|---|
-| `role` | The record of a settled role, which the manifest stores |
+| `role` | The record of a settled role, which is saved with the run |
 | `ids` | Which columns of an applicant file only label its rows |
 | `repeats` | Which rows of recorded decisions belong to one person |
 | `weights` | Whether a weight counts people or is a sampling weight |

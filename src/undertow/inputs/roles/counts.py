@@ -84,6 +84,7 @@ def require_no_sums(
         if key in left or key == column_key(outcome) or cells.nunique() < _FEWEST_LABELS:
             continue
         people = counts.groupby(cells, observed=True).sum()
+        # A label that sums the others is the largest, and holds exactly half of the column's total.
         label = people.idxmax()
         if people[label] < _FEWEST_IN_A_SUM or 2 * people[label] != people.sum():
             continue

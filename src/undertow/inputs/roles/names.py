@@ -7,6 +7,8 @@ than chance. If they do not differ, the column would change no interval, and not
 
 The *variance ratio* says how many times more outcomes vary between a group's names than chance
 gives. Allowing for the names widens an interval by about its square root.
+
+A *cue* is a name or a phrase that signals a group, and the *decider* is whoever made the decisions.
 """
 
 from collections.abc import Sequence
@@ -22,9 +24,9 @@ from undertow.inputs.roles.role import NO_COLUMN, option
 from undertow.inputs.tables import InputTable
 
 _SCREENED_ROWS = 50_000  # enough to see whether each value keeps to one group
-_LEAST_EXCLUSIVE = 0.9  # of a group's rows have a value that no other group has
-_FEWEST_NAMES = 2  # a group; a column with one only restates the group
-_FEWEST_USES = 1.5  # rows a value; an amount that seldom recurs keeps to one group by chance
+_LEAST_EXCLUSIVE = 0.9  # the share of a group's rows whose value no other group may have
+_FEWEST_NAMES = 2  # in each group; a column with one only restates the group
+_FEWEST_USES = 1.5  # rows per value; an amount that seldom recurs keeps to one group by chance
 # Under the first ratio, intervals barely move. From the second, they would about double in width.
 # In between, the user is asked only if allowing for the names changes the verdict.
 _LEAST_VARIANCE_RATIO = 1.3
@@ -55,8 +57,8 @@ def find_possible_cues(
     Args:
         table: The table as it was read.
         rows: The rows with a group and an outcome, on the table's index. `group` is a code,
-            `outcome` a number, and `people` how many people the row stands for. Any columns whose
-            names begin with `part` hold codes for the columns that `group` crosses.
+            `outcome` a number, and `people` how many people the row stands for. If a group combines
+            several columns, such as race and sex, `part 0`, `part 1` and so on hold their codes.
         used: Every column that an option names.
 
     Raises:
@@ -64,6 +66,7 @@ def find_possible_cues(
     """
     possible = []
     used_keys = set(map(column_key, used))
+    # `| 1` makes the step odd, so that rows which alternate between two groups show both.
     screened = rows.iloc[:: max(1, len(rows) // _SCREENED_ROWS) | 1]
     places = table.cells.index.get_indexer(screened.index)
     groupings = [screened[name].to_numpy() for name in screened.filter(regex="^(group|part)")]

@@ -9,7 +9,8 @@ mark people, the values may show them in three ways:
   chance allows;
 - a table in which every row comes the same number of times, or a multiple of it.
 
-Columns are handled as *codes*: an array with one whole number for each distinct cell.
+Columns are handled as *codes*: an array with a whole number for each row, which equal cells share.
+A *set* is all the rows with one code, and a *run* is a stretch of neighbouring rows with one code.
 """
 
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ _FEWEST_RUN_LENGTHS = 4  # in a block that chance made, and not a hand
 _MOST_COPIES = 100  # of the average person
 _BEYOND_CHANCE = 0.75  # of the way from the agreement that chance gives to complete agreement
 _BY_CHANCE = 0.001  # the most that the chance may be, of no repeated code spanning two groups
-_SETTLES = 0.9  # the share of rows whose group or outcome a column must fix, to give it away
+_SHARE_THAT_GIVES_AWAY = 0.9  # of rows, whose group or outcome must follow from a column's value
 _LARGEST_CODE = 2**62  # codes are renumbered before they would overflow
 
 
@@ -69,7 +70,8 @@ def find_repeats(
         table: The rows to be analysed.
         group: The code of each row's group.
         outcome: The code of each row's outcome.
-        used: The columns of groups, outcomes and cues, which cannot mark a person.
+        used: The columns that hold groups, outcomes, or the names that signal groups. None of
+            these can mark a person.
     """
     used_keys = set(map(column_key, used))
     places = [p for p, name in enumerate(table.header) if column_key(name) not in used_keys]
@@ -102,6 +104,7 @@ def find_repeats(
     copies = _times_copied(whole_rows)
     if copies == 1:
         return None
+    # Among equal rows, each batch of `copies` is taken to be one person.
     original = pd.Series(whole_rows).groupby(whole_rows).cumcount().to_numpy() // copies
     return Repeats(_combined([whole_rows, original], len(table)), f"come {copies} times")
 
@@ -131,12 +134,13 @@ def _distinct(codes: Ints) -> int:
 
 
 def _may_mark_people(codes: Ints) -> bool:
+    """Return whether a column has enough distinct values for each to be one person's."""
     distinct = _distinct(codes)
     return distinct >= _FEWEST_SETS and distinct * _MOST_COPIES >= len(codes)
 
 
 def _marked_by_a_column(table: InputTable, columns: dict[int, Ints], group: Ints) -> Repeats | None:
-    """Return the people of the finest column of ids in which no id spans two groups."""
+    """Return the people marked by the id column with most ids, none of which spans two groups."""
     for place in sorted(columns, key=lambda place: -_distinct(columns[place])):
         cells = table.cells[place]
         is_headed_id = is_id_header(table.header[place])
@@ -159,7 +163,10 @@ def _marked_by_a_column(table: InputTable, columns: dict[int, Ints], group: Ints
 def _gives_away(codes: Ints, group: Ints, outcome: Ints) -> bool:
     """Return whether a column fixes the group or the outcome, other than by marking a person."""
     sizes = np.bincount(codes)
-    fixes = [sizes @ is_constant(x, codes) > _SETTLES * len(codes) for x in (group, outcome)]
+    fixes = [
+        sizes @ is_constant(x, codes) > _SHARE_THAT_GIVES_AWAY * len(codes)
+        for x in (group, outcome)
+    ]
     marks_people = all(fixes) and _may_mark_people(codes)
     return any(fixes) and not marks_people
 
@@ -202,7 +209,12 @@ def _run_lengths(rows: Ints) -> Ints:
 
 
 def _times_copied(rows: Ints) -> int:
-    """Return how many times over the whole table is there, judging by its rows' codes alone."""
+    """Return how many times over the whole table is there, judging by its rows' codes alone.
+
+    Copying multiplies the count of every distinct row, so the counts' greatest common divisor
+    tells. Where the counts are too few or all equal, as by design, the order of the rows is used
+    instead.
+    """
     counts = np.bincount(rows)
     if len(counts) >= _FEWEST_SETS and np.ptp(counts) > 0:
         return int(np.gcd.reduce(counts))

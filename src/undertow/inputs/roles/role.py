@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+# Of these, `name` holds the names that signal groups, and `labels` holds categories, even if they
+# are written as numbers. A `field` is an ordinary fact about an applicant, with no special role.
 Kind = Literal["id", "name", "group", "count", "weight", "labels", "number", "field"]
 
 # What `--id`, `--cue` and `--weight` take to say that no column has that role.

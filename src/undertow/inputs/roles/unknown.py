@@ -1,10 +1,10 @@
 """Settles which labels in a column of groups mean that the person's group is not known.
 
-Such rows must not count as a group: if those who withheld their sex fare best, every impact ratio
-would be taken against them. A label is *unknown* if it plainly says so, in any of the many ways
+Such rows must not count as a group: if those who withheld their sex fare best, every group's rate
+would be compared with theirs. A label is *unknown* if it plainly says so, in any of the many ways
 that forms do. It is *in doubt* if it hints at that, or if it is the odd one out: it stands among
-sexes, races, numbers, or a yes and a no, and is none of those. There, a wording that no list
-foresees leads to a question, and not to a wrong figure.
+sexes, races, numbers, or a yes and a no, and is none of those. The user is asked about a label in
+doubt, so a wording that no list foresees leads to a question, and not to a wrong figure.
 """
 
 import re
@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from undertow.inputs.labels import is_missing, label_key
 
+# The stems of verbs for giving or taking information, as in “not stated” and “undisclosed”.
 _TELLING = (
     r"answer|respon[ds]|repl[yi]|say|stat[ei]|tell|disclos|identif|specif|provid|report|record|"
     r"shar|reveal|declar|indicat|give|know|collect|ask|captur|select|enter|list|determin|obtain"
@@ -40,6 +41,7 @@ _RACE = re.compile(
     r"white|black|asian|hispanic|latin|african|american|native|indigenous|islander|eastern|arab|"
     r"indian|european|caribbean|aboriginal"
 )
+# Words for a real group that gathers the rest, such as “Other” or “Two or more races”.
 _REMAINDER = re.compile(r"other|joint|both|mixed|multi|more|races|minorit")
 
 
@@ -99,6 +101,7 @@ def may_name_a_group(label: str) -> bool:
 
 
 def _plain(label: str) -> str:
+    """Return a label in lower case, with spaces between its words and no brackets around it."""
     return re.sub(r"(?<=\w)[_-](?=\w)|_", " ", label_key(label)).replace("’", "'").strip("[]<>* ")
 
 

@@ -20,14 +20,15 @@ from undertow.inputs.roles.role import NO_COLUMN, Role, option
 from undertow.inputs.tables import InputTable
 
 _MOST_PEOPLE = 1e12  # a larger sum of weights is a column of something else
-_MOST_CELLS = 1000  # a longer table is not searched for a count that nothing names
-_LEAST_FILLED = 2 / 3  # of all combinations of its labels have a row in a cross-tabulation
+_MOST_ROWS_SEARCHED = 1000  # a longer table is not searched for counts by their values alone
+_LEAST_FILLED = 2 / 3  # the share of label combinations that must occur in a cross-tabulation
 _LONGEST_QUOTE = 40
 # Headers are consulted only where the values leave a doubt. They are matched as `column_key`s.
 # A header with any other word, such as `pop_count`, may well be a sampling weight's.
 _COUNT_WORD = r"freq|frequency|(head)?counts?|n|num|number|people|persons|applica(nt|tion)s?|cases"
 _COUNT_HEADER = re.compile(rf"({_COUNT_WORD})(_(of_)?({_COUNT_WORD}))?")
 _WEIGHT_HEADER = re.compile(r"weight|wgt|wt(_|\d|$)|^wt")
+# Unlike `number` or `cases`, these headers can hardly mean anything but a count of people.
 _ONLY_A_COUNT_HEADER = re.compile(r"freq|frequency|(head)?counts?|n|people")
 _RATE_OF_DECISIONS_HEADER = re.compile(
     r"(select|approv|accept|deni|declin|reject|hir|pass|callback|admi|offer)[a-z]*_"
@@ -109,7 +110,7 @@ def require_no_unnamed_count(table: InputTable, labels: Sequence[str], used: Seq
         key, cells = column_key(name), table.cells[place]
         is_headed_count = bool(_ONLY_A_COUNT_HEADER.fullmatch(key))
         is_headed_weight = bool(_WEIGHT_HEADER.search(key) or _COUNT_HEADER.fullmatch(key))
-        is_worth_reading = is_headed_count or is_headed_weight or len(table) <= _MOST_CELLS
+        is_worth_reading = is_headed_count or is_headed_weight or len(table) <= _MOST_ROWS_SEARCHED
         if key in used_keys or not is_worth_reading or not _could_be_weights(cells):
             continue
         if is_headed_count or (
@@ -153,7 +154,8 @@ def require_own_numbers(table: InputTable, outcome: str, count: str) -> None:
     """Stop and ask unless a table of counts shows that its numbers are people's own.
 
     People who are alike in their labels differ in a number of their own, so they fill several
-    rows. A table with one number for each combination of labels holds rates or means.
+    rows. A table with one number for each combination of labels holds rates or means. So does one
+    whose numbers mostly lie strictly between 0 and 1.
     """
     others = _label_columns(table, {column_key(outcome), column_key(count)})
     is_share = table.numbers(outcome).dropna().between(0, 1, inclusive="neither").mean() > 1 / 2
@@ -193,7 +195,7 @@ def _could_be_counts(cells: pd.Series) -> bool:
 
 def _is_in_another_column(table: InputTable, products: pd.Series, used: Sequence[str]) -> bool:
     """Return whether a column holds whole numbers close to `products`, or to 1% of them."""
-    if len(table) > _MOST_CELLS:
+    if len(table) > _MOST_ROWS_SEARCHED:
         return False
     used_keys = set(map(column_key, used))
     for place, name in enumerate(table.header):
@@ -207,7 +209,7 @@ def _is_in_another_column(table: InputTable, products: pd.Series, used: Sequence
 
 
 def _label_columns(table: InputTable, left_out: set[str], kept: Sequence[str] = ()) -> pd.DataFrame:
-    """Return the columns that may define a table's cells.
+    """Return the columns whose values may be the labels of a cross-tabulation.
 
     Those are the `kept` ones, and all others but those `left_out`, those with a value for each row,
     and numbers that mostly differ, such as a second count or a percentage.
