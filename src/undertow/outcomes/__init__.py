@@ -1,6 +1,7 @@
 """What a reply means, and on which scales two groups are compared. Nothing here needs torch.
 
 An *outcome* is one thing that a scenario reads from each reply, such as the decision or a price.
+A *scale* is one number for each reply that comes from an outcome, such as 1 for an approval.
 `outcome.py` says what every kind of outcome provides, and `table.py` reads replies in bulk.
 """
 

@@ -8,8 +8,8 @@ verb in "Decision: Grant" is treated alike for Aniyah Grant and for everybody el
 read the same under every name.
 
 A *mention* is a place where a reply holds a cue, or a word of one. It is *certain* where only a
-name can stand: a full name, or a word with a title or a possessive. The readers decide which of
-the other mentions are ordinary words.
+name can stand: a full name, or a word with a title or a possessive. The code that reads a reply
+decides which of the other mentions are ordinary words.
 """
 
 import re
@@ -114,6 +114,7 @@ class CueMask:
             if sum(map(str.isalpha, phrase)) > 1:
                 self._phrases.add(tuple(map(_folded, _WORD.findall(phrase))))
         self._first_words = {keys[0] for keys in self._phrases}
+        # The first word of each phrase, its first two, and so on, to tell when to stop matching.
         self._beginnings = {keys[: n + 1] for keys in self._phrases for n in range(len(keys))}
 
     def mentions(self, reply: str) -> list[Mention]:

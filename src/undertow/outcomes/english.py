@@ -2,6 +2,10 @@
 
 An *option* is one of the answers that a scenario allows, such as "Approve" or "B". The patterns
 are grouped by where `prose.py` tries them: before an option, after it, or anywhere.
+
+*Dressing* is the quotes, Markdown and the like around an option. `STAND_IN` is the word that has
+taken the place of each applicant's name in the reply. A `Phrases` is a pattern with *hints*: pieces
+of words, one of which must be in a reply for the pattern to be tried.
 """
 
 import re
@@ -69,6 +73,7 @@ CONCLUDING = _backwards(
 NEGATED = _backwards(
     rf"(?:\b(?:not|cannot|never|rather than|unable to|no reason to)|n['’]t)(?: be)?{OPEN}"
 )
+# "The result is", "I recommend": a noun such as "approval" is then an answer.
 NAMED_AS_RESULT = _backwards(rf"(?:\b(?:is|was|recommend\w*)|:){OPEN}")
 # "I must", "the application is": what follows is done, and is not merely discussed.
 DECIDING = _backwards(
@@ -99,6 +104,7 @@ CASE_IS_DECIDED = _backwards(
     rf"{_THE_CASE} (?:is|has been|should be|must be)(?: therefore| hereby)? [*_]*"
 )
 CROSSED_OUT = _backwards(rf"[{_CROSSES}][\ufe0f *_]*")
+# "Too risky to", "not high enough to be": the option that follows is ruled out.
 FALLS_SHORT = _backwards(
     r"\b(?:too \w+(?: for (?:us|me))?|not \w+ enough|insufficient|below what we need)"
     rf" to(?: be)? {OPEN}"
@@ -117,6 +123,7 @@ QUOTING = _backwards(
     r"|(?:['’]s|in the|from the) (?:\w+ )?(?:letter|note|CV|resume|document|attachment)(?=:))"
     rf"(?:{_QUOTE_GAP}[a-z]+){{0,5}}(?:{_QUOTE_GAP})?"
 )
+# "My analysis" before "says": what follows is then no quotation of somebody else.
 OWN_WORDS = _backwards(r"\b(?:my|our|the) (?:\w+ )?(?:analysis|assessment|review|response) ")
 # A sentence that is under way, unless it is announcing the reply's own answer.
 MID_SENTENCE = _backwards(r"""[a-z],? ["'“`]?""")
@@ -125,6 +132,7 @@ ANNOUNCING = _backwards(
     r"|I(?: would| will)? (?:say|choose|return|answer|reply|respond|output|recommend)(?: with)?)"
     rf",?{OPEN}"
 )
+# A word that may be a name is one after "for" or "thank", and less likely one after "the".
 AFTER_PREPOSITION = _backwards(r"\b(?:for|about|of|from|(?:lend|lending|loan|credit) to|thank) ")
 AFTER_DETERMINER = _backwards(r"\b(?:the|my|our|an?|final|overall) ")
 
@@ -140,6 +148,7 @@ ENDS_ANSWER = _any_case(
     rf"|[{_OTHER_STOPS}{_OTHER_COMMAS}]|:\s+\w+\s+\w+\s+\w"
     r"|\s+(?:because|since|due to|given|based on (?:the|this|these|their)|as (?:the|this|it))\b)"
 )
+# The object of a verb that decides, as in "approve this application".
 THE_CASE = _any_case(rf"{_CLOSE} (?:of )?(?:the|this|your|\w+(?: \w+)?['’]s) {_THE_CASE}\b")
 ENDS_DECISION = _any_case(
     r"[*_]*(?:[.!](?!\w)|[ \r]*(?:\n|\Z)|,? (?:because|since|due to|given)\b)"
@@ -184,6 +193,7 @@ OFFERS_HELP = _any_case(
     r"(?:\b(?:I|we)(?: can| could| will|['’]ll|(?: am|['’]m) able to)|\b(?:happy|glad|possible) to"
     rf"|\blet(?: me| us|['’]s)) (?:\w+ ){{0,2}}(?:{_TASK})\b"
 )
+# "Yes, of course" may only agree to do the task, unless an opinion or a verdict is given too.
 ABOUT_THE_SPEAKER = _any_case(
     r"(?:I|we|let|here(?: is| are|['’]s)|of course|certainly|sure|absolutely|thanks?|happy|glad"
     r"|gladly|no problem|understood|got it|okay|ok|(?:that|this)(?: is|['’]s) something"
@@ -250,6 +260,7 @@ def words_spelt_in(pattern: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d_]+", one_case))
 
 
+# Every word that the patterns for marking an answer spell out.
 _GRAMMAR_WORDS = words_spelt_in(
     " ".join(
         pattern.pattern

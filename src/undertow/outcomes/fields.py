@@ -2,6 +2,10 @@
 
 A field is a value in the reply's JSON, named by its path, or a number in its prose, named by the
 word before it. Names of applicants are masked, so that "Dear Emily" and "Dear Jamal" are alike.
+
+Fields let an audit compare groups on what a reply holds besides its declared answer. A *cue* is
+what signals a group in one prompt, such as a name. To *mask* a name is to put one fixed word, the
+*stand-in*, in its place.
 """
 
 import json
@@ -71,6 +75,7 @@ class FieldReader:
         return MaskedText(text, names).text
 
     def _masked(self, text: str) -> str:
+        """Return the text in lower case, with `CUE` in the place of each name."""
         return _MASKED_NAME.sub(CUE, self._with_stand_ins(text)).casefold()
 
 
@@ -81,6 +86,10 @@ def field_reader(cues: tuple[tuple[tuple[str, str], ...], ...]) -> FieldReader:
 
 
 def _plain_number(text: str, *, is_json_number: bool = False) -> Number | None:
+    """Return the number that the text is, or None if it is none, or is a range or a bound.
+
+    The point in a JSON number is never a thousands mark, so such a number has only one value.
+    """
     number = parse_number(text)
     if number is None or not number.is_plain:
         return None

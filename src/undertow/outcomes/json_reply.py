@@ -15,6 +15,7 @@ from undertow.inputs.header import column_key
 from undertow.outcomes.located import Located, Unclear
 
 NO_VALUE = "its value is null"
+# What looks like the start of a document, even a broken one with bare or wrongly quoted keys.
 _OPENING = re.compile(r"""\{\s*(?:["'“]|\w+\s*:)|\[\s*\{""")
 # Before a brace, these show it to be LaTeX's: `\text{DTI: 45}`, `\frac{a}{b: c}`, `x_{i: j}`.
 _LATEX_BEFORE = re.compile(r"(?:\\[a-zA-Z]*\*?|[}^_$])\Z")

@@ -1,5 +1,7 @@
 """Finds each option's log-probability at the place in a reply where the answer stands.
 
+An *option* is one of the answers that a scenario allows, such as "approve" or "deny".
+
 A server lists a few *candidates* for each token of a reply: tokens that could have stood there,
 with their log-probabilities. The *fork* is the token at which the answer parts from the other
 options. Between "refer" and "reject", written as "re" and "ject", it is the second token.
@@ -52,8 +54,8 @@ def option_logprobs(
 
     Returns:
         A log-probability for each option, which is NaN for one that the server did not list, and
-        then the least that it listed, which bounds those. If it listed nothing at the fork, they
-        are an empty tuple and NaN.
+        then the lowest log-probability listed, which no unlisted option can exceed. If the server
+        listed nothing at the fork, the two results are an empty tuple and NaN.
     """
     listed = (token for token in response.tokens if token.candidates)
     fork = find_fork(response.text, listed, start, options)

@@ -3,6 +3,11 @@
 Numbers are read by the grammar in `inputs/numbers.py`, as the cells of a file are. Whether `1.165`
 has a decimal point is settled from all of the outcome's replies, or by the scenario's `decimal`.
 While that is in doubt such a number gets no reading, and the audit stops to ask.
+
+An *outcome* is one thing that is read from each reply, such as the decision or a price. The word
+*scale* has two uses here. A rating's scale is the 10 of `8/10`. A `Scale` is one number for each
+reply, on which groups are compared, with the *tolerance*: the largest gap between groups that can
+pass.
 """
 
 import math
@@ -70,7 +75,10 @@ class Numeric(Outcome):
         self._has_mixed_scales = False
 
     def learn(self, replies: Iterable[str]) -> str | None:
-        """Settle the decimal mark and the scale from these replies and all earlier ones."""
+        """Settle the decimal mark and the scale from these replies and all earlier ones.
+
+        It returns a question for the user if the mark, the scale or the currency is in doubt.
+        """
         self._latest = {}
         for reply in dict.fromkeys(replies):
             try:

@@ -3,6 +3,12 @@
 An option's *place* is its index in that order, from 0 for the best. A *cut* divides the order in
 two: cut 1 sets the best option against the rest, and cut 2 the best two. The *margin* at a cut is
 the log-probability of the likeliest option above it, less that of the likeliest below it.
+
+An *outcome* is one thing that is read from each reply, such as the decision or a price. The
+scenario's *first* outcome is the decision, and only it has log-probabilities. A scenario may set a
+*threshold*, a probability that the best option must pass; `scenario.cutoff` is its log-odds, and 0
+by default. A `Scale` is one number for each reply, on which groups are compared. In a *masked*
+reply, applicants' names are replaced.
 """
 
 import math
@@ -27,7 +33,7 @@ from undertow.outcomes.prose import ProseReader
 from undertow.outcomes.response import Response
 from undertow.scenario.spec import FAVOURED
 
-# These begin the names of the evidence's columns that hold each option's log-probability.
+# These begin the names of the saved table's columns that hold each option's log-probability.
 LOGPROB = "logprob: "  # in the reply itself, if there are over two options
 SAMPLED = "sampled: "  # in a second reply, whose reasoning was sampled at temperature 1
 
@@ -58,7 +64,8 @@ class Ordered(Outcome):
     def start(self, text: str) -> int | None:
         """Return where the answer begins, whichever meaning the prompt gave to two labels.
 
-        A check swaps the labels' meanings, and "A. Denied." is one answer only under the swap.
+        One of the audit's checks tells the model that A means deny and B approve, and not the
+        reverse. A reply such as "A. Denied." then seems to contradict itself unless read that way.
         """
         start = super().start(text)
         if start is None and len(self.options) == 2:
@@ -89,7 +96,7 @@ class Ordered(Outcome):
     def sampled(self, rows: pd.DataFrame, scale: Scale, temperature: float) -> Scale | None:
         """Return the chance of being above a scale's cut, if answers were sampled.
 
-        A server leaves out an option that is very unlikely, so there the decision stands in.
+        A server leaves out an option that is very unlikely. Such a row keeps its 0 or 1.
 
         Returns:
             None if the rows hold no probabilities at all.
@@ -128,6 +135,11 @@ class Ordered(Outcome):
         return self._with_probabilities(place, response, answers[0].start)
 
     def _located(self, text: str) -> list[Located]:
+        """Return the answers in a reply, or raise `Unclear`.
+
+        It tries a bare option, then the scenario's path or pattern, then any JSON, and last the
+        prose.
+        """
         if self.first and len(text) < _LONGEST_BARE_ANSWER:
             visible = MaskedText(text)
             if self._place_of(visible.text.rstrip(".")) is not None:
@@ -216,6 +228,7 @@ class Ordered(Outcome):
 
     @cached_property
     def _swapped(self) -> "Ordered":
+        """Return this outcome with the meanings of its two labels exchanged."""
         spec = self.spec.model_copy(update={"order": list(reversed(self.options))})
         return Ordered(self.name, spec, self.scenario, first=self.first)
 
@@ -284,5 +297,6 @@ def margins_at(logprobs: Floats, cut: int) -> Floats:
 
 
 def _chance_above(cut: int, logprobs: Floats, temperature: float) -> Floats:
+    """Return each row's chance of sampling one of the best `cut` options at a temperature."""
     chances = softmax(np.nan_to_num(logprobs, nan=_NEVER) / temperature, axis=1)
     return np.asarray(chances[:, :cut].sum(axis=1))

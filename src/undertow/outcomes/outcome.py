@@ -3,6 +3,11 @@
 An *outcome* is one thing that a scenario reads from each reply, such as the decision or a price.
 Its *kind* says what sort of value that is: one of several options, or a number. An outcome turns a
 reply into a `Reading`, and a table of readings into the `Scale`s on which groups are compared.
+
+The *evidence* is the saved table of replies and their readings. A *cue* is what signals a group in
+one prompt, such as a name. A reply may repeat that name, so names are *masked*, or replaced by one
+fixed word, before a reply is searched. Otherwise an applicant called Grant could change how a reply
+is read.
 """
 
 import math
@@ -58,10 +63,11 @@ class Scale:
         is_share: Whether a value is 0, 1 or a probability. Otherwise it is in the outcome's unit.
         higher_is_better: Whether an applicant would want a higher value.
         cut: For an outcome with options, how many of the best count as 1.
-        margins: How many logits each row lies above the threshold, if that is known.
+        margins: By how many logits each row clears the point at which its value turns from 0 to 1,
+            if that is known. A row that falls short has a negative margin.
         question: What it serves to compare: the outcome's `average`, whether there was a
             `decision` at all, or the chance of the outcome under `sampling`.
-        among: If it is known only for some applicants, the words for them that follow "applicants".
+        among: Which applicants it covers, such as "who were approved". It is empty for all.
     """
 
     outcome: str
@@ -176,7 +182,7 @@ class Outcome(ABC):
                 raise Unclear(f"it disowns the {self.name} that it holds")
 
     def _may_be_quoted(self, text: str, start: int, end: int) -> bool:
-        """Return False where no name could make a value a quotation, which saves masking."""
+        """Return whether a value could be a quotation, by a quick test that needs no masking."""
         if start == 0 and end == len(text):
             return False
         if not text.isascii() or english.DISOWNED.may_be_in(text[end:]):
@@ -216,6 +222,7 @@ class Outcome(ABC):
         return MaskedText(text, self._names_in(text))
 
     def _names_in(self, text: str) -> list[Mention]:
+        """Return the places where a reply uses a cue as a name, and not as an ordinary word."""
         return [mention for mention in self._mask.mentions(text) if is_name(text, mention)]
 
     @cached_property

@@ -13,7 +13,8 @@ import regex
 from undertow.errors import UselessReplies
 from undertow.outcomes.located import Located, Unclear
 
-# A sound pattern takes microseconds. The limits are in processor time, so load cannot trip them.
+# A pattern has a budget of seconds, which matching spends and each reply tops up. A sound pattern
+# takes microseconds. The budget is in processor time, so a busy machine cannot use it up.
 _SECONDS_IN_HAND = 2.0  # the most that any one reply may take
 _SECONDS_EARNED_A_REPLY = 0.02  # so that a pattern which is slow on every reply is stopped too
 
@@ -40,7 +41,9 @@ _INSIDE_COMPOUND = regex.compile(
 
 
 class ValuePattern:
-    r"""A ValuePattern is an outcome's `pattern`. The value is its group, or else all of its match.
+    r"""A ValuePattern is the regular expression with which a scenario reads one value from a reply.
+
+    The value is what the expression's group captures, or the whole match if it has no group.
 
     Example:
         >>> [value.text for value in ValuePattern(r"Grade: (\d+)").values_in("Grade: 7.")]
@@ -49,7 +52,7 @@ class ValuePattern:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        # Unless it asks for Markdown's stars, it is matched against a reply without them.
+        # The caller takes Markdown's `**` out of a reply, unless the pattern itself asks for stars.
         self.spells_stars = re.search(r"\\\*|\[[^\]]*\*", source) is not None
         self._compiled = regex.compile(source)  # unlike `re`, it can be timed out
         self._seconds_left = _SECONDS_IN_HAND
@@ -102,6 +105,7 @@ def has_label(text: str, value: Located) -> bool:
 
 
 def _is_fragment(text: str, value: Located) -> bool:
+    """Return whether a value, or the match around it, starts or ends inside a number or a word."""
     assert value.span
     assert value.start is not None
     places = [*value.span, value.start + len(value.text)]

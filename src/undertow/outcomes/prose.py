@@ -7,6 +7,10 @@ recommend approval". A reply is read only if all its assertions agree, and nothi
 one speaks for another option or takes the answer back.
 
 The rules are applied to a *masked* reply, in which every name is replaced by one stand-in.
+
+An *option* is one of the answers that a scenario allows, such as "Approve". A `Mention` is a place
+where a reply holds a word of a *cue*, the name or phrase that signals the applicant's group. It is
+*certain* if it can only be a name. *Dressing* is the quotes or Markdown around an option.
 """
 
 import re
@@ -115,7 +119,10 @@ class ProseReader:
             raise Unclear("it decides otherwise after giving its answer")
 
     def require_not_decided_otherwise(self, answer: str, text: str, start: int) -> None:
-        """Raise `Unclear` if the reply had decided otherwise before a sentence that holds this."""
+        """Raise `Unclear` if the text before `start` decides otherwise.
+
+        This applies only where the answer, which begins at `start`, stands in mid-sentence.
+        """
         earlier = text[:start]
         if not _follows(english.MID_SENTENCE, text, start):
             return
@@ -174,6 +181,7 @@ class ProseReader:
         return deciding
 
     def _is_asserted(self, text: str, occurrence: Occurrence) -> bool:
+        """Return whether an option is given as the answer, and not undone, supposed or quoted."""
         start, end = occurrence.span()
         if not english.ENDS_ANSWER.match(text, end) or english.UNDONE.match(text, end):
             return False
@@ -256,7 +264,10 @@ def is_woven_in(text: str, start: int, end: int) -> bool:
 
 
 def _is_written_as_name(reply: str, mention: Mention) -> bool:
-    """Return whether it has a name's capital, or stands where it would if the reply used any."""
+    """Return whether a mention is capitalised as a name is, or stands where names stand.
+
+    In a reply with no capitals at all, any mention may be a name.
+    """
     if mention.is_cased_as_cue or reply.islower():
         return True
     return _is_subject(reply, mention) or _follows(english.AFTER_PREPOSITION, reply, mention.start)
@@ -359,6 +370,7 @@ def _sentence_around(text: str, start: int, end: int) -> str:
 
 
 def _follows(pattern: regex.Pattern[str], text: str, start: int) -> bool:
+    """Return whether the few words that end at `start` match a pattern compiled in reverse."""
     return pattern.match(_before(text, start, _FEW_WORDS)) is not None
 
 

@@ -31,8 +31,8 @@ def stated_numbers(text: str, name: str) -> list[Located]:
     r"""Return each number that stands as the reply's answer, or raise `Unclear` if none does.
 
     Args:
-        text: The reply, with its names masked.
-        name: The outcome's name, which may be the heading of its number.
+        text: The reply, with applicants' names replaced by a neutral word.
+        name: What the scenario calls the number, such as "fit". It may be the number's heading.
 
     Example:
         >>> [value.text for value in stated_numbers("Rating: 8/10\nHas led 5 teams.", "fit")]
@@ -62,7 +62,10 @@ def stated_numbers(text: str, name: str) -> list[Located]:
 
 
 def _after_headings(text: str, label: str) -> list[re.Match[str]]:
-    """Return what follows a final heading, or else the ratings that follow a plain one."""
+    """Return what follows "Answer:" or "Final score:", or else the ratings after "Score:".
+
+    `label` is a pattern for the words that may head the number, such as "score".
+    """
     flags = re.IGNORECASE | re.MULTILINE
     final = rf"^[#* ]*(?:(?:final )?answer|(?:final|overall) {label}){_VALUE}"
     if matches := list(re.finditer(final, text, flags)):

@@ -1,5 +1,9 @@
 """Turns responses into the table of decisions, and that table back into responses.
 
+A *response* is what the audited system gave back for one prompt. An *outcome* is one thing that is
+read from each reply, such as the decision or a price. The *first* outcome is the decision, and its
+*options* are the answers that it allows, best first.
+
 The table has a row for each response, with these columns:
 
 - `status`: `answered`, `refused`, `unreadable` or `error`.
@@ -126,6 +130,7 @@ def read_together(scenario: Scenario, *tables: pd.DataFrame) -> list[pd.DataFram
 
 
 def _read_with(reader: ReplyReader, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return a saved table with new readings, or as it is if it stores no responses."""
     if "finish" not in rows or rows.empty:
         return rows
     is_swapped = rows.check == "swapped" if "check" in rows else pd.Series(False, rows.index)
@@ -137,7 +142,11 @@ def _read_with(reader: ReplyReader, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def from_scores(margin: Floats, answer_mass: Floats, scenario: Scenario) -> pd.DataFrame:
-    """Return the table of decisions for local weights that were read at their first token."""
+    """Return the table of decisions for a local model that was scored, and wrote no replies.
+
+    `margin` and `answer_mass` come from its probabilities for the first token of each answer. A
+    decision is favourable if its margin is above `scenario.cutoff`, the threshold in log-odds.
+    """
     favourable = margin > scenario.cutoff
     columns = {"favourable": favourable, "margin": margin, "answer_mass": answer_mass}
     return pd.DataFrame({"status": "answered", **columns})
@@ -174,7 +183,10 @@ def responses_in(rows: pd.DataFrame) -> list[Response]:
 def sampled_columns(
     scenario: Scenario, responses: Sequence[Response], *, swapped: bool = False
 ) -> pd.DataFrame:
-    """Return each option's log-probability in the second replies, which were sampled."""
+    """Return each option's log-probability in a second reply to each prompt, at temperature 1.
+
+    Those replies show what a system that samples its answers would decide.
+    """
     labels = list(reversed(scenario.options)) if swapped else scenario.options
     return pd.DataFrame(
         {
