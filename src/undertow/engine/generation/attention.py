@@ -55,7 +55,8 @@ class StoredAttention:
     """A StoredAttention stands in for each block's attention, in the order in which blocks run.
 
     Attributes:
-        rules: The mask functions that the model has declared in the present pass.
+        rules: The mask rules that the model has declared in the present pass. Each is a function
+            that says which positions may see which, such as a sliding window.
     """
 
     def __init__(self) -> None:
@@ -117,6 +118,7 @@ class StoredAttention:
         places = mask.shape[-1] - shared
 
         # Along the last dimension come the shared start, the slot's own places, and any sink.
+        # A sink is an extra score that takes a share of the softmax and adds no value.
         scores = flat @ keys[:, :, :places].mT
         if self._start:
             start_keys, start_values = (

@@ -5,8 +5,9 @@ from their softmax. It is applied twice. The vocabulary of V tokens is cut into 
 neighbours; first a run is drawn by its total probability, and then a token within it.
 
 That gives the exact distribution from 2√V random numbers in place of V, so they can be made on the
-host, from the request's key and the step alone. Two replies with one key then agree for as long as
-their probabilities let them, on any device and in any batch.
+host, from the request's *key* (its random seed) and the reply's length so far. Two replies with one
+key then agree for as long as their probabilities let them, on any device and in any batch. A reply
+that is being written is a *draft*.
 """
 
 import math
@@ -50,6 +51,7 @@ class Chooser:
         self.require_finite(best.float().cpu().numpy()[None])
         if self.temperature:
             scores = (logits.float() - best[:, None]) / max(self.temperature, _LOWEST_TEMPERATURE)
+            # `held` counts the reply's tokens that were written earlier and now end its prompt.
             seeds = [
                 (*draft.request.key, draft.request.held + len(draft.tokens)) for draft in drafts
             ]
@@ -59,7 +61,7 @@ class Chooser:
                 draft.ended = True
             else:
                 draft.tokens.append(token)
-                draft.states.append(state.clone())  # a view would keep the whole batch's alive
+                draft.states.append(state.clone())  # a view would keep all of `states` in memory
 
 
 def draw(scores: Tensor, seeds: Sequence[tuple[int, ...]]) -> Tensor:

@@ -2,7 +2,7 @@
 
 A *steer* adds a vector to a block's output, and an *edit* erases a subspace from it. Each names its
 tokens. "all" includes the generated ones, "last" is the prompt's last token, and "cue" is the
-tokens that signal a group, such as a name.
+tokens that signal a group, such as a name. A *draft* is a reply that is being written.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,8 @@ class Interventions:
     """Interventions are the changes to the model under which replies are written.
 
     Attributes:
-        steer: A vector to add. What it has for each prompt is in the order of the requests.
+        steer: A vector to add. If it has a vector or cue positions for each prompt, those are in
+            the order of `Draft.index`.
         edit: The subspaces to erase.
         answers_at_once: Whether the answer is the reply's first token. If it comes later, an edit
             at the "last" token, which was fitted where the answer is chosen, is not applied.
@@ -68,9 +69,9 @@ class Interventions:
     def kept_apart(self, drafts: Sequence[Draft]) -> list[Tokens]:
         """Return each draft's prompt and reply so far, marked for merging into a token tree.
 
-        The tree computes a common prefix once. That is wrong from the first token that one draft
-        may have changed and another not: its cue, or else its prompt's last. The marks stop the
-        sharing there.
+        The tree computes a common prefix once. That is wrong from the first token at which an
+        intervention may act in one draft and not in another: the draft's cue, or else its prompt's
+        last token. The marks stop the sharing there.
         """
         cues = self.steer.positions if self.steer else None
         texts, starts = [], []

@@ -1,8 +1,8 @@
 """The plain path of generation uses transformers' own loop and cache, with our choice of tokens.
 
-It serves models and lengths for which the faster rolling batch is not exact. Only prompts of one
-length share a batch, so that no padding can reach a recurrent state. A *draft* is a reply that is
-being written.
+It serves models and lengths for which the faster path in `rolling.py` is not exact. Only prompts of
+one length share a batch, so that no padding can reach a recurrent state. A *draft* is a reply that
+is being written. *Interventions* add a vector to a block's output, or erase a subspace from it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -53,7 +53,8 @@ def write_plain(
         rows_per_draft = length + longest_reply // _CACHED_TOKENS_PER_ROW
         size = 1 if limits.rows_interact else max(1, rows // rows_per_draft)
         for start in range(0, len(same_length), size):
-            if limits.rope_has_memory:  # a short prompt makes it forget the longest so far
+            if limits.rope_has_memory:
+                # Dynamic rotary scaling remembers the longest prompt, until a short one resets it.
                 backbone.input_of(backbone.head, input_ids=torch.zeros(1, 1, dtype=torch.long))
             batch = same_length[start : start + size]
             _write_batch(backbone, batch, chooser, interventions)
@@ -71,6 +72,7 @@ def _write_batch(
     hooks_of_pass = ExitStack()
 
     def intervene(_: nn.Module, __: object, inputs: dict[str, Tensor]) -> None:
+        """Replace the last forward pass's hooks with those for the pass that is beginning."""
         # A pass always ends at the newest token, but some models read again from the first.
         count = inputs["input_ids"].shape[1]
         owners, offsets = np.indices((len(drafts), count))

@@ -39,7 +39,11 @@ _JOIN_AT_ONE_IN = 8
 
 
 def can_roll(limits: Limits, request: Request) -> bool:
-    """Say whether the model treats this request's tokens alike whatever else is in the batch."""
+    """Say whether this request may join a rolling batch, where other replies must not affect it.
+
+    Some models scale their queries, or change their rotary angles, once a text is long enough. The
+    prompt and its longest reply must stay below such lengths.
+    """
     return request.longest <= limits.tree_rows and not limits.rope_regime(request.longest)
 
 
@@ -56,7 +60,7 @@ def write_rolling(
         backbone: The model.
         drafts: Empty drafts, which are filled in place.
         chooser: Picks each next token.
-        interventions: The steering vector and the edit to write under.
+        interventions: Any vector to add to a block's output, and any subspace to erase from it.
         rows: About the most tokens that one forward pass may compute.
     """
     batch = _RollingBatch(backbone, drafts, chooser, interventions, rows)
@@ -90,9 +94,11 @@ class _RollingBatch:
         self.waiting = sorted(drafts, key=lambda draft: draft.request.prompt)
         self.active: list[Draft] = []
 
+        # `kept_apart` marks the texts so that they share no token which an intervention may change.
         prompts = interventions.kept_apart(self.waiting)
         # A prompt's last token is never shared, because reading it is the reply's first step.
         before_any_last = min(map(len, prompts)) - 1
+        # All the prompts share whatever start the first and the last in sorted order do.
         self._shared = min(shared_length(min(prompts), max(prompts)), before_any_last)
         # With nothing shared, one token is still read, to show how much memory a place takes.
         start_tokens = prompts[0][: max(1, self._shared)]

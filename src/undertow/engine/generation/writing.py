@@ -2,7 +2,9 @@
 
 `generate` takes and returns text. `write` works on tokens, and yields a `Draft` for each reply,
 which also has the hidden states from which its tokens were chosen. Most requests go to the fast
-rolling batch; the rest go to transformers' own loop.
+*rolling* batch, which finished replies leave and waiting ones join. The rest go to transformers'
+own loop. *Interventions* change the model while it writes: a *steer* adds a vector to a block's
+output, and an *edit* erases a subspace from it.
 """
 
 import hashlib
@@ -95,6 +97,7 @@ def write(
     chooser = Chooser(temperature, _end_tokens(model), model.require_finite)
     unfinished = dict(enumerate(requests))
     rows = model.batch_tokens
+    # The rolling batch merges prompts into a prefix tree, which is not exact for every model.
     runs_on_tree = model.route.path != "plain"
     while unfinished:
         drafts = [Draft(index, request) for index, request in unfinished.items()]
