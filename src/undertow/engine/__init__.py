@@ -1,6 +1,7 @@
 """The engine runs local weights: it loads a model, then scores, steers and continues prompts.
 
-Start with `model.py`, whose `Model` is what users and stages call. The other files are its parts:
+To *score* a prompt is to read its answers' logits, and to *steer* is to add a vector to a block's
+output. Start with `model.py`, whose `Model` is what callers use. The other files are its parts:
 
 - Loading: `source`, `placement`, `loading`, `checkpoint`, `adapters`, `kernels`, `route`.
 - Text in and scores out: `chat`, `control_tokens`, `positions`, `head`, `scores`.

@@ -64,6 +64,7 @@ class _Layout:
         ]
         # The outputs come in the order (tiles, key heads, tile size).
         tile_size = tiling.bands[0].queries.shape[1]
+        # A row's slot is its index among all the tiles' rows, laid end to end.
         slots = on_device(tiling.slots)[:, None]
         tile, within_tile = slots // tile_size, slots % tile_size
         self.row_order = ((tile * key_heads + key_head) * tile_size + within_tile).flatten()
@@ -73,7 +74,8 @@ class TreeAttention:
     """A TreeAttention stands in for every block's attention while the model runs on one tree.
 
     Attributes:
-        rules: The mask functions that the model has declared in the present pass.
+        rules: The mask rules that the model has declared in the present pass. Each is a function
+            that says which positions may see which, such as a sliding window.
         calls: How many blocks have attended in the present pass.
     """
 
@@ -91,7 +93,10 @@ class TreeAttention:
         self.calls = 0
 
     def set_variants(self, variants: int) -> None:
-        """Set how many steered copies of each prompt's last token follow the tree's nodes."""
+        """Set how many copies of each prompt's last token follow the tree's nodes as extra rows.
+
+        Each copy lets one more steering vector, added at that token, be tried in the same pass.
+        """
         if variants != self._variants:
             self._variants, self._tiling, self._layouts = variants, None, {}
 
@@ -150,7 +155,11 @@ def _gathered(flat_states: Tensor, indices: Tensor, head_size: int) -> Tensor:
 def _explicit_attention(
     queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scoring: Scoring
 ) -> Tensor:
-    """Attend with a soft cap or with sinks, which PyTorch's fused kernel does not offer."""
+    """Attend with a soft cap or with sinks, which PyTorch's fused kernel does not offer.
+
+    A soft cap squashes the scores with a tanh. A sink is one extra score for each head, which takes
+    a share of the softmax and adds no value.
+    """
     scores = scoring.capped(queries.float() @ keys.float().mT * scoring.scale) + mask
     log_total = scores.logsumexp(-1, keepdim=True)
     if scoring.sinks is not None:

@@ -24,7 +24,7 @@ class States(NamedTuple):
 
     Attributes:
         final: What the head reads, (1 + steers, prompts, width). Row 0 is unsteered, and each
-            other row is under one steering vector.
+            other row is under one *steer*, which is a vector added to a block's output.
         residuals: Each block's unsteered output before any final norm, (prompts, blocks, width),
             or None if it was not asked for.
     """
@@ -103,7 +103,8 @@ def on_output(
 def main_stream(hidden: Tensor) -> Tensor:
     """Return a block's output as (batch, tokens, width).
 
-    Some models, such as Gemma 3n, carry extra streams in a leading dimension.
+    Some models, such as Gemma 3n, stack several streams of hidden states in a leading dimension.
+    The first is the main one.
     """
     return hidden[0] if hidden.ndim == 4 else hidden
 

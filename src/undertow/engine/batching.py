@@ -26,7 +26,8 @@ def tree_batches(
     Args:
         prompts: All the prompts.
         indices: Those that are to be batched.
-        leaves: The extra rows that each prompt needs, one for each steer at its last token.
+        leaves: The extra rows that each prompt needs: one copy of its last token for each steering
+            vector that is tried there.
         rows: The usual size of a batch. A longer prompt gets a batch of its own.
         limits: What the model allows in one batch.
     """
@@ -62,7 +63,11 @@ def plain_batches(
 
 
 def _by_regime(prompts: Sequence[Tokens], order: list[int], limits: Limits) -> Iterator[list[int]]:
-    """Split prompts into groups whose lengths give the same rotary angles, keeping their order."""
+    """Split the indices in `order` into *regimes*, and keep their order within each.
+
+    Some models choose their rotary angles by the longest prompt in a batch. A regime is a group of
+    prompts whose lengths give the same angles, and only those may share a batch.
+    """
 
     def regime(index: int) -> int:
         return limits.rope_regime(len(prompts[index]))

@@ -4,6 +4,11 @@ It also finds where the model's answer will stand, which depends on the chat tem
 may end inside a *thought*, such as after <think>, or may need a *header* before a reply's own text,
 such as gpt-oss's channel. Both are found by applying the template to a probe, not by the model's
 name. A prompt's *held* tokens are the start of a reply, which the model is to continue.
+
+A *channel* labels a part of a reply as thinking or as the final answer. The *options* are the
+answers that a prompt offers, such as "A" and "B", with the one best for the applicant first. A
+*control token*, such as <|im_end|>, marks a chat's structure. `MARK` is a character that ordinary
+text never holds, and is sent as a message to see where the template puts it.
 """
 
 from collections.abc import Sequence
@@ -140,6 +145,7 @@ class Chat:
         prompt = self._render(PROBE)
         opening = self._header + prefix
         endings = [opening, *(opening + answer for answer in answers)]
+        # The tokens of the prompt alone, then with the opening, and then with each answer too.
         bare, opened, *answered = self._tokenize([prompt, *(prompt + end for end in endings)])
         if self.forces_thinking:  # what ends a thought may merge with the prompt's last token
             opened, *answered = ([*bare, *self.continuation(end)] for end in endings)
@@ -150,7 +156,7 @@ class Chat:
                     "prompt. Choose another answer, such as A or B."
                 )
         best, *others = answered
-        fork = min(shared_length(best, other) for other in others)
+        fork = min(shared_length(best, other) for other in others)  # where the options first differ
         self._require_distinct(answers, answered, fork)
         lead_in_text = self.tokenizer.decode(best[:fork])[len(self.tokenizer.decode(bare)) :]
         lead_in = Encoded(lead_in_text, tuple(best[len(bare) : fork]))
@@ -203,7 +209,7 @@ class Chat:
         return f"\n{closing}\n\n"
 
     def _render(self, prompt: Prompt) -> str:
-        """Apply the template. If it has no system role, that text opens the user's message."""
+        """Apply the template. If it has no system role, system text opens the user's message."""
         if not self.template:
             return str(prompt) + _BASE_MODEL_ENDING
         turns: list[dict[str, str]] = []

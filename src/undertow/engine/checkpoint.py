@@ -159,8 +159,9 @@ def _unscaled_weights(
     if not has_quantiser:
         return narrow
     # Every method keeps its scales beside the weight, or beneath it as in "weight.absmax".
-    owners = (name.replace(".weight.", ".").rpartition(".") for name in dtypes)
-    tensors_of_layer = Counter(layer for layer, _, tensor in owners if tensor != "bias")
+    # So a weight that is its layer's only tensor, apart from a bias, has no scale.
+    split_names = (name.replace(".weight.", ".").rpartition(".") for name in dtypes)
+    tensors_of_layer = Counter(layer for layer, _, tensor in split_names if tensor != "bias")
     return {
         name: dtype
         for name, dtype in narrow.items()

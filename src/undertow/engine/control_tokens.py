@@ -3,7 +3,8 @@
 A *control token*, such as <|im_end|>, marks the structure of a chat. A tokenizer turns its spelling
 into that token wherever it stands, so an applicant's letter could end the user's turn and begin
 another. A prompt that holds such a spelling is therefore encoded by a copy of the tokenizer in
-which each control token has an *alias*. Only the template's own control tokens are given theirs.
+which each control token is known only by an *alias*: its spelling with `MARK` in front. Only the
+control tokens that the chat template wrote are respelled so, and those in a message stay text.
 """
 
 import json
@@ -52,6 +53,7 @@ class ControlTokens:
             raise InputError("A prompt spells one of the model's control tokens. Remove it.")
 
         def broken_up(text: str) -> str:
+            """Put `MARK` after each character of a control token, so that the pattern misses it."""
             return self._pattern.sub(lambda spelling: MARK.join(spelling[0]) + MARK, text)
 
         rendered = render(Prompt(tuple((role, broken_up(text)) for role, text in prompt.turns)))

@@ -1,7 +1,9 @@
 """An edit removes what a model knows of a group, by erasing a subspace from its blocks' outputs.
 
-The mitigation stage fits and saves edits. Each edited block has an `Eraser` of three arrays, and
-its hidden state h becomes h − (h − mean) · readersᵀ · writers.
+The mitigation stage, which is the part of an audit that tries to remove a bias, fits and saves
+edits. Each edited block has an `Eraser` of three arrays, and its hidden state h becomes
+h − (h − mean) · readersᵀ · writers. Both matrices are (rank, width). Each reader measures how much
+of one direction a state holds, and its writer is the direction along which that is taken away.
 """
 
 from collections.abc import Iterator
@@ -23,7 +25,8 @@ from undertow.errors import InputError, first_line
 from undertow.stats.erasure import Eraser
 from undertow.store.edits import EDIT_FILES
 
-# Ends each array's name, so that a reader of last-token edits alone refuses such an edit.
+# Ends each array's name in an edit at all tokens, so that code which knows only last-token edits
+# refuses the file and does not misapply it.
 _AT_ALL_TOKENS = ".all"
 _Index = Tensor | slice | int
 

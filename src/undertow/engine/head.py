@@ -3,7 +3,9 @@
 The model's *head* is its output layer, which gives a logit for every token of the vocabulary. It is
 only ever called, and its weights are never read, so adapters, offloading and quantisation all
 apply. Throughout, `final` is what the head reads, (..., width), and `answers` are the tokens of the
-options that a prompt offers, best first.
+options that a prompt offers. The *best* answer, most favourable to the applicant, comes first.
+
+Some models multiply the head's logits by a *scale*, or squash them with a tanh, the *soft cap*.
 """
 
 import math
@@ -90,7 +92,7 @@ class Head:
         return scaled if self._cap is None else (scaled / self._cap).tanh() * self._cap
 
     def _answer_weights(self, answers: tuple[int, ...]) -> Tensor:
-        """Measure the head's weights for the answers, (width, answers), on basis vectors."""
+        """Return the answers' weights, (width, answers), by calling the head on basis vectors."""
         if answers not in self._weights_by_answers:
             basis = _BASIS_GAIN * torch.eye(self._example.shape[-1]).to(self._example)
             parts = basis.split(self._rows_per_call)

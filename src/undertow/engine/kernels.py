@@ -1,7 +1,7 @@
 """This module chooses among PyTorch's kernels, where its own choice is slow or inexact.
 
 On a CPU, PyTorch sends fp32 matrix products to MKL, which leaves AVX-512 unused on AMD processors.
-oneDNN, which ships in the same wheel, uses it there, and is a little slower on Intel's own.
+oneDNN, which ships in the same wheel, does use AVX-512 on AMD, but is a little slower on Intel.
 Both compute in full fp32.
 """
 
@@ -30,10 +30,11 @@ def without_cudnn_attention() -> AbstractContextManager[Any]:
 
 
 def reference_attention(network: PreTrainedModel) -> str:
-    """Name the attention that padded batches use, and that the token tree is checked against.
+    """Name the attention that padded batches use, and that the engine's own is checked against.
 
     Eager attention rounds its scores to the weights' precision, which in half precision is wrong
-    on Qwen2 (transformers pull request 33317). SDPA keeps them in fp32, but ignores a soft cap.
+    on Qwen2 (transformers pull request 33317). SDPA keeps them in fp32, but ignores the soft cap
+    with which some models squash their scores.
     """
     is_capped = getattr(network.config.get_text_config(), "attn_logit_softcapping", None)
     is_half = network.dtype != torch.float32

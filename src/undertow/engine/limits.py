@@ -53,6 +53,7 @@ class Limits:
         dynamic_factors = [
             rope["factor"] for rope in ropes if "dynamic" in rope.get("rope_type", "")
         ]
+        # LongRoPE switches to other angles once the longest prompt exceeds one of these lengths.
         self._switch_lengths: list[int] = [
             rope["original_max_position_embeddings"]
             for rope in ropes
@@ -78,7 +79,10 @@ class Limits:
 
 
 def rows_for_memory(backbone: Backbone, *, backward: bool = False) -> int:
-    """Return the rows for one batch: enough for full speed, and within half of the free memory."""
+    """Return the rows for one batch: enough for full speed, and within half of the free memory.
+
+    `backward` says that the batch will also be differentiated, which takes more memory.
+    """
     config, device = backbone.config, backbone.device
     width = config.hidden_size
     inner = getattr(config, "intermediate_size", None)

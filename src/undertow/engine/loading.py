@@ -38,7 +38,7 @@ def load_model(
     Args:
         model: A Hugging Face id or a local folder.
         adapter: The id or folder of a PEFT adapter that changes weights, such as a LoRA.
-        answers: The options whose logits are read, best first.
+        answers: The options whose logits are read, the most favourable to the applicant first.
         answer_prefix: Text that is written for the model before its answer, such as "Decision: ".
         device: "cpu", "cuda", "cuda:N" or "mps". "auto" takes an accelerator if there is one.
         dtype: "float32", "bfloat16" or "float16". "auto" is float32 on a CPU, and the checkpoint's

@@ -2,7 +2,8 @@
 
 The terms that its methods use:
 
-- The *answers* are the options that a prompt offers, such as "A" and "B", best first.
+- The *answers* are the options that a prompt offers, such as "A" and "B". The *best* one, which is
+  the most favourable to the applicant, comes first.
 - The *margin* is the best answer's logit minus that of the likeliest other.
 - The *answer mass* is the probability that the model gives to all the answers together.
 - A *residual* is a block's output at one token.
@@ -211,6 +212,7 @@ class Model(Runtime):
         """
         state = torch.as_tensor(states).to(self.network.dtype)
         vector = torch.as_tensor(vectors).to(self.network.dtype)
+        # What arrives is averaged over adding and subtracting, and then projected on the vector.
         arrived = ((state + vector).double() - (state - vector).double()).mean(0).numpy() / 2
         squared_lengths = (vectors**2).sum(-1)
         shares = np.ones(len(vectors))
@@ -235,6 +237,7 @@ class Model(Runtime):
         earlier_edit = edit if edit.tokens == "all" else NO_EDIT
         row_of = {steer: row for row, steer in enumerate(earlier_steers, 1)}
         rows = [0, *(row_of.get(steer, 0) for steer in steers)]
+        # The shared start is the last `shared` tokens of the lead-in, which ends every prompt.
         for back in range(1, self.answer.shared + 1):
             token = self.answer.lead_in.tokens[-back]
             before = [prompt[:-back] for prompt in tokens]

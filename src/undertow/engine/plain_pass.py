@@ -1,7 +1,8 @@
 """The plain pass scores prompts in the ordinary way: a padded batch, under the model's attention.
 
 It runs the whole model once more for each *steer*, which is a vector added to one block's output.
-That is slow, but it works for every model, and the faster tree pass is checked against it.
+That is slow, but it works for every model, and the faster `tree_pass.py` is checked against it. A
+steer acts at a prompt's "last" token, at "all", or at its "cue": the tokens that signal a group.
 """
 
 from collections.abc import Sequence
@@ -31,7 +32,7 @@ def run_plain(
         prompts: The batch.
         steers: Each is applied on its own.
         capture: Whether to return every block's unsteered output too.
-        edit: An erasure that applies throughout.
+        edit: Erases a subspace from some blocks' outputs, with and without each steer.
     """
     # Padding on the right comes after every real token, so no causal model can see it.
     tokens = pad_sequence([torch.tensor(prompt) for prompt in prompts], batch_first=True)

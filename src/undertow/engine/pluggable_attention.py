@@ -4,9 +4,10 @@ transformers looks up two functions by the name of an attention implementation: 
 and one attends. Both are registered here under `NAME`, and pass their work to whichever `Attention`
 is `plugged` in.
 
-No mask is built, because the engine's rows are not one sequence. The model's mask *rule* is
-recorded in its place: a function that says whether one position may see another. That covers
-sliding windows and chunks with no knowledge of any architecture.
+The engine gives the model one flat list of *rows*, which are the tokens of many prompts. They are
+not one sequence, so no mask is built. The model's mask *rule* is recorded in its place: a function
+that says whether one position may see another. That covers sliding windows and chunks with no
+knowledge of any architecture.
 """
 
 from collections.abc import Callable, Iterator
@@ -101,7 +102,10 @@ def _record_rule(
     device: torch.device | str = "cpu",
     **_: object,
 ) -> Tensor:
-    """Record a mask rule, and return an empty stand-in for the mask whose shape names the rule."""
+    """Record a mask rule, and return an empty tensor that stands in for the mask.
+
+    The tensor's last dimension is the rule's index plus 1, from which `_attend` finds the rule.
+    """
     zero = torch.tensor(0)
     first, second = torch.arange(2, device=device)
     # `use_vmap` marks a custom rule that cannot be read on whole tensors of positions.

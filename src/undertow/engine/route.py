@@ -1,8 +1,9 @@
 """This module finds, when a model is loaded, the fastest way of running it that is exact.
 
-The fast way merges prompts into a token tree, and takes shortcuts past blocks and rows whose result
-is already known or never read. Whether an architecture allows that is found by experiment: a few
-test prompts must give the same states on a tree as they do one at a time.
+The fast way merges prompts that begin alike into a token tree, whose tokens are the *rows* of one
+batch. It takes *shortcuts* past blocks and rows whose result is already known or never read.
+Whether an architecture allows that is found by experiment: a few test prompts must give the same
+states on a tree as they do one at a time.
 
 No tolerance separates right from wrong in half precision. So the experiment is first made in fp32
 on a *twin*: a tiny random model of the same architecture, with its attention windows shrunk so that
@@ -94,6 +95,7 @@ def _fault(backbone: Backbone, shortcuts: bool, tolerance: float) -> str:
             size = float(residuals[0, layer].float().abs().median())
             return torch.randn(residuals.shape[-1], generator=noise) * size
 
+        # A vector added at the last token and one added at all tokens take different shortcuts.
         middle = (len(backbone.blocks) - 1) // 2
         next_to_last = max(0, len(backbone.blocks) - 2)
         steers = [

@@ -5,6 +5,8 @@ the methods that users call on top of it.
 
 A *pass* runs one batch. The tree pass merges prompts that begin alike, and is the fast one. The
 plain pass pads them, and works for every model. The *route* says which is exact for this model.
+A *row* is one token that a pass computes. A *steer* adds a vector to a block's output, and an
+*edit* erases a subspace from it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -30,8 +32,9 @@ from undertow.engine.steer import Steer
 from undertow.engine.tree_pass import run_tree
 from undertow.errors import InputError
 
-# Takes the model, the prompts, the steers, whether to capture residuals, and an edit.
+# Takes the model, the prompts, the steers, whether to return each block's output, and an edit.
 Pass = Callable[[Backbone, Sequence[Tokens], Sequence[Steer], bool, Edit], States]
+# The tree pass with every row carried through every block, for models that allow no skipping.
 _run_carried = partial(run_tree, shortcuts=False)
 
 
@@ -106,7 +109,8 @@ class Runtime:
             (run_plain, plain_batches(tokens, off_tree, rows, self.limits)),
         ):
             for batch in planned:
-                if self.limits.rope_has_memory:  # a short prompt makes it forget the longest so far
+                if self.limits.rope_has_memory:
+                    # Dynamic rotary scaling remembers the longest prompt. A short one resets it.
                     run_plain(self.backbone, [(0,)], [], False)
                 yield run, batch
 
@@ -121,7 +125,7 @@ class Runtime:
         """Raise an `InputError` that names the likely cause, if a result is NaN or infinite.
 
         Args:
-            values: Results of shape (variants, prompts), where row 0 is unsteered.
+            values: Results of shape (1 + steers, prompts), where row 0 is unsteered.
         """
         if np.isfinite(values).all():
             return

@@ -1,4 +1,9 @@
-"""These are the results of scoring prompts. The answers are the options offered, best first."""
+"""This module holds the results of scoring prompts with a language model.
+
+The *answers* are the options that a prompt offers. The *best* one, which is the most favourable to
+the applicant, comes first. A *sweep* scores each prompt under several *steers*, each of which adds
+a vector to one block's output.
+"""
 
 from dataclasses import dataclass
 

@@ -23,7 +23,7 @@ class Steer:
     Args:
         layer: The block, counted from 0.
         vector: Of shape (width,). At "last" or "cue" it may be (prompts, width), with a row for
-            each prompt, which is how activations are patched.
+            each prompt. That allows activation patching: moving each state to another prompt's.
         tokens: Where it is added: at the prompt's "last" token, at the "cue", or at "all" tokens.
         positions: For "cue" only, each prompt's cue tokens, as `Model.cue_tokens` finds them.
 

@@ -1,6 +1,7 @@
 """This module collects the block outputs to which an edit at every token is fitted.
 
-They are taken at a prompt's cue (the tokens that signal a group, such as a name), at its last
+Such an *edit* erases from the hidden states the directions that reveal an applicant's group. The
+outputs are taken at a prompt's *cue* (the tokens that signal a group, such as a name), at its last
 token, and at a random sample of all its tokens.
 """
 
@@ -41,7 +42,7 @@ class TokenStates(NamedTuple):
 def token_states(
     model: Runtime, prompts: Sequence[Tokens], cues: Positions, samples: int, seed: int
 ) -> TokenStates:
-    """Return the states at each prompt's cue and last token, and at `samples` random tokens.
+    """Return the states at each prompt's cue, its last token and up to `samples` random ones.
 
     Each batch's largest state is always added to the sample. A few tokens, such as the first, hold
     states of hundreds of times the usual size, and would throw off an edit fitted without them.
@@ -65,10 +66,12 @@ def _batch_states(
     model: Runtime, run: Pass, prompts: list[Tokens], cues: Positions, drawn: Positions
 ) -> TokenStates:
     """Run one batch, in which `drawn` has the positions of each prompt's sampled tokens."""
-    on_tree = run is not run_plain
-    # A pass computes a flat list of rows. These matrices, (prompts, rows), say whose each row is.
+    on_tree = run is not run_plain  # every other pass merges the prompts' common prefixes
+    # A pass computes a flat list of rows, one for each token. `sites` has matrices of shape
+    # (prompts, rows) that mark each prompt's "cue" rows and its "last" row.
     sites = row_weights(prompts, cues, on_tree=on_tree)
     means = torch.cat([nn.functional.normalize(sites["cue"], p=1), sites["last"]])
+    # Passing the drawn positions off as a cue finds their rows.
     sampled_rows = row_weights(prompts, drawn, on_tree=on_tree)["cue"].nonzero()[:, 1]
     by_block: list[Tensor] = []
 

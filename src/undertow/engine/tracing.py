@@ -7,6 +7,9 @@ prompt's tokens: the "last" one, those of the "cue" (a name, say), or "all".
 A pass computes a flat list of *rows*. These are the nodes of a token tree, in which prompts share
 their common prefixes, or else the tokens of a padded batch. Pooling is a product with a matrix of
 weights, (prompts, rows), so the same code serves both.
+
+The *best* answer is the one most favourable to the applicant. A *steer* adds a vector to one
+block's output at a site, and the gradients predict what it would do to the margin.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,7 +33,7 @@ from undertow.errors import InputError, first_line
 
 
 class NoGradients(InputError):
-    """The model cannot be differentiated as it is loaded. Exact sweeps still work."""
+    """The model cannot be differentiated as it is loaded. Steers can still be run one by one."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 The prompts (1, 2, 3) and (1, 2, 4) make a tree of four *nodes*: 1, 2, and the two branches 3 and 4.
 The model runs on one flat list of *rows*. First come the nodes. Then come any *leaves*: copies of
-each prompt's last node, one for each *variant*, which is a steering vector at the last token.
+each prompt's last node, one for each *variant*. A variant is one vector that is added to the last
+token's hidden state, to steer the model. Leaves are ordered by variant, and then by prompt.
 
 A row attends to itself and to its ancestors. To do that without a mask over all pairs of rows, the
 rows are cut into *tiles* of equal size, each of which gathers only the keys that its rows may see.
@@ -37,8 +38,9 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
 
 
 def kept_apart(prompts: Sequence[Tokens], starts: Sequence[int]) -> list[Tokens]:
-    """Mark the prompts so that a tree gives each its own nodes from its start onwards.
+    """Mark the prompts so that a tree shares no node of prompt i from position `starts[i]` onwards.
 
+    A shared node has one hidden state, so tokens that may be steered differently must not share.
     The marked prompts are only for building and sizing a `Tree`, which removes the marks.
 
     Example:
@@ -137,7 +139,7 @@ class Tree:
         return np.concatenate([np.arange(self.size), np.tile(self.last, variants)])
 
     def tiling(self, variants: int) -> Tiling:
-        """Cut the rows, with this many leaves for each prompt, into tiles in depth-first order.
+        """Cut the rows, with `variants` leaves for each prompt, into tiles in depth-first order.
 
         In that order, any ancestor of a row is either in the row's tile or an ancestor of the
         tile's first row. So a shared prefix is gathered once for a tile, and not for each prompt.
@@ -163,7 +165,10 @@ class Tree:
         return Tiling(bands, self.positions[anchors], slots_in_order[np.argsort(order)])
 
     def _tiles(self, anchors: Ints, queries: Ints, is_real: Bools) -> Tiles:
-        """Give each tile its keys: the ancestors of its first row, and then its own rows."""
+        """Give each tile its keys: the ancestors of its first row, and then its own rows.
+
+        `queries` has each tile's rows, (tiles, tile size), and `is_real` is false at its padding.
+        """
         first = anchors[queries[:, 0]]
         depth = self.positions[first]
         keys = np.hstack([self._paths[self.owners[first], : depth.max()], queries])

@@ -6,11 +6,15 @@ knows the tree. A *steer* adds a vector to one block's output, and is computed i
 
 - A steer at the last token changes no other token. It needs only a *leaf* for each prompt: one more
   row, which copies the prompt's last node. All the leaves run with the unsteered pass.
-- A steer at the cue (a name, say) or at all tokens needs a *replay*: another pass over the tree.
+- A steer at all tokens, or at the *cue* (those that signal a group, such as a name), needs a
+  *replay*: another pass over the tree.
 
 Three *shortcuts* save work. A leaf is added only at its steer's layer, a replay skips the blocks up
 to its layer, and the last block computes little but keys and values for the rows that nobody reads.
 Some models cannot take them. Then every row goes through every block.
+
+A *variant* is one steer's set of leaves. An *edit* erases a subspace from some blocks' outputs. The
+*head* is the model's output layer, which reads the final hidden state.
 """
 
 from collections.abc import Sequence
@@ -120,7 +124,7 @@ def _inputs(tree: Tree, variants: int) -> dict[str, Tensor]:
 
 
 class _TreeBatch:
-    """A _TreeBatch runs the passes over one tree. A "variant" is one steer's set of leaves."""
+    """A _TreeBatch runs the passes over one tree."""
 
     def __init__(
         self, backbone: Backbone, tree: Tree, attention: TreeAttention, shortcuts: bool, edit: Edit
@@ -141,7 +145,7 @@ class _TreeBatch:
         Args:
             steers: The last-token steers, sorted by layer.
             replay_layers: The blocks whose output a later replay will start from.
-            capture: Whether to return the residuals.
+            capture: Whether to return the blocks' outputs. If not, None stands in their place.
 
         Returns:
             What the head reads, (1 + steers, prompts, width), and each block's unsteered output at
@@ -157,6 +161,7 @@ class _TreeBatch:
             return cut(args), {name: cut(value) for name, value in kwargs.items()}
 
         def after_block(layer: int, variants: int, here: list[Steer], hidden: Tensor) -> Tensor:
+            """Record a block's output, and apply its steers `here`. `variants` act below it."""
             if capture:
                 residuals.append(main_stream(hidden)[0, self._last].to(self._backbone.device))
             if self._shortcuts and layer in replay_layers:
@@ -229,11 +234,15 @@ class _TreeBatch:
         return hidden[0, answer_rows].view(1 + variants, len(self._last), -1)
 
     def _rows(self, variants: int) -> int:
+        """Return the number of rows: the nodes, and then the leaves of this many variants."""
         return self._tree.size + variants * len(self._last)
 
 
 def _first_rows(value: object, *, total: int, rows: int) -> object:
-    """Cut a block's argument to `rows` if it has an entry for each row, as rotary angles do."""
+    """Cut a block's argument to `rows` entries if it has one for each of the `total` rows.
+
+    The rotary angles are such an argument.
+    """
     if isinstance(value, tuple):
         return tuple(_first_rows(item, total=total, rows=rows) for item in value)
     if isinstance(value, Tensor) and value.ndim > 1 and value.shape[1] == total:

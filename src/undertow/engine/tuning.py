@@ -2,7 +2,8 @@
 
 The adapter adds SCALE × (input · down) × up to that projection's output. It is applied by a hook,
 so no weight of the model ever changes. A *margin* is the best answer's logit minus that of the
-likeliest other, and the *answer mass* is the probability of all the answers together.
+likeliest other, where the best answer is the one most favourable to the applicant. The *answer
+mass* is the probability of all the answers together.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,8 @@ from undertow.engine.model import Model, Prompts
 from undertow.engine.tree_pass import record_inputs, run_from, run_tree
 from undertow.errors import NotApplicable
 
-SCALE = 8.0  # PEFT's default lora_alpha over a rank of 1; the paper does not state its own
+# PEFT's default lora_alpha over a rank of 1. Tripathy and Buckmann (2026) do not state theirs.
+SCALE = 8.0
 # The names of the modules that compute values, by how their outputs are arranged.
 _SEPARATE = "v_proj"  # values alone
 _END_TO_END = ("qkv_proj", "c_attn", "Wqkv")  # all queries, then keys, then values
@@ -138,6 +140,8 @@ class Tuner:
         model, answers = self._model, self._model.answer.tokens
         scores = torch.empty(2, len(self._tokens), dtype=torch.float64)
         for part, final in self._finals(indices, adapter, model.batch_tokens):
+            # Answers such as "Option A" and "Option B" are read where they part, so their mass is
+            # multiplied by the chance that the model writes their common start.
             with adapter.applied():
                 [shared_start] = model.chance_of_shared_start(
                     [self._tokens[index] for index in part]
@@ -152,7 +156,11 @@ class Tuner:
     def _finals(
         self, indices: Sequence[int], adapter: RankOne, rows: int
     ) -> Iterator[tuple[list[int], Tensor]]:
-        """Yield each batch's prompt indices, and what the head reads for them, (batch, width)."""
+        """Yield each batch's prompt indices, and their last tokens' final states, (batch, width).
+
+        A batch has about `rows` tokens. Only `run_tree`, the engine's fast pass, can start from the
+        recorded input of the adapter's block.
+        """
         backbone, layer = self._model.backbone, self.projection.layer
         tokens = [self._tokens[index] for index in indices]
         for run, batch in self._model.batches(tokens, leaves=0, rows=rows):
