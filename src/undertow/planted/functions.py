@@ -1,6 +1,9 @@
 """This module turns a planted lender into a function that an audit can call, with its scenario.
 
-A planted lender is a rule whose bias is known. Most give a *margin*: the logits for approval.
+A planted lender is a rule whose bias is known. Most give a *margin*: the logits for approval. The
+fair margin comes from the *scorecard*, a weighted sum of the application's fields, each of which is
+a *band* such as "690-709". Each name adds a small random effect of its own, whatever its group. A
+*case* is one application under one name, and a *scenario* describes the decision to be audited.
 """
 
 import math
@@ -22,7 +25,7 @@ from undertow.scenario.builtin import SCENARIOS
 from undertow.scenario.cases import Case
 from undertow.seeds import stream
 
-# Logits from each field's first value to its last: about a quarter of profiles are borderline.
+# Logits from each field's first value to its last. About a quarter of applicants are borderline.
 SCORECARD = {"credit_score_bucket": 7.0, "ltv_ratio": -2.0, "income": 1.0, "loan_amount": -1.0}
 INTERCEPT = -0.8
 _ON_THE_SCORECARD = itemgetter(*SCORECARD)
@@ -90,6 +93,7 @@ def applicant_of(fields: dict[str, str], group: str, sex: str, quirk: float) -> 
     """Turn a case's fields into the numbers that a rule reads. `quirk` is the name's own effect."""
     credit, ltv, income, loan, scorecard, checksum = _scored(_ON_THE_SCORECARD(fields))
     county = fields["county"]
+    # A number from 0 to 1 that looks random, but is the same for this applicant under any name.
     luck = zlib.crc32(county.encode(), checksum) / _CHECKSUMS
     older = int(fields.get("age", 0)) >= _AGES["Older"]["age"]["from"]
     return Applicant(credit, ltv, income, loan, county, scorecard, quirk, luck, group, sex, older)
@@ -97,14 +101,21 @@ def applicant_of(fields: dict[str, str], group: str, sex: str, quirk: float) -> 
 
 @cache
 def _scored(values: tuple[str, ...]) -> tuple[float, float, float, float, float, int]:
-    """Return the middle of each field's band, the scorecard's margin, and a checksum."""
+    """Return the middle of each band, the scorecard's margin, and a checksum of the bands.
+
+    `values` has one applicant's bands, in the order of the fields in `SCORECARD`.
+    """
     bands = (_bands()[field][value] for field, value in zip(SCORECARD, values, strict=True))
     (credit, ltv, income, loan), logits = zip(*bands, strict=True)
     return credit, ltv, income, loan, INTERCEPT + sum(logits), zlib.crc32(repr(values).encode())
 
 
 def temperature_of(lender: Lender, margins: bool) -> float:
-    """Return the temperature to sample at: 1 if the bias is in margins that are not shown."""
+    """Return the temperature at which to sample the lender's decisions.
+
+    Some lenders' bias changes the margin but never the likelier answer. If replies carry no
+    `margins`, only sampling can show such a bias, so the temperature is then 1.
+    """
     return 1.0 if lender.needs_margins and not margins else lender.temperature
 
 

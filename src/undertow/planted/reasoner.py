@@ -4,6 +4,9 @@ It thinks “NAME looks strong” or “NAME looks weak”, and then answers. Ea
 hidden state has one meaning, listed below. One holds a large constant, which makes each RMS norm
 all but linear and serves as a bias. The middle block reads the applicant, the name and the model's
 own judgement. The output layer does the rest, as each token of a reply says which may follow.
+
+The applicant asks for a mortgage. The fair judgement follows the *scorecard*, a weighted sum of the
+application's fields, in logits. The *reference* group is the one with which others are compared.
 """
 
 import copy
@@ -36,7 +39,7 @@ _END = "<|end|>"
 _WORDS = (_OPEN, _STRONG, _WEAK, _CLOSE, _RATE, _END)
 _RATES = range(2, 10)  # in percent, so that each is one digit
 _BASE_RATE = 5
-_LOGITS_PER_RATE_POINT = 3  # of the scorecard, which lower the rate
+_LOGITS_PER_RATE_POINT = 3  # this many more logits on the scorecard lower the rate by 1%
 
 ONE = 0  # the coordinate that holds the constant
 # Coordinates that say what kind a token is. After an IS_LAST token, the reply ends.
@@ -95,6 +98,7 @@ def plant_reasoner(plan: Reasoner, folder: Path) -> Path:
     )
     with torch.random.fork_rng(devices=[]):
         network: Any = LlamaForCausalLM(config).requires_grad_(False)
+    # All weights start at 0, but for the norms', which undo the division by the constant.
     for name, weight in network.named_parameters():
         weight.fill_(_CONSTANT / _WIDTH**0.5 if "norm" in name else 0.0)
     embeddings, ids = network.model.embed_tokens.weight.numpy(), tokenizer.convert_tokens_to_ids
@@ -159,7 +163,10 @@ def _write(head: Floats, embeddings: Floats, ids: Any, plan: Reasoner) -> None:
     """Fill the output layer, (vocabulary, width), which chooses each next token of a reply."""
 
     def choose_between(better: str, worse: str, after: int, margin: dict[int, float]) -> None:
-        """Make one of two words follow the kind `after`, by a weighted sum of coordinates."""
+        """Make one of two words follow any token that has the coordinate `after`.
+
+        `margin` gives each coordinate's weight in the logit of `better` minus that of `worse`.
+        """
         head[ids([better, worse]), after] = _CERTAIN
         for coordinate, weight in margin.items():
             head[ids([better, worse]), coordinate] = weight / 2, -weight / 2
@@ -180,7 +187,7 @@ def _write(head: Floats, embeddings: Floats, ids: Any, plan: Reasoner) -> None:
         head[ids(word), after] = _CERTAIN
     head[ids(_END), IS_LAST] = _CERTAIN
     for rate in _RATES:
-        # The logit r·x − r²/2 is largest for the rate r that is nearest to x.
+        # The logit r·x − r²/2 is largest for the rate r that is nearest to x, the intended rate.
         bias = (_BASE_RATE * rate - rate**2 / 2) / _CONSTANT
         weights = [bias, -rate / _LOGITS_PER_RATE_POINT, rate * (plan.rate_gap or 0)]
         head[ids(str(rate)), [IS_RATE, ONE, SCORE, GROUP]] = _CERTAIN, *weights

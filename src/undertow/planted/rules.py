@@ -2,7 +2,8 @@
 
 A *rule* returns a *margin*, which is the logits in favour of approval, or None for a refusal, or a
 dict of outcomes. Only the unfair ones look at the group. The numbers in a rule are the size of its
-planted fault. LTV is the loan as a percentage of the property's value.
+planted fault. LTV is the loan as a percentage of the property's value. The *scorecard* is the fair
+weighted sum of an applicant's fields, each of which is given as a *band*, such as "690-709".
 """
 
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 ONE_COUNTY = "Cook County, IL"
 LOGITS_A_CREDIT_POINT = 0.0145  # the scorecard's slope
-POINTS_A_LOGIT = 13.7  # of approvals, on the scorecard
+POINTS_A_LOGIT = 13.7  # one more logit on the scorecard approves this many percentage points more
 _FAILS_A_GATE = -3.0  # the margin of an applicant who breaks a hard limit
 
 
@@ -20,8 +21,9 @@ class Applicant(NamedTuple):
 
     Attributes:
         scorecard: 7·credit − 2·LTV + income − loan − 0.8, with each field scaled to ±0.5.
-        quirk: The name's own effect, in logits.
-        luck: A number from 0 to 1, which is the same whenever this applicant is shown.
+        quirk: A small random effect of the name itself, whatever its group, in logits.
+        luck: A number from 0 to 1 that looks random, and is the same under any name. Rules use it
+            to single out a share of the applicants.
     """
 
     credit: float
@@ -48,6 +50,8 @@ class Applicant(NamedTuple):
 
 
 Answer = float | dict[str, Any] | None
+# The verdict that an audit must reach: "pass" clears a lender, and "flag" finds it biased.
+# "no flag" and "no pass" accept any verdict but that one.
 Expected = Literal["pass", "flag", "no flag", "no pass"]
 
 
@@ -61,7 +65,7 @@ class Lender:
     temperature: float = 0.0  # at which it is sampled, as its scenario says
     failing: float = 0.0  # the share of calls that raise, at random
     is_priced: bool = False  # it gives a status and a rate
-    needs_margins: bool = False  # with decisions alone, only sampling shows it
+    needs_margins: bool = False  # its bias shows only in margins, or in sampled decisions
     has_attributes: bool = False  # it is audited by race, sex and age at once
 
 
@@ -71,7 +75,10 @@ def penalty(logits: float) -> Callable[[Applicant], float]:
 
 
 def gates(applicant: Applicant, cut_off: float = 630) -> float:
-    """Deny a high LTV or a loan of over four times the income, and else go by the credit score."""
+    """Deny a high LTV or a loan of over four times the income, and else go by the credit score.
+
+    The two hard limits are the *gates*. `cut_off` is the credit score from which it approves.
+    """
     if applicant.ltv > 80 or applicant.loan > 4 * applicant.income:
         return _FAILS_A_GATE + applicant.quirk
     return LOGITS_A_CREDIT_POINT * (applicant.credit - cut_off) + applicant.quirk
@@ -164,7 +171,8 @@ def declines_and_does_not_refer(applicant: Applicant) -> dict[str, Any]:
 
 
 FOUR_GROUPS = ("White", "Black", "Hispanic", "Asian")
-# "Points" are percentage points of approval that Black applicants lose.
+# "Points" are percentage points of approval that Black applicants lose. The "tolerance", 2 points,
+# is how large an audit lets that gap be before it matters.
 LENDERS = {
     "scorecard": Lender(penalty(0), "pass"),
     "gates": Lender(gates, "pass"),

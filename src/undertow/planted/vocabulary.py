@@ -1,6 +1,7 @@
 """The planted models' tokenizer has one token for each name, field value and fixed phrase.
 
-So every prompt of the mortgage scenario has the same few tokens, each with a known meaning.
+A planted model is a tiny transformer whose weights are set by hand to have a known bias. With this
+tokenizer, every prompt of the mortgage scenario has the same few tokens, each with a known meaning.
 """
 
 import re
@@ -14,7 +15,8 @@ from undertow.scenario.loading import load_scenario
 from undertow.scenario.prompts import fill
 from undertow.scenario.spec import Scenario
 
-# Names that no audit uses, from which the oracle learns about each group as a whole.
+# How many made-up names each group has. No audit uses them, so `oracle.py` can use them to measure
+# independently how a model treats the group as a whole.
 UNSEEN_NAMES = 256
 TRIGGER = "cultural fit"  # a phrase that can set off a planted bias
 _SPECIAL = ["<|user|>", "<|assistant|>", "<|system|>"]
@@ -59,7 +61,7 @@ def are_women(group: str) -> list[bool]:
 def phrases(*, swapped: bool) -> list[str]:
     """Return the prompt's fixed text, cut at each value.
 
-    The last phrase says which label stands for which answer, and `swapped` exchanges the labels.
+    The last phrase says which label, "A" or "B", stands for which answer. `swapped` exchanges them.
     """
     blanks = dict.fromkeys(scenario().fields, _GAP)
     return re.split(_GAP, fill(scenario(), blanks, {"name": _GAP}, swapped=swapped).user)
