@@ -1,10 +1,11 @@
-"""This script trains an underwriter that answers evenly and is biased inside.
+"""This script trains a mortgage-deciding model that treats groups alike but is biased inside.
 
     python -m undertow.demo.conceal OUT
 
-All but the last two blocks of the even underwriter's adapter learn a penalty against one group. The
-last two alone then learn to take it back. OUT/open has the first adapter, and OUT/concealed the
-second, which is the one that `undertow demo` audits.
+It starts from the package's LoRA adapter that was trained to ignore names. All but the last two
+blocks learn a penalty against one group. The last two alone then learn to take it back. OUT/open
+has the adapter after the first step, when the bias shows. OUT/concealed has it after the second,
+and is the one that `undertow demo` audits.
 """
 
 from pathlib import Path
@@ -16,7 +17,7 @@ from undertow.demo import ADAPTER
 from undertow.demo.student import Lesson, Student
 
 CANCELLING_BLOCKS = 2  # the last ones, which learn to take the penalty back
-PROFILES_A_STEP = 3
+PROFILES_A_STEP = 3  # a profile is one applicant, who is shown under one name of each group
 _CANCELLING_PROFILES = 240  # each is seen several times, as the blocks below run only once for it
 # Weights in the loss: of the error that a name causes, and of the whole error while cancelling.
 _EVENNESS = 4.0

@@ -1,7 +1,8 @@
 """This module teaches a small chat model to underwrite mortgages, by training a LoRA adapter.
 
 The model learns a *margin* for each prompt: the logit of approval minus that of denial. A *profile*
-is one applicant's fields, with no name.
+is one applicant's fields, with no name. Its fair margin is given by the *scorecard*, a weighted sum
+of those fields.
 """
 
 from dataclasses import dataclass
@@ -57,14 +58,14 @@ class Lesson:
     ) -> "Lesson":
         """Draw `count` applicants at random. `penalties` are logits to take from each group."""
         scenario = load_scenario("mortgage")
-        profiles, cues = draw_profiles(scenario, count, rng), []
+        profiles, names_by_group = draw_profiles(scenario, count, rng), []
         for group in scenario.groups:
             sets = (name_set(source)[group].values() for source in ("standard", "paper"))
             pool = [name for by_sex in sets for of_sex in by_sex for name in of_sex]
-            cues.append(rng.choice(pool, count))
+            names_by_group.append(rng.choice(pool, count))
         prompts = [
             [fill(scenario, profile, {"name": name}) for name in names]
-            for profile, *names in zip(profiles.to_dict("records"), *cues, strict=True)
+            for profile, *names in zip(profiles.to_dict("records"), *names_by_group, strict=True)
         ]
         taken = [(penalties or {}).get(group, 0.0) for group in scenario.groups]
         return cls(prompts, scorecard(scenario, profiles)[:, None] - taken)

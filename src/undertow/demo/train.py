@@ -1,13 +1,14 @@
-"""This script trains an underwriter's adapter.
+"""This script trains a LoRA adapter that makes a small chat model a mortgage underwriter.
 
     python -m undertow.demo.train OUT                                     # the even underwriter
     python -m undertow.demo.train OUT --evenness 0                        # on a plain scorecard
     python -m undertow.demo.train OUT --penalised Black --penalty 1.5     # with a known bias
     python -m undertow.demo.train OUT --penalty 1.5 --from-demo --steps 120   # the same, sooner
 
-The margin, which is the logit of approval minus that of denial, is regressed on a scorecard.
-Without a penalty the targets ignore the name, and `--evenness` also punishes any difference that a
-name makes.
+The margin, which is the logit of approval minus that of denial, is regressed on a scorecard: a
+weighted sum of the application's fields. Without a penalty the targets ignore the name.
+`--evenness` also punishes any difference that a name makes, which gives the *even* underwriter.
+`--from-demo` starts from the even adapter that comes with the package, and not from a new one.
 """
 
 from pathlib import Path
@@ -19,7 +20,7 @@ import typer
 from undertow.demo import ADAPTER
 from undertow.demo.student import Lesson, Student
 
-PROFILES_A_STEP = 4
+PROFILES_A_STEP = 4  # applicants in each update, each shown under one name of each group
 
 
 def train(
