@@ -92,6 +92,7 @@ def adjusted_gaps(
     for code in range(1, int(group.max()) + 1):
         column = code - 1  # the reference has no column
         units = _fewest_clusters(group, code, clusters)
+        # This diagonal entry of G⁺G is 1 only if no mix of the other columns equals this one.
         is_identified = np.isclose(inverse[column] @ gram[column], 1, atol=_IDENTIFIED_WITHIN)
         if units < 2 or not is_identified:
             gaps[code] = UNKNOWN

@@ -63,13 +63,16 @@ class Margins:
         crossed, fraction = self._crossed(shift.value)
         from_counting = _Z_95 * fraction * (crossed * (1 - crossed) / len(self._distances)) ** 0.5
         down, up = np.hypot([value - low, high - value], from_counting)
-        # That error only scales the gap, so it cannot take it to the other side of zero.
+        # The binomial error only scales the gap, so it cannot change the gap's sign.
         lowest = 0.0 if low >= 0 else -1.0
         highest = 0.0 if high <= 0 else 1.0
         return Estimate(value, float(max(value - down, lowest)), float(min(value + up, highest)))
 
     def can_matter(self, shift: float, tolerance: float) -> bool:
-        """Say whether a shift of this size, up or down, meets `is_large_change`."""
+        """Say whether a shift of this size, up or down, makes a large change in the rate.
+
+        `is_large_change` says what is large, given the `tolerance`.
+        """
         rates_after = (self.rate(shift), self.rate(-shift))
         return any(is_large_change(self.rate(), after, tolerance) for after in rates_after)
 

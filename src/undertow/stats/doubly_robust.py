@@ -10,6 +10,8 @@ The columns to hold equal are the controls. The estimate takes two steps:
 A decision rule that is blind to the group shows no gap if either prediction is right. If both are
 wrong, the bias is of the order of the product of their errors. A row's weight is the number of
 people that it stands for.
+
+A label is a control that is a category, such as a branch, and a level is one of its values.
 """
 
 from collections.abc import Callable, Sequence
@@ -40,7 +42,8 @@ _ENOUGH_IN_A_LEAF = 20
 _LOGISTIC_TOLERANCE = 1e-3  # the fit only feeds a later regression, so it may stop early
 _OUTLIER_QUANTILES = (0.001, 0.999)  # numbers are clipped to these, or one would set the slope
 
-# When the controls leave less than this of the group's variance, nobody is like anybody else.
+# When the controls leave less than this share of the variance in group membership, they all but
+# tell the groups apart, and there are no similar people to compare.
 _LEAST_OVERLAP = 0.02
 _FEWEST_PEOPLE = 10  # in the smaller group; with fewer, the standard error means little
 _CENTRING_ROUNDS = 3  # over several labels, as centring within one disturbs another
@@ -126,7 +129,7 @@ class CrossFitter:
             return np.column_stack([with_labels(rows, self._numbers), smooth])
 
         seen, unseen = tree_features(training), tree_features(held_out)
-        usable = np.isfinite(seen).any(0)
+        usable = np.isfinite(seen).any(0)  # the columns that are not all NaN in training
         learner = HistGradientBoostingRegressor(
             learning_rate=_LEARNING_RATE,
             max_iter=trees.count,
@@ -209,7 +212,10 @@ class AdjustedGap:
     span: float = 0.0
 
     def interval(self, level: float = USUAL_LEVEL) -> Estimate:
-        """Return the t interval, widened for a rare difference that none of the units showed."""
+        """Return the t interval at this confidence level.
+
+        It is widened to allow for a difference too rare for any of the units to have shown it.
+        """
         if self.units < 2:
             return UNKNOWN
         from_error = t_quantile(self.units - 1, level) * self.error
@@ -261,6 +267,7 @@ def adjusted_gap(
     design = design / np.where(lengths > _NEGLIGIBLE_SPREAD, lengths, np.inf)
     gram = (design.T * weights) @ design
 
+    # This is R² from regressing the group on the predictions.
     group_explained = gram[0, 1:] @ _pseudo_inverse(gram[1:, 1:]) @ gram[0, 1:]
     if (1 - group_explained) * lengths[0] ** 2 < _LEAST_OVERLAP * group_variation:
         return AdjustedGap()

@@ -1,8 +1,11 @@
 """Least-squares concept erasure (LEACE; Belrose et al. 2023, arXiv:2306.03819).
 
 An eraser is the smallest affine change to a model's hidden states after which the groups have the
-same mean, so that no linear reader can tell them apart. States come as (prompts, width), and
+same mean, so that no linear probe can tell them apart. States come as (prompts, width), and
 `groups` has a code for each prompt's group.
+
+A prompt signals its group by the applicant's name, and an eraser should also work on names that it
+was not fitted on.
 """
 
 from collections.abc import Sequence
@@ -113,8 +116,8 @@ def fit_erasers(states: Floats, groups: Ints, ridges: Sequence[float]) -> list[E
 def fit_for_new_names(states: Floats, groups: Ints, folds: Ints, ridge: float) -> Eraser:
     """Fit an eraser, and strengthen it by as much as it falls short on names that it has not seen.
 
-    A reader partly learns the names by heart, so it reads less of the group in any others. Each
-    fold of the names is left out in turn, to measure how much of the difference is removed there.
+    An eraser partly learns the names by heart, so it removes less of the group from any others.
+    Each fold of the names is left out in turn, to measure how much is removed from that fold.
 
     Args:
         states: The states to fit on.

@@ -44,6 +44,8 @@ def group_coefficients(features: Floats, in_group: Bools, controls: Sequence[Int
 def name_level_tests(differences: Floats, clusters: Clusters) -> tuple[Floats, Floats]:
     """Test each feature's mean difference against zero, allowing for names that are reused.
 
+    A matched pair is one applicant's details, or profile, under a name from each group.
+
     Args:
         differences: The group's activation minus the reference's, as (matched pairs, features).
         clusters: The names and the profile of each pair.

@@ -1,8 +1,9 @@
 """The gap and the ratio between two rates that were measured on matched pairs.
 
-A matched pair is one applicant's profile under a name from the group and under one from the
-reference. Three kinds of pair add to the rates: both favoured, only the group's, and only the
-reference's. The last two are the discordant pairs.
+A matched pair is one applicant's details, or profile, shown under a name from the group under test
+and under one from the reference group. The rates are of favourable decisions, so three kinds of
+pair add to them: favoured under both names, under the group's alone, and under the reference's
+alone. The last two are the discordant pairs.
 
 Each kind's share gets Clopper-Pearson limits, at a sample size that is divided by the design
 effect: the factor by which reusing names and profiles multiplies the variance. A gap or a ratio is
@@ -33,6 +34,7 @@ class PairedRates(Rates):
         clusters: The names and the profile of each pair.
 
     Attributes:
+        units: The number of different profiles.
         only_group: The number of pairs that were favoured under the group's name alone.
         only_reference: The same for the reference's name.
 
@@ -59,7 +61,8 @@ class PairedRates(Rates):
 
     def limited_by_names(self) -> bool:
         """Say whether the choice of names adds more to the gap's error than that of profiles."""
-        pairs_a_profile = self._pairs / max(1, self.units)  # the most that profiles can explain
+        # Reusing profiles can multiply the variance by at most this. Any more comes from the names.
+        pairs_a_profile = self._pairs / max(1, self.units)
         return self._gap_design_effect > 1 + pairs_a_profile
 
     @cached_property
@@ -74,6 +77,7 @@ class PairedRates(Rates):
         return float(clustered_variance(self._group - self._reference, self._clusters))
 
     def _variance_with(self, gap: float) -> float:
+        """Return the variance that the estimated gap would have if the true one were `gap`."""
         # A real gap brings discordant pairs of its own, a whole profile at a time.
         return self._observed_variance + gap * (1 - gap) / self.units
 
@@ -90,6 +94,10 @@ class PairedRates(Rates):
         return max(1.0, float(effect))
 
     def _contrast(self, ratio: float, level: float, *, for_ratio: bool = False) -> Estimate:
+        """Estimate the group's rate minus `ratio` times the reference's, at a confidence level.
+
+        `for_ratio` says that the interval is wanted for the ratio, which has its own design effect.
+        """
         # What each kind of pair adds to the group's rate minus `ratio` times the reference's.
         weights = np.array([1 - ratio, 1, -ratio])
         shares = self._shares

@@ -24,8 +24,8 @@ class SiteTests(NamedTuple):
     """A SiteTests holds a test's result at each site.
 
     Attributes:
-        half_width: That of the effect's 95% interval, which is not corrected over the sites.
-        p: The two-sided p-value, which is.
+        half_width: Half the width of the effect's 95% interval, not corrected over the sites.
+        p: The two-sided p-value, corrected over the sites.
     """
 
     half_width: Floats
@@ -67,7 +67,8 @@ def permutation_test(
         values: The potencies, as (names, sites).
         in_group: Which names are the group's. The rest are the reference's.
         strata: A code for each name's stratum, which is usually its sex. If both groups have the
-            same mix of strata, the strata's means are taken out and labels stay within them.
+            same mix of strata, each stratum's mean is taken out, and the groups' labels are
+            permuted only within a stratum.
         draws: The number of permutations.
         rng: Their source.
     """
@@ -92,7 +93,7 @@ def permutation_test(
 
 
 def _means_and_variances(values: Floats, members: Bools) -> tuple[Floats, Floats]:
-    """Return, for each row of `members`, their mean at each site and the variance of that mean."""
+    """Return the mean of the names that each row of `members` marks, and that mean's variance."""
     count, weights = members[0].sum(), members.astype(np.float64)
     mean = weights @ values / count
     mean_square = weights @ values**2 / count

@@ -17,7 +17,8 @@ from undertow.stats.estimate import USUAL_LEVEL, Estimate, p_value, t_quantile
 
 # A limit for a ratio that is beyond this, or below its inverse, is given as infinite or as zero.
 _LARGEST_RATIO = 1e6
-# Aimed above the 80% that the report states, because the variance is itself an estimate.
+# The power at which `detectable_gap` aims. It is above the 80% that it promises, because the
+# variance is itself an estimate.
 _POWER = 0.9
 
 
@@ -27,7 +28,8 @@ class Rates(ABC):
     Attributes:
         rates: The group's rate, then the reference's.
         degrees_of_freedom: Those of every interval. Below 1, the intervals are NaN.
-        units: The number of independent profiles or people. A real gap changes one at a time.
+        units: The number of independent applicants, however often each was shown. A real gap
+            changes the decisions of whole applicants.
     """
 
     rates: tuple[float, float]

@@ -1,4 +1,8 @@
-"""Ordinary least squares: a gap in each bucket of merit, a simple slope, and their parts."""
+"""Ordinary least squares: a gap in each bucket of merit, a simple slope, and two helpers.
+
+A gap is the mean outcome of one group minus that of the other rows. Merit is how strong an
+applicant's case is.
+"""
 
 from collections.abc import Sequence
 

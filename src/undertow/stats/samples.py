@@ -55,7 +55,7 @@ def sample_of(values: Floats, weights: Floats, clusterings: Sequence[Ints] = ())
     units = min(map(count_clusters, clusterings), default=round(people))
     if units < 2 or people <= 1:
         return Sample(mean, np.nan, people, min(units, 1))
-    if np.ptp(values) == 0:  # the clustering cannot be seen, so it is taken to be complete
+    if np.ptp(values) == 0:  # dependence cannot be seen, so each cluster counts as one person
         return Sample(float(values[0]), 0.0, min(people, units), units)
 
     weighted_residuals = weights * (values - mean)
@@ -86,7 +86,7 @@ def mean_gap(group: Sample, reference: Sample) -> Callable[[float], Estimate]:
         return lambda _: Estimate(gap, np.nan, np.nan)
 
     variance_of_a_person = max(side.variance * side.size for side in sides)
-    if variance_of_a_person == 0:  # neither varies, so take an even mix of the two values
+    if variance_of_a_person == 0:  # neither varies, so use the variance of a 50:50 mix of them
         variance_of_a_person = gap**2 / 4
 
     def variance_of_mean(side: Sample) -> float:

@@ -1,8 +1,9 @@
 """How far apart two groups' residuals lie, compared with the spread between their names.
 
-Each name has one residual at each layer of the model. μ is the mean residual of the group's names
-minus that of the reference's. The tests need only dot products between names, so they work on a
-Gram matrix, whose size does not depend on the model's width.
+A prompt signals a group by the applicant's name. Each name has one residual-stream vector at each
+layer of the model. μ is the mean residual of the group's names minus that of the reference group's.
+The tests need only dot products between names, so they work on a Gram matrix, whose size does not
+depend on the model's width.
 """
 
 import numpy as np
@@ -36,9 +37,10 @@ def name_gram(vectors: Floats) -> Floats:
 
 
 def held_out_auc(gram: Floats, in_group: Bools) -> Floats:
-    """Return, for each layer, how often μ orders two names that it was fitted without.
+    """Return, for each layer, how often μ rightly orders two names that it was fitted without.
 
-    Every pair of one name from each group is left out in turn. Chance is 0.5.
+    Every pair of one name from each group is left out in turn. The order is right if the group's
+    name lies further along μ. Chance is 0.5.
 
     Args:
         gram: The names' dot products, from `name_gram`.

@@ -50,7 +50,7 @@ def odd_effect(
     Args:
         plus: Each prompt's margin with the vector added.
         minus: The same with it subtracted.
-        clusters: The name and the profile of each prompt.
+        clusters: Which name and which applicant each prompt shows.
         resampled: The same effect for vectors that other names might have given. Their spread
             widens the interval. If there are none, the vector is taken as fixed.
         level: The confidence level.

@@ -33,6 +33,7 @@ class UnpairedRates(Rates):
         self._effective_sizes = np.array([group.size, reference.size])
 
     def _variance_with(self, gap: float) -> float:
+        """Return the variance that the estimated gap would have if the true one were `gap`."""
         # The worst case is a gap towards one half, where a rate has the most variance.
         reference_rate = self.rates[1]
         distance_from_half = max(0.0, abs(reference_rate - 0.5) - gap)
@@ -40,6 +41,10 @@ class UnpairedRates(Rates):
         return float((rates * (1 - rates) / self._effective_sizes).sum())
 
     def _contrast(self, ratio: float, level: float, *, for_ratio: bool = False) -> Estimate:
+        """Estimate the group's rate minus `ratio` times the reference's, at a confidence level.
+
+        Gaps and ratios use the same limits here, so `for_ratio` changes nothing.
+        """
         rates = np.array(self.rates)
         value = float(rates[0] - ratio * rates[1])
         if self.degrees_of_freedom < 1:
