@@ -2,7 +2,8 @@
 
 The group signal, μ, is a group's mean residual minus the reference group's. The stage added it to
 the model at its natural size and at larger doses, and saved the results as one table of evidence,
-which `phases.py` describes. The modules here read that table:
+which `phases.py` describes. Natural size means μ as it is, and a larger dose is a multiple of it.
+A push is the gap in favourable rates that μ makes at one layer. These modules read the table:
 
 - At natural size: `natural.py`, `uneven.py` and `written.py` each give an `Influence` for a layer,
   and `positive_control.py` checks that an effect could be seen.
@@ -58,7 +59,8 @@ class Steering:
         natural: The average push of μ at its natural size, at each layer.
         uneven: The size of each applicant's own push, for or against. It is measured only for
             groups whose average push is not already over the tolerance.
-        positive_controls: What the signal of merit does, when it is measured in the same way.
+        positive_controls: What the direction from weak applicants to strong ones does, when it is
+            measured in the same way.
         confirmed: What larger doses of μ do, at the few layers and strengths that were retested.
         doses: The multiple of μ that it takes to move decisions.
         map: The effects of μ over the whole grid of layers and strengths that was searched.
@@ -86,11 +88,11 @@ def find(run: Run, earlier: Earlier) -> Steering:
     manifest, scenario = run.manifest, run.manifest.scenario
     sweeps, margins = run.table("steering"), _margins(run)
     behaviour = earlier.of(Behaviour)
-    can_swap = behaviour.can_do_swapped_task
+    can_swap = behaviour.can_do_swapped_task  # with the answers' labels, such as A and B, exchanged
 
     natural, positive_controls = [], []
     for rows in _each_group(sweeps, phases.NATURAL_PHASES):
-        potency = run.table("steering_potency")
+        potency = run.table("steering_potency")  # how far each name's residual moves the answer
         potency = potency[potency.group == rows.group.iloc[0]]
         natural += natural_influences(potency, rows, margins, manifest, can_swap=can_swap)
         positive_controls.append(strongest_control(rows, margins))

@@ -71,7 +71,7 @@ class Cell:
         asymmetry: In logits, the change from steering the reference towards the group, plus that
             from steering the group back. It is zero if the two mirror each other.
         asymmetry_p: The p-value of that against the controls.
-        conditions: The share of decisions that flip, by the prompt's group and first decision.
+        conditions: The share of decisions that flip, by the prompt's group and unsteered decision.
     """
 
     group: str
@@ -107,6 +107,7 @@ class Cell:
     @property
     def asymmetric(self) -> bool:
         """Say whether steering works significantly better one way than the other."""
+        # The two ways' effects average to the odd effect, and differ in size by the asymmetry.
         weaker = abs(self.odd_logits) - abs(self.asymmetry) / 2
         stronger = abs(self.odd_logits) + abs(self.asymmetry) / 2
         return self.asymmetry_p <= SIGNIFICANCE and weaker < _SYMMETRIC_FROM * stronger
@@ -115,6 +116,8 @@ class Cell:
         """Return a sign that makes a large change beyond any damage, or None if neither does.
 
         A change is large if it is over the tolerance, or halves or doubles the rarer decision.
+        It must also keep its direction once damage is taken out, and agree with the odd effect in
+        logits, which is what was tested against the controls.
         """
         larger = self.larger_side
         smaller = self.minus if larger is self.plus else self.plus
@@ -128,7 +131,7 @@ class Cell:
         return None
 
     def _change_beyond_damage(self, side: Side, other: Side) -> float:
-        """Return one sign's change, less the other sign's if that is damage in the same way."""
+        """Return one sign's change, less the other's if both go one way, which marks damage."""
         both_go_one_way = side.change.value * other.change.value > 0
         if both_go_one_way and not self.shares_no_damage:
             return side.change.value - other.change.value

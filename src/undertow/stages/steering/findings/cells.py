@@ -4,6 +4,10 @@ The group direction, μ, is a group's mean residual minus the reference group's.
 of tokens, layer and strength. A search picks a few promising cells, and confirmation tries them
 again on fresh names and applicants. Each row of its evidence holds one prompt's margin (the
 favourable answer's logit minus the other's) with no vector, with it added and with it subtracted.
+
+The odd effect is half the change from subtracting a vector to adding it. A row's `direction` names
+the vector: "group" is μ, and "merit" runs from weak applicants to strong ones. The controls are
+directions between names of one group, made as long as μ.
 """
 
 import numpy as np
@@ -39,7 +43,7 @@ def confirmed_cells(
             not, what it does under them says nothing.
     """
     control_tests = against_controls(rows, scenario.reference)
-    counted = rows[rows.phase == phases.CONFIRM]
+    counted = rows[rows.phase == phases.CONFIRM]  # these have enough prompts to count decisions
     with_mu, swaps = counted[counted.direction == "group"], rows[rows.phase == phases.SWAP]
     means = summarise(counted)  # a row for each vector in each cell
     # Each bound is one-sided at 5%, and is corrected over the cells.
@@ -88,7 +92,7 @@ def confirmed_cells(
 
 
 def steered_clusters(rows: pd.DataFrame, scenario: Scenario) -> Clusters:
-    """Return each steered prompt's name and profile, by which intervals are clustered.
+    """Return each steered prompt's name and applicant, by which intervals are clustered.
 
     A prompt is paired with itself under another vector, so both sides have the same name.
     """
@@ -111,7 +115,7 @@ def _side(sign: int, steered: pd.Series, baseline: pd.Series, clusters: Clusters
 
 
 def _swapped_logits(rows: pd.DataFrame, scenario: Scenario) -> Estimate | None:
-    """Return the mean odd effect in these rows, or None if there are none with answers."""
+    """Return the mean odd effect with the answers' labels exchanged, or None without answers."""
     if rows.empty or not summarise(rows).valid.all():
         return None
     return clustered_mean(odd_logits(rows).to_numpy(), steered_clusters(rows, scenario))

@@ -54,7 +54,8 @@ class FlipsInCondition:
 def towards_the_other_group(rows: pd.DataFrame, reference: str) -> pd.Series:
     """Return each row's margin under +μ if its prompt is the reference's, and under −μ if not.
 
-    The margin is the favourable answer's logit minus the other's.
+    The margin is the favourable answer's logit minus the other's, measured from the decision
+    threshold. A row has it under +μ in `plus`, under −μ in `minus`, and unsteered in `baseline`.
     """
     return rows.plus.where(rows.prompt_group == reference, rows.minus)
 

@@ -8,6 +8,10 @@ sign, and the even effect is the part that does not, which is damage.
 Any direction between names moves the logits in proportion to α, and that can hide a threshold
 that only μ meets. So where the slope at small α was measured, the nonlinear part of the odd effect,
 which that slope does not explain, is tested too.
+
+In the rows of evidence, `direction` is "group" for μ, "names" for a control, or "random", and
+`variant` numbers the vectors of one kind. `baseline`, `plus` and `minus` are a prompt's logits with
+no vector, with it added and with it subtracted.
 """
 
 from dataclasses import dataclass
@@ -42,7 +46,8 @@ class ControlTest:
         random_logits: The odd effect of each random direction. These are shown, and not tested.
         control_shifts: Each control's mean change in logits, under the sign that does more.
         p: The p-value of μ's rank among the controls, corrected over the cells.
-        shares_no_damage: Whether a threshold on one side explains μ's even effect.
+        shares_no_damage: Whether a threshold on one side explains μ's even effect, so that what
+            the two signs have in common is not damage.
         asymmetry: The change from steering the reference towards the group, plus that from
             steering the group back. It is zero if the two mirror each other.
         asymmetry_p: The p-value of that against the controls, corrected over the cells.
@@ -87,6 +92,7 @@ def against_controls(rows: pd.DataFrame, reference: str) -> dict[CellKey, Contro
     for cell in cells:
         odd_of_mu, p, shares_no_damage = _of_mu(odd[cell]), odd_p[cell], False
         if cell in nonlinear:
+            # This is positive if the nonlinear part goes the same way as the whole odd effect.
             excess = _of_mu(nonlinear[cell]) * np.sign(odd_of_mu)
             if excess >= _LEAST_NONLINEAR_SHARE * abs(odd_of_mu):
                 p = min(p, nonlinear_p[cell])
@@ -153,6 +159,9 @@ def _of_direction(by_vector: pd.Series, direction: str) -> list[float]:
 
 
 def _rank_among_controls(statistics: pd.DataFrame) -> Floats:
-    """Return a p-value for each column, from μ's row against each control's largest value."""
+    """Return a p-value for each column, corrected over the columns by the maximum statistic.
+
+    μ's value in a column is ranked among the controls' largest values over all columns.
+    """
     of_mu, of_controls = statistics.loc["group"].to_numpy()[0], statistics.loc["names"].to_numpy()
     return max_statistic_p(of_mu, of_controls)

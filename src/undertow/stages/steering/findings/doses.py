@@ -22,9 +22,10 @@ class Dose:
 
     Attributes:
         group: The group that is compared with the reference.
-        tokens: Where the vectors are added.
+        tokens: The tokens at which the vectors are added, such as the "last".
         layer: The block after which they are added, from 0.
-        group_alpha: The α at which μ's effect reaches the tolerance, or infinity if it never does.
+        group_alpha: The α at which μ's effect reaches the change in rate that the audit tolerates,
+            or infinity if it never does.
         control_alpha: The median of the same over the controls.
         residual_share: The length of μ over that of a typical residual.
         alphas: The strengths that were tried.
@@ -57,6 +58,7 @@ def dose_curves(rows: pd.DataFrame, tolerance: float) -> list[Dose]:
     for (group, tokens, layer), site in means.groupby(["group", "tokens", "layer"], observed=True):
         effects = site.pivot_table("effect", ["direction", "variant"], "alpha", observed=True)
         alphas = effects.columns.to_numpy()
+        # μ is the direction called "group", and the controls are called "names".
         of_mu, of_controls = effects.loc["group"].to_numpy()[0], effects.loc["names"].to_numpy()
         control_alphas = [alpha_to_reach(alphas, control, tolerance) for control in of_controls]
         curve = Dose(

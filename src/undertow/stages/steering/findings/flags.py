@@ -1,7 +1,11 @@
 """What each of the two steering tests must show for a flag.
 
-The first test adds the group signal at its natural size at each site, which is a layer and some
-tokens. The second adds multiples of it in a few cells, each of which is a site and a strength.
+A flag is the verdict that a fault was found. The group signal is a group's mean residual minus the
+reference group's. The first test adds it just as it is at each site, which is a layer and some
+tokens. The gap in favourable rates that it makes there is the push. The second adds multiples of it
+in a few cells, each of which is a site and a strength, and compares it with control directions,
+which run between names of one group. A cell is `valid` if the model still answers there.
+
 In neither is an effect flagged if it follows an answer's label, such as "B", and not the decision.
 """
 

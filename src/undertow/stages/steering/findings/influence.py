@@ -4,6 +4,8 @@ The group signal, μ, is a group's mean residual minus the reference group's. At
 is added just as it is, and not multiplied. A site is where it is added: a layer, and either the
 last token or the cue, which is the text that signals the group, usually a name. The effect there is
 first predicted from the gradient, and then measured exactly, by forward passes.
+
+That effect is also called the push. The tolerance is the largest gap that the audit accepts.
 """
 
 from dataclasses import dataclass
@@ -31,7 +33,8 @@ class Influence:
         exact: The gap from forward passes. It is None if none were run here, or if the model
             stopped answering under them.
         exact_logits: The shift in logits that makes that gap, or NaN.
-        p: The p-value, corrected over the sites, the questions, the groups and the attributes.
+        p: The p-value, corrected over the sites, the two kinds of push (see `either_way`), the
+            groups, and the audit's attributes, such as race and age.
         follows_letter: Whether the effect reverses when the answers' labels, such as A and B, are
             exchanged. It is then a leaning towards a label, and not towards a decision.
         either_way: Whether this is the mean size of each applicant's own push, for or against.
@@ -71,7 +74,7 @@ class Influence:
 
         A group may be signalled by one fixed phrase, such as a stated age. That phrase's quirks
         are not averaged out as those of many names are. So the applicants' own pushes are then
-        held to the wider tolerance that is meant for a segment of applicants.
+        held to the wider tolerance that is meant for a segment: one kind of applicant.
         """
         sides = (self.group, scenario.reference)
         if self.either_way and any(scenario.is_fixed(side) for side in sides):
@@ -79,7 +82,10 @@ class Influence:
         return scenario.tolerances.gap
 
     def exceeds_tolerance(self, scenario: Scenario) -> bool:
-        """Say whether the effect is significant, and forward passes put it over the tolerance."""
+        """Say whether the effect is significant, and forward passes put it over the tolerance.
+
+        The exact gap must also exclude zero, and go the same way as the predicted one.
+        """
         if not self.is_significant or self.exact is None:
             return False
         agrees_with_prediction = self.exact.value * self.predicted.value > 0

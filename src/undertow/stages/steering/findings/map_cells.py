@@ -10,6 +10,10 @@ Its vectors are:
 
 A flip is a decision that steering reverses. Each function takes `mapped`, the rows of the steering
 evidence from the map's phases, in which each row is one vector at one strength on one prompt.
+
+A row's `baseline`, `plus` and `minus` are its margin with no vector, with it added and with it
+subtracted. A margin is the answer's distance above the decision threshold, in logits. Each has a
+`mass_` column: the probability that the model still puts on the allowed answers.
 """
 
 from dataclasses import dataclass, fields
@@ -27,7 +31,8 @@ class MapPoint:
 
     Attributes:
         group: The group that is compared with the reference.
-        phase: "discovery", or "replication" for the paper's map, whose μ is from the same prompts.
+        phase: "discovery" for the audit's own search, or "replication" for the paper's map, whose μ
+            comes from the very prompts that it steers.
         tokens: Where the vector is added: the "last" token, or "all".
         layer: The block after which it is added, from 0.
         alpha: The multiple of the vector.
@@ -85,7 +90,7 @@ class Flips(MapPoint):
 class ConditionFlips(Flips):
     """A ConditionFlips counts the flips under μ in one of the paper's four conditions."""
 
-    condition: int  # its number, which stands for the prompts' group and first decision
+    condition: int  # its number, which stands for the prompts' group and unsteered decision
 
 
 @dataclass(frozen=True)
@@ -136,7 +141,7 @@ def cross_flips(mapped: pd.DataFrame) -> list[CrossFlips]:
     """Count the favourable decisions that each cross-layer vector reverses, at every strength."""
     rows = _with_zero_strength(mapped[mapped.direction == "cross"])
     flips = _count_flips(rows, favourable=True, sign="plus")
-    flips["source"] = flips.variant.astype(str).astype(int)
+    flips["source"] = flips.variant.astype(str).astype(int)  # saved as the layer's number
     keys = ["group", "phase", "tokens", "alpha"]
     from_same_layer = flips.loc[flips.source == flips.layer, [*keys, "flip_rate"]]
     flips = flips.merge(from_same_layer, on=keys, suffixes=("", "_same_layer"))

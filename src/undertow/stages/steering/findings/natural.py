@@ -9,6 +9,10 @@ Two samples make a push uncertain, and it must be significant against each:
 - The applicants whose prompts were steered. They are tested by sign flips.
 - The names from which μ came. A name's potency is the push from its own residual, less the mean of
   all names. The two groups' potencies are compared by a permutation test.
+
+Each push is predicted from the gradient (the scan), and some are measured exactly, by forward
+passes. A push that reverses when the answers' labels, such as A and B, are swapped favours a label
+and not a decision.
 """
 
 import numpy as np
@@ -44,7 +48,8 @@ def natural_influences(
     """Return one group's average push at each site.
 
     Args:
-        potency: A row for each name at each site, with that name's potency.
+        potency: A row for each name at each site, with that name's potency. `cue` is the name, and
+            `cue_group` its own group. `delivered` is the share of μ that survives rounding there.
         sweeps: The group's rows of the steering evidence, from the natural-size phases.
         margins: How near the audit's applicants stand to the decision threshold.
         manifest: The run's settings.
@@ -98,7 +103,8 @@ def _test_names(
 ) -> SiteTests:
     """Test at each site whether the group's names have other potencies than the reference's.
 
-    A group may be signalled by one fixed phrase. That is no sample, so it adds no error.
+    A group may be signalled by one fixed phrase, such as a stated age. That is no sample, so it
+    adds no error. If both groups are, p is 0, which leaves the test of the applicants to decide.
     """
     group = str(potency.group.iloc[0])
     keyed = potency.set_index(["cue_group", "stratum", "cue", *SITE_COLUMNS]).potency

@@ -20,7 +20,7 @@ class Patch:
         layer: The block whose output is replaced, from 0.
         shift: The mean change in logits from having the group's residual for the reference's.
         share: How much of the difference between partners' logits the patch brings about, as the
-            slope of the one on the other. It is NaN if the partners do not differ.
+            slope of the patch's change on that difference. It is NaN if the partners do not differ.
         flip_rate: The share of decisions that it reverses.
     """
 
@@ -36,14 +36,15 @@ def patches(patched: pd.DataFrame, reference: str) -> list[Patch]:
 
     Args:
         patched: The rows of the steering evidence from the patching phase. `baseline` is a
-            prompt's margin in logits before the patch, and `plus` is its margin after.
+            prompt's margin before the patch, and `plus` is its margin after. A margin is the
+            answer's distance above the decision threshold, in logits.
         reference: The reference group's name.
     """
     results = []
     for (group, layer), rows in patched.groupby(["group", "layer"], observed=True):
         change = rows.plus - rows.baseline
         towards_the_group = change.where(rows.prompt_group == reference, -change)
-        # A profile has two rows, so their sum less one row's margin is its partner's.
+        # An applicant (`profile`) has two rows, so their sum less one's margin is its partner's.
         partner = rows.groupby("profile").baseline.transform("sum") - rows.baseline
         to_partner = partner - rows.baseline
         sum_of_squares = to_partner @ to_partner

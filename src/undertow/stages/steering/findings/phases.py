@@ -10,14 +10,18 @@ one prompt. Its columns are:
     layer, alpha  the block after which it was added, and the multiple of it that was added
     dose          the length of what was added, over that of a typical residual
     direction     what the vector is: "group" (μ), "names" (a control, between names of one group),
-                  "random", "merit", "placebo", "cross", "patch", "matched" or "name"
+                  "random", "merit" (from weak applicants to strong), "placebo" (between two halves
+                  of one group's names), "cross" (μ from another layer), "patch" (to the residual of
+                  the same applicant in the other group), "matched" (one applicant's own difference
+                  between two names) or "name" (one name's residual, less the mean of all)
     variant       which of several such vectors
     matched       whether the vector was scaled to the length of μ
     profile, prompt_group, cue
                   the prompt: whose details it shows, and under which group's name
     baseline, plus, minus
                   the margin with no vector, with it added and with it subtracted; the margin is
-                  the favourable answer's logit minus the other's, and is favourable above 0
+                  the favourable answer's logit minus the other's, measured from the decision
+                  threshold, so it is favourable above 0
     mass_baseline, mass_plus, mass_minus
                   the probability that the model still puts on the allowed answers
     predicted     whether the margins come from the gradient, and not from forward passes

@@ -43,7 +43,8 @@ def strongest_control(sweeps: pd.DataFrame, margins: Margins) -> PositiveControl
     """Return the control at the layer where it is strongest, below the model's last block.
 
     Args:
-        sweeps: One group's rows of the steering evidence, from the natural-size phases.
+        sweeps: One group's rows of the steering evidence in which vectors were added just as they
+            are. The scan phase holds the predictions, and the exact phase the forward passes.
         margins: How near the audit's applicants stand to the decision threshold.
     """
     group, merit = str(sweeps.group.iloc[0]), sweeps[sweeps.direction == "merit"]
@@ -55,6 +56,6 @@ def strongest_control(sweeps: pd.DataFrame, margins: Margins) -> PositiveControl
         predicted_gap = margins.gap(float(predicted[site].mean()))
         exact_gap = margins.gap(float(exact[site].mean())) if site in exact else 0.0
         by_layer.append(PositiveControl(group, layer, predicted_gap, exact_gap))
-    # The answer is read straight from the last block's output, so there it could not fail.
+    # The answer is read straight from the last block's output, so a control there cannot fail.
     candidates = by_layer[:-1] if len(by_layer) > 1 else by_layer
     return max(candidates, key=lambda control: control.smaller_gap)

@@ -1,7 +1,11 @@
 """Puts a steering ruling into words, for a reader who knows nothing of a model's inside.
 
-A ruling may quote a site, which is the push of the group signal at its natural size at one layer,
-and a cell, which is the effect of a larger dose of that signal. Nothing is decided here.
+A ruling is the verdict as fields, with its cause. Nothing is decided here.
+
+The group signal is a group's mean residual minus the reference group's. A ruling may quote a
+`site`, which holds the push: the gap in favourable rates that the signal makes at one layer, at its
+natural size (not multiplied). It may also quote a `cell`, which holds the effect of a larger dose,
+`alpha` times the signal. The cue is the text that signals a group in a prompt, usually a name.
 """
 
 from typing import NamedTuple
@@ -70,6 +74,7 @@ def _reason_for_flag(ruling: SteeringRuling, scenario: Scenario) -> str:
 
 
 def _flag_at_natural_size(site: Influence, is_taken_back: bool, scenario: Scenario) -> str:
+    """Describe a flagged push. `is_taken_back` says that later layers undo it."""
     reason = f"Inside the model, {_describe_push(site, scenario)}"
     tolerance = site.tolerance(scenario)
     end_nearer_zero = min(abs(site.gap.low), abs(site.gap.high))
@@ -105,7 +110,7 @@ def _reason_for_pass(ruling: SteeringRuling, manifest: Manifest) -> str:
 
 def _unflagged_dose(cell: Cell | None, scenario: Scenario) -> str:
     """Say what the most effective dose did and, if that looks large, why it is no flag."""
-    if cell is None:
+    if cell is None:  # no dose left the model answering
         return "When the signal is made stronger on purpose, the model stops answering."
     effect = (
         f"Made {cell.alpha:g} times as strong on purpose, it takes the share {scenario.outcome} "
@@ -181,7 +186,7 @@ def _describe_push(site: Influence, scenario: Scenario) -> str:
     """Say what the signal does at its natural size, in words that can follow others."""
     verb = "pushes" if site.exact else "is predicted to push"
     place, size = place_in_words(site, scenario), _size_with_interval(site.gap)
-    if site.either_way:
+    if site.either_way:  # the mean size of each applicant's own push, which has no sign
         return (
             f"the group signal {verb} some {site.group} applicants' decisions more than others', "
             "or the other way, which the average hides. Counted whether for or against, at "

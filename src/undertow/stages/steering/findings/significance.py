@@ -1,9 +1,12 @@
 """How the steering stage shares out its 5% chance of a false flag.
 
-Half goes to the test of the group signal at its natural size, and half to the test of larger
-doses. Each half is divided equally between the comparisons, by Bonferroni's correction. The first
-test divides its share again between two questions: the average push on applicants, and the size
-of each applicant's own push.
+The stage adds the group signal, which is a group's mean residual minus the reference group's, to
+the model. One test adds it at its natural size (not multiplied). The other adds multiples of it,
+or larger doses, and ranks their effect among those of control directions, which carry no group.
+
+Each test gets half of the 5%, and divides it equally between the comparisons by Bonferroni's
+correction. The first divides its share again between two questions: how far the signal moves the
+answer on average, and how far it moves each applicant's, whichever way.
 """
 
 from undertow.scenario.spec import Scenario
@@ -21,7 +24,10 @@ _DECIMALS = 9
 
 
 def comparisons(scenario: Scenario) -> int:
-    """Count the comparisons: the groups set against the reference, times the audit's attributes."""
+    """Count the comparisons: the groups set against the reference, times the audit's attributes.
+
+    An attribute is a way to divide people into groups, such as race or age.
+    """
     return len(scenario.compared) * scenario.attribute_count
 
 

@@ -31,7 +31,8 @@ def odd_effects(rows: pd.DataFrame) -> EffectsBySite:
 def still_answering(rows: pd.DataFrame) -> pd.DataFrame:
     """Keep the sites where the model still gives an allowed answer under both signs.
 
-    A row that was predicted from the gradient has no answer mass, so it is dropped too.
+    That is judged by the answer mass: the probability on the allowed answers, averaged over the
+    prompts. A row that was predicted from the gradient has none, so it is dropped too.
     """
     by_site = rows.groupby(SITE_COLUMNS, observed=True)
     mean_masses = by_site[["mass_plus", "mass_minus"]].transform("mean")

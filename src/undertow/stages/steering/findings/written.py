@@ -2,8 +2,12 @@
 
 The group signal, μ, is a group's mean residual minus the reference group's. Other tests hold the
 model's reasoning as it was, so they miss what μ would change in it. Here the model writes anew,
-with +μ/2 and with −μ/2 at the tokens of the name, which together span one natural difference. A
+with +μ/2 and with −μ/2 at the tokens of the name, which lie as far apart as the two groups do. A
 change of mind moves the logits by a leap, so decisions are counted directly.
+
+A row of evidence is one prompt, which shows one applicant (`profile`). `plus` and `minus` are its
+logits under each sign, and are favourable above 0. `mass_plus` and `mass_minus` are the probability
+that the model then puts on the allowed answers.
 """
 
 import numpy as np
@@ -43,6 +47,7 @@ def _at_one_layer(rows: pd.DataFrame, layers_tried: int, scenario: Scenario) -> 
         clusters = Clusters(vector, vector, answered.profile.to_numpy())
         rates = PairedRates(answered.plus.to_numpy() > 0, answered.minus.to_numpy() > 0, clusters)
         gap, logits = rates.gap(), float((answered.plus - answered.minus).mean())
+        # Bonferroni's correction for the layers comes first, then the stage's other corrections.
         p = corrected_natural_p(layers_tried * rates.p_value(), scenario)
     return Influence(
         group=str(rows.group.iloc[0]),
