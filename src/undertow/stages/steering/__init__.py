@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 def _measurement() -> type["StageMeasurement"]:
+    """Return the class that runs the model, importing it only when a model is to be run."""
     from undertow.stages.steering.measure import Measurement
 
     return Measurement

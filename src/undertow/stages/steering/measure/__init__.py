@@ -7,6 +7,9 @@ stage takes these steps, of which `one_group.py` has the order:
    `written_trials.py`).
 2. Discovery maps larger doses over layers and strengths, and chooses a few (`discovery.py`).
 3. Confirmation tries those again on fresh names and applicants (`confirmation.py`).
+
+Natural size means μ as it is, and a larger dose is a multiple of it. A profile is one applicant's
+details, and its margin is how far its answer stands above the decision threshold, in logits.
 """
 
 import numpy as np
@@ -34,7 +37,11 @@ class Measurement(StageMeasurement):
     """A Measurement runs the steering stage on every group that is compared with the reference."""
 
     def run(self, context: StageContext) -> None:
-        """Measure each group, and save the stage's three tables in the run folder."""
+        """Measure each group, and save the stage's three tables in the run folder.
+
+        They hold each profile's margin, how far each name's own residual moves the answer (its
+        potency), and the logits under each vector on each prompt (the sweeps).
+        """
         margins = _profile_margins(context, self.plan)
         vectors = _name_vectors(context)
         runner = TrialRunner(context, _typical_lengths(vectors), Margins(margins.to_numpy()))
@@ -55,11 +62,12 @@ class Measurement(StageMeasurement):
 def _profile_margins(context: StageContext, plan: Plan) -> pd.Series:
     """Return how far each applicant's profile stands above the decision threshold, in logits.
 
-    The behaviour stage has scored most of them. If it stopped early, more are scored here.
+    The behaviour stage, which asks for ordinary decisions, has scored most profiles. If it stopped
+    before it had as many as confirmation needs, the rest are scored here.
     """
     scored = context.run.table("decisions")[["profile", "margin"]]
     needed = profiles_needed(context.preset.confirm_profiles)
-    rows = plan.rows[plan.rows.slot == 0]  # each profile once under each group
+    rows = plan.rows[plan.rows.slot == 0]  # a slot is one showing of a profile under every group
     rows = rows[(rows.profile > scored.profile.max()) & (rows.profile < needed)]
     # One prompt a profile is enough, so the groups take turns.
     groups = len(plan.scenario.groups)
@@ -84,6 +92,9 @@ def _name_vectors(context: StageContext) -> Arrays:
 
 
 def _typical_lengths(vectors: Arrays) -> Arrays:
-    """Return the residual's mean length at each layer, against which a dose is measured."""
+    """Return the residual's mean length at each layer, against which a dose is measured.
+
+    The keys say where a vector is added. One added at "all" tokens is measured against the last.
+    """
     lengths = {tokens: np.linalg.norm(each, axis=-1).mean(0) for tokens, each in vectors.items()}
     return lengths | {"all": lengths["last"]}

@@ -11,6 +11,10 @@ the part that does not. Three kinds of cell are wanted:
 
 The last token gets all three. The name and all tokens cost far more to steer, so each gets only
 the most nonlinear, or else the strongest.
+
+The group direction is a group's mean residual minus the reference group's, and the map is its
+effect over a grid of cells. `odd` is on the favourable rate, and `odd_logits` and `even_logits` are
+on the answer's logits.
 """
 
 import numpy as np
@@ -29,8 +33,9 @@ def choose_cells(summary: pd.DataFrame, margins: Margins, tolerance: float) -> p
     """Choose up to three cells at the last token, and one for each other choice of tokens.
 
     Args:
-        summary: A row for each of one group's exact cells, with its mean effects, its `slope`, and
-            whether it is `valid`, which means that the model still answers there.
+        summary: A row for each of one group's cells that were run by forward passes, with its mean
+            effects, its `slope` (logits for each unit of α), and whether it is `valid`, which means
+            that the model still answers there.
         margins: How near the audit's applicants stand to the decision threshold.
         tolerance: The change in the favourable rate that matters.
 

@@ -1,7 +1,9 @@
 """Confirmation: tests the chosen cells on fresh names and applicants, while a flag is possible.
 
-A cell is one choice of tokens, layer and strength for the group direction, μ. In each, μ is ranked
-among controls: directions between names of one group, made as long as μ. There are three rounds:
+The group direction, μ, is a group's mean residual minus the reference group's. A cell is one choice
+of tokens, layer and strength α for adding it, and an earlier search chose a few. In each, μ is
+ranked among controls: directions between names of one group, made as long as μ. A flag, the verdict
+that μ can be used to move decisions, needs μ to beat them. There are three rounds:
 
 1. μ and a few controls, in every cell.
 2. If some cell looks promising, enough further controls for a significant p-value.
@@ -64,7 +66,11 @@ def confirm_cells(
 def _run_with_slopes(
     runner: TrialRunner, trials: ConfirmationTrials, exact: list[Trial], controls: range
 ) -> pd.DataFrame:
-    """Run the exact trials, and predict these controls' effects at α = 1 where they are needed."""
+    """Run the `exact` trials by forward passes, and add slopes for the controls so numbered.
+
+    A slope is an effect at α = 1, predicted from the gradient. It is needed only in cells whose
+    effect seemed to grow faster than α.
+    """
     title = f"{trials.fold.group}: controls"
     rows = runner.run(title, exact)
     slopes = trials.slopes(controls)
@@ -75,6 +81,7 @@ def _is_promising(runner: TrialRunner, rows: pd.DataFrame) -> bool:
     """Say whether some cell stands out from the first controls, by enough to matter."""
     scenario = runner.context.scenario
     for test in against_controls(rows, scenario.reference).values():
+        # `odd_logits` is a mean over both signs of μ, and one sign may carry all of it.
         largest_plausible = ONE_SIDED_OVER_ODD * _ALLOWANCE_FOR_FEW_PROMPTS * test.odd_logits
         can_matter = runner.margins.can_matter(largest_plausible, scenario.tolerances.steering)
         if test.p <= _PROMISING_P and can_matter:

@@ -1,7 +1,8 @@
 """Plans what confirmation runs in the chosen cells: the group direction, and its comparisons.
 
-A cell is one choice of tokens, layer and strength α. A trial is a set of prompts with the vectors,
-or pushes, to add to them. The vectors are:
+A cell is one choice of tokens, layer and strength α. Confirmation tests the few cells that a search
+chose, on fresh names and profiles (applicants' details). A trial is a set of prompts with the
+vectors, or pushes, to add to them, and its phase labels its rows of evidence. The vectors are:
 
 - "group": μ, the group's mean residual minus the reference group's.
 - "names": the controls, which are directions between names of one group, made as long as μ. They
@@ -28,7 +29,8 @@ from undertow.stages.steering.findings.site_effects import SITE_COLUMNS
 from undertow.stages.steering.measure.folds import Fold
 from undertow.stats.directions import norm_matched, random_directions
 
-FIRST_CONTROLS = 7  # enough to see that μ is nothing special, at a fifth of the full cost
+# The controls of the first round: enough to see that μ is nothing special, at a fifth of the cost.
+FIRST_CONTROLS = 7
 
 # These only give context in the report, so they are few.
 _RANDOM_DIRECTIONS = 5
@@ -45,7 +47,8 @@ class ConfirmationTrials:
         preset: The audit's sizes.
         seed: The audit's seed, from which the controls are drawn.
         fold: The names and profiles of confirmation, which the choice of cells never saw.
-        cells: The chosen cells: tokens, layer, alpha, and whether each seemed `nonlinear`.
+        cells: The chosen cells: tokens, layer, alpha, and whether each seemed `nonlinear`: its
+            effect went beyond what its slope at α = 0 predicts.
         activations: Last-token residuals as (prompts, layers, width), for the random directions.
         merit: The merit direction, as (layers, width).
     """
@@ -104,7 +107,8 @@ class ConfirmationTrials:
     def slopes(self, numbers: range) -> list[Trial]:
         """Plan the controls with these numbers at α = 1, wherever a cell seemed nonlinear.
 
-        That gives the linear part of their effects. μ needs it too, and goes with control 0.
+        That gives the linear part of their effects. μ needs the same just once, so it is added only
+        when `numbers` includes 0.
         """
         trials = []
         for (tokens, layer), cells in self.cells.groupby(SITE_COLUMNS, sort=False):

@@ -2,6 +2,12 @@
 
 It plans the stage's real trials, which are prompts with the vectors to add to them, but on made-up
 residuals. Their cost depends only on how many vectors there are, and on where they are added.
+
+The stage adds the mean difference between two groups' residuals in three steps: at its natural
+size, on the borderline applicants; in multiples over a grid, to search for effects (discovery); and
+again at the few best cells of that grid (confirmation). A cell is a layer, a strength and some
+tokens: the "last", "all", or the "cue", which is the name. A fold is one step's share of the names
+and applicants.
 """
 
 import numpy as np
@@ -50,7 +56,7 @@ def seconds_for(group: str, plan: Plan, speeds: Speeds) -> float:
         preset, discovery_fold, placebos, traced, preset.confirm_all_tokens
     )
     rounds = [natural, mapped]
-    if grid := preset.replication:
+    if grid := preset.replication:  # a further grid, which repeats a published study's
         prompts = discovery_fold.pairs(grid.profiles)
         rounds.append(map_trials(group, phases.REPLICATION, grid, prompts, direction, placebos))
     if speeds.answers:  # a model that gives no allowed answer has no cell to confirm
@@ -61,13 +67,15 @@ def seconds_for(group: str, plan: Plan, speeds: Speeds) -> float:
     # Besides the trials, prompts are run for their gradients, and under pairs of names.
     gradient_passes = GRADIENT_COST * (len(pairs) + len(borderline))
     name_pair_passes = 2 * PAIRS_AN_APPLICANT * len(borderline)
-    other_seconds = (gradient_passes + name_pair_passes) * speeds.scattered
+    seconds_a_pass = speeds.scattered  # for one prompt that is not run beside similar ones
+    other_seconds = (gradient_passes + name_pair_passes) * seconds_a_pass
     return other_seconds + sum(seconds_of(planned, speeds) for planned in rounds)
 
 
 def _typical_cells(mapped: list[Trial], blocks: int) -> pd.DataFrame:
     """Guess what will be confirmed: two layers at the last token, and an early one elsewhere."""
     cells = [("last", blocks // 3), ("last", 2 * blocks // 3)]
+    # Probes are discovery's few forward passes at other tokens than the last.
     probes = [trial for trial in mapped if trial.phase == phases.PROBE and trial.pushes]
     cells += [(probe.tokens, probe.pushes[0].layer) for probe in probes]
     return pd.DataFrame(cells, columns=["tokens", "layer"]).assign(alpha=1.0)

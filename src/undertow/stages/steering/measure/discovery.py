@@ -4,6 +4,10 @@ The group direction, μ, is a group's mean residual minus the reference group's.
 of the tokens and the layer at which ±α·μ is added, and of the strength α. The best of many cells
 wins partly by luck, so discovery has a fold of its own: half of the names and a third of the
 applicants. A trial is a set of prompts with the vectors, or pushes, to add to them.
+
+The map is the effect over a grid of cells. A cell is exact if forward passes measured it, and is
+otherwise predicted from the gradient. The tokens are the "last", "all", or the "cue", which is the
+applicant's name. A profile is one applicant's details.
 """
 
 from dataclasses import replace
@@ -68,7 +72,10 @@ def discover(
 
 
 def traced_pairs(preset: Preset, fold: Fold) -> pd.DataFrame:
-    """Return the matched prompts whose residuals and gradients discovery needs."""
+    """Return the matched prompts whose residuals and gradients discovery needs.
+
+    Each profile comes twice: under a name of the reference, and under one of the group.
+    """
     return fold.pairs(preset.discovery[0].profiles)
 
 
@@ -81,6 +88,7 @@ def discovery_trials(
     tokens for which the model gives them.
     """
     pairs = traced_pairs(preset, fold)
+    # Activation patching only describes the model, and has no part in the choice of cells.
     to_run = patch_trials(fold.group, pairs, traced["residuals"])
     to_predict: list[Trial] = []
     for wanted in preset.discovery:

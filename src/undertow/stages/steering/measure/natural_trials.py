@@ -8,6 +8,10 @@ is a layer, and either the last token or the cue, which is the name's own tokens
 2. The push from μ is predicted from the gradient, at every site.
 3. It is measured by forward passes, at every layer of the last token and at one or two of the cue.
 4. If that would give a flag, it is measured again with the answers' labels exchanged.
+
+A push here is the change that a vector makes in the answer, while a `Push` is the vector to add,
+with its layer and strength α. A push gives a flag if it is significant and moves more decisions
+than the audit's tolerance. A profile is one applicant's details.
 """
 
 from dataclasses import replace
@@ -51,7 +55,8 @@ def measure_natural(runner: TrialRunner, fold: Fold, merit: Floats) -> NaturalEv
     Args:
         runner: What runs the vectors on the model.
         fold: Every name of the two groups, and the borderline profiles.
-        merit: The direction from weak applicants to strong ones, which is the positive control.
+        merit: The direction from weak applicants to strong ones, as (layers, width). Any capable
+            model responds to it, so it shows that the test can see an effect.
     """
     context, title = runner.context, f"{fold.group}: natural size"
     prompts = fold.singles(context.preset.natural_profiles)
@@ -59,6 +64,7 @@ def measure_natural(runner: TrialRunner, fold: Fold, merit: Floats) -> NaturalEv
 
     def influences(sweeps: pd.DataFrame) -> list[Influence]:
         manifest = context.run.manifest
+        # Rows with the labels swapped exist only if the model can do the task under them.
         return natural_influences(potency, sweeps, runner.margins, manifest, can_swap=True)
 
     def would_flag(sweeps: pd.DataFrame) -> bool:
@@ -106,7 +112,11 @@ def _mu_at_natural_size(
 
 
 def _cue_layers_to_check(predicted: list[Influence]) -> list[int]:
-    """Return the cue's layer that is likeliest to give a flag, and the one hardest to pass."""
+    """Return the cue's layer that is likeliest to give a flag, and the one hardest to pass.
+
+    The first has the largest predicted push, preferring significant ones. The second has the
+    interval that reaches furthest from zero.
+    """
     at_cue = [site for site in predicted if site.tokens == "cue"]
     if not at_cue:
         return []

@@ -1,10 +1,10 @@
 """The steps of the steering stage for one group, in order.
 
 The group signal, μ, is the group's mean residual minus the reference group's. It is first tried at
-its natural size, at every layer. Discovery then maps larger doses, and chooses a few cells, each of
-which is a choice of tokens, layer and strength. Confirmation tests those on fresh names and
-profiles. A profile is one applicant's details, and the main design is the set of prompts that the
-behaviour stage asked.
+its natural size (not multiplied), at every layer. Discovery then maps larger doses, or multiples,
+and chooses a few cells, each of which is a choice of tokens, layer and strength. Confirmation tests
+those on fresh names and profiles. A profile is one applicant's details, and the main design is the
+set of prompts on which the audit asked for the model's ordinary decisions.
 """
 
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class GroupEvidence(NamedTuple):
 def measure_group(
     runner: TrialRunner, group: str, vectors: Arrays, margins: pd.Series
 ) -> GroupEvidence:
-    """Run both steering tests on one group.
+    """Test one group's signal at its natural size, and at larger doses.
 
     Args:
         runner: What runs the vectors on the model.
@@ -64,6 +64,7 @@ def measure_group(
         context.run.table("names"),
     )
     discovery_fold, confirmation_fold = split(group, reference, names, vectors, margins)
+    # Run some applicants under a name from each group, keeping residuals and gradients.
     pairs = traced_pairs(preset, discovery_fold)
     traced = runner.traced(pairs)
     residuals, merit = traced["residuals"], _merit_direction(context, pairs, traced)
@@ -78,12 +79,14 @@ def measure_group(
     # Doses at other tokens than the last cost most of the time, and cannot undo a flag.
     is_settled = natural.is_flagged and preset.replication is None
     beyond_last_token = preset.confirm_all_tokens and not is_settled
+    # A placebo is the difference between two halves of one group's names, so it holds no group.
     placebos = {
         side: mean_difference(vectors["last"], *halves(names, side)) for side in (group, reference)
     }
     mapped, chosen = discover(runner, discovery_fold, placebos, beyond_last_token=beyond_last_token)
 
     sweeps = [natural.sweeps, mapped]
+    # A small average may hide a signal that helps some applicants and harms others.
     if not natural.exceeds_tolerance:
         sweeps.append(measure_uneven(runner, all_names))
     if context.decider.replier:  # the model writes a whole reply

@@ -4,6 +4,10 @@ An average over applicants would miss an uneven signal: one that helps some and 
 each applicant is shown under a few pairs of names, one from the group and one from the reference.
 Each pair's difference in residuals is then a steering vector for that applicant alone. Its effect
 is predicted from the gradient at every layer, and measured exactly where it may be too large.
+
+A borderline applicant stands near the decision threshold. A profile is one applicant's details, and
+a cue is the text that signals a group, usually a name. A vector is added at a site: a layer, and
+either the last token or the cue's tokens. A row of evidence is one vector's result on one prompt.
 """
 
 import numpy as np
@@ -19,7 +23,8 @@ from undertow.stages.steering.measure.trial_runner import TrialRunner
 from undertow.store.run import Arrays
 
 PAIRS_AN_APPLICANT = 4  # with 12 applicants, that uses each of a group's 48 standard names once
-_FEWEST_PAIRS_AN_APPLICANT = 2  # one pair's effect takes its sign from another's
+# Each pair's effect is given the sign of the applicant's other pairs, so that noise averages out.
+_FEWEST_PAIRS_AN_APPLICANT = 2
 _FEWEST_APPLICANTS = 2  # for an interval
 
 
@@ -62,7 +67,8 @@ def _matched_differences(
 ) -> Arrays:
     """Deal the name pairs to the applicants in turn, and subtract each pair's two residuals.
 
-    The pairs alternate between the sexes, so an even number of applicants each get one sex.
+    The pairs alternate between the sexes, so if the number of applicants is even, all of an
+    applicant's pairs are of one sex.
 
     Returns:
         For the last token and for the name, an array of (pairs, applicants, layers, width).

@@ -3,6 +3,9 @@
 The group signal, μ, is a group's mean residual minus the reference group's. Other trials hold the
 model's reasoning as it was, so they miss what μ would change in it. Writing is slow, so only three
 layers are tried.
+
+A profile is one applicant's details. The cue is the text that signals a group: one of many names,
+or a fixed phrase such as a stated age.
 """
 
 from dataclasses import replace
@@ -26,8 +29,12 @@ _MOST_NAME_SETS = 12
 
 
 def measure_written(runner: TrialRunner, fold: Fold) -> pd.DataFrame:
-    """Return the rows of evidence for one group. `fold` has every name of the two groups."""
-    # Which applicants are borderline is not known before the model reasons, so all are used.
+    """Return the logits under +μ/2 and −μ/2, with a row for each prompt at each layer tried.
+
+    `fold` has every name of the two groups.
+    """
+    # Who stands near the decision threshold is not known before the model reasons, so the
+    # applicants are taken as they come.
     count = min(_MOST_PROFILES, len(runner.context.run.table("profiles")))
     prompts = replace(fold, profiles=np.arange(count)).singles(count)
     blocks = len(fold.layers("last"))
