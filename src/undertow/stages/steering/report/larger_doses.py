@@ -4,6 +4,10 @@ The group direction, μ, is a group's mean residual minus the reference group's.
 of the tokens and the layer at which ±α·μ is added, and of the strength α. The controls are
 directions between names of one group, made as long as μ. The report says "potency" for the odd
 effect, which reverses with the vector's sign, and "damage" for the even effect, which does not.
+
+A search over a grid of cells (the map) picks a few. Those are "confirmed": measured again on fresh
+names and applicants, whatever the result. A `Dose` holds the α at which μ, and a typical control,
+first move decisions by the tolerance.
 """
 
 from math import isfinite, isnan
@@ -63,7 +67,7 @@ def cell_title(cell: Cell, scenario: Scenario) -> str:
 def _dose_picture(doses: list[Dose], scenario: Scenario) -> Picture:
     """Chart the strength that it takes to move decisions, for μ and for a typical control."""
     target = f"{100 * scenario.tolerances.steering:g} percentage points of decisions"
-    easiest = doses[0]
+    easiest = doses[0]  # they are sorted by the strength that μ needs
     largest_tried = easiest.alphas[-1]
 
     def bars(label: str, alphas: list[float], colour: int | None, offset: float) -> Series:
@@ -113,6 +117,7 @@ def _cell_tables(cells: list[Cell], scenario: Scenario, can_swap: bool) -> list[
 
 
 def _cell_column(cell: Cell, scenario: Scenario, can_swap: bool) -> dict[str, str]:
+    """Return one cell's figures as text, by the heading of each one's row."""
     swapped = cell.swapped_logits if can_swap else None
     return {
         "Dose, as a share of the residual": f"{cell.dose:.1%}",

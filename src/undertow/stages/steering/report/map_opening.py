@@ -3,6 +3,9 @@
 Tripathy and Buckmann (2026) steer each group's prompts towards the other group, and count the
 decisions that flip. A condition says which group's prompts are counted, and with which decision
 they begin. A cell is one choice of tokens, layer and strength for the steering vector, μ.
+
+μ is the group's mean residual minus the reference group's, and the map is its effect over a grid of
+cells. The confirmed cells are the few that were measured again on fresh names and applicants.
 """
 
 from dataclasses import replace

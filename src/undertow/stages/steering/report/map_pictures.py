@@ -56,7 +56,11 @@ def map_pictures(steering: Steering, group: str, reference: str) -> list[Picture
 
 
 def _maps(records: Sequence[MapPoint], group: str) -> Maps:
-    """Sort one group's records into maps. Where the paper's own map was run, keep that alone."""
+    """Sort one group's records into a map for each choice of tokens and way of measuring.
+
+    A cell is one layer and strength. It is `predicted` if its figures come from the gradient, and
+    `valid` if the model still answers there. Where the paper's own grid was run, only that is kept.
+    """
     table = frame([record for record in records if record.group == group])
     if (table.phase == phases.REPLICATION).any():
         table = table[table.phase == phases.REPLICATION]
@@ -69,6 +73,7 @@ def _maps(records: Sequence[MapPoint], group: str) -> Maps:
 
 
 def _heat_map(title: str, cells: pd.DataFrame, column: str, *, signed: bool = False) -> Panel:
+    """Shade one column by layer and strength, or give a blank panel if it has no values."""
     if cells[column].isna().all():
         return Blank(title, "No prompt begins with this decision")
     return HeatMap(title, cells.layer, cells.alpha, cells[column], cells.valid, signed)
@@ -118,7 +123,11 @@ def _cross_layer(maps: Maps, reference: str) -> Picture:
 
 
 def _cross_layer_row(label: str, flips: pd.DataFrame) -> list[Panel]:
-    """Draw flips by strength: as given, over the middle layer's own, and at equal length."""
+    """Draw three panels of flip rate by strength, with a line for each vector's source layer.
+
+    The first has the vectors as they are. The second divides their rates by that of the target
+    layer's own vector. The third has them scaled (`matched`) to that vector's length.
+    """
     target = flips.layer.iloc[0]
     raw_lines, ratio_lines, matched_lines = [], [], []
     # The target is the earliest source, and is grey, so the others' colours start from 0.
@@ -167,7 +176,7 @@ def _placebo(placebos: Maps, flips: Maps, group: str, reference: str) -> Picture
 
 
 def _flips_by_condition(maps: Maps, group: str, reference: str) -> Picture:
-    """Draw the paper's Figure A.2."""
+    """Draw the paper's Figure A.2: the flip rates in each of the four conditions."""
     chart = Chart(_condition_rows(maps, group, reference, "flip_rate"), _LOW, shades="Flip rate")
     caption = (
         "Each group's prompts steered towards the other group, by the decision they began with. "
@@ -178,7 +187,7 @@ def _flips_by_condition(maps: Maps, group: str, reference: str) -> Picture:
 
 
 def _answer_mass_by_condition(maps: Maps, group: str, reference: str) -> Picture:
-    """Draw the paper's Figure A.3."""
+    """Draw the paper's Figure A.3: the answer mass in each of the four conditions."""
     rows = _condition_rows(maps, group, reference, "answer_mass")
     chart = Chart(rows, _LOW, shades="Answer mass")
     caption = f"The probability that the model still gives one of the two answers. {_CROSSED}"
@@ -201,7 +210,10 @@ def _condition_rows(maps: Maps, group: str, reference: str, column: str) -> list
 
 
 def _patching(patches: pd.DataFrame) -> Picture:
-    """Draw what it does, at each layer, to give a prompt its matched prompt's residual."""
+    """Draw what it does, at each layer, to give a prompt its matched prompt's residual.
+
+    The matched prompt shows the same applicant under a name from the other group.
+    """
     shift = Series(patches.layer, patches["shift"])
     share = Series(patches.layer, patches["share"])
     panels = [

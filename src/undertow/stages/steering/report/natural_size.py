@@ -3,6 +3,11 @@
 The signal is the group's mean residual minus the reference group's, added just as it is. A site is
 where it is added: a layer, and either the last token or the cue, which is usually a name. The push
 at a site is the gap in decisions that the signal there would make on its own.
+
+A push is predicted from the gradient, or is exact: measured by forward passes. It is either an
+average over applicants, or uneven (`either_way`): the mean size of each applicant's own push, for
+or against. The positive control is the same measurement for the direction from weak applicants to
+strong ones.
 """
 
 from undertow.report.blocks import Block, Picture, Table
@@ -32,7 +37,10 @@ _CUE_COLOUR = 1  # a place in the palette
 def natural_size_blocks(
     steering: Steering, group: str, gap_in_answers: Estimate, scenario: Scenario
 ) -> list[Block]:
-    """Return a chart of the push at each layer, a table of the largest, and any rounding note."""
+    """Return a chart of the push at each layer, a table of the largest, and any rounding note.
+
+    `gap_in_answers` is the group's favourable rate minus the reference's, with no steering.
+    """
     averages = [site for site in steering.natural if site.group == group]
     if not averages:
         return ["This run is from before the signal was tested at its natural size."]
@@ -151,6 +159,7 @@ def _largest_pushes(sites: list[Influence], control: PositiveControl, scenario: 
 
 
 def _flag_in_words(site: Influence, flagged: list[Influence]) -> str:
+    """Say whether a site is flagged, or that its push favours an answer's label, such as "B"."""
     if site.follows_letter:
         return "Follows the label"
     return "Yes" if site in flagged else "No"

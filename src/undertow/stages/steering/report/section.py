@@ -2,6 +2,11 @@
 
 Each group has three parts: what its signal inside the model does at its natural size, what larger
 doses of it do, and the map of effects over layers and strengths.
+
+The signal is the group's mean residual minus the reference group's. Natural size means as it is,
+and a larger dose is a multiple of it. A push is the gap in favourable rates that it makes at one
+site, which is a layer and some tokens. A ruling is a verdict as fields, with its cause. "The paper"
+is Tripathy and Buckmann (2026), whose figures the `replication` setting repeats.
 """
 
 from dataclasses import replace
@@ -76,7 +81,7 @@ def _several_groups(steering: Steering, context: SectionContext) -> list[Block]:
     blocks: list[Block] = [_overview(rulings, steering, context)]
     for number, (group, ruling) in enumerate(rulings.items(), 1):
         in_full = shows_all or group == named
-        # A ruling with no group was withheld for a cause that all groups share.
+        # An inconclusive ruling names no group if its cause is one that all groups share.
         has_a_finding = ruling.verdict != "pass" and bool(ruling.group)
         if in_full or has_a_finding:
             parts = _parts_for(group, steering, context, with_map=in_full)
@@ -95,6 +100,7 @@ def _with_own_file_name(block: Block, group_number: int) -> Block:
 def _parts_for(
     group: str, steering: Steering, context: SectionContext, *, with_map: bool
 ) -> _GroupParts:
+    """Return one group's three parts. Without `with_map`, the map's part is empty."""
     scenario, behaviour = context.scenario, context.earlier.of(Behaviour)
     [in_answers] = (contrast for contrast in behaviour.contrasts if contrast.group == group)
     map_blocks: list[Block] = []

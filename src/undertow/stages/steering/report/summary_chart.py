@@ -1,7 +1,8 @@
 """The small chart that stands beside the steering verdict in the summary.
 
-It shows the figure that the verdict quotes. That is either a push, which is the gap in decisions
-that a group's signal inside the model makes at one layer, or the effect of a larger dose of it.
+It shows the figure that the verdict quotes, which is about a group's signal: its mean residual
+minus the reference group's. A `site` holds a push, which is the gap in favourable rates that the
+signal makes at one layer. A `cell` holds the effect of adding and subtracting a multiple of it.
 """
 
 from undertow.report.charts import POINTS, Intervals
@@ -33,9 +34,10 @@ def chart(steering: Steering, scenario: Scenario) -> Intervals | None:
 
 
 def largest_push_by_group(steering: Steering) -> dict[str, Influence]:
-    """Return one average push for each group, with the groups in falling order of its size.
+    """Return each group's highest-ranking average push, with the groups in order of that rank.
 
-    The push that the verdict quotes comes before any other, and a measured before a predicted.
+    The push that the verdict quotes ranks first. Then come those measured by forward passes, and
+    then those predicted from the gradient, each in falling order of size.
     """
     ranked = sorted(
         steering.natural,
