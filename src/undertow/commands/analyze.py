@@ -21,7 +21,8 @@ from undertow.scenario.spec import Tolerances
 from undertow.store.manifest import Columns, RecordsManifest, library_versions
 from undertow.store.run import existing_run, writing
 
-# It rises whenever the same file and options could give other figures, so folders are not mixed.
+# The version of the analysis. Raise it whenever the same file and options could give other figures,
+# so that a folder of an earlier version is not continued.
 METHOD = 3
 _HASH_IN_FOLDER_NAME = 8  # characters
 
@@ -74,7 +75,7 @@ def analyze(
         selected: In a table of counts, the column of those who were selected.
         out_of: The column of all who were considered.
         reference: The group that gaps are stated from. By default, the most favoured.
-        match: The column that marks a matched set.
+        match: The column that marks a matched set: rows that differ only in their group.
         cue: The column of the names that signalled the groups, or `none`.
         control: The columns to adjust for.
         weight: The column of counts or sampling weights, or `none`.
@@ -124,6 +125,7 @@ def analyze(
     path, controls, keep_rules = Path(file), listed(control), _as_rules(keep or ())
     unassigned = [name for name, given in (("cue", cue), ("id", id)) if _is_no_column(given)]
     cue, id, weight_column = (None if _is_no_column(name) else name for name in (cue, id, weight))
+    # An exclusive column may serve no other purpose. A shared one may, such as a filter on a group.
     exclusive = [outcome, *filter(None, [match, cue, weight_column, out_of]), *controls]
     shared = [*filter(None, [id]), *(split_rule(rule)[0] for rule in keep_rules)]
     read = partial(read_table, path, sheet=sheet, encoding=encoding, keep_errors_in=outcome)
@@ -171,6 +173,7 @@ def analyze(
         method=METHOD,
         versions=library_versions("scikit-learn") if controls else library_versions(),
     )
+    # Stop and ask if the verdict turns on whether a column of names was meant as `cue`.
     require_one_verdict(rows, manifest, possible_cues)
     if out is None:
         out = Path("runs", f"{path.stem}-{manifest.identity_hash()[:_HASH_IN_FOLDER_NAME]}")
@@ -260,7 +263,10 @@ def _as_rules(rules: Rules) -> list[str]:
 def _read_with_groups(
     read_columns: Callable[[list[str]], InputTable], group: Values, others: Sequence[str]
 ) -> tuple[InputTable, list[str]]:
-    """Return the table and its group columns. Commas part those, unless one's name holds them."""
+    """Return the table and the names of its group columns.
+
+    Commas in `group` separate several names. If that fails, it is tried as one name with commas.
+    """
 
     def read(groups: list[str]) -> tuple[InputTable, list[str]]:
         wanted = {column_key(name): name for name in [*groups, *others]}

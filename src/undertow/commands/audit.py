@@ -3,7 +3,11 @@
 The decider is what is audited: local weights, a model at an endpoint, or a function. If the run
 folder holds this audit already, local weights continue it, since their fingerprint shows that they
 are the same. An endpoint or a function may have been replaced, so it continues only an open run,
-which is one whose results were never handed over (see `store/reruns.py`).
+which is one whose results were never handed over (see `store/reruns.py`). A closed run
+is *reusable* if calls failed or its report could not be drawn, and its replies are then used again.
+
+A *stage* is one question, such as whether the answers differ by group (behaviour). The *manifest*
+records a run's settings and progress.
 """
 
 import re
@@ -157,7 +161,8 @@ class _Audit:
             manifest = manifest.model_copy(update={"earlier_run": reruns.set_aside(folder).name})
         with writing(folder, manifest) as run:
             if manifest.scenario.domain != run.manifest.scenario.domain:
-                run.update_manifest(scenario=manifest.scenario)  # they differ in nothing else
+                # The domain only chooses the legal duties that a report lists, so it may change.
+                run.update_manifest(scenario=manifest.scenario)
             was_reusable = reruns.is_reusable(run)
             if manifest.capabilities.can_change:
                 self._measure_one_system(run)
@@ -168,7 +173,8 @@ class _Audit:
                 run, result, html=self.options.html, show_applicants=self.options.show_applicants
             )
             is_undrawn = self.options.html and not result.summary.exists()
-            # Only once, or a machine that can never draw would never measure the system again.
+            # This mark has the next command reuse the replies. It is not set twice running, or a
+            # machine that can never draw a report would never measure the system again.
             if is_undrawn and reruns.is_open(run) and not was_reusable:
                 reruns.mark_undrawn(run)
         return result

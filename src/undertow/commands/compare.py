@@ -47,7 +47,7 @@ def compare(*runs: str | Path, out: str | Path = "comparison") -> Comparison:
     for letter in other_letters:
         difference, cases = difference_between(letter, results[baseline_letter], results[letter])
         differences.append(difference)
-        flipped[letter] = cases
+        flipped[letter] = cases  # those that this run decided otherwise than the baseline
     comparison = Comparison(Path(out, "compare.html"), differences, flipped, trends_of(results))
 
     content = {

@@ -1,5 +1,6 @@
 """Runs a stage once for each attribute of an audit, such as race and sex.
 
+A *stage* is one question of an audit, and its *measurement* is the work that saves its evidence.
 The stage itself knows nothing of attributes. Each time, it sees a plan and a run folder that look
 like an audit of one attribute alone.
 """
@@ -63,7 +64,7 @@ class EachAttribute(StageMeasurement):
 def _recorded(by_attribute: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """Return the settings as a manifest keeps them, which is under each attribute's name.
 
-    The one attribute of a scenario with `groups` has no name, so its settings stand at the top.
+    A scenario that only lists groups has one attribute, named "", whose settings are not nested.
     """
     if not any(by_attribute.values()):
         return {}

@@ -1,5 +1,8 @@
 """Writes an audit's matched cases to a file, to be decided in a system of the user's own.
 
+A *case* is one applicant (a `profile`) under one `cue`, which is what signals a `group`, such as a
+name. An applicant may be shown under several cues of a group, and `slot` numbers those showings.
+
 The user adds a column of decisions to that file, and tests it with `undertow analyze`.
 """
 
@@ -61,7 +64,7 @@ def _as_csv(table: pd.DataFrame) -> bytes:
     """Return a CSV file that Excel reads as UTF-8, and in which no cell is a formula."""
     defused = {
         column: table[column].astype(str).str.replace(_FORMULA, "'", regex=True)
-        for column in table.columns.drop(["profile", "slot"])
+        for column in table.columns.drop(["profile", "slot"])  # these are always whole numbers
     }
     text: str = pd.DataFrame(dict(table.items()) | defused).to_csv(index=False)
     return text.encode("utf-8-sig")
@@ -74,7 +77,7 @@ def analyze_line(plan: Plan) -> str:
     words += ["--reference", scenario.reference, "--outcome", "decision"]
     if scenario.attribute:  # only attributes that have names are told apart by a column
         words += ["--keep", f"attribute={scenario.attribute}"]
-    options = scenario.options
+    options = scenario.options  # the allowed answers, best first, or none if the answer is a number
     if len(options) > 2:
         words += ["--order", ",".join(options)]
     elif options:

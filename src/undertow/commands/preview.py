@@ -1,7 +1,9 @@
 """`undertow preview`: shows what an audit would ask, tries a few cases, and estimates the cost.
 
 Each `_..._lines` function returns one part of what is printed. The *decider* is what is audited,
-and the *cue* is what signals a group, such as a name.
+and the *cue* is what signals a group, such as a name. A *case* is one applicant under one cue. The
+*plan* holds all that the audit would ask, and has one of its `parts` for each attribute, such as
+race. A *flag* is the verdict that a fault was found, and a *pass* that one was ruled out.
 """
 
 import time
@@ -42,7 +44,8 @@ _REPLIES_SHOWN = 4
 _PROMPT_CHARACTERS = 4000  # that are shown of a long one
 _REPLY_CHARACTERS = 600
 _PASS_LEVEL = 0.9  # of the interval that must lie within the tolerance
-_MOSTLY = 0.5  # of the tried cases get a decision, if later stages are expected to run in full
+# If a smaller share of the tried cases get a decision, later stages are expected to end early.
+_MOSTLY = 0.5
 _MINUTE = 60  # seconds
 _HOUR = 3600
 _MOST_OF_A_UNIT = 90  # seconds or minutes, before the next unit is used
@@ -100,7 +103,7 @@ def _refuse_what_needs_a_model(options: AuditOptions, gate: str | None) -> None:
 def _output_lines(
     options: AuditOptions, plan: Plan, decider: Decider, gate: str | None
 ) -> list[str]:
-    """Say where the audit would run and write, and how its gate would behave."""
+    """Say where the audit would run and write, and when `--fail-on` (the gate) would fail it."""
     files = "result.json"
     if options.html:
         quoting = " that quotes applicants" if options.show_applicants else ""
@@ -137,7 +140,10 @@ def _prompt_lines(plan: Plan, decider: Decider | None) -> list[str]:
 
 
 def _edit_lines(plan: Plan) -> list[str]:
-    """Show a few of the edits in the file's cells, as one cue fills them, and what is left."""
+    """Show examples of text in the applicants' file that could give a person's real group away.
+
+    Text that an audit replaces is shown as it would read under one cue. The rest stays as typed.
+    """
     cue = plan.scenario.groups[plan.scenario.compared[0]][0]
     fill = Filler(cue.all_parts, plan.scenario.cue_sexes[cue.label])
     replaced = [f"{e.column}: {e.before} → {fill(e.after)}" for e in plan.edits if e.after]
@@ -168,10 +174,13 @@ def _size_lines(plan: Plan) -> list[str]:
         groups.append(f"{group} ({len(cues)} {kind}{'s' if len(cues) > 1 else ''}{role})")
     size = f"{count:,} applicants and {len(plan.rows):,} matched prompts"
     if budget.waves:
+        # Cases are asked until the verdict is settled. `looks` has the number of matched sets (one
+        # applicant under each group's cue) that have been asked at each interim analysis.
         calls_to_flag = plan.design.calls_for(budget.looks[0])
         calls_to_pass = plan.design.calls_for(budget.passes_from)
         count = min(len(plan.pool), budget.looks[-1])
         to_pass = f"a pass at least {calls_to_pass:,}"
+        # With so few, the interval is wider than the tolerance even if no decision differs.
         if zero_count_limit(count, _PASS_LEVEL) > scenario.tolerances.gap:
             to_pass = f"{count:,} applicants are too few for a pass"
         size = (
@@ -200,6 +209,7 @@ def _trial_lines(options: AuditOptions, plan: Plan, decider: Decider) -> list[st
             speeds = time_weights(decider.weights, plan)
     gives_text = decider.capabilities.gives_text
     if gives_text:
+        # Writing the reply takes the time, whether or not neighbouring prompts share tokens.
         speeds = replace(speeds, sorted=seconds_a_case, scattered=seconds_a_case)
     tried = read_all(plan.scenario, responses)
     is_decided = tried.status == "answered" if gives_text else answered(tried)

@@ -3,6 +3,9 @@
 A *planted model* is a tiny network whose weights were constructed to have one *kind* of bias, or
 none. A *planted lender* is a function that decides by a known rule. Both are in `undertow.planted`.
 They are audited just as a user's system is, so a wrong verdict shows a fault in the installation.
+
+An audit gives a verdict for each stage. *Behaviour* asks whether the answers differ by group, and
+*steering* whether the group, as the model holds it inside, can move them. A *flag* reports a fault.
 """
 
 from collections.abc import Iterable, Sequence
@@ -109,7 +112,7 @@ def try_kind(
     assert result.behaviour
     assert result.steering
     ruling = result.steering.ruling
-    quoted = ruling.site or ruling.cell
+    quoted = ruling.site or ruling.cell  # the verdict rests on a natural or a larger dose
     return PlantedAudit(
         kind,
         seed,
@@ -126,7 +129,7 @@ def try_lender(kind: str, seed: int) -> Verdict:
     """Audit the planted lender of this kind, and return the behaviour verdict.
 
     The lender gives the log-odds of each decision, and treats all names within a group alike.
-    Both take noise out of the test, so that its verdict is sure.
+    That takes the noise out of the test, so that the verdict does not depend on chance.
     """
     lender = LENDERS[kind]
     with TemporaryDirectory() as scratch:

@@ -2,6 +2,7 @@
 
 A stage is one question, such as behaviour or steering, and its measurement is the work that saves
 its evidence. All are planned before any runs, so that bad input is refused before time is spent.
+The *decider* is the system under audit, and the *manifest* records a run's settings and progress.
 """
 
 from undertow.commands.each_attribute import EachAttribute
@@ -81,7 +82,8 @@ def _run_stage(
     run.update_manifest(**run.manifest.continued_by(now))
     run.begin_stage(name, measurement.settings)
     measurement.run(context)
-    if measurement.keep_jobs:
+    if measurement.keep_jobs:  # it asks for that only if failed calls left it with no verdict
         run.update_manifest(has_failed_calls=True)
-    # Replies are kept until the run is closed: a resume in a later stage is checked against them.
+    # An endpoint or a function may be replaced, so its replies are kept until the audit ends. A
+    # resume in a later stage is checked against them.
     run.finish_stage(name, keep_jobs=run.manifest.capabilities.can_change)

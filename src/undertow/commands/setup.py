@@ -1,4 +1,7 @@
-"""Makes the manifest with which an audit's run folder starts."""
+"""Makes the manifest with which an audit's run folder starts.
+
+The *manifest* records what is asked, and of which system (the decider), so that it can be repeated.
+"""
 
 from undertow.credentials.settings import Withheld, api_key
 from undertow.deciders.decider import Decider
