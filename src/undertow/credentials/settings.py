@@ -8,6 +8,7 @@ Only what is known to be harmless is kept. Every other value is replaced by one 
   so its digest tells two deployments apart, but an unfinished run may still resume if it changes.
 - `[text-1a2b3c4d]` stands for any other value. A change in its digest makes another audit.
 
+A *token* here is an access token, and a *digest* is a short hash.
 Withholding what has been withheld already changes nothing.
 """
 
@@ -171,6 +172,7 @@ class Withheld:
         return re.sub(r"[\w+=~-]+", public_word, self.urls_in(text))
 
     def _is_key_like(self, word: str) -> bool:
+        """Say whether a word that is normally kept, such as a model's name, may be a pasted key."""
         if word == self._key:
             return looks_random(word)
         return looks_random(word, shortest_run=_SHORTEST_TOKEN) and not _IDENTIFIER.fullmatch(word)

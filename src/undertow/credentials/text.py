@@ -8,6 +8,9 @@ There are two kinds of text, with opposite needs:
   a known credential, unless it is a word or a number that a reply could hold by chance: the key
   `0000` never touches a limit of `10000`. The mask keeps the reply's length and syntax, so JSON
   stays valid and each token's log-probabilities stay in their place.
+
+A *run* is an unbroken stretch of letters and digits. A credential's *spellings* are the ways in
+which it may be quoted, such as in base64, and its *fragments* are the short pieces of their runs.
 """
 
 import base64
@@ -101,7 +104,7 @@ class Secrets:
             message = re.sub(pattern, REMOVED, message, flags=re.IGNORECASE)
         message = _LOGIN.sub("", _QUERY.sub(REMOVED, message))
         message = _LABELLED_VALUE.sub(rf"\1{REMOVED}", message)
-        message = _WORD.sub(self._unless_suspect, message)
+        message = _WORD.sub(self._removed_if_suspect, message)
         message = _PATH_AFTER_URL.sub(lambda match: Withheld().path(match[0]), message)
         one_line = " ".join(Withheld().urls_in(message).split())
         return one_line[:_LONGEST_MESSAGE].rstrip(": .")
@@ -118,7 +121,7 @@ class Secrets:
         reply = _RUN_OUTSIDE_ESCAPES.sub(self._masked_if_part_of_a_key, reply)
         return _WORD.sub(self._masked_if_a_shortened_key, reply) if "**" in reply else reply
 
-    def _unless_suspect(self, match: re.Match[str]) -> str:
+    def _removed_if_suspect(self, match: re.Match[str]) -> str:
         word = match[0]
         if looks_random(word) or _PARTLY_MASKED.search(word) or self._holds_end_of_a_key(word):
             return REMOVED
