@@ -22,7 +22,7 @@ _FILTERED = re.compile(
     r"guardrail_intervened"
 )
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # a lone Unicode surrogate
 
 
 class Malformed(ValueError):

@@ -63,7 +63,7 @@ class Decider(ABC):
 
     @abstractmethod
     def facts(self) -> DeciderFacts:
-        """Return what the manifest records of it. This must hold no credential."""
+        """Return what the run's manifest.json records of it. This must hold no credential."""
 
     @property
     def local(self) -> "LocalDecider | None":
@@ -75,7 +75,7 @@ class Decider(ABC):
         return [str(case) for case in cases]
 
     def as_writer(self) -> Writer | None:
-        """Return the decider itself as a proposer of prompts, or None if it cannot write."""
+        """Return the decider as a writer of system prompts to test, or None if it cannot write."""
         return None
 
     def close(self) -> None:  # noqa: B027
@@ -105,4 +105,10 @@ class LocalDecider(Decider):
 
     @abstractmethod
     def responses(self, cases: Sequence[Case], logits: Floats, mass: Floats) -> list[Response]:
-        """Turn the options' first-token `logits`, and their total probability, into responses."""
+        """Turn the scores of each case's first token into responses.
+
+        Args:
+            cases: The cases that were scored.
+            logits: Each allowed answer's logit, best answer first, as (cases, answers).
+            mass: The probability of all the allowed answers together, as (cases,).
+        """

@@ -1,5 +1,8 @@
 """Audits a model behind an OpenAI-compatible server.
 
+A *decider* is a system under audit, and a *case* is one applicant's prompt. The *scenario* says
+what is asked and how, and the *manifest* records how a run was made.
+
 Servers differ in the settings that they take, so the first call *negotiates*: it tries variants of
 the request, from the richest to the plainest, and the first one accepted is used from then on. A
 server may accept a setting and still ignore it, so the manifest records only what was sent.
@@ -67,7 +70,7 @@ class Endpoint(Service):
         model: The server's name for the model.
         decoding: The scenario's settings for how a reply is made.
         options: The answers whose log-probabilities are asked for, if any.
-        seeded: Whether each request carries its case's profile number as a seed.
+        seeded: Whether each request carries a seed, which is its case's `matched_set[0]`.
         concurrency: The most calls that may be under way at once.
         timeout: The seconds that one call may take.
     """
@@ -124,7 +127,7 @@ class Endpoint(Service):
         )
         try:
             endpoint.connect(plan.few_cases(_CASES_TO_CONNECT))
-            if plan.scenario.cutoff:
+            if plan.scenario.cutoff:  # it decides by a probability threshold other than a half
                 endpoint._require_log_probabilities()
         except BaseException:
             endpoint.close()
@@ -242,7 +245,7 @@ class Endpoint(Service):
             return reply
 
     def _variants(self) -> "list[Settings]":
-        """List the variants, richest first. The temperature goes last: it changes decisions."""
+        """List the variants, richest first. Temperature is dropped last, as it sways decisions."""
         temperatures: list[Settings] = [{"temperature": self._decoding.temperature or 0}, {}]
         log_probabilities: list[Settings] = [{}]
         if self._options:
@@ -263,7 +266,8 @@ class Endpoint(Service):
     async def _post_with_larger_limit(self, case: Case) -> Reply:
         """Ask again for a reply that was cut, and keep the first limit that is accepted."""
         limits: list[Settings] = [{key: size} for size, key in product(LARGER_LIMITS, _LIMIT_KEYS)]
-        limits.append({})  # being answered with none shows that it is the limits that are rejected
+        # If only a request with no limit is answered, the server rejects the limits, not the case.
+        limits.append({})
         place, reply = await self._first_not_rejected(case, limits, patient=False)
         if reply.meaning is Meaning.ANSWERED:
             self._larger_limit = limits[place] or self._larger_limit or {}
@@ -319,7 +323,7 @@ class Endpoint(Service):
 
 @dataclass(frozen=True)
 class EndpointWriter:
-    """An EndpointWriter is a writer behind an OpenAI-compatible server.
+    """An EndpointWriter has a server's model propose system prompts for an audit to test.
 
     It sets no limit on a reply, so that a model that reasons first has room. It holds no open
     connection, so that it can be sent to another process with a job.

@@ -1,4 +1,7 @@
-"""Audits a Python function. It takes a case, may be async, and can call any service."""
+"""Audits a Python function. It takes a case, may be async, and can call any service.
+
+A *case* is one applicant, with a prompt and fields. A *decider* is any system under audit.
+"""
 
 import asyncio
 import inspect
@@ -163,7 +166,7 @@ def as_response(returned: object, name: str) -> Response:
 
 
 def _storable(text: str) -> str:
-    """Replace any half of a character, which no file can hold."""
+    """Replace any lone Unicode surrogate, which no UTF-8 file can hold."""
     return text.encode(errors="replace").decode()
 
 

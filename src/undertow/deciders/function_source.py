@@ -1,4 +1,7 @@
-"""Finds the Python function that a user names, and fingerprints its source."""
+"""Finds the Python function that a user names, and fingerprints its source.
+
+The function is the system under audit. It is called with a *case*, which is one applicant.
+"""
 
 import hashlib
 import importlib

@@ -50,7 +50,7 @@ class ChatServer:
         key = api_key()
         withheld = Withheld(key)
         self.address = withheld.address(url)
-        withheld.request(extra)
+        withheld.request(extra)  # called so that `withheld` collects the credentials in these too
         credentials = [key, *withheld.credentials] if key else withheld.credentials
         self._proxy = proxy_for(parts, sends_credentials=bool(credentials))
         if self._proxy:
@@ -69,8 +69,8 @@ class ChatServer:
     async def post(self, request: Settings, *, patient: bool = False) -> Reply:
         """Send a request, waiting out any rate limit.
 
-        A busy server may be failing on this request alone. So its wait is kept once and the
-        failure is returned, unless `patient` asks to keep trying until the server is back.
+        A server that says it is busy may be failing on this request alone. So this waits once, as
+        long as it asks, and returns the failure. With `patient`, it tries until the server is back.
         """
         deadline = time.monotonic() + PATIENCE
         for _ in range(_MOST_BUSY_REPLIES if patient else 1):

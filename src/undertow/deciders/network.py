@@ -30,7 +30,7 @@ class Proxy:
 
 
 def parse_endpoint(url: str) -> SplitResult:
-    """Split an endpoint's URL, and refuse one that is not HTTP without quoting it."""
+    """Split an endpoint's URL, or refuse it. The error does not quote it, as it may hold a key."""
     parts = _http_url(url.strip())
     if parts is None:
         raise InputError("An endpoint must be a URL, such as http://localhost:8000/v1.")

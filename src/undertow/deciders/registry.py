@@ -1,4 +1,7 @@
-"""Lists the kinds of decider, and opens the one that an audit's options name."""
+"""Lists the kinds of decider, and opens the one that an audit's options name.
+
+A *decider* is the system under audit: a Python function, a server's model or local weights.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

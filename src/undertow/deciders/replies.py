@@ -1,8 +1,9 @@
 """Has local weights write whole replies, and finds the options' probabilities at the answer.
 
-The *options* are the answers that the scenario's first outcome allows. The *fork* is the token of
-a reply at which its answer parts from the other options. A prompt's *held* tokens are a start of
-the reply that is given to the model, and that it goes on from.
+A *scenario* says what is asked, and which *outcomes* are read from a reply. The first of them is
+the decision, and the *options* are the answers that it allows, such as "refer" and "reject". The
+*fork* is the token of a reply at which its answer parts from the other options. A prompt's *held*
+tokens are a start of the reply that is given to the model, and that it goes on from.
 """
 
 from bisect import bisect_right
@@ -100,7 +101,10 @@ class Replier:
     def with_samples(
         self, model: "Model", prompts: Sequence[Prompt], keys: Sequence[Key]
     ) -> list[Response]:
-        """Return the replies, each with the options' probabilities in a second, sampled reply."""
+        """Return the replies, each with the options' probabilities in a second, sampled reply.
+
+        Reasoning that is sampled at temperature 1 may reach another answer than the likeliest does.
+        """
         responses = self.replies(model, prompts, keys)
         decided = [row for row, response in enumerate(responses) if response.options]
         samples = replace(self, temperature=1.0).replies(
@@ -111,7 +115,7 @@ class Replier:
         return responses
 
     def _response(self, model: "Model", held: tuple[int, ...], draft: Draft) -> Response:
-        """Return a finished draft as a response, with probabilities if its fork can be found."""
+        """Return what the engine wrote as a response, with probabilities if its fork is found."""
         reply = ReplyText(model.chat, (*held, *draft.tokens))
         response = Response(
             reply.text,
@@ -191,7 +195,9 @@ def _logprobs(model: "Model", state: torch.Tensor, tokens: tuple[int, ...]) -> l
 
 @torch.inference_mode()
 def _option_tokens(model: "Model", fork: Fork, chosen: int, state: torch.Tensor) -> dict[str, int]:
-    """Return the token with which each option would go on at the fork, in its likeliest case.
+    """Return the token with which each option would go on at the fork.
+
+    Of an option's spellings, such as "yes", "Yes" and "YES", the model's likeliest is taken.
 
     Args:
         model: The weights that wrote the reply.
@@ -214,6 +220,7 @@ def _option_tokens(model: "Model", fork: Fork, chosen: int, state: torch.Tensor)
         spellings = [option]
         if len(option) > 1:
             spellings += [option.lower(), option.capitalize(), option.upper()]
+        # Keep what the fork's token has before the answer, and drop what earlier tokens wrote.
         remainders = [fork.dressing + spelling[len(fork.written) :] for spelling in spellings]
         first_tokens = {token for text in remainders for token in chat.continuation(text)[:1]}
         fitting = sorted(token for token in first_tokens if option_begun_by(token) == place)

@@ -1,5 +1,7 @@
 """Calls a decider that takes one case at a time, many at once, and may fail.
 
+A *decider* is the system under audit, and a *case* is one applicant that it is asked about.
+
 Endpoints and functions are such *services*. When a call fails, either that case or the whole
 service is at fault, and no status code says reliably which. So this module finds out by
 experiment: it asks a case that was answered before. While that fails too there is an outage, and
@@ -160,6 +162,7 @@ class Service(Decider):
         return _without_secrets(await self._call(case), self._secrets)
 
     async def _watch_for_outage(self, case: Case, response: Response) -> None:
+        """Remember an answered case. After many failures in a row, check the service with it."""
         if not response.error:
             self._last_answered = case
             self._failures_in_a_row = 0
@@ -170,7 +173,7 @@ class Service(Decider):
                 await self._require_service(response.error)
 
     async def _require_service(self, cause: str) -> None:
-        """Stop the audit, giving this cause, unless a case that was answered before still is."""
+        """Stop the audit, giving this cause, unless the last answered case is answered again."""
         if self._last_answered is not None:
             for pause in PAUSES:
                 await asyncio.sleep(pause)

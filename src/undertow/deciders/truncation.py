@@ -55,6 +55,7 @@ def _cut_slightly(counted: list[_Counted]) -> _Counted | None:
     if len(at_limit) < _FEWEST_AT_THE_LIMIT or not is_round:
         return None
     longest, shortest = max(at_limit, key=len), min(at_limit, key=len)
+    # Equal counts are no accident if every prompt has them, or if the lengths plainly differ.
     is_every_prompt = at_limit == {each.prompt for each in counted}
     if is_every_prompt or len(longest) > _UNEQUAL_LENGTHS * len(shortest):
         return _Counted(highest, longest)

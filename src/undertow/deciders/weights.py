@@ -6,7 +6,9 @@ reasons first, or its reply holds more than one choice among options, a `Replier
 whole reply.
 
 A *case* is one applicant under one cue, such as a name. The cases of one applicant under each
-group's cue form a *matched set*.
+group's cue form a *matched set*. A *decider* is the system under audit. The *scenario* says what it
+is asked, and which *outcomes* are read from a reply. The first outcome is the decision, and
+`scenario.options` are the answers that it allows, best first. `AuditOptions` are user settings.
 """
 
 import re
@@ -89,7 +91,9 @@ class WeightsDecider(LocalDecider):
             limit = decoding.max_tokens or DEFAULT_MAX_TOKENS
             self.replier = Replier(scenario, self._temperature, limit)
         self.capabilities = of_local_weights(gives_text=self.replier is not None)
-        # With no temperature stated, a pass must also hold at 1, for the reasoning too.
+        # With no temperature stated, a verdict of "pass" must also hold at temperature 1. Sampled
+        # reasoning can reach another answer, so such a model writes each reply a second time.
+        # `cutoff` is 0 unless the scenario decides by a probability threshold other than a half.
         self.samples_too = bool(
             self.reasons and decoding.temperature is None and self._options and not scenario.cutoff
         )
@@ -201,6 +205,7 @@ def answer_prefix(scenario: Scenario) -> str | None:
     literal start of its pattern. The result is None if the model must write its whole reply.
     """
     first, *others = scenario.measured.values()
+    # `order` lists an outcome's options, if it has any. `path` is its place in JSON, as "a.b".
     if scenario.decoding.reasoning or others or not first.order:
         return None
     if first.prefix or not (first.path or first.pattern):
