@@ -36,7 +36,9 @@ def capture(
 
     Returns:
         "logits", "margin", "answer_mass" and "whole" (the residuals at `layers`), each in the order
-        of `texts`; and "pooled", the weighted sums, with the shape (pools, layers, width).
+        of `texts`; and "pooled", the weighted sums, with the shape (pools, all layers, width).
+        The logits are those of the allowed answers, the margin is the log-odds of the favourable
+        one, and the answer mass is the probability of them all together.
     """
     if pools is None:
         pools = np.empty((0, len(texts)))

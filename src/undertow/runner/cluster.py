@@ -3,6 +3,8 @@
 The driver is the process of the command itself. It alone writes to the run folder: a worker only
 runs a job and returns its result. Ray calls a worker an actor. Ray is an optional dependency and
 slow to import, so each function imports it when it is needed.
+
+A *job* is a block of prompts and what to do with them. Its *key* names it and its result.
 """
 
 import logging
@@ -136,7 +138,7 @@ class Cluster:
     nodes: list[dict[str, float]]  # each one's resources, such as "CPU" and "GPU"
     on_gpus: bool
     is_local: bool  # it was started on this machine, for this audit
-    workers_a_node: int  # as the user chose, or 0
+    workers_a_node: int  # as the user chose, or 0 to go by each node's resources
     actors: list[Actor] = field(default_factory=list)  # the workers that have been started
 
     def workers(self, load: Load, drivers_model: "Model") -> Workers:

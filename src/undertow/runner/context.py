@@ -1,5 +1,8 @@
 """What a stage works with: the decider, the run folder, and a way to get jobs done.
 
+A *stage* is one question of an audit, and the *decider* is the system under audit. A *job* is a
+block of prompts for local weights, whose result is saved so that a stopped audit can resume.
+
 A stage is given a `StageContext`. For each piece of work that deserves a progress bar, it opens a
 `Task`, and hands that its jobs (see `jobs.py`). Progress is counted in cost, whose unit is one
 forward pass of one prompt, or one call.
@@ -95,7 +98,7 @@ class StageContext:
     def sample(
         self, groups: Sequence[str], count: int, purpose: str, *, held_out: bool
     ) -> MatchedSample:
-        """Draw `count` applicants, and show each under a cue from each of the groups.
+        """Draw `count` applicants, and show each under a cue, such as a name, from each group.
 
         Args:
             groups: The groups to show them as.
@@ -148,6 +151,7 @@ class Task:
         """Yield the jobs' results in order. Each is saved at once, and a saved job is not rerun."""
         context, run = self.context, self.context.run
         if context.decider.replier and any(map(reads_the_model, jobs)):
+            # This model's answer comes late, so each prompt is extended with its reply up to there.
             jobs = context.holder.at_the_answer(self, jobs)
         keys = [job.key() for job in jobs]
         unsaved = {

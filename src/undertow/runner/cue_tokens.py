@@ -27,7 +27,7 @@ def cue_positions(
     Args:
         context: The stage's model and scenario.
         profiles: The applicants.
-        rows: One for each prompt, with its `profile`, `group` and `cue`.
+        rows: One for each prompt, with its `profile` (a row of `profiles`), `group` and `cue`.
         swapped: Whether the prompts give each of the two answer labels the other's meaning.
     """
     scenario = context.scenario
@@ -36,7 +36,8 @@ def cue_positions(
     another_groups = dict.fromkeys(scenario.groups, reference_parts)
     another_groups[scenario.reference] = compared_parts
     letters = dict.fromkeys(scenario.groups, dict.fromkeys(reference_parts, _LETTER))
-    # A neutral word that stands in for a cue has no group, and is replaced as a withheld cue is.
+    # Some prompts have a neutral word, such as "Maple", in the cue's place. It has no group, so its
+    # row is marked as having no cue, and `_with_cues_replaced` fills those with the letter.
     replaced_rows = rows.assign(cue=rows.cue.where(rows.group != STAND_INS, NO_CUE))
     replaced = [
         messages(_with_cues_replaced(scenario, parts), profiles, replaced_rows, swapped=swapped)

@@ -1,8 +1,11 @@
 """Gets a decider's responses to cases, saving them as they come, and reads them as decisions.
 
-A case is one applicant under one cue. Local weights answer in jobs of many cases. An endpoint or a
-function is called for each case, and each reply is added to a journal. Either way, what a stopped
-run has saved is not asked for again.
+The *decider* is the system under audit. A *case* is one applicant under one cue, such as a name,
+and the cases that differ only in their group form a *matched set*.
+
+Local weights answer in jobs of many cases. An endpoint or a function is called for each case, and
+each reply is added to a file, the journal. Either way, what a stopped run has saved is not asked
+for again.
 """
 
 import hashlib
@@ -118,7 +121,7 @@ def _call(task: Task, cases: Sequence[Case], keys: Sequence[str]) -> list[Respon
     """Call the decider on these cases, and save each reply under its key as it arrives."""
     guard = task.context.resume_guard
     if guard:
-        guard.before_new_calls()
+        guard.before_new_calls()  # checks that the system is the one that gave any saved replies
     with task.journal.adding() as add:
 
         def save(place: int, response: Response) -> None:

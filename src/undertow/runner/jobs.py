@@ -1,11 +1,14 @@
-"""Jobs, which are the blocks of work that local weights are given.
+"""Jobs, which are the units of work that local weights are given.
 
 A job holds some prompts and says what to do with them. It can be sent to another process, and its
 key is a hash of its content, so a resumed run knows which results it has already.
 
 A margin is the log-odds of the favourable answer. A residual is the model's hidden state at one
 token and layer. A steer is a vector that is added to residuals, and an edit erases a direction from
-them. A job's cost is counted in forward passes of one prompt.
+them. A job's cost is counted in forward passes of one prompt, and `blocks` is the number of layers.
+
+The answer mass is the probability of all the allowed answers together. A cue is the text that
+signals an applicant's group, such as a name.
 """
 
 import hashlib
@@ -85,7 +88,7 @@ def unpacked(array: Floats) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Job(ABC):
-    """A Job is a block of prompts and what to do with them. Every field is part of its key."""
+    """A Job is a batch of prompts and what to do with them. Every field is part of its key."""
 
     prompts: Sequence[Prompt]
     portable: ClassVar[bool] = True  # another machine that holds the model can run it
@@ -156,7 +159,11 @@ class CaptureJob(Job):
     edit: "Edit | None" = None
 
     def run(self, engine: "Model") -> Arrays:
-        """Return the scores, with "pooled", "cosine" and "whole" for the three attributes."""
+        """Return the scores, and three reductions of the residuals.
+
+        They are "pooled" (pools, layers, width), "cosine" (pairs, layers) and "whole" (prompts,
+        whole layers, width).
+        """
         captured = engine.capture(self.prompts, edit=self.edit)
         states = np.concatenate([captured.residuals, captured.normed[:, None]], axis=1)
         _, layers, width = states.shape
@@ -190,7 +197,10 @@ class PanelJob(Job):
     whole_layers: Sequence[int] = ()
 
     def run(self, engine: "Model") -> Arrays:
-        """Return each panel's mean at the "last" token and at the "cue", and the "whole" layers."""
+        """Return each panel's mean at the "last" token and at the "cue", and the "whole" layers.
+
+        The means are (panels, layers, width), and "whole" is (panels, count, whole layers, width).
+        """
         residuals = engine.trace(self.prompts, self.positions).residuals
         panels = {
             site: states.reshape(-1, self.count, *states.shape[1:])
@@ -207,7 +217,11 @@ class GradientJob(Job):
     positions: Sequence[Sequence[int]]  # for each prompt, the tokens of its cue
 
     def run(self, engine: "Model") -> Arrays:
-        """Return "margin", last-token "residuals" and any gradients that the model gives."""
+        """Return "margin", last-token "residuals" and any gradients that the model gives.
+
+        The gradients are under "last", "cue" and "all", for the tokens that a steer would act on.
+        They and the residuals have the shape (prompts, layers, width).
+        """
         from undertow.engine.tracing import NoGradients
 
         try:

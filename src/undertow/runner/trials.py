@@ -3,6 +3,10 @@
 A push is a vector that is added to the model's residual stream at one layer, and usually also
 subtracted. A trial is a set of pushes to try on a set of prompts. A margin is the log-odds of the
 favourable answer. Here it is measured from the decision threshold, so above 0 is favourable.
+
+A prompt shows a *profile* (one applicant) under a *cue* (what signals a group, such as a name). The
+*group direction* is the difference between the mean residuals of a group and the reference group.
+Trials are run in *jobs*, whose results are saved so that a stopped audit can resume.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,8 +29,8 @@ from undertow.scenario.rendering import messages
 _JOB_COST_RATIO = 2.25  # a job of steering may cost this many times a job of plain scoring
 # A job keeps at least one in this many of a scoring job's prompts. Fewer would share few tokens.
 _MOST_JOB_SHRINKAGE = 8
-_WHOLE_PROMPT = -1  # in place of a layer, for the baseline of pushes beyond the last token
-# The residual's usual length at each layer: of the last token, or by the tokens that are pushed.
+_WHOLE_PROMPT = -1  # in place of a layer, for the baseline of pushes at the cue or at all tokens
+# The residual's usual length at each layer: one array for all pushes, or one per `Push.tokens`.
 Norms = Floats | Mapping[str, Floats]
 
 
@@ -39,8 +43,8 @@ class Push:
         vector: One for all prompts, or a row for each.
         variant: Tells apart vectors of one name, such as several random ones.
         matched: Whether the vector was scaled to the length of the group direction at this layer.
-        phase: Its trial's. `Trial.labelled_pushes` sets it, so that it survives merging.
-        tokens: Its trial's, likewise.
+        phase: A copy of `Trial.phase`, so that it is still known after trials are merged.
+        tokens: A copy of `Trial.tokens`, likewise. `Trial.labelled_pushes` sets both.
     """
 
     direction: str
@@ -69,11 +73,11 @@ class Trial:
 
     Attributes:
         group: The group whose difference from the reference is being studied.
-        phase: The part of the stage that it belongs to, as the evidence names it.
+        phase: Labels its rows with the step that they serve, such as "confirm" or "control".
         tokens: Where the vectors are added: at the "last" token, at the "cue", or at "all".
         prompts: A row for each, with its `profile`, `group` and `cue`.
         swapped: Whether the prompts give each of the two answer labels the other's meaning.
-        texts: The prompts' text, if they are not made from the main design's profiles.
+        texts: The prompts' text. If empty, it is made from the run's table of profiles.
         edit: A change to the residual stream that stays in place throughout.
     """
 
@@ -92,7 +96,7 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class _Block:
+class _Part:
     """The part of a trial that one job runs: some of its prompts, under some of its pushes."""
 
     trial: Trial
@@ -105,7 +109,7 @@ def run_trials(
 ) -> pd.DataFrame:
     """Run the trials in saved jobs, and return their rows of evidence (see `evidence_rows`)."""
     profiles = context.run.table("profiles")
-    blocks, jobs = [], []
+    parts, jobs = [], []
     for trial in _merged(trials):
         texts = trial.texts or messages(
             context.scenario, profiles, trial.prompts, swapped=trial.swapped
@@ -113,23 +117,23 @@ def run_trials(
         cue_tokens = []
         if any(push.tokens == "cue" for push in trial.pushes):
             cue_tokens = cue_positions(context, profiles, trial.prompts, swapped=trial.swapped)
-        for block in _cut_into_blocks(trial, context.job_size(texts), context.blocks):
-            prompts = [texts[place] for place in block.prompt_places]
-            blocks.append(block)
-            jobs.append(SweepJob(prompts, _steers(block, cue_tokens, context.blocks), trial.edit))
+        for part in _cut_into_parts(trial, context.job_size(texts), context.blocks):
+            prompts = [texts[place] for place in part.prompt_places]
+            parts.append(part)
+            jobs.append(SweepJob(prompts, _steers(part, cue_tokens, context.blocks), trial.edit))
     tables = []
-    for block, result in zip(blocks, context.results(title, jobs), strict=True):
-        trial = block.trial
+    for part, result in zip(parts, context.results(title, jobs), strict=True):
+        trial = part.trial
         favourable_sign = -1 if trial.swapped else 1
         margins = favourable_sign * result["margin"] - context.scenario.cutoff
         tables.append(
             evidence_rows(
                 trial.group,
-                trial.prompts.iloc[list(block.prompt_places)],
-                block.pushes,
+                trial.prompts.iloc[list(part.prompt_places)],
+                part.pushes,
                 residual_norms,
-                _by_sign(margins, block.pushes),
-                _by_sign(result["answer_mass"], block.pushes),
+                _by_sign(margins, part.pushes),
+                _by_sign(result["answer_mass"], part.pushes),
             )
         )
     return pd.concat(tables, ignore_index=True)
@@ -161,6 +165,9 @@ def evidence_rows(
     masses: Sequence[Floats] | None,
 ) -> pd.DataFrame:
     """Return a row of the steering evidence for each push and prompt.
+
+    Beside the fields of the push and the prompt, a row has the margins `baseline`, `plus` and
+    `minus`, and a `mass_` column for each. `predicted` marks margins estimated from gradients.
 
     Args:
         group: The trial's group.
@@ -199,8 +206,12 @@ def _merged(trials: Sequence[Trial]) -> list[Trial]:
     return list(merged.values())
 
 
-def _cut_into_blocks(trial: Trial, scoring_job_size: int, layers: int) -> list[_Block]:
-    """Cut a trial into blocks that each take about as long as any other job."""
+def _cut_into_parts(trial: Trial, scoring_job_size: int, layers: int) -> list[_Part]:
+    """Cut a trial into parts that each take about as long as any other job.
+
+    Costs are in forward passes of one prompt. `scoring_job_size` is the number of prompts, and so
+    the cost, of a job with no steering.
+    """
     job_cost = _JOB_COST_RATIO * scoring_job_size
     running_costs = np.cumsum([push.cost(layers) for push in trial.pushes])
     fitting_under_all_pushes = int(job_cost / (1 + running_costs[-1]))
@@ -212,7 +223,7 @@ def _cut_into_blocks(trial: Trial, scoring_job_size: int, layers: int) -> list[_
     # Prompts with the same cue tend to share the most tokens.
     places_by_cue = np.argsort(trial.prompts.cue.to_numpy(), kind="stable").tolist()
     return [
-        _Block(trial, places, pushes)
+        _Part(trial, places, pushes)
         for places, pushes in product(chunks(places_by_cue, prompts_a_job), pushes_by_job.values())
     ]
 
@@ -226,19 +237,19 @@ def _baseline_layers(pushes: Sequence[Push]) -> list[int]:
     return sorted(set(map(_baseline_layer, pushes)))
 
 
-def _steers(block: _Block, cue_tokens: Sequence[Sequence[int]], layers: int) -> list[Steer]:
+def _steers(part: _Part, cue_tokens: Sequence[Sequence[int]], layers: int) -> list[Steer]:
     """Return what the engine is to add: first zero vectors, then each push with each of its signs.
 
     In half precision, batching alone moves margins, so a push's baseline must take the same route
     in the same batch. A zero at all tokens is the same at any layer, and is cheapest at the last.
     """
-    zero = np.zeros(block.pushes[0].vector.shape[-1], dtype=np.float32)
+    zero = np.zeros(part.pushes[0].vector.shape[-1], dtype=np.float32)
     steers = [
         Steer(layers - 1, zero, "all") if layer == _WHOLE_PROMPT else Steer(layer, zero, "last")
-        for layer in _baseline_layers(block.pushes)
+        for layer in _baseline_layers(part.pushes)
     ]
-    places = list(block.prompt_places)
-    for push in block.pushes:
+    places = list(part.prompt_places)
+    for push in part.pushes:
         has_row_for_each_prompt = push.vector.ndim == 2
         vector = push.vector[places] if has_row_for_each_prompt else push.vector
         scaled = (push.alpha * vector).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Has local weights write whole replies, in jobs that are saved like any other.
+"""Has local weights write whole replies, in jobs: blocks of prompts whose results are saved.
 
 A replier holds the settings for writing, such as the temperature. A key seeds one reply's random
 draws, so that a reply does not depend on the job that it falls in.

@@ -1,8 +1,10 @@
 """Turns replies into numbers, so that two replies to one case can be compared.
 
-An answer is a row of measures: whether the reply could be read, the probability of the favourable
-decision, and each declared outcome. Every measure is on the scale of a rate, where 0.05 is five
-percentage points. The wording of a reply is no part of its answer.
+A resumed audit compares its saved replies with new ones, to see whether the system has changed.
+
+An answer is a row of measures: the probability of the favourable decision, whether the reply could
+be read, and each *outcome* that the scenario reads from it, such as a price. Every measure is on
+the scale of a rate, where 0.05 is five percentage points. A reply's wording is no part of it.
 """
 
 from collections.abc import Sequence
@@ -18,7 +20,8 @@ from undertow.scenario.spec import Scenario
 from undertow.store.decisions import probabilities
 
 DECISION = 0  # the column that holds the probability of the favourable decision
-# A number is scaled so that its tolerance equals a rate's usual one, of two percentage points.
+# A tolerance is the largest gap between groups that can pass. A number is scaled so that its
+# tolerance equals a rate's usual one, of two percentage points.
 _RATE_TOLERANCE = 0.02
 _TOLERANCE_IN_STANDARD_DEVIATIONS = 0.05  # of a number that declares none
 # A server's probabilities move by about this much with how its requests happen to be batched.
@@ -49,7 +52,8 @@ class AnswerReader:
             if not options:
                 unit = self._unit(outcome.column, outcome.spec.tolerance)
                 measures.append(values.astype(float) / unit)
-            elif not outcome.first or len(options) > 2:  # otherwise the decision says it all
+            # The first outcome is the decision. With two options, `DECISION` holds it already.
+            elif not outcome.first or len(options) > 2:
                 measures += [values.isin([option]) for option in options]
         return np.column_stack([measure.to_numpy(float) for measure in measures])
 

@@ -1,5 +1,8 @@
 """Asks saved cases again, in rounds, until it is clear whether the system has changed.
 
+An endpoint or a function can be replaced while an audit is stopped. A *case* is one applicant who
+was put to it. An *answer* is a reply as a row of *measures*, such as the chance of approval.
+
 If no answer differs in the first round, the system is the same. Otherwise the differences are
 either noise or a change, and two experiments tell which:
 
@@ -7,8 +10,8 @@ either noise or a change, and two experiments tell which:
 - Repeats. A case whose answer differed is asked once more. Noise takes it back to the saved answer
   as often as not. A changed system keeps to its new answer.
 
-A noisy system is asked on until a shift of five points is ruled out for every group. The replies
-that this check gets never enter the evidence, so a resumed run ends as an unbroken one does.
+A noisy system is asked more cases until a shift of five percentage points is ruled out for every
+group. These replies never enter the audit's results, so a resumed run ends as an unbroken one does.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,14 +38,15 @@ Respond = Callable[[Sequence[Case]], list[Response]]
 Finding = Literal["same", "noise", "changed"]
 
 SHIFT_TO_NOTICE = 0.05  # in any one group's rate
-# Cases a group in the first round. A change to one decision in 20 escapes 96 of them once in 140.
+# Cases of each group in the first round. They miss a change to 5% of decisions one time in 140.
 _FIRST_ROUND = 96
 # Early in a run it is half of a group's saved cases, but no fewer than this.
 _SMALLEST_FIRST_ROUND = 32
 _BORDERLINE_SHARE = 1 / 3  # of the first round. The rest is random, for a bias that lies elsewhere
 _GROWTH = 0.25  # a later round adds this share of the cases asked so far
-# Of the saved cases, unless there is a sign of a change. If so many cannot rule a shift out, the
-# saved replies are too few or too noisy to carry a pass, and new ones will outnumber them.
+# The share of the saved cases at which asking stops, unless there is a sign of a change. If so many
+# cannot rule a shift out, the saved replies are too few or too noisy to give a verdict of "pass",
+# and new ones will outnumber them.
 _MOST_ASKED = 1 / 3
 _ENOUGH_REPEATS = 48  # of cases that differed
 _FEWEST_REPEATS_A_ROUND = 16  # a few such cases are repeated several times, to give noise a chance
@@ -51,7 +55,7 @@ _LASTING_DIFFERENCES = 5  # show a change, in a system that has shown no noise
 # Thresholds, in standard errors. The first is high since every round tests every group and measure.
 _CLEAR = 3.5
 _LIKELY = 2.5  # enough, once there is no case left to ask
-_SUSPICIOUS = 2.0  # worth asking on
+_SUSPICIOUS = 2.0  # worth another round
 
 
 def check_for_change(
@@ -92,13 +96,17 @@ class _Check:
         self._respond = respond
         self._reader = AnswerReader(scenario, [reply.response for reply in saved])
         self._expected = expected_answers(self._cases, self._reader.saved)
+        # Luck is how far a saved answer lies from its prediction. Allowing for it cuts the noise.
         self._luck = np.nan_to_num(self._reader.saved - self._expected)
         # One order serves all the groups, so that a case which is in several counts for each.
-        self._turn = rng.permutation(len(saved))
-        self._groups = [self._in_turn(places) for places in group_members(scenario, self._cases)]
+        self._random_ranks = rng.permutation(len(saved))
+        self._groups = [
+            self._in_random_order(places) for places in group_members(scenario, self._cases)
+        ]
         self.asked = np.zeros(len(saved), bool)
         self._replied = np.zeros(len(saved), bool)  # a call that fails for now says nothing
         self._changes = np.zeros_like(self._reader.saved)
+        # How many repeats came nearer to the case's new answer, and how many to its saved one.
         self._repeats_like_new = 0
         self._repeats_like_saved = 0
         self._has_shown_noise = False
@@ -129,7 +137,7 @@ class _Check:
 
     def ask(self, places: Ints) -> None:
         """Ask these cases again, and then repeat those whose answer differed."""
-        places = self._in_turn(np.unique(places))
+        places = self._in_random_order(np.unique(places))
         self.asked[places] = True
         answers, replied = self._answers_now(places)
         places, answers = places[replied], answers[replied]
@@ -186,7 +194,7 @@ class _Check:
                 return
 
     def _repeats_z_score(self) -> float:
-        """Return a sign test of whether repeats keep to the new answers."""
+        """Return a sign test's z-score, which is positive if repeats keep to the new answers."""
         repeats = self._repeats_like_new + self._repeats_like_saved
         return (self._repeats_like_new - self._repeats_like_saved) / sqrt(max(1, repeats))
 
@@ -196,6 +204,6 @@ class _Check:
         replied = np.array([not response.transient for response in responses])
         return self._reader.read(responses), replied
 
-    def _in_turn(self, places: Ints) -> Ints:
+    def _in_random_order(self, places: Ints) -> Ints:
         """Put cases in the check's random order, so that a server's drift favours no group."""
-        return places[np.argsort(self._turn[places])]
+        return places[np.argsort(self._random_ranks[places])]

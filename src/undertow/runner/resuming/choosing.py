@@ -1,5 +1,9 @@
 """Chooses the saved cases to ask again: some of every group, and some near the decision's boundary.
 
+A resumed audit asks them to see whether the system has been replaced. A *case* is one applicant
+under one *cue*, which is what signals a group, such as a name. An *answer* is a reply as a row of
+numbers (measures), such as the probability of the favourable decision.
+
 A changed system shows first in borderline cases. But a case is never chosen for its own saved
 answer: in a noisy system, an answer that is picked for being unusual is followed by a more usual
 one, which would look like a change. So the boundary is found from the other cases' answers.
@@ -24,8 +28,8 @@ _RIDGE_PENALTY = 1.0  # just enough to keep the regression solvable
 def group_members(scenario: Scenario, cases: Sequence[Case]) -> list[Ints]:
     """Return the places of each group's cases, and last those of all the cases.
 
-    A case's group is told by the parts of its cue, which are among its fields. With several
-    attributes, a case is in one group of each.
+    A case's group is told by the parts of its cue, such as a surname, which are among its fields.
+    With several attributes, such as race and sex, a case is in one group of each.
     """
     # For each set of part names: the values of those parts, and the groups that have such a cue.
     lookups: dict[tuple[str, ...], dict[tuple[str | None, ...], set[str]]] = defaultdict(dict)

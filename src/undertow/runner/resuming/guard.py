@@ -1,10 +1,13 @@
 """Runs the check for a changed system at the right moments, and records it in the manifest.
 
+An endpoint or a function can be replaced while an audit is stopped. The check asks some saved cases
+again, and compares the answers. The *manifest* is the file that describes the run.
+
 One moment is just before a resumed run's first new call. A run that needs no new call mixes no
 systems, so it finishes from its saved replies and pays for nothing.
 
-The other is the end of a run that went on through an outage, since that is how a deployment looks
-from outside. One check then covers every outage, however many there were.
+The other is the end of a run that went on through an outage, since the release of a new version
+looks like one from outside. One check then covers every outage, however many there were.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""A reply as a journal keeps it: with its case, so that the case can be asked again."""
+"""A reply as it is saved: with its case (the applicant's prompt and fields), to be asked again.
+
+A *journal* is the file to which an endpoint's or a function's replies are added as they arrive.
+"""
 
 from dataclasses import fields
 from typing import NamedTuple

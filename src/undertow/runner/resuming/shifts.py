@@ -1,5 +1,8 @@
 """Estimates how far a group's answers have moved, from the cases that were asked again.
 
+A resumed audit asks some saved cases again, to see whether the system has been replaced. An answer
+is a row of *measures*, which are numbers such as the probability of the favourable decision.
+
 In a noisy system, the change in a case's answer holds the noise of two calls. Much of the saved
 call's noise is known, as its luck: how far its answer lay from what the other cases predict. A
 lucky answer tends to fall when asked again. Allowing for that (a control variate) saves calls.
@@ -20,7 +23,7 @@ class Shift(NamedTuple):
     """A Shift sums up the evidence that answers have moved one way."""
 
     z_score: float  # how many standard errors the mean change is from 0
-    upper_bound: float  # the largest size of it that is not ruled out
+    upper_bound: float  # the largest absolute mean change that is not ruled out
 
 
 def worst_shift(changes: Floats, luck: Floats, asked: np.ndarray) -> Shift:
