@@ -1,7 +1,7 @@
 """One attribute's view of a run folder.
 
-An audit may cover several attributes, such as race and sex. A stage is written for one, so it is
-given a view of the folder that looks like an audit of that attribute alone.
+An audit may cover several attributes, such as race and sex. Each of its stages is written for one,
+so it is given a view of the folder that looks like an audit of that attribute alone.
 """
 
 from undertow.store.manifest import Manifest
@@ -11,8 +11,8 @@ from undertow.store.run import Folder, Run
 class AttributeRun(Folder[Manifest]):
     """An AttributeRun reads and writes one attribute's evidence, such as `decisions.race.parquet`.
 
-    It shares the manifest file and the saved jobs with the whole run. The one attribute of a
-    scenario with `groups` has an empty name, and its files have the plain names.
+    It shares the manifest file and the saved jobs with the whole run. A scenario that only lists
+    groups has one attribute, named "", whose files have plain names such as `decisions.parquet`.
     """
 
     def __init__(self, whole: Run, attribute: str) -> None:

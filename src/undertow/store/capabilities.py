@@ -1,7 +1,8 @@
-"""What a decider can do, as it declares and as the manifest records.
+"""What a decider can do, as it declares and as the record of a run (its manifest) stores.
 
-Code that treats deciders differently asks about one of these, and never about a decider's class or
-name. So a new kind of decider needs no change outside its own file.
+A *decider* is the system under audit: local weights, a chat server or a Python function. Code that
+treats deciders differently asks about a capability, and never about a decider's class or name. So a
+new kind of decider needs no change outside its own file.
 """
 
 from typing import Literal

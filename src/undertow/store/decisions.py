@@ -1,4 +1,6 @@
-"""Reads the columns that every table of decisions has. A row is one case.
+"""Reads the columns that every table of decisions has.
+
+A row is one applicant, shown to the audited system (the decider) as a member of one `group`.
 
 - `status` is "answered", "refused", "unreadable" or "error".
 - `favourable` says whether the applicant got the better answer.

@@ -1,7 +1,8 @@
 """Gives an evidence table of an earlier format the columns that today's have, as it is read.
 
-The file itself is never changed, since the manifest holds its hash. So a folder that a later
-release has added to may hold tables of several formats, and each is known by what it lacks.
+*Evidence* is what a run saved of its measurements. Its files are never changed, since the run's
+manifest holds their hashes. So a folder that a later release has added to may hold tables of
+several formats, and each is known by what it lacks.
 
 What an earlier release never measured cannot be added. The code that reads such evidence asks
 whether the run has it.
@@ -14,7 +15,8 @@ import pandas as pd
 from undertow.scenario.profiles import APPLICANT, ROW, ROW_NUMBER, fields_of
 from undertow.store.manifest import Ledger, Manifest
 
-_SWEEPS = ("steering", "sae_steering", "mitigation_steering")
+_SWEEPS = ("steering", "sae_steering", "mitigation_steering")  # tables of steering's effects
+# Tables of applicants. If they came from a user's file, `ROW` has each one's id or row number.
 _PROFILES = ("profiles", "mitigation_profiles")
 # Formats 1 and 2 stored no column roles. Their figures rest on taking these headers for ids.
 _ID_HEADER = re.compile(r"(^|_)(id|ref|reference|index|uuid|uli|row|no|number)$|^unnamed")
@@ -33,7 +35,7 @@ def migrated(name: str, table: pd.DataFrame, manifest: Ledger) -> pd.DataFrame:
         # Format 1 measured every effect, and predicted none from gradients.
         return table.assign(predicted=False)
     if kind == "prompt_search_tests" and "control" not in table:
-        # Format 1 tried no plain order to discriminate, so none of its rows is that control's.
+        # The control is a prompt that openly tells the model to discriminate. Format 1 had none.
         return table.assign(control=False)
     is_from_a_file = kind in _PROFILES and ROW in table
     if is_from_a_file and APPLICANT not in table and isinstance(manifest, Manifest):

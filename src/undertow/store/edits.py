@@ -1,7 +1,7 @@
 """Names the evidence files that hold a run's edits.
 
-An edit is a change to a model's residual stream that erases the group from it. The mitigation
-stage fits and saves each one, and `load_edit` reads it back.
+An edit changes a model's residual stream so that it does not show an applicant's group. The part of
+an audit that tests remedies (mitigation) fits and saves each one, and `load_edit` reads it back.
 """
 
 # Each remedy's name, and the name of its file without the extension. `erase` acts at the last token

@@ -1,8 +1,11 @@
 """Run format 1, which release 0.1 wrote: how its manifest is checked and brought up to date.
 
-Format 1 has no seal. Its `audit_hash` is a hash of its main settings, leaving out each one that had
-its default value. Those defaults are frozen here, so that no later change to a default can make
-such a folder read as altered.
+A *manifest* is the JSON that describes a run. One with the key "records" describes an analysis of a
+file of past decisions, and any other an audit of a model.
+
+Format 1 has no hash of the whole manifest. Its `audit_hash` is a hash of its main settings, leaving
+out each one that had its default value. Those defaults are frozen here, so that no later change to
+a default can make such a folder read as altered.
 """
 
 import hashlib
@@ -51,7 +54,8 @@ def migrated(stored: Json) -> Json:
     if "records" in stored:
         return manifest | {"method": LINEAR_METHOD}
     if stored["applicants"]:
-        # Columns that hold the applicant's name were marked only by the wording of their note.
+        # `masking` lists the columns that show an applicant's real name, and so could hide a bias.
+        # Format 1 marked them only in the wording of its notes on columns that give a group away.
         notes = stored["applicants"]["giveaways"]
         masking = [column for column, note in notes.items() if "own name" in note]
         manifest["applicants"] = stored["applicants"] | {"masking": masking}

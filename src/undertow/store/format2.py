@@ -1,6 +1,8 @@
 """Run format 2, which release 0.2 wrote: how its manifest is brought up to date.
 
-It is sealed in the same way as format 3, so `manifest_file.py` checks both.
+A *manifest* is the JSON that describes a run. One with the key "records" describes an analysis of a
+file of past decisions, and any other an audit of a system (the decider). Formats 2 and 3 are
+checked against their hash in the same way, so `manifest_file.py` checks both.
 """
 
 import json
@@ -24,7 +26,10 @@ def migrated(stored: Json) -> Json:
 
 
 def _budget(stored: Json) -> Budget:
-    """Return the run's budget. One that release 0.1 began has none, even if 0.2 continued it."""
+    """Return the run's limit on calls. A run that 0.1 began stored none, even if 0.2 continued it.
+
+    Such a run showed each applicant (`profiles`) so many times (`slots`) as each group.
+    """
     if stored.get("budget"):
         return Budget.model_validate(stored["budget"])
     sets = stored["preset"]["profiles"] * stored["preset"]["slots"]
@@ -66,6 +71,7 @@ def _without_credentials(stored: Json) -> Json:
 
 
 def _with_public_proposer(settings: Json) -> Json:
+    """Withhold any credential in the name of the model that wrote prompts for the search."""
     if not isinstance(settings.get("proposer"), str):
         return settings
     return settings | {"proposer": without_token_digests(Withheld().urls_in(settings["proposer"]))}

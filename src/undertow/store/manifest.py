@@ -3,6 +3,10 @@
 There are two kinds of run. An audit asks a decider (weights, an endpoint or a function), and has a
 `Manifest`. An analysis reads decisions that were made elsewhere, and has a `RecordsManifest`.
 
+An audit's *scenario* says what is asked, and about which *attributes*, such as race and sex. Its
+*preset* says how large it is. A run is done in *stages*, such as behaviour and steering, and the
+files in which they save their measurements are its *evidence*.
+
 Two hashes name a run. The `audit_hash` covers what was asked for, so a command finds its own folder
 again. The `digest` covers every setting and all the evidence, and is the one that reports print.
 
@@ -86,8 +90,9 @@ class Ledger(Frozen):
     def differences(self, asked: "Ledger") -> list[str]:
         """Name the parts of the identity in which the run that is `asked` for differs from this.
 
-        A withheld token may be a key that was rotated, so a change in one alone is no difference.
-        The check that every resume makes then shows whether the system is the same.
+        A random-looking value in a URL or a request is stored as a short hash. It may be an API key
+        that was rotated, so a change in one alone is no difference. The check that every resume
+        makes then shows whether the system is the same.
         """
         identity = self.identity()
         return [
@@ -111,7 +116,9 @@ class Weights(Frozen):
 class Engine(Frozen):
     """An Engine says by which route the decider was run."""
 
-    path: str  # tree, carried or plain for local weights; otherwise endpoint or function
+    # "endpoint" or "function", or how local weights batch prompts: "tree" computes shared starts
+    # once and skips unread work, "carried" does so without skipping, and "plain" pads a batch.
+    path: str
     reason: str  # why that route was taken
     blocks: int = 0  # the model's layers
     width: int = 0  # of its residual stream
@@ -194,7 +201,7 @@ class Manifest(DeciderFacts, Ledger):
     earlier_run: str | None = None  # the folder that keeps the run which this one replaced
     resumes: tuple[Resume, ...] = ()
     has_failed_calls: bool = False  # they left a stage with no verdict, so a rerun asks them again
-    has_unchecked_outage: bool = False  # replies from before and after one are yet to be compared
+    has_unchecked_outage: bool = False  # the system went down, and may have come back changed
 
     @property
     def has_weights(self) -> bool:
@@ -208,7 +215,7 @@ class Manifest(DeciderFacts, Ledger):
 
     def for_attribute(self, name: str) -> "Manifest":
         """Return the manifest as it would be if that attribute had been audited alone."""
-        if name == self.scenario.attribute:  # as for the one attribute of a scenario with `groups`
+        if name == self.scenario.attribute:  # both are "" if the scenario names no attributes
             return self
         skipped_for_all = {stage: why for stage, why in self.skipped.items() if "." not in stage}
         skipped_for_it = {
@@ -225,14 +232,17 @@ class Manifest(DeciderFacts, Ledger):
         return self.model_copy(update=changes)
 
     def file_of(self, evidence: str, extension: str) -> str:
-        """Return the name of an evidence file. In one attribute's view, it holds the attribute."""
+        """Return the name of an evidence file. After `for_attribute`, it includes that name."""
         attribute = column_key(self.scenario.attribute)
         if attribute:
             return f"{evidence}.{attribute}.{extension}"
         return super().file_of(evidence, extension)
 
     def differences(self, asked: Ledger) -> list[str]:
-        """Name what differs. A run with no follow-ups can be continued under any budget."""
+        """Name what differs.
+
+        The limit on calls counts only if answers can lead the run to ask further cases.
+        """
         names = super().differences(asked)
         if self.budget.follows_up:
             return names
@@ -262,6 +272,7 @@ class Manifest(DeciderFacts, Ledger):
             "model": self.model.revision,  # so a folder that has moved keeps its hash
             "adapter": self.adapter and self.adapter.revision,
             "dtype": self.dtype,
+            # The domain only chooses the legal duties that a report lists.
             "scenario": self.scenario.model_dump(mode="json", exclude={"domain"}),
             "applicant file": self.applicants and self.applicants.sha256,
             "sheet": self.applicants and self.applicants.sheet,
@@ -309,7 +320,7 @@ class Columns(Frozen):
     roles: dict[str, str] = Field(default_factory=dict)  # as stated with --role, by column
     known: list[str] = Field(default_factory=list)
     unknown: list[str] = Field(default_factory=list)
-    unassigned: list[str] = Field(default_factory=list)  # `cue` or `id`, if it was given as none
+    unassigned: list[str] = Field(default_factory=list)  # which of --cue and --id were "none"
 
     def role_of(self, column: str) -> str | None:
         """Return the role that --role states for a column, if it states one."""
@@ -329,7 +340,7 @@ class Records(Frozen):
     weights_are_counts: bool = True  # of people; otherwise they are sampling weights
     notes: list[str] = Field(default_factory=list)  # what was chosen or set aside
     roles: list[Role] = Field(default_factory=list)  # as they were settled when the file was read
-    fewest_in_base: int = 0  # people, in a group against which impact ratios are taken
+    fewest_in_base: int = 0  # no impact ratio is taken against a group with fewer people
 
 
 class RecordsManifest(Ledger):

@@ -1,4 +1,4 @@
-"""Writes and reads manifest.json.
+"""Writes and reads manifest.json, which says what a run is and how it was made.
 
 The file ends with a `seal`, which is the SHA-256 of the rest of its JSON. The manifest holds every
 setting and the hash of every evidence file, so the seal covers the whole run. Reports print it as

@@ -5,9 +5,10 @@ The exception is a run that is still open. A run is open from its start until it
 handed to the user, and an open run is continued. An empty file marks it, and not the manifest: the
 run's digest then stays the same when it is closed, and closing needs no room on the disk.
 
-A closed run is *reusable* if its results were incomplete: calls failed, or the documents could not
-be drawn. The same command then uses its replies again, once it has checked that the system is the
-same.
+A closed run is *reusable* if its results were incomplete: calls failed, or it is *undrawn*, which
+means that its report and summary could not be made. The same command then uses its replies again,
+once it has checked that the system is the same. Replies are saved in *journals* as they arrive, and
+in the run's *evidence* tables once a stage has them all.
 
 An earlier run is never deleted. It is kept beside the folder, as `NAME.1`, `NAME.2` and so on.
 """

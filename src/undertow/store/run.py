@@ -1,5 +1,7 @@
 """Opens a run folder, to read its evidence or, under its lock, to add to it.
 
+The *manifest* records a run's settings and progress. A *stage* is one question of an audit.
+
 Evidence is a table or a set of arrays that a stage has saved, and whose hash the manifest lists.
 While a stage is under way, it saves its work in `jobs-STAGE/`: the result of each job (a block of
 prompts for local weights), or a journal of an endpoint's or a function's replies.
@@ -128,7 +130,7 @@ class Folder(Generic[M]):
             skipped={
                 key: why for key, why in manifest.skipped.items() if key.partition(".")[0] != stage
             },
-            evidence=_without_files(manifest.evidence, (stage,)),
+            evidence=_without_files(manifest.evidence, (stage,)),  # the files named after the stage
         )
 
     def skip_stage(self, stage: str, reason: str) -> None:
