@@ -1,7 +1,7 @@
 """The options of an audit, declared once for Python and the command line.
 
 `undertow.audit` takes the fields of `AuditOptions` as its arguments, and commands/cli.py makes an
-option of each. Scenarios, deciders and stages all read them, so this module lies below them all.
+option of each. Most of the package reads them, so this module imports only its errors.
 """
 
 import inspect

@@ -1,4 +1,7 @@
-"""A stage's verdict, and the ways of writing numbers that all verdicts' reasons share."""
+"""A stage's verdict, and the ways of writing numbers that all verdicts' reasons share.
+
+A *stage* is one question of an audit, such as whether the decisions differ by group.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
