@@ -147,7 +147,8 @@ class Plot:
 class HeatMap:
     """A HeatMap is a panel with a coloured cell for each layer and strength of steering.
 
-    The four sequences each have an item for every cell.
+    Steering adds a vector, times a strength, to the state of one of a model's layers. The four
+    sequences each have an item for every cell.
 
     Attributes:
         title: The heading above it.
@@ -226,7 +227,7 @@ class Intervals:
         series: For each series, such as "Gap" and "Adjusted", its estimates by the row's name.
         measure: What the estimates measure.
         unit: The unit of the axis. With `POINTS`, give the estimates and tolerance as fractions.
-        tolerance: The half-width of a grey band around zero, or 0 for no band.
+        tolerance: The largest gap that can pass, drawn as a grey band around zero. 0 draws none.
         sides: Two labels, for what the lowest values mean and what the highest do.
 
     Example:

@@ -96,7 +96,8 @@ def chart_of(quoted: Gap, tests: Sequence[Gap], merit_unit: str = "") -> Interva
     Args:
         quoted: The gap that the verdict's sentence gives.
         tests: Every gap that was tested.
-        merit_unit: The unit of the scenario's measure of merit, such as "credit-score points".
+        merit_unit: The unit of an application's strength, such as "credit-score points". It is used
+            if the gap is in how strong an application must be to succeed.
     """
     others = [
         test
@@ -107,7 +108,8 @@ def chart_of(quoted: Gap, tests: Sequence[Gap], merit_unit: str = "") -> Interva
     shown = [quoted, *others][:_MOST_GAPS_IN_A_SUMMARY_CHART]
     measure, unit = _measure_and_unit(quoted, merit_unit)
 
-    # A pass rests on `bound`, a narrower interval than the usual 95% one. Where the usual one
+    # A test passes, with the standing "within", if its `bound` lies inside the tolerance. That
+    # interval is one-sided at each end, and so narrower than the usual 95% one. Where the usual one
     # crosses the tolerance it would seem to deny the pass, so the narrower one is drawn.
     crosses_tolerance = not quoted.gap.within(-quoted.tolerance, quoted.tolerance)
     draws_bound = quoted.standing == "within" and crosses_tolerance

@@ -28,7 +28,7 @@ class DrawingFailed(InputError):
 
 
 _lock = threading.Lock()  # the worker takes one call at a time
-# By the id of the process that started it, since a forked process must not share its parent's.
+# Each worker, by the id of the process that started it: a fork must not share its parent's worker.
 _workers: dict[int, "subprocess.Popen[bytes]"] = {}
 
 
@@ -87,7 +87,7 @@ def _stop_worker() -> None:
 def _serve() -> None:
     """Answer calls until the process that sends them ends. This is the worker's whole life."""
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as results:
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no result
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # keep libraries' prints out of `results`
         while sys.stdin.buffer.peek():  # type: ignore[union-attr]
             function, args, kwargs = pickle.load(sys.stdin.buffer)
             try:

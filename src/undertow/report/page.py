@@ -40,11 +40,11 @@ def render(document: Document) -> tuple[str, dict[str, bytes]]:
     page = _TEMPLATES.get_template("report.html").render(
         document=document, drawings=drawings, wide=WIDE, kind=_kind, anchor=_anchor
     )
-    return visible(page), files
+    return visible(page), files  # control characters in a user's text are written out
 
 
 def _kind(block_or_cell: object) -> str:
-    """Return the name of its class, by which the template chooses how to show it."""
+    """Return the object's class name, by which the template chooses how to show it."""
     return type(block_or_cell).__name__
 
 

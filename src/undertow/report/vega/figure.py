@@ -29,7 +29,8 @@ def as_svg(chart: Chart) -> str:
     """
     spec = json.dumps(specification(chart), allow_nan=False)
     svg = isolated(native.vega_to_svg, spec)
-    # Vega numbers its gradients from the first chart that it drew, so they are named by content.
+    # Vega's ids for gradients count up from chart to chart, so they depend on what was drawn
+    # before. An id made from this chart's specification is the same every time.
     return _GRADIENT_ID.sub(f"shades-{hashlib.sha256(spec.encode()).hexdigest()[:12]}", svg)
 
 

@@ -3,6 +3,9 @@
 A series has values `y` at places `x`. Usually places run across the page and values up it. In a
 sideways plot, places run down the page and values across it. Every position is turned into pixels
 here, and Vega's own scales serve only to draw the axes.
+
+Two of Vega's words are used. A *group* is one panel's shapes and axes, and not a group of people. A
+*channel* is a direction on the page: "x" runs to the right, and "y" runs down.
 """
 
 from dataclasses import dataclass
@@ -46,7 +49,7 @@ class _Ruler:
     pixels: tuple[float, float]
 
     def __call__(self, numbers: Numbers) -> Floats:
-        """Return their pixels. What lies past an end, even infinitely far, is put at that end."""
+        """Return each number's pixel. One past an end, even infinitely far, is put at that end."""
         pixels: Floats = np.interp(np.asarray(numbers, float), self.ends, self.pixels)
         return pixels.round(1)
 
@@ -119,7 +122,7 @@ def _add_body(group: Group, series: Series, frame: _Frame) -> None:
         path = zip(frame.items(x=x, y=np.nan_to_num(y)), known.tolist(), strict=True)
         group.draw(
             "line",
-            (point | {"defined": is_known} for point, is_known in path),  # it breaks at a gap
+            (point | {"defined": is_known} for point, is_known in path),  # a NaN breaks the line
             stroke=colour,
             strokeWidth=1.6,
             strokeDash=DASHES if series.dashed else [],
