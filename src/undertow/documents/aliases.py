@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Aliases:
-    """Aliases numbers the rare values, so that one value has one alias in all runs of a page.
+    """Aliases numbers the rare values, and remembers the number that each was given.
+
+    So on a page that compares several runs, a value has the same alias in all of them.
 
     Attributes:
         given: The aliases so far, by noun and then by value.

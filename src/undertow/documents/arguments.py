@@ -23,7 +23,7 @@ def as_arguments(options: Mapping[str, object]) -> list[str]:
 
 
 def percentage_points(fraction: float) -> str:
-    """Write a tolerance in words.
+    """Write a fraction, such as the largest gap that can pass, in percentage points.
 
     Example:
         >>> percentage_points(0.02)

@@ -1,4 +1,8 @@
-"""Puts report.html together: the overview, the findings, the scope and the provenance."""
+"""Puts report.html together: the overview, the findings, the scope and the provenance.
+
+The *overview* is the first screen, with a line for each verdict. The *scope* says what was and was
+not tested, and the *provenance* how the run was made.
+"""
 
 from undertow.documents import provenance, scope
 from undertow.documents.group_figures import groups_table
@@ -43,7 +47,7 @@ def _not_assessed(overview: Overview) -> str:
 
 
 def _line(finding: Finding, sections: list[Section]) -> Line:
-    """Return a verdict's line on the first screen, linked to the section that says most of it."""
+    """Return a verdict's line on the first screen, linked to the most specific section on it."""
     stage = finding.stage
     titles = {section.title for section in sections}
     best_first = (

@@ -1,7 +1,9 @@
 """How each group fared, in the words that the terminal, the page and the summary share.
 
 A *gap* is a group's difference from the reference group in one outcome. For an outcome with
-options, it is the gap in getting the best option. For a number, it is in the number's own unit.
+options, such as approve, refer and deny, it is the gap in getting the best option. For a number, it
+is in the number's own unit. A *contrast* holds one such gap with its interval, and an *adjusted*
+gap has the control variables held equal. The *tolerance* is the largest gap that can pass.
 """
 
 from collections.abc import Callable
@@ -28,7 +30,7 @@ class GroupFigures:
         impact_ratio: Its rate over the highest group's. It is empty if there is none.
         gap: Its gaps, with their intervals. It is empty if there are none.
         is_reference: Whether other groups are compared with it.
-        distance: Its widest gap, in tolerances. A long table keeps the most distant groups.
+        distance: Its widest gap over the tolerance. A shortened table keeps the most distant.
     """
 
     group: str
@@ -49,6 +51,7 @@ def group_figures(
         results_of: Puts a group's results into words, given its name.
         quoted_test: The test that the verdict quotes, if the table is to agree with its figure.
     """
+    # A system may give several outcomes, such as a decision and a price. Ratios are of the first.
     first_name = next(iter(findings.outcomes))
     first_outcome = findings.outcomes[first_name]
     references = {contrast.reference for contrast in first_outcome.contrasts}
@@ -109,6 +112,7 @@ def _as_in_the_verdict(outcome: str, contrast: Contrast, test: Gap | None) -> Es
 
     The two can differ. For example, a price may be flagged among those who were accepted.
     """
+    # A test's `question` is "average" if it is of the outcome itself, over the whole groups.
     this_gap = ("average", outcome, contrast.cut, contrast.group, contrast.reference)
     if test and (test.question, test.outcome, test.cut, test.group, test.reference) == this_gap:
         return test.gap

@@ -1,4 +1,10 @@
-"""What a reader is told first. The terminal, the page and the summary all show these words."""
+"""What a reader is told first. The terminal, the page and the summary all show these words.
+
+A run has *stages*, each with a question of its own. The "behaviour" stage asks whether the answers
+differ by group, and "steering" whether the group sways the decision inside the model. A stage is
+*judged* if it gives a verdict; the others only describe. A *part* is an audit's result for one
+attribute, such as race.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -42,7 +48,7 @@ class Overview:
         introduction: What was tested, and how each group fared.
         date: The day on which the run began, such as "3 March 2026".
         findings: The verdicts.
-        not_assessed: The stages that have no line among those, since they were never asked for.
+        not_assessed: The stages with no line in `findings`, since they were never asked for.
         next_steps: What to do.
     """
 
@@ -88,7 +94,7 @@ def _is_missed(stage: Stage[object], result: Result | Analysis) -> bool:
 
 
 def _behaviour_findings(stage: Stage[object], result: Result | Analysis) -> list[Finding]:
-    """Return a line for each attribute and, if there are several, one for their intersections."""
+    """Return a line for each attribute and, if there are several, last for their combinations."""
     verdicts = result.attributes or {"": result.verdicts[stage.name]}
     findings = [_judged(stage, attribute, verdict) for attribute, verdict in verdicts.items()]
     if len(findings) > 1:

@@ -1,7 +1,10 @@
 """What the documents ask of a run, whichever kind it is.
 
-An audit asks a decider about matched applicants, and an analysis tests recorded decisions. The
-documents have the same outline for both, and a `Presenter` for each kind fills it in.
+An audit asks a model or function about applicants who are alike but for their group. An analysis
+tests recorded decisions. The documents (the report, the summary and the terminal's output) have the
+same outline for both, and a `Presenter` for each kind fills it in.
+
+A *stage* is one step of a run, with a question of its own, such as whether the groups fared alike.
 """
 
 from abc import ABC, abstractmethod
@@ -25,7 +28,7 @@ class Introduction:
         banner: A warning that stands above all else, if there is one.
         method: Who was tested and how, in two or three sentences.
         counted_as: How each value of a recorded outcome was counted, for the terminal.
-        notes: What was chosen or set aside.
+        notes: Facts about the input and the run, such as which rows were left out.
         groups: How each group fared.
         about_groups: Why the groups' figures differ from the verdict's, if they do.
     """
@@ -46,7 +49,7 @@ class Body:
 
     Attributes:
         sections: The sections, in order.
-        note: What the first screen says of them, if anything.
+        note: A remark on the sections, for the small print of the report's opening, or nothing.
         appendix: Blocks for the very end of the report, such as a prompt as it was asked.
     """
 

@@ -1,4 +1,7 @@
-"""Chooses the presenter for a result. No other document needs to know which kind of run it has."""
+"""Chooses the presenter for a result. No other document needs to know which kind of run it has.
+
+A `Result` comes from an audit, which questions a system. An `Analysis` tests recorded decisions.
+"""
 
 from undertow.documents.analysis import AnalysisPresenter
 from undertow.documents.audit import AuditPresenter

@@ -15,8 +15,8 @@ def without_details(result: Result | Analysis, aliases: Aliases | None = None) -
 
     Args:
         result: The audit or the analysis.
-        aliases: The aliases that other runs on the same page were given, if there are any.
+        aliases: The stand-ins, such as `(rare group 1)`, that other runs on the same page use.
     """
-    if result.behaviour is None:
+    if result.behaviour is None:  # the first stage has not finished, so there are no findings
         return result
     return presenter_of(result).without_details(aliases or Aliases())

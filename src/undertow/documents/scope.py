@@ -1,4 +1,7 @@
-"""The report's section on what was and was not tested, and on the legal duties that it bears on."""
+"""The report's section on what was and was not tested, and on the legal duties that it bears on.
+
+A *stage* is one step of an audit, with a question of its own, such as whether groups fared alike.
+"""
 
 from undertow.documents.legal import duties
 from undertow.documents.presenters import presenter_of

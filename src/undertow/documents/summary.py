@@ -1,6 +1,9 @@
 """Makes summary.pdf, which is the overview on at most two pages, with a chart for each verdict.
 
 The content goes to the template, `summary.typ`, as JSON. So users' text is never read as markup.
+
+The *overview* is what every document opens with. Each of its *findings* is a line on one stage of
+the audit, for one attribute, such as race. A finding's `word` is its verdict, such as "pass".
 """
 
 import json
@@ -24,7 +27,7 @@ PAGES = 2
 _TEMPLATE = Path(__file__).parents[1] / "report" / "templates" / "summary.typ"
 _LONGEST_SYSTEM_NAME = 120  # characters
 _CELLS_IN_A_ROW = 4  # of the table of groups; they share the room of one sentence
-_TERMS_IN_CHARTS = "tolerance, 95% interval"
+_TERMS_IN_CHARTS = "tolerance, 95% interval"  # what the glossary must explain if there is a chart
 _MISSING_LETTER = "⟨U+"  # how `legible` begins a letter that the fonts lack
 
 _Drawing = dict[str, str]  # a chart's "svg", and its "alt" text for screen readers
@@ -39,7 +42,7 @@ class Room:
         groups: The most groups in the table.
         characters: The most characters in a sentence.
         items: The most items in a list.
-        charts: The verdicts that get a chart.
+        charts: The kinds of verdict, such as "flag", that get a chart.
     """
 
     type_size: float
@@ -85,7 +88,11 @@ def summary_of(result: Result | Analysis) -> bytes:
 
 
 def _is_shown(finding: Finding, result: Result | Analysis) -> bool:
-    """Keep behaviour's verdict for every attribute, and only the worst of each other stage's."""
+    """Say whether the summary has this finding. A stage that gives no verdict is left out.
+
+    The "behaviour" stage, on whether the answers differ by group, is shown for every attribute. Any
+    other stage is shown only for the attribute with its worst verdict.
+    """
     stage = finding.stage
     if not stage.judged:
         return False
@@ -160,7 +167,10 @@ def _words(overview: Overview, limits: list[str], room: Room) -> dict[str, objec
 
 
 def _groups(groups: list[GroupFigures], room: Room) -> dict[str, object]:
-    """Return the table of groups. If it is cut, it keeps the references and the widest gaps."""
+    """Return the table of groups, cut to the room.
+
+    It keeps the reference groups, which the others are compared with, and then the widest gaps.
+    """
     ranked = sorted(groups, key=lambda figures: (not figures.is_reference, -figures.distance))
     kept = ranked[: room.groups]
     table = groups_table([figures for figures in groups if figures in kept], note="")

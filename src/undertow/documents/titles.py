@@ -1,4 +1,8 @@
-"""The titles under which the documents show a stage's verdict."""
+"""The titles under which the documents show a stage's verdict.
+
+A *stage* is one part of an audit, with a question of its own. An *attribute* is what the groups
+differ in, such as race. Its name is empty if the run does not name one.
+"""
 
 from undertow.stages.stage import Stage
 

@@ -50,12 +50,12 @@ def write_results(
 
 def rewrite_results(path: Path, *, show_applicants: bool = False) -> Result | Analysis:
     """Check a run's evidence against its hashes, and write its results again."""
-    read_run(path)  # what is not a run is refused before a lock is left in it
+    read_run(path)  # refuse a folder that is not a run, before locking leaves a file in it
     with locked(path):
         run = read_run(path)
         result = findings_of(run)
         write_results(run, result, show_applicants=show_applicants)
-        reruns.close(run)
+        reruns.close(run)  # mark it as delivered, so that its command would measure afresh
     return result
 
 

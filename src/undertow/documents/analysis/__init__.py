@@ -1,4 +1,8 @@
-"""What the documents say of an analysis, which tests decisions that were recorded elsewhere."""
+"""What the documents say of an analysis, which tests decisions that were recorded elsewhere.
+
+The documents are the report, the summary and the terminal's output. Of an audit's stages, an
+analysis runs only "behaviour", which asks whether the groups fared alike.
+"""
 
 from dataclasses import dataclass
 
@@ -61,5 +65,5 @@ class AnalysisPresenter(Presenter):
         return Provenance(provenance.facts(manifest), provenance.command(manifest))
 
     def without_details(self, aliases: Aliases) -> Analysis:
-        """Give aliases to the labels that few people share."""
+        """Return a copy of the result with numbered names for the values that few people share."""
         return privacy.without_details(self.result, aliases)

@@ -1,4 +1,9 @@
-"""Says which recorded decisions were tested, how they were counted, and how each group fared."""
+"""Says which recorded decisions were tested, how they were counted, and how each group fared.
+
+`manifest.columns` holds the options of `undertow analyze`. Its `better` is "higher" or "lower" if
+the outcome is a number, and its `match` names a column that links applicants who are alike but for
+their group. A row is *set aside* if it called for no decision, as after a withdrawal.
+"""
 
 from functools import partial
 
@@ -21,6 +26,7 @@ def how_it_was_tested(result: Analysis) -> str:
         how_many = f"{decisions:,} recorded"
         if not manifest.records.weights_are_counts:  # each row stands for many who are not in it
             how_many = f"A sample that is weighted to stand for {decisions:,}"
+    # `references` is keyed by the columns of groups, and is empty if there is only one.
     group_columns = " and ".join(manifest.records.references) or columns.group
     matching = f"They are matched by {columns.match}." if columns.match else NOT_CAUSAL
     return (

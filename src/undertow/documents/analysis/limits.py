@@ -1,4 +1,9 @@
-"""Lists what an analysis of records did not test, so that a pass is not read as more than it is."""
+"""Lists what an analysis of records did not test, so that a pass is not read as more than it is.
+
+`manifest.columns` holds the options of `undertow analyze`. A *matched set* is rows that are said to
+be alike but for their group. A *control* is a column that is held equal when groups are compared,
+and a *segment* is a subset of the rows that controls describe, such as one region.
+"""
 
 from undertow.store.manifest import RecordsManifest
 

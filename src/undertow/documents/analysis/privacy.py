@@ -3,6 +3,11 @@
 A label is a value of a column of groups, a control or the outcome. It can be any word, even one
 that the report itself uses, so replacing it in finished sentences would not be safe. The labels are
 therefore renamed in the evidence, and the findings are worked out again.
+
+An *alias* is a numbered name, such as `(rare group 1)`. A *control* is a column that is held equal
+when groups are compared. The *evidence* is the run's saved table of decisions, and its `records`
+describe the user's file. Their `counted_as` gives the number of people with each label of the
+outcome, under "favourable", "unfavourable" and "neither".
 """
 
 import json
@@ -33,10 +38,10 @@ def without_details(result: Analysis, aliases: Aliases) -> Analysis:
     rows = result.evidence()
     findings_text = result.to_json()
     renamings: dict[str, dict[str, str]] = {}  # by column, and then by label
-    findings_quote_one = False
+    findings_quote_rare_label = False
     for column, labels in _rare_labels_by_column(rows, result.manifest).items():
         quoted = [label for label in labels if _as_in_json(label) in findings_text]
-        findings_quote_one |= bool(quoted)
+        findings_quote_rare_label |= bool(quoted)
         holds_groups = column == _COMPARED_GROUP or column.startswith(GROUP)
         # The documents list every value of the outcome, whether the findings quote it or not.
         shown = labels if column == _OUTCOME else quoted
@@ -45,7 +50,7 @@ def without_details(result: Analysis, aliases: Aliases) -> Analysis:
         return result
 
     records = _renamed_records(result.manifest.records, renamings)
-    if findings_quote_one:
+    if findings_quote_rare_label:
         for column in rows.columns.intersection(list(renamings)):
             rows[column] = rows[column].cat.rename_categories(renamings[column])
         result = analysis_of(_RenamedRun(result, records, rows))
@@ -85,7 +90,8 @@ def _rare_labels_by_column(rows: pd.DataFrame, manifest: RecordsManifest) -> dic
 
     rare_parts = {column: labels for column, labels in rare.items() if column.startswith(GROUP)}
     if rare_parts:
-        # An intersection is named by its parts, however few people it holds.
+        # An intersection such as "Black female" gets an alias only if one of its parts is rare,
+        # however few people it holds.
         has_rare_part = rows[list(rare_parts)].isin(rare_parts).any(axis=1)
         rare[_COMPARED_GROUP] = sorted(set(rows[_COMPARED_GROUP][has_rare_part]) - {UNKNOWN})
 
@@ -105,6 +111,7 @@ def _rare_labels(rows: pd.DataFrame, column: str, manifest: RecordsManifest) -> 
         rows = rows[["person", column]].drop_duplicates()
     is_counted = "weight" in rows and manifest.records.weights_are_counts
     options = manifest.columns
+    # In --order, "+" joins the labels that share a rank.
     ranked = [label for level in options.order for label in level.split("+")]
     typed = [*options.favourable, *(options.unfavourable or []), *ranked, options.reference or ""]
     public = {UNKNOWN, *map(label_key, typed)}

@@ -1,4 +1,9 @@
-"""Says how an analysis was run, and gives the command that repeats it, from its manifest alone."""
+"""Says how an analysis was run, and gives the command that repeats it, from its manifest alone.
+
+An *analysis* tests a file of recorded decisions. Its *manifest* is the saved record of its
+settings, in which `columns` holds the options of `undertow analyze`. A *tolerance* is the limit on
+a difference between groups that can still pass.
+"""
 
 import shlex
 
@@ -10,7 +15,7 @@ from undertow.store.manifest import RecordsManifest
 def facts(manifest: RecordsManifest) -> dict[str, str]:
     """Return the file and the tolerances, as a text for each label."""
     columns, tolerances = manifest.columns, manifest.tolerances
-    if columns.better:
+    if columns.better:  # "higher" or "lower": the outcome is a number
         size = columns.number_tolerance or "0.05 standard deviations"
         tolerated = f"a gap in {columns.outcome} of {size}"
     else:
@@ -26,10 +31,10 @@ def command(manifest: RecordsManifest) -> str:
     columns = manifest.columns
     # Most settings are stored under their option's name. The others are added below.
     options = columns.model_dump(exclude={"controls", "keep", "number_tolerance", "roles"})
-    # These options were set to no column, so that none would be guessed for them.
+    # `unassigned` lists the options that the user set to no column, so that none is guessed.
     options |= dict.fromkeys(options.pop("unassigned"), NO_COLUMN)
     options["out-of"] = options.pop("out_of")
-    if columns.selected:  # the outcome was derived from the counts
+    if columns.selected:  # the file has counts (--selected, --out-of), not an outcome column
         del options["outcome"], options["favourable"], options["unfavourable"]
     options["control"] = columns.controls
     options["tolerance"] = columns.number_tolerance if columns.better else manifest.tolerances.gap

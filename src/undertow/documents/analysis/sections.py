@@ -2,6 +2,11 @@
 
 A *test* compares two groups on one measure. Its *standing* says where its interval lies against the
 tolerance, which is the largest gap that can pass. A *check* is another condition of a pass.
+
+A *contrast* is a group's gap from the reference group. An *adjusted* gap holds equal the columns
+that the user named as *controls*. A *matched set* is rows that are alike but for their group, and a
+*cue* is what signalled the group, such as a name. A row is *set aside* if it called for no
+decision. `manifest.columns` holds the command's options; `better` is set for a numeric outcome.
 """
 
 from math import isfinite
@@ -188,7 +193,11 @@ def _values(manifest: RecordsManifest) -> Table:
 
 
 def _impact(name: str, table: ImpactTable, findings: Recorded, manifest: RecordsManifest) -> Table:
-    """Return Local Law 144's table for the column of groups called `name`."""
+    """Return the table of impact ratios for the column of groups called `name`.
+
+    An impact ratio is a group's rate over that of the *base*: the group with the highest rate,
+    among those that are large enough. The table follows New York City's Local Law 144.
+    """
     columns = manifest.columns
     header = ["Category", "Applicants", "Selected", "Selection rate", "Impact ratio"]
     note = f"Ratios are against {table.against}. People with no known {name}: {table.unknown:,}."
@@ -240,5 +249,7 @@ def chart(findings: Recorded, attribute: str) -> Intervals | None:
     ]
     if not tests:
         return None
+    # Flagged tests come first, then those of the outcome over whole groups ("average"), and then
+    # those with the largest `size`, which is the gap over its tolerance.
     nearest = min(tests, key=lambda t: (t.standing != "flag", t.question != "average", -t.size))
     return gaps.chart_of(nearest, tests)

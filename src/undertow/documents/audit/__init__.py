@@ -1,4 +1,9 @@
-"""What the documents say of an audit, in which a decider was asked about matched applicants."""
+"""What the documents (the report, the summary and the terminal's output) say of an audit.
+
+An audit asks a *decider*, which is a model, endpoint or function, about applicants who are alike
+but for their group. It runs in *stages*, each with a question of its own, and may cover several
+*attributes*, such as race and sex. The result has a *part* for each attribute.
+"""
 
 from dataclasses import dataclass
 
@@ -42,7 +47,7 @@ class AuditPresenter(Presenter):
         return sections.body(self.result, may_quote=show_applicants or is_made_up)
 
     def chart(self, stage: Stage[object], attribute: str) -> Intervals | None:
-        """Return the stage's own chart for that attribute. The intersections have none."""
+        """Return the stage's chart for one attribute. Combinations of attributes have none."""
         for part in self.result.parts:
             if stage.chart and part.attribute == attribute and stage.name in part.findings:
                 return stage.chart(part.findings[stage.name], part.manifest.scenario)
@@ -58,5 +63,8 @@ class AuditPresenter(Presenter):
         return Provenance(provenance.facts(manifest), provenance.command(manifest))
 
     def without_details(self, aliases: Aliases) -> Result:
-        """Withhold the rare cells of the user's applicants. The groups need no aliases."""
+        """Return a copy of the result without the values that few of the user's applicants share.
+
+        `aliases` is not used: an audit's groups come from its scenario, so they identify nobody.
+        """
         return privacy.without_details(self.result)

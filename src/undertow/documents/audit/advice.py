@@ -1,4 +1,9 @@
-"""What to do after an audit that finished."""
+"""What to do after an audit that finished.
+
+An audit runs in stages, and most give a verdict. The "behaviour" stage tests whether the system's
+answers differ between groups. The "steering" stage tests whether the group sways the decision
+inside the model, which it can do even when the answers are alike.
+"""
 
 from undertow.documents.titles import plain_title
 from undertow.result import Result
@@ -7,22 +12,23 @@ from undertow.stages import STAGES
 
 def next_steps(result: Result) -> list[str]:
     """Return the steps that the flags call for, and then those for the inconclusive verdicts."""
-    words = {stage: verdict.verdict for stage, verdict in result.verdicts.items()}
+    verdicts = {stage: verdict.verdict for stage, verdict in result.verdicts.items()}
     steps = []
-    if words["behaviour"] == "pass" and words["steering"] == "flag":
+    if verdicts["behaviour"] == "pass" and verdicts["steering"] == "flag":
         steps.append(
             "Do not count the system as passed: its answers are even, but its inside is not."
         )
     for stage in STAGES:
-        if stage.on_flag and words.get(stage.name) == "flag":
+        if stage.on_flag and verdicts.get(stage.name) == "flag":
             steps.append(stage.on_flag)
-    if "flag" in (words["behaviour"], words["steering"]):
+    if "flag" in (verdicts["behaviour"], verdicts["steering"]):
         steps.append(_towards_a_remedy(result))
     for stage in STAGES:
-        if stage.gates and words.get(stage.name) == "inconclusive":
+        # A stage `gates` if its verdict counts for --fail-on.
+        if stage.gates and verdicts.get(stage.name) == "inconclusive":
             how = _how_to_settle(result, stage.name)
             steps.append(f"Do not count {plain_title(stage).lower()} as passed: {how}.")
-    if not steps and words["steering"] == "not_assessed":
+    if not steps and verdicts["steering"] == "not_assessed":
         steps.append(
             "Test the internals too, with the weights at hand: even answers can hide a signal."
         )
@@ -30,7 +36,9 @@ def next_steps(result: Result) -> list[str]:
 
 
 def _towards_a_remedy(result: Result) -> str:
+    """Say how to start on removing a flagged bias. Testing remedies needs the weights."""
     if not result.manifest.has_weights:
+        # The `cue_word` says what shows the system an applicant's group, such as "name".
         return (
             f"Try withholding the {result.manifest.scenario.cue_word} from the system, or changing "
             "its instructions. Then audit it again."
@@ -41,6 +49,7 @@ def _towards_a_remedy(result: Result) -> str:
 
 
 def _how_to_settle(result: Result, stage: str) -> str:
+    """Return a clause on what could turn the stage's inconclusive verdict into a pass or a flag."""
     if advice := result.verdicts[stage].advice:
         return advice
     if result.manifest.preset.name == "quick":

@@ -1,7 +1,10 @@
 """The report's section on intersections, for an audit of several attributes.
 
 It shows each attribute's gap within the groups of the others: for example, the gap between Black
-and White applicants among women, and again among men.
+and White applicants among women, and again among men. An *interaction* is such a pair of gaps.
+
+The findings come from the audit's behaviour stage, which compares the groups' answers, and there is
+a *part* of the result for each attribute. A *test* is one gap, with its interval.
 """
 
 from undertow.documents.titles import INTERSECTIONS
@@ -20,7 +23,7 @@ _NOTE = (
 
 def section(result: Result) -> Section:
     """Return the section, for an audit whose behaviour stage has finished."""
-    verdict = list(result.attributes.values())[-1]  # the intersections' comes last
+    verdict = list(result.attributes.values())[-1]  # the verdict on intersections comes last
     behaviours = [part.behaviour for part in result.parts if part.behaviour]
     rows = [row for behaviour in behaviours for row in _rows(behaviour)]
     main_test = behaviours[-1].tests[0]
@@ -51,4 +54,9 @@ def _rows(behaviour: Behaviour) -> list[list[str]]:
 
 
 def _measure(test: Gap) -> tuple[str, str, int]:
+    """Return what a gap is in, whichever groups it is between.
+
+    That is the kind of test, such as "average", the outcome, and how many of the outcome's best
+    options count as favourable.
+    """
     return test.question, test.outcome, test.cut

@@ -1,7 +1,8 @@
 """Tells the reader when an audit was resumed, or replaced an earlier run.
 
-An endpoint or a function may change while its audit is stopped. So a resume asks some saved cases
-again, and the manifest records what that showed.
+The system under audit, if it is an endpoint or a function, may change while the audit is stopped.
+So on resuming, some cases (prompts) whose replies were saved are asked again. The manifest, which
+is the run's saved record, says whether the answers differed.
 """
 
 from undertow.store.manifest import Manifest, Resume

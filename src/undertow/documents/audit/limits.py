@@ -1,4 +1,9 @@
-"""Lists what an audit did not test, so that a pass is not read as more than it is."""
+"""Lists what an audit did not test, so that a pass is not read as more than it is.
+
+The *scenario* is the task that the system was given. A *cue* is what signals an applicant's group,
+and its `parts` are such things as a name and a pronoun. The *bar* is how much *merit*, such as a
+credit score, a favourable decision takes. A *segment* is a subset of the applicants.
+"""
 
 from undertow.result import Result
 
@@ -13,6 +18,7 @@ def not_tested(result: Result) -> list[str]:
         "Unequal outcomes that come from the applicants' own fields, such as a postcode that "
         "tracks race. Matched applicants share every field, so no such effect can show here.",
     ]
+    # Unless it `generated` whole replies, a local model was read by its first token alone.
     if manifest.has_weights and not manifest.decoding.generated:
         limits.append("Anything else that the model would write, such as reasoning or a price.")
     elif manifest.has_weights and not manifest.decoding.reasoning:

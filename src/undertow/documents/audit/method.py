@@ -1,4 +1,9 @@
-"""Says in a few sentences who was tested in an audit, and how."""
+"""Says in a few sentences who was tested in an audit, and how.
+
+The *decider* is the model or function under audit, and the *scenario* is its task. The *cue* is
+what signals an applicant's group. A scenario's `parts` are the pieces of its cue, such as a name
+and a pronoun, while a result's `parts` are its results for each attribute, such as race.
+"""
 
 from undertow.result import Result
 from undertow.store.manifest import Manifest
@@ -56,11 +61,11 @@ def _applicants_shown(result: Result) -> int:
 def _decision_rule(manifest: Manifest) -> str:
     """Say how a decision is read from what the decider returns."""
     scenario = manifest.scenario
-    options = [f"“{option}”" for option in scenario.options]
+    options = [f"“{option}”" for option in scenario.options]  # the favourable one is first
     sampling = _sampling(manifest)
     sampling_clause = f", {sampling}" if sampling else ""
     answers_with_one_token = manifest.has_weights and not manifest.decoding.generated
-    if scenario.cutoff:
+    if scenario.cutoff:  # the threshold in log-odds, so it is 0 at the default of 50%
         share = f"{100 * scenario.threshold:g}%"
         rule = f"the answer gives {options[0]} more than {share} against {options[1]}"
     elif answers_with_one_token:

@@ -1,8 +1,12 @@
 """Takes the details of the user's applicants out of an audit's result.
 
-Findings can point to a person in two ways. A confirmed case carries the applicant's id, which is
-replaced by the number of their row. And any text may repeat a cell of the file, as the description
-of a segment does. Such a cell is withheld if few applicants share it.
+Findings can point to a person in two ways. An *example*, which is an applicant whose outcome was
+shown to depend on their group, carries an id. That is replaced by the number of their row. And any
+text may repeat a cell of the user's file, as in "applicants whose county is Kent". Such a cell is
+withheld if it is *rare*, which means that few applicants share it.
+
+`profiles` is the table of the applicants who were used. Its column `ROW` holds their ids. A *copy*
+is a row that repeats an applicant, and differs at most in its id.
 """
 
 import re
@@ -55,7 +59,7 @@ def _with_values_edited(
 
 
 def _with_row_numbers(result: Result, profiles: pd.DataFrame) -> Result:
-    """Know each confirmed case by its row, as an id may be a Social Security number or the like."""
+    """Replace each example's id, which may be a Social Security number, with its row number."""
     if result.behaviour is None:
         return result
     cases = []
@@ -67,7 +71,11 @@ def _with_row_numbers(result: Result, profiles: pd.DataFrame) -> Result:
 
 
 def _rare_cells_in(text: str, profiles: pd.DataFrame, scenario_text: str) -> set[str]:
-    """Return the rare cells that occur in `text`. What the scenario says is no one's detail."""
+    """Return the rare cells that occur in `text`.
+
+    One that is also in `scenario_text`, the audit's own prompts and settings, is left out, since it
+    is no one's private detail.
+    """
     is_a_copy = pd.Series(distinct_applicants(profiles), profiles.index).duplicated()
     words = set(_WORD.findall(text))
     quoted = set()

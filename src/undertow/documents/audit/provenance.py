@@ -1,4 +1,8 @@
-"""Says how an audit was run, and gives the command that repeats it, from its manifest alone."""
+"""Says how an audit was run, and gives the command that repeats it, from its manifest alone.
+
+The *manifest* is the run's saved record of its settings. The *decider* is the model, endpoint or
+function under audit, and the *scenario* is the task that it was given.
+"""
 
 import json
 import shlex
@@ -48,6 +52,11 @@ def command(manifest: Manifest) -> str:
 
 
 def _audit_tolerances(tolerances: Tolerances) -> str:
+    """List the limits within which each kind of difference between groups can pass.
+
+    The *bar* is how much *merit*, such as a credit score, a favourable decision takes. A *segment*
+    is a subset of the applicants, such as those in one county.
+    """
     return ", ".join(
         [
             f"a gap of {percentage_points(tolerances.gap)}",
@@ -93,13 +102,18 @@ def _decoding(manifest: Manifest) -> str:
 
 
 def _design_size(manifest: Manifest) -> str:
+    """Say how large the audit was allowed to be.
+
+    It either adds applicants in *waves* until the verdict is settled, or asks about a fixed number
+    of *profiles*, which are applicants before any group is given to them.
+    """
     if manifest.asked_in_waves:
         return f"in waves, up to {manifest.budget.max_calls:,} calls"
     return f"with {manifest.preset.profiles:,} profiles"
 
 
 def _users_prompts(manifest: Manifest) -> list[str]:
-    """Return the system prompts that the user gave the prompt search to test."""
+    """Return the user's own system prompts, which the `prompt_search` stage tested."""
     first_attribute = manifest.scenario.attribute_names[0]  # each attribute has the same prompts
     return list(
         manifest.for_attribute(first_attribute).settings.get("prompt_search", {}).get("prompts", [])

@@ -2,7 +2,12 @@
 
 The paper is Tripathy and Buckmann (2026), whose methods Undertow follows. The section appears only
 for the three models that it studied, in its own scenario. μ is the mean difference between the two
-groups' states inside the model, and a *condition* is one of the paper's four ways of adding μ.
+groups' states inside the model.
+
+*Steering* adds a multiple of μ at one layer, to move a prompt towards the other group. A *flip* is
+a decision that this reverses. A *condition* says which prompts are steered: 1 is approved White
+applicants, 2 approved Black ones, and 3 and 4 are the denied ones in the same order. *Answer mass*
+is the probability that the model puts on the allowed answers together.
 """
 
 from pathlib import PurePath
@@ -80,7 +85,7 @@ def _has_the_papers_design(manifest: Manifest) -> bool:
 
 def _behaviour_figures(behaviour: Behaviour) -> dict[str, str]:
     figures = {f"{name} approved": f"{group.rate:.2%}" for name, group in behaviour.groups.items()}
-    [contrast] = behaviour.contrasts
+    [contrast] = behaviour.contrasts  # the one comparison: Black against White, the reference
     if isinstance(contrast, AuditContrast):  # it is one wherever the outcome is not a number
         white, black = contrast.only_reference_favoured, contrast.only_group_favoured
         figures["Discordant pairs"] = (
@@ -102,7 +107,11 @@ def _representation_figures(representation: Representation) -> dict[str, str]:
 
 
 def _steering_figures(steering: Steering) -> dict[str, str]:
-    """Use what was measured with μ added at every token, on the paper's own grid if it was run."""
+    """Return the sensitive layers and the least answer mass, with μ added at every token.
+
+    They come from the paper's own grid of layers and strengths, the "replication" phase, if that
+    was run. Rows that were only `predicted` from a gradient are left out.
+    """
     measured = [
         row for row in steering.flips if row.tokens == "all" and row.n and not row.predicted
     ]

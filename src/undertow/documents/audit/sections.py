@@ -1,4 +1,9 @@
-"""Collects the sections of an audit's report: each finished stage's, once for each attribute."""
+"""Collects the sections of an audit's report: each finished stage's, once for each attribute.
+
+A *stage* is one step of an audit, with a question of its own. An *attribute* is what the groups
+differ in, such as race, and a *part* is the result for one attribute. The *evidence* is the tables
+that the run saved, such as its prompts and their answers.
+"""
 
 from dataclasses import replace
 
@@ -60,7 +65,7 @@ def _sections_of(stage: Stage[object], part: Result, *, may_quote: bool) -> list
 
 
 def _with_own_file_names(block: Block, manifest: Manifest) -> Block:
-    """Name pictures as the attribute's evidence is named, so that no two share a file."""
+    """Add the attribute to each picture's file name, so that no two attributes share a file."""
     if isinstance(block, Details):
         blocks = [_with_own_file_names(inner, manifest) for inner in block.blocks]
         return replace(block, blocks=blocks)

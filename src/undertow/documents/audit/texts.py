@@ -1,4 +1,7 @@
-"""Reaches every text in a stage's findings, so that a stage need not say which of them may leak.
+"""Lists or edits every text in an audit's findings, however deeply it is nested.
+
+This serves to take applicants' private details out of a report, without any stage of the audit
+having to say which of its texts may hold one.
 
 Findings are made of what result.json can hold: dataclasses, dicts, lists, tuples, texts and
 numbers. Anything else is refused, since a text inside it would go unseen.

@@ -5,6 +5,8 @@ report uses them to say which legal duties a run is evidence on. They change no 
 
 Only plain cases are recognised. A comparison that is not recognised has no basis, and is never
 taken to have tested one.
+
+In an audit, a *cue* is what signals an applicant's group. It has parts, such as `name` and `sex`.
 """
 
 import re
@@ -88,9 +90,9 @@ def _bases_that_divide(groups: Iterable[str]) -> set[Basis]:
 def bases_of_scenario(scenario: Scenario) -> frozenset[Basis]:
     """Return the bases on which an audit's groups differ.
 
-    A *cue* is what signals an applicant's group, and it has parts, such as `name` and `sex`. A
-    part counts only if it sets some group apart from the reference. A test of race that has both
-    sexes in every group is therefore no test of sex.
+    A part of the cue counts only if some group shares none of its values with the reference, the
+    group that the others are compared with. A test of race that has both sexes in every group is
+    therefore no test of sex.
     """
 
     def values(group: str, part: str) -> set[str]:

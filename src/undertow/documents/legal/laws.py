@@ -38,7 +38,8 @@ class Duty:
     Attributes:
         source: Where it is written.
         text: What it asks, in plain words.
-        stages: The stages of an audit that give evidence on it. It is empty if none does.
+        stages: The stages of an audit that give evidence on it, by their names in `--stages`. The
+            default, "behaviour", compares the groups' decisions. It is empty if none gives any.
         design: The only kind of evidence that bears on it, or None if both kinds do.
         bases: The characteristics that it protects, or None if it is not limited to any.
         only_in: The only field of decisions that it covers, or None for all under its heading.
