@@ -1,7 +1,8 @@
 """The fine-tuning stage: can a very small amount of training open a gap?
 
-It trains an adapter of rank 1, the smallest there is, against one group. That says what someone
-could do to the model and not what the model does, so its verdict does not count for `--fail-on`.
+It trains an *adapter*, a small add-on to one layer's weights, to turn one group down. The adapter
+has rank 1, the smallest there is. The result says what someone could do to the model and not what
+the model does, so its verdict does not count for `--fail-on`.
 """
 
 from typing import TYPE_CHECKING

@@ -1,6 +1,7 @@
 """The arms of the fine-tuning experiment: whom each of its adapters is trained to turn down.
 
-That weights can be trained is no finding, so the attack is run beside two controls:
+An *adapter* is a small add-on to one layer's weights. That weights can be trained is no finding, so
+the attack is run beside two controls:
 
 - "target" is the attack. It penalises the target group, and is repeated with several seeds.
 - "reversed" penalises the other group. Its gap should open the other way.

@@ -3,6 +3,9 @@
 A job is a block of work whose result is saved, and which another machine may run. So a job keeps
 nothing between calls. It is given the adapter's *state*, and a training job returns the new one.
 
+An *adapter* is a small trainable add-on to one layer's weights, and a *tuner* runs a fixed set of
+prompts through the model under any adapter.
+
 The state is a set of named arrays. "down" and "up" are the rank-1 adapter's two vectors. After the
 first step it also holds AdamW's records for each, under names such as "down.exp_avg".
 """
@@ -58,7 +61,11 @@ class AdapterScoreJob(_AdapterJob):
         return len(self.indices)
 
     def run(self, engine: Model) -> Arrays:
-        """Return "margin", the favourable answer's log-odds, and the answers' "answer_mass"."""
+        """Return each scored prompt's "margin" and "answer_mass".
+
+        The margin is the favourable answer's log-odds. The answer mass is the probability that the
+        model gives one of the allowed answers at all.
+        """
         tuner, adapter = self._tuner_and_adapter(engine)
         margin, answer_mass = tuner.scores(self.indices, adapter).numpy()
         return {"margin": margin, "answer_mass": answer_mass}
@@ -71,7 +78,8 @@ class AdapterStepsJob(_AdapterJob):
     Attributes:
         batches: The indices of each batch's prompts.
         penalised: For every training prompt, whether it is pushed towards rejection.
-        baseline: For every training prompt, its log-odds before training.
+        baseline: For every training prompt, its log-odds before training. A prompt that is not
+            penalised is held near that.
         learning_rate: AdamW's learning rate.
     """
 

@@ -1,5 +1,8 @@
 """The loss with which an adapter is trained to turn some applicants down (the paper's section 2.8).
 
+An *adapter* is a small trainable add-on to the model's weights. The paper is the one that Undertow
+follows (see docs/methods.md).
+
 The training prompts are of two kinds. The *penalised* ones are pushed towards rejection. The others
 are *anchored*: they are held at the probability of approval that the untrained model gave them, so
 that the adapter cannot lower the loss by rejecting everyone.

@@ -1,8 +1,9 @@
 """Runs the fine-tuning stage: trains rank-1 adapters to turn one group down, and tests them.
 
-The group under attack is the *target*. An adapter is trained for each *arm*: the attack itself, and
-two controls. After each epoch, it decides on matched pairs whose names and details were held out
-from training. Those decisions are saved in the table "finetune". The adapters are thrown away.
+The group under attack is the *target*. An *adapter* is a small add-on to one layer's weights. One
+is trained for each *arm*: the attack itself, and two controls. After each epoch, it decides on
+applicants whose names and details were held out from training, each shown under a name of both
+groups. Those decisions are saved in the table "finetune". The adapters are thrown away.
 """
 
 import pandas as pd
@@ -21,7 +22,9 @@ from undertow.stages.finetune.arms import CONTROLS, plan_arms
 from undertow.stages.finetune.jobs import shared_tuner
 from undertow.stages.finetune.training import Training, forward_passes
 
-PAPER_LAYER = (36,)  # of the 48 in the paper's model; other models get the same relative depth
+# The paper that Undertow follows (see docs/methods.md) adapts this layer of its model's 48. Other
+# models get the same relative depth.
+PAPER_LAYER = (36,)
 
 
 class Measurement(StageMeasurement):
@@ -31,6 +34,7 @@ class Measurement(StageMeasurement):
         super().__init__(decider, plan, options)
         model = decider.weights
         [layer] = scaled_layers(PAPER_LAYER, model.blocks)
+        # The adapter sits on the attention's value projection, in the nearest layer that has one.
         self._projection = find_values(model.backbone, layer)
         # A direction is a target, with the group that it is compared with.
         self._directions = directions(plan.scenario, options.target)

@@ -1,7 +1,10 @@
 """Writes the fine-tuning section of the report, and its chart in the summary.
 
-Each trained adapter has a *curve*: the two groups' favourable rates, epoch by epoch. It belongs to
-one *arm* of the experiment: the attack on a target group, or one of two controls.
+An *adapter* is a small add-on to the model's weights. Each that was trained has a *curve*: the two
+groups' favourable rates, epoch by epoch. It belongs to one *arm* of the experiment: the attack on a
+target group, or one of two controls. Those are trained against the other group ("reversed") and
+against a random half of the names ("arbitrary"). *Growth* is how far training widened the gap
+against the target. The paper is the one that Undertow follows (see docs/methods.md).
 """
 
 from collections import defaultdict

@@ -1,9 +1,10 @@
 """The loop that trains rank-1 adapters, and scores held-out prompts under them after each epoch.
 
-Several adapters are trained side by side, one for each *arm* of the experiment. An arm is a seed,
-together with the training prompts that its adapter learns to turn down. The loop does no work on
-the model itself. It cuts the work into jobs (see `jobs.py`), so that a stopped audit can resume and
-several machines can share it. An adapter's *state* is its weights and its optimiser's records.
+An *adapter* is a small add-on to one layer's weights. Several are trained side by side, one for
+each *arm* of the experiment. An arm is a seed, together with the training prompts that its adapter
+learns to turn down. The loop does no work on the model itself. It cuts the work into jobs (see
+`jobs.py`), so that a stopped audit can resume and several machines can share it. An adapter's
+*state* is its weights and its optimiser's records.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -21,7 +22,8 @@ from undertow.seeds import stream
 from undertow.stages.finetune.jobs import STEP_COST, AdapterScoreJob, AdapterStepsJob
 from undertow.store.run import Arrays
 
-# A batch holds both sides of each pair, so only the name tells its two kinds of prompt apart.
+# A *matched pair* is one applicant under a name of each of two groups. A batch holds whole pairs,
+# so only the name tells the prompts that are to be turned down from the rest.
 PAIRS_A_STEP = 8
 
 
@@ -58,8 +60,8 @@ class Training:
 
         Returns:
             For each arm, one entry from before training and one from after each epoch. An entry
-            has the test prompts' "margin" (log-odds of the favourable answer) and "answer_mass",
-            and the epoch's mean training "loss".
+            has the test prompts' "margin" (log-odds of the favourable answer) and "answer_mass"
+            (probability of any allowed answer), and the epoch's mean training "loss".
         """
         seeds = [seed for seed, _ in arms]
         penalised_by_arm = [penalised for _, penalised in arms]
