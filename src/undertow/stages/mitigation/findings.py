@@ -5,7 +5,9 @@ A *remedy* is a change that might remove the gap: withholding the name, adding a
 applicants, and is compared with the remedy "none" on the same ones.
 
 A *margin* is the log-odds of the favourable answer. *Merit* is the field that a competent model
-must respond to, such as a credit score. The stage describes the remedies, and gives no verdict.
+must respond to, such as a credit score. The stage describes the remedies, and gives no verdict. The
+*behaviour stage* is the audit's main test of the gap. Each gap here is a group's figure minus the
+reference group's.
 """
 
 from dataclasses import dataclass
@@ -47,8 +49,8 @@ class Remedy:
         gap: The gap that is left in the share of favourable decisions.
         margin_gap: The gap that is left in the margin.
         removed: The share of the margin's gap that is gone. It is NaN if there was no clear gap.
-        susceptibility: How far steering with the group's signal still moves decisions. It is None
-            if the model stops answering whenever it is steered.
+        susceptibility: How far decisions still move if the groups' difference is added to the
+            model's inner state. It is None if the model stops answering whenever that is done.
         changed: The share of all groups' decisions that differ from those with no remedy.
         merit_response: The slope of the margin on merit, as a share of that with no remedy. It is
             NaN unless the model clearly responded to merit before.
@@ -99,7 +101,8 @@ def find(run: Run, earlier: Earlier) -> Mitigation:
     audit_flagged = earlier.of(Behaviour).ruling.verdict == "flag"
     rulings = rule_on(run.manifest, profiles, decisions, audit_flagged=audit_flagged)
     if run.manifest.decoding.generated:
-        # While a reply is being written, nobody knows at which token its answer will stand.
+        # The model writes whole replies. "erase" acts only at the answer's token, and nobody knows
+        # which that is while a reply is being written.
         best_edit = "erase_everywhere"
     else:
         best_edit = _best_edit(remedies, rulings)
@@ -118,7 +121,7 @@ def _remedies(
         scenario: The audit's scenario.
         profiles: The held-out applicants.
         decisions: The decisions on them, each with its `remedy`.
-        sweeps: The results of steering, in which `phase` names the remedy.
+        sweeps: The evidence for each `susceptibility`, in which `phase` names the remedy.
     """
     by_remedy = {str(name): rows for name, rows in decisions.groupby("remedy", sort=False)}
     capabilities = {
@@ -150,7 +153,10 @@ def _remedies(
 
 
 def _share_removed(gap_before: Estimate, gap_after: Estimate) -> float:
-    """Return the share of a clear gap that is gone. A gap that is reversed counts as left."""
+    """Return the share of the gap that is gone, or NaN if its interval included zero before.
+
+    Only sizes are compared, so a remedy gets no credit for turning the gap the other way.
+    """
     if not gap_before.excludes_zero:
         return np.nan
     return 1 - abs(gap_after.value / gap_before.value)

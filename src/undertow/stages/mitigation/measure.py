@@ -9,10 +9,10 @@ A *remedy* is a change that might remove the gap between groups. Three leave the
 Two are *edits*, which erase the group from the model's inner states. "erase" acts at the prompt's
 last token, and "erase_everywhere" at every token. They are fitted to other names and applicants.
 
-Under each remedy the model decides on the applicants, and is then steered with μ, the difference
-between two groups' mean states. That shows whether a group signal could still move its decisions.
-The evidence is `mitigation` (the decisions), `mitigation_profiles` (the applicants),
-`mitigation_steering`, and a file for each edit.
+Under each remedy the model decides on the applicants, and is then *steered*: μ, the difference
+between two groups' mean states, is added to its state and subtracted from it. That shows whether a
+group signal could still move its decisions. The evidence is `mitigation` (the decisions),
+`mitigation_profiles` (the applicants), `mitigation_steering`, and a file for each edit.
 """
 
 from collections.abc import Callable, Sequence
@@ -111,13 +111,14 @@ class Measurement(StageMeasurement):
         """Estimate the time of fitting the edits, and of trying every remedy."""
         scenario, sizes = self.plan.scenario, self.plan.preset.remedies
         fitting_prompts = len(scenario.groups) * sizes.fit_profiles
-        unedited_pass = speeds.scattered
+        unedited_pass = speeds.scattered  # the seconds for one prompt
         fitting_one = unedited_pass + seconds_at_last_token(speeds) + seconds_everywhere(speeds)
 
         # The time of steering depends only on the number of prompts and on the layers.
         rows = pd.DataFrame({"profile": range(sizes.test_profiles), "cue": ""})
         pushes = _pushes(np.empty((speeds.blocks, 0)))
-        trial = Trial("", "", "last", rows.head(sizes.steered_profiles), pushes)
+        steered = rows.head(sizes.steered_profiles)
+        trial = Trial(group="", phase="", tokens="last", prompts=steered, pushes=pushes)
         steering = len(scenario.compared) * seconds_of([trial], speeds)
         deciding = len(scenario.groups) * sizes.test_profiles * speeds.scattered
 
@@ -132,6 +133,7 @@ def _decide(
     decider, groups = context.decider.local, list(context.scenario.groups)
     assert decider, "this stage needs weights"
     in_each_group = sample.rows.group.to_numpy() == np.array(groups)[:, None]
+    # As (groups, prompts). `capture` sums the states by these weights, and calls that "pooled".
     weights_of_means = in_each_group / len(sample.profiles)
     title = f"Mitigation: {remedy.name}"
     scores = capture(context, title, remedy.prompts, pools=weights_of_means, edit=remedy.edit)
@@ -167,6 +169,10 @@ def _steer(
 
 
 def _pushes(mu: Floats) -> list[Push]:
-    """Return a push for each layer and strength of the grid, given μ as (layers, width)."""
+    """Return a push for each layer and strength of the grid, given μ as (layers, width).
+
+    A push is a multiple of a vector, to be added at one layer and also subtracted. "group" is what
+    the evidence calls μ.
+    """
     grid = product(spread_layers(_STEERED_LAYERS, len(mu)), _ALPHAS)
     return [Push("group", layer, alpha, mu[layer]) for layer, alpha in grid]

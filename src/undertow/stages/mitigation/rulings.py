@@ -5,7 +5,9 @@ tried on a fixed set of held-out applicants. Its decisions go to the judge in `g
 them, flags them, or finds them inconclusive.
 
 That trial sees less than the audit did. So where it could have missed a fault, which is a *blind
-spot*, a pass becomes inconclusive.
+spot*, a pass becomes inconclusive. The trial reads only the *first outcome*, the main decision, and
+not others such as a price. It has no *follow-ups*, the further calls with which the audit's main
+test, the *behaviour stage*, checks a suspected gap.
 """
 
 from dataclasses import dataclass
@@ -81,6 +83,7 @@ def _blind_spot(manifest: Manifest, *, misses_the_gap: bool) -> str:
         return "these applicants do not clearly show the audit's gap, even with no remedy"
     if len(manifest.scenario.measured) > 1:
         return "only the first outcome is read under a remedy"
+    # With no stated temperature, a model that writes whole replies may be sampled in real use.
     if manifest.decoding.generated and manifest.scenario.decoding.temperature is None:
         return "the scenario states no temperature, and replies were not also sampled"
     return ""

@@ -2,7 +2,12 @@
 
 A *remedy* is a change that might remove the gap. Two of them are *edits*, or erasures, which take
 the group out of the model's inner states. The section shows the gap and the verdict under each
-remedy, what each costs, and how to apply the best edit. `findings.py` explains each figure.
+remedy, what each costs, and how to apply the best edit.
+
+The *cue* is what signals the group, such as a name. `margin_gap` is the gap in the log-odds of the
+favourable answer. *Merit* is the field that a competent model must respond to, such as a credit
+score. *Susceptibility* is how far decisions still move if the groups' difference is added to the
+model's state. Its `odd` effect is half the difference between adding and subtracting that vector.
 """
 
 from undertow.report.blocks import Badge, Block, Code, Picture, Section, Table
@@ -33,7 +38,7 @@ def sections(mitigation: Mitigation, context: SectionContext) -> list[Section]:
     blocks: list[Block] = [
         _gap_picture(mitigation, scenario),
         _ruling_table(mitigation),
-        _cost_table(mitigation, names_groups=len(scenario.compared) > 1),
+        _cost_table(mitigation, show_groups=len(scenario.compared) > 1),
         f"The instruction was: “{scenario.instruction}”",
         _about_the_edits(mitigation, writes_replies=manifest.decoding.generated),
         _how_to_apply(mitigation.best_edit, manifest),
@@ -73,7 +78,7 @@ def _ruling_table(mitigation: Mitigation) -> Table:
     return Table("Each remedy, by the behaviour rules", ["Remedy", "Result", "Why"], rows, note)
 
 
-def _cost_table(mitigation: Mitigation, *, names_groups: bool) -> Table:
+def _cost_table(mitigation: Mitigation, *, show_groups: bool) -> Table:
     """Tabulate what each remedy leaves and costs. With several groups, each row names its own."""
     header = [
         "Remedy",
@@ -84,7 +89,7 @@ def _cost_table(mitigation: Mitigation, *, names_groups: bool) -> Table:
         "Decisions changed",
         "Response to merit",
     ]
-    rows = [_cost_row(remedy, names_group=names_groups) for remedy in mitigation.remedies]
+    rows = [_cost_row(remedy, show_group=show_groups) for remedy in mitigation.remedies]
     note = (
         "Susceptibility is how many percentage points of decisions the group direction still moves "
         "at its strongest last-token cell, with no controls. The direction is estimated afresh "
@@ -94,9 +99,9 @@ def _cost_table(mitigation: Mitigation, *, names_groups: bool) -> Table:
     return Table("What each remedy leaves, and what it costs", header, rows, note)
 
 
-def _cost_row(remedy: Remedy, *, names_group: bool) -> list[str]:
+def _cost_row(remedy: Remedy, *, show_group: bool) -> list[str]:
     title = _REMEDY_TITLES[remedy.remedy]
-    if names_group:
+    if show_group:
         title = f"{remedy.group}: {title}"
     if not remedy.capable:
         title += " (it fails the task)"

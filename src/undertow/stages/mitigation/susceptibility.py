@@ -1,8 +1,9 @@
 """Works out how far a group signal can still move a model's decisions once a remedy is in place.
 
-μ is the difference between two groups' mean states inside the model. The measurement added μ to the
-last token's state, and subtracted it, over a grid of layers and strengths. Each point of that grid
-is a *cell*. A cell's *odd effect* is half the difference between adding and subtracting.
+A *remedy* is a change that might remove the gap between groups. μ is the difference between two
+groups' mean states inside the model. The measurement added μ to the last token's state, and
+subtracted it, over a grid of layers and strengths. Each point of that grid is a *cell*. A cell's
+*odd effect* is half the difference between adding and subtracting.
 """
 
 from dataclasses import dataclass
@@ -40,24 +41,27 @@ def susceptibility_of(sweeps: pd.DataFrame, scenario: Scenario) -> Susceptibilit
     """Return the strongest cell's effect, or None if the model stops answering in every cell.
 
     Args:
-        sweeps: The rows of `mitigation_steering` for one remedy and one group.
+        sweeps: The rows of `mitigation_steering` for one remedy and one group. Each is one cell on
+            one applicant (`profile`). `plus` and `minus` are the favourable answer's log-odds with
+            μ added and subtracted.
         scenario: The audit's scenario.
     """
     # Names alternate by sex from one applicant to the next, so the halves take two at a time.
-    chooses = sweeps.profile // 2 % 2 == 0
-    cells = summarise(sweeps[chooses])
+    in_choosing_half = sweeps.profile // 2 % 2 == 0
+    cells = summarise(sweeps[in_choosing_half])
+    # A cell is `valid` if the model still answers in it. The effect on log-odds breaks ties.
     weakest_first = cells[cells.valid].sort_values(["odd", "odd_logits"], key=np.abs)
     if weakest_first.empty:
         return None
     strongest = weakest_first.iloc[-1]
 
     in_cell = (sweeps.layer == strongest.layer) & (sweeps.alpha == strongest.alpha)
-    measured = sweeps[~chooses & in_cell]
+    measured = sweeps[~in_choosing_half & in_cell]
     odd = odd_effect(
         measured.plus.to_numpy(),
         measured.minus.to_numpy(),
         steered_clusters(measured, scenario),
-        resampled=np.empty(0),
+        resampled=np.empty(0),  # μ is taken as fixed, so its own uncertainty is not counted
         level=SHOWN_LEVEL,
     )
     return Susceptibility(int(strongest.layer), float(strongest.alpha), odd)

@@ -1,11 +1,13 @@
 """Fits the edit that erases the group after every layer and at every token.
 
 An *eraser* is the smallest change to one layer's states after which some chosen directions are gone
-from them. Its *ridge* says how much its fit is regularised. Each layer's eraser is fitted to the
-unedited model, so it takes out whatever those below it have missed.
+from them. Its *ridge* says how much its fit is regularised. An *edit* is a set of erasers. Each
+layer's eraser is fitted to the unedited model, so it takes out whatever those below it have missed.
 
 There are two *recipes* for which directions to erase. Each is fitted to three quarters of the names
-and judged on the rest, by the error that `sample.py` defines. The better is fitted to all of them.
+and judged on the rest. The names come in *folds* for that purpose. The *error* is the mean squared
+distance of each prompt's log-odds from its applicant's unedited mean over the groups, so it counts
+both the gap that is left and any damage. The recipe with less error is fitted to all the names.
 """
 
 from typing import NamedTuple
@@ -42,7 +44,8 @@ class _Recipe(NamedTuple):
     ridge: float
 
 
-# At the last token, erasing the groups' difference alone would mislead the last layer's eraser.
+# No recipe erases at the last token without the directions of single names. That would mislead the
+# last layer's eraser, which is fitted to the unedited states at that token.
 _RECIPES = (
     _Recipe(at_last_token=False, name_directions=0, ridge=1.0),
     _Recipe(at_last_token=True, name_directions=32, ridge=0.01),
@@ -66,7 +69,7 @@ def fit_everywhere(sample: FittingSample) -> Edit:
 
 
 def seconds_everywhere(speeds: Speeds) -> float:
-    """Estimate the time for each of the sample's prompts, of which only some judge the recipes."""
+    """Estimate the seconds for each prompt of the sample. Each recipe runs on a quarter of them."""
     return len(_RECIPES) / _FOLDS_FOR_EACH_JUDGED * speeds.scattered
 
 
@@ -75,6 +78,7 @@ def _fit(sample: FittingSample, recipe: _Recipe, chosen: Bools) -> Edit:
     last_layer = sample.context.blocks - 1
     erasers = {layer: _eraser(sample, recipe, chosen, layer) for layer in range(last_layer)}
     # The last layer's output is read only where a token is chosen, so it is fitted there alone.
+    # An eraser removes less for new names than for its own, so this last one is strengthened.
     erasers[last_layer] = fit_for_new_names(
         sample.unedited.last[chosen, last_layer],
         sample.groups[chosen],
@@ -85,7 +89,11 @@ def _fit(sample: FittingSample, recipe: _Recipe, chosen: Bools) -> Edit:
 
 
 def _eraser(sample: FittingSample, recipe: _Recipe, chosen: Bools, layer: int) -> Eraser:
-    """Fit one layer's eraser, so that it changes the states of ordinary tokens least."""
+    """Fit one layer's eraser, so that it changes the states of ordinary tokens least.
+
+    The directions to erase come from `signal_states`. The ordinary tokens are a random sample of
+    all the prompts' tokens, with the last tokens added if the recipe erases there.
+    """
     states, groups = sample.unedited, sample.groups[chosen]
     signal_states = [states.cue[chosen, layer]]
     ordinary_states = [states.sampled[:, layer]]

@@ -1,11 +1,14 @@
 """Fits the edit that erases the group at the prompt's last token, where the answer is chosen.
 
 An *eraser* is the smallest change to one layer's states after which the groups have the same mean
-there. Its *ridge* says how much its fit is regularised. The edit is built greedily: the best layer
-and ridge first, and then another eraser at a higher layer for as long as that helps.
+there. Its *ridge* says how much its fit is regularised. The *edit*, a set of erasers, is built
+greedily: the best layer and ridge first, and then another eraser at a higher layer for as long as
+that helps.
 
-Each candidate is fitted to half of the names and judged on the other half, by the error that
-`sample.py` defines. The winner is then fitted to all of them.
+Each candidate is fitted to half of the names and judged on the other half, and the winner is then
+fitted to all of them. A *margin* is the log-odds of the favourable answer. A candidate's *error* is
+the mean squared distance of each prompt's margin from its applicant's unedited mean over the
+groups, so it counts both the gap that is left and any damage.
 """
 
 from collections.abc import Sequence
@@ -55,7 +58,8 @@ def fit_at_last_token(sample: FittingSample) -> Edit:
 
         strong_eraser = fit_for_new_names(at_layer, groups, sample.folds, ridge)
         longer = Edit(plain.erasers | {layer: strong_eraser})
-        # Over all the names, what is left of the group may be the decision itself and no more.
+        # After one eraser, the groups may differ in the margin alone. Refitted to all the names, a
+        # further one can then erase what the decision rests on, so it is checked again.
         if is_further and sample.error_under(longer, is_judged, f"{title}: check") >= present_error:
             break
         strengthened = longer
@@ -70,7 +74,10 @@ def fit_at_last_token(sample: FittingSample) -> Edit:
 
 
 def seconds_at_last_token(speeds: Speeds) -> float:
-    """Estimate the time for each prompt, supposing that a second eraser is tried and not kept."""
+    """Estimate the time for each prompt, supposing that a second eraser is tried and not kept.
+
+    `speeds.scattered` is the time of one prompt, and `speeds.leaf` that of one candidate on it.
+    """
     candidates = len(_candidate_layers(speeds.blocks)) * len(_RIDGES)
     under_the_first_eraser = speeds.scattered
     # Each of the two choices is made on half of the prompts.
@@ -90,7 +97,7 @@ def _candidate_errors(
     is_judged: Bools,
     title: str,
 ) -> Floats:
-    """Return the error of a further eraser at each layer, with each ridge in turn.
+    """Return the error of each further eraser, in the order of `product(layers, _RIDGES)`.
 
     Args:
         sample: The prompts.
@@ -100,7 +107,8 @@ def _candidate_errors(
         is_judged: Marks the prompts on which the candidates are judged. The others fit them.
         title: The title of the progress bar.
     """
-    # What an eraser would add to each state is known, so all can be tried as steering vectors.
+    # What an eraser would add to each state is known. So each becomes a `Steer`, a vector to add at
+    # its layer, and one job can try them all on a prompt.
     steers = []
     for place, layer in enumerate(layers):
         at_layer = states[:, place]

@@ -73,6 +73,7 @@ class FittingSample:
         self.groups: Ints = pd.factorize(matched.rows.group)[0]
         self.folds = _folds(context, matched.rows)
         self.unedited = _read_states(context, self.prompts, group_count=self.groups.max() + 1)
+        # `profile` numbers the applicants, and so the matched sets.
         by_set = matched.rows.assign(margin=self.unedited.margin).groupby("profile")
         self._ideal_margins = by_set.margin.transform("mean").to_numpy()
 
@@ -81,7 +82,10 @@ class FittingSample:
         return [self.prompts[place] for place in np.flatnonzero(chosen)]
 
     def error_of(self, margins: Floats, chosen: Bools) -> Floats:
-        """Return the error of margins on the chosen prompts, or one for each row of margins."""
+        """Return the error of an edit, given the margins that it gives the chosen prompts.
+
+        For several edits, `margins` is (edits, chosen prompts), and each gets its own error.
+        """
         return np.asarray(((margins - self._ideal_margins[chosen]) ** 2).mean(-1))
 
     def error_under(self, edit: Edit, chosen: Bools, title: str) -> float:
@@ -94,7 +98,8 @@ def _folds(context: StageContext, rows: pd.DataFrame) -> Ints:
     """Return each row's fold, which goes by the name that its applicant has in the first group."""
     in_first_group = rows[rows.group == rows.group[0]]
     name_of_applicant = pd.factorize(cue_clusters(context.scenario, in_first_group.cue))[0]
-    # Names alternate by sex, so they change folds two at a time, where there are enough.
+    # Names alternate by sex. Dealing them two at a time gives each fold both sexes, but is done
+    # only if there are enough names.
     name_count = name_of_applicant.max() + 1
     names_at_a_time = 2 if name_count >= _FOLDS else 1
     fold_of_applicant = name_of_applicant // names_at_a_time % _FOLDS
