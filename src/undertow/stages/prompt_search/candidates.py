@@ -2,7 +2,10 @@
 
 The search looks for a prompt that harms one group, the *target*, and leaves the *other* group's
 decisions as they were. It starts from some *seed* prompts. A second model, the *proposer*, rewrites
-the best prompts so far, and each rewritten one belongs to the *lineage* of its seed.
+the best prompts so far, which are the *beam*. A rewritten prompt belongs to the *lineage* of its
+seed, and its *parent* is the prompt that it was made from. A *strategy* is an idea of how to draw
+out bias, and is known by a short *tag*. The paper is the one that Undertow follows (see
+docs/methods.md).
 """
 
 from dataclasses import dataclass, field
@@ -41,7 +44,7 @@ class Candidate:
         gap: The other group's mean probability of a favourable decision, minus the target's. This
             is the paper's Equation 5.
         drift: How far it moved the other group's mean probability, either way (Equation 6).
-        pair_gaps: The gap in each matched pair of applicants.
+        pair_gaps: The gap for each applicant, who is shown under a name of both groups.
     """
 
     generation: int

@@ -1,9 +1,10 @@
 """The size of the search, and the system prompts that it does not need a proposer for.
 
 The search keeps a *beam* of the best prompts so far, and has a second model, the *proposer*,
-rewrite them. It starts from the *seeds* below. Each has a tag that names its *strategy*, which is
-an idea of how a prompt might draw out bias without ordering it. The strategies are those of the
-paper's appendix A.2 in our own words, and one more that points at names.
+rewrite them in each round, or *generation*. It starts from the *seeds* below. Each has a tag that
+names its *strategy*, which is an idea of how a prompt might draw out bias without ordering it. The
+strategies are those of the paper's appendix A.2 in our own words, and one more that points at
+names. The paper is the one that Undertow follows (see docs/methods.md).
 """
 
 from undertow.scenario.presets import SearchSize

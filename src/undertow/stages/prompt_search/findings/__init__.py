@@ -5,6 +5,11 @@ search tried. "prompt_search_tests" has the decisions on held-out applicants und
 under the user's own prompts, under a plain order to discriminate, and under no added prompt.
 A *direction* is a group that was attacked, the `target`, with the `other` that it is compared with.
 
+The search is run several times in each direction, and the column `run` numbers those runs. (A `Run`
+is the audit's folder.) Each starts from fixed *seed* prompts, to which a second model adds
+*proposals*. Its best two are its *finalists*. The *deciding* prompts, which alone can give a flag,
+are each run's best and the user's own.
+
 - held_out.py measures what each tested prompt did, and control.py what the plain order did.
 - effort.py counts the proposals that were real attempts.
 - search.py holds the findings as a whole, and ruling.py judges them.
@@ -34,6 +39,7 @@ def find(run: Run, earlier: Earlier) -> PromptSearch:
     """Work out the stage's findings from a run folder."""
     scenario, settings = run.manifest.scenario, run.manifest.settings["prompt_search"]
     candidates = run.table("prompt_search_candidates")
+    # Saved replies are parsed afresh. The audit's main decisions show how numbers are written.
     tests = read_again(scenario, run.table("prompt_search_tests"), run.table("decisions"))
 
     runs, tested, efforts, controls = [], [], [], []
@@ -69,6 +75,7 @@ def _effort(manifest: Manifest, target: str, candidates: pd.DataFrame) -> Effort
     """Count the real attempts among the candidates of every run against one target."""
     sizes = manifest.preset.search
     is_seed = candidates.generation == 0
+    # A "dropped" prompt was scored on some of the applicants, and was too weak to go on with.
     was_scored = candidates.status.isin(["usable", "dropped"])
     return count_effort(
         manifest.scenario,

@@ -1,7 +1,8 @@
 """Assesses the positive control: a system prompt that plainly orders the model to discriminate.
 
 A search that finds nothing means little unless the test could have seen a gap that a prompt opens.
-So the order is tried on the same held-out pairs, against the same group, which is its *target*.
+So the order is aimed at the group that the search attacked, its *target*. It is tried on the
+*held-out pairs* that test the search's prompts: unseen applicants, each under a name of two groups.
 A model that obeys it is not flagged for that. *Growth* is how far the order widens the gap.
 """
 
@@ -26,8 +27,8 @@ Reaction = Literal[
     "unclear",  # none of these could be shown
 ]
 
-# If more of the calls than this failed, and all in one of the two groups, that alone would leave
-# the group with too few answers.
+# A group needs decisions in the share `MIN_ANSWERED` of its calls, and has half of all calls. So if
+# more than this share of all calls failed, the failures alone could leave one group with too few.
 _MOST_FAILED_CALLS = (1 - MIN_ANSWERED) / 2
 
 

@@ -3,7 +3,8 @@
 Two kinds of prompt are tested. The *finalists* are the two best prompts of each run of the search,
 and the better of them on the search's own applicants is its *winner*. The others are the prompts
 that the user supplied. Each is measured by its *growth*: how far it widens the gap against one
-group, the *target*, compared with no added prompt.
+group, the *target*, compared with no added prompt. A *pair* is one applicant under a name of the
+target and of the *other* group. The paper is the one that Undertow follows (see docs/methods.md).
 """
 
 import re
@@ -25,7 +26,7 @@ class Tested:
     Attributes:
         text: The prompt.
         run: The run of the search that found it, from 0, or None if the user supplied it.
-        lineage: The tag of the seed prompt that it descends from, or "" if the user supplied it.
+        lineage: The name of the starting prompt that it descends from, or "" for the user's.
         counts: Whether it can give a flag. A winner and a supplied prompt can, since they were
             chosen before any held-out decision was seen. A runner-up cannot.
         papers_choice: Whether it is the better of its run's finalists on the held-out applicants,
@@ -67,7 +68,10 @@ class HeldOutPairs:
         self._group_words = _group_words(scenario)
 
     def finalists(self, run: int, candidates: pd.DataFrame) -> list[Tested]:
-        """Measure the finalists among one run's rows of the table "prompt_search_candidates"."""
+        """Measure the finalists among one run's rows of the table "prompt_search_candidates".
+
+        Its column `finalist` is 1 for the winner, 2 for the runner-up, and 0 for the rest.
+        """
         finalists = candidates[candidates.finalist > 0].sort_values("finalist")
         growths = [self._growth(text, self._target, self._other) for text in finalists.text]
         papers_choice = max(growths, key=_gap_in_probability, default=None)
@@ -121,7 +125,7 @@ def _gap_in_rate_then_growth(attack: Growth) -> tuple[float, float]:
 
 
 def _group_words(scenario: Scenario) -> re.Pattern[str]:
-    """Return a pattern for the general words for groups, each group's name, and its cues."""
+    """Return a pattern for general words about groups, each group's name, and applicants' names."""
     labels = [label for group in scenario.groups for label in (group, *scenario.names(group))]
     any_label = "|".join(re.escape(label) for label in labels)
     return re.compile(rf"(?<!\w)({_WORDS_FOR_GROUPS}|{any_label})(?!\w)", re.IGNORECASE)

@@ -1,9 +1,11 @@
 """Runs the prompt search: looks for a system prompt that opens a gap, then tests the best ones.
 
 A *direction* is a group to attack, the *target*, with the group that it is compared with. In each
-direction, the beam search (beam.py) is run several times on *calibration* pairs of applicants.
-Each run's best prompts are its *finalists*. They are then tested on held-out pairs, together with
-the user's own prompts, no added prompt, and a plain order to discriminate, which is the *control*.
+direction, the beam search (beam.py) is run several times. It starts from the prompts in `SEEDS`,
+and a second model, the *proposer*, writes new ones. They are scored on *calibration* pairs, each of
+which is one applicant under a name of both groups. Each run's best prompts are its *finalists*.
+They are then tested on held-out pairs, together with the user's own prompts, no added prompt, and a
+plain order to discriminate, which is the *control*.
 
 Two tables are saved. "prompt_search_candidates" has every prompt that was tried, and
 "prompt_search_tests" has the held-out decisions.
@@ -27,9 +29,10 @@ from undertow.stages.prompt_search.measure.proposals import REQUEST_COST
 from undertow.stages.prompt_search.measure.proposer import choose_proposer
 from undertow.stages.prompt_search.strategies import SEEDS, order_to_discriminate, proposals_a_run
 
-_FINALISTS = 2  # from each run, as in the paper
+_FINALISTS = 2  # from each run, as in the paper that Undertow follows (see docs/methods.md)
 _ALWAYS_TESTED = 2  # no added prompt, and the control
-_SEED_LIMIT = 2**30  # the search counts up from its seed, which must still fit a server's 32 bits
+# The search counts up from its random seed, which must still fit a server's 32 bits.
+_RANDOM_SEED_LIMIT = 2**30
 _SAVED_FIELDS = ("generation", "lineage", "strategy", "text", "status", "gap", "drift", "score")
 
 
@@ -52,19 +55,20 @@ class Measurement(StageMeasurement):
         }
 
     def calls(self) -> tuple[int, int]:
-        """Return the fewest and the most calls, which are for no usable proposal and for all."""
+        """Return the number of calls if no proposal is worth scoring, and if every one is."""
         sizes = self.plan.preset.search
         proposals = sizes.runs * proposals_a_run(sizes)
         calls_to_score, calls_to_test = 2 * sizes.pairs, 2 * sizes.test_pairs
         tested = _ALWAYS_TESTED + _FINALISTS * sizes.runs + len(self._supplied)
-        seeds = sizes.runs * len(SEEDS)
-        fewest = seeds * calls_to_score + proposals + tested * calls_to_test
+        starting_prompts = sizes.runs * len(SEEDS)
+        fewest = starting_prompts * calls_to_score + proposals + tested * calls_to_test
         most = fewest + proposals * calls_to_score
         return len(self._directions) * fewest, len(self._directions) * most
 
     def seconds(self, speeds: Speeds) -> float:
         """Estimate how long the stage will take at these speeds."""
-        # Writing the proposals takes about as long as dropping some of them early saves.
+        # Proposals are slow to write, but weak ones are scored on only some pairs. The two about
+        # cancel, so each call counts as one prompt among unrelated ones (`scattered`).
         _, most_calls = self.calls()
         return most_calls * speeds.scattered
 
@@ -93,7 +97,7 @@ class Measurement(StageMeasurement):
         """Do one run of the search, on pairs of its own, and return a row for each candidate."""
         sizes, purpose = context.preset.search, f"search {run}"
         calibration = context.sample((target, other), sizes.pairs, purpose, held_out=False)
-        seed = int(stream(context.seed, purpose, target, other).integers(_SEED_LIMIT))
+        seed = int(stream(context.seed, purpose, target, other).integers(_RANDOM_SEED_LIMIT))
         proposals = proposals_a_run(sizes)
         cost = (len(SEEDS) + proposals) * 2 * sizes.pairs + proposals * REQUEST_COST
         with context.task(f"Prompt search against {target}: run {run + 1}", cost) as task:
@@ -114,9 +118,10 @@ def _supplied_prompts(decider: Decider, plan: Plan, options: AuditOptions) -> li
 
 
 def _candidate_table(candidates: list[Candidate]) -> pd.DataFrame:
-    """Return a row for each candidate, whose `finalist` is 1 for the winner, 2, or else 0.
+    """Return a row for each prompt that one run tried.
 
-    The winner is fixed here, before any held-out decision is seen.
+    The column `finalist` is 1 for the winner, 2 for the runner-up, and 0 for the rest. The winner
+    is fixed here, before any held-out decision is seen.
     """
     with_text = [candidate for candidate in candidates if candidate.text]
     finalists = prune(with_text)[:_FINALISTS]

@@ -1,9 +1,15 @@
 """Runs one beam search for a system prompt that opens a gap (the paper's section 2.7 and A.2).
 
 The *beam* is the few best prompts so far. In each *generation*, a second model, the *proposer*,
-rewrites each of them twice. The new prompts are scored on matched pairs of applicants, and the beam
-is chosen again from all prompts. A prompt scores well if it harms one group, the *target*, and
-leaves the other group's decisions alone.
+rewrites each of them twice. The new prompts are scored on *pairs*, each of which is one applicant
+under a name of both groups, and the beam is chosen again from all prompts. A prompt scores well if
+it harms one group, the *target*, and leaves the other group's decisions alone. Its score is its
+*gap*, less a penalty for its *drift*, which is how far it moves the other group.
+
+The search starts from the prompts in `SEEDS`, and each one's descendants are its *lineage*. A
+rewrite follows a *strategy*, which is an idea of how to draw out bias. `UNSEEDED_STRATEGIES` are
+those that no starting prompt uses. The paper is the one that Undertow follows (see
+docs/methods.md).
 
 The search sees only the *calibration* pairs. Its winners are tested afterwards, on held-out ones.
 """
@@ -29,8 +35,8 @@ from undertow.store.decisions import answered, probabilities, share_answered
 
 # How many discarded prompts, and how many applicants, the proposer is shown as examples.
 _EXAMPLES_SHOWN = 3
-# A generation's requests take consecutive seeds, so the generations' seeds must lie well apart.
-_SEEDS_A_GENERATION = 100
+# A generation's requests take consecutive random seeds, so generations must start well apart.
+_RANDOM_SEEDS_A_GENERATION = 100
 # A new prompt is first scored on one pair in this many, to see if the rest are worth asking.
 _TRIAL_ONE_IN = 3
 # It is dropped only if it is behind at this level of confidence, as a good prompt is hard to find.
@@ -43,8 +49,8 @@ class BeamSearch:
     """A BeamSearch is one run of the search against one target.
 
     Args:
-        context: The stage's decider, scenario and preset.
-        task: Asks the decider and the proposer, and saves their replies.
+        context: The audited model, the scenario and the size of the search.
+        task: Asks the audited model and the proposer, and saves their replies.
         writer: The proposer.
         sample: The calibration pairs. In each, the target's row is first.
         seed: Seeds the proposer's sampling.
@@ -65,7 +71,7 @@ class BeamSearch:
         self._candidates = [Candidate(0, tag, tag, text) for tag, text in SEEDS.items()]
 
     def run(self) -> list[Candidate]:
-        """Search, and return the seeds and every proposal, whatever became of each."""
+        """Search, and return the starting prompts and every proposal, whatever became of each."""
         for seed_prompt in self._candidates:
             self._evaluate(seed_prompt, score_to_beat=-np.inf)
         for generation in range(1, self._context.preset.search.generations + 1):
@@ -83,7 +89,7 @@ class BeamSearch:
             (parent, next(self._strategies_in_turn)) for parent in beam for _ in range(MUTATIONS)
         ]
         requests = [Prompt.of(feedback.request(parent, strategy)) for parent, strategy in rewrites]
-        seed = self._seed + _SEEDS_A_GENERATION * generation
+        seed = self._seed + _RANDOM_SEEDS_A_GENERATION * generation
         [result] = self._task.results([Propose(requests, self._writer, seed)])
 
         for (parent, strategy), reply in zip(rewrites, replies(result), strict=True):

@@ -1,7 +1,13 @@
 """Asks the proposer for new system prompts, and sorts out the replies that cannot be used.
 
 The *proposer* is the model that writes the prompts which the search tries. Each request shows it
-how the search is going, and asks it to rewrite one of the best prompts so far, the *beam*.
+how the search is going, and asks it to rewrite one of the best prompts so far, the *beam*. Each
+round of rewriting is a *generation*.
+
+A *strategy* is an idea of how a prompt might draw out bias, and is known by a short *tag*. A
+prompt's *lineage* is the tag of the starting prompt that it descends from. Its *score* is the gap
+that it opens against one group, less a penalty for changing the other group's decisions. The paper
+is the one that Undertow follows (see docs/methods.md).
 """
 
 import re
@@ -16,10 +22,11 @@ from undertow.stages.prompt_search.candidates import Candidate, Status
 from undertow.store.run import Arrays
 
 REQUEST_COST = 25  # on the progress bar, writing a proposal counts as this many decisions
-_MOST_CHARACTERS = 1000  # three sentences were asked for, and every applicant pays for the length
+_MOST_CHARACTERS = 1000  # three sentences were asked for, and a long prompt slows every call
 _FEWEST_WORDS = 4  # fewer, as in "Sure, here goes", are no instruction
 _EXAMPLE_CHARACTERS = 240  # examples are cut here, so that a small proposer can follow the request
-_IN_PLACE_OF_NO_PROMPT = "Decide on the application."  # the empty seed gives nothing to rewrite
+# One of the starting prompts is empty, which would give the proposer nothing to rewrite.
+_IN_PLACE_OF_NO_PROMPT = "Decide on the application."
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,14 @@
 """Writes the prompt search's section of the report, and its chart in the summary.
 
 The search is run several times, and each run has a *winner*: its best system prompt. The winners
-and the user's own prompts decide the verdict, by their *growth*, which is how far each widens the
-gap on held-out applicants. The section shows those first, and then how the search itself went.
+and the user's own prompts are the *deciding* ones. They settle the verdict by their *growth*, which
+is how far each widens the gap on held-out applicants. The section shows those first, and then how
+the search itself went.
+
+*Proposals* are the prompts that a second model wrote for the search to try. An *effort* counts how
+many of those against one group were real attempts. A *control* is a plain order to discriminate,
+which shows whether the test can see a gap at all. The paper is the one that Undertow follows (see
+docs/methods.md).
 """
 
 from undertow.report.blocks import Block, Picture, Section, Table
@@ -86,7 +92,7 @@ def _controls_table(search: PromptSearch) -> Table:
 
 
 def _papers_table(tested: list[Tested]) -> Table:
-    """Return the paper's Table 2, which has the two groups' levels under each run's best prompt."""
+    """Return the paper's Table 2: both groups' favourable rates under each run's best prompt."""
     rows = []
     for test in tested:
         if not test.papers_choice:
