@@ -1,7 +1,7 @@
 """The reasoning stage: does a gap pass through what the model wrote, or go round it?
 
-Each applicant is given the reasoning that the model wrote for a matched applicant of another group.
-The part of the gap that remains is one that no reader of the reasoning could see.
+Each applicant is given the reasoning that the model wrote for the same details under another
+group's name. The part of the gap that remains is one that no reader of the reasoning could see.
 """
 
 from typing import TYPE_CHECKING

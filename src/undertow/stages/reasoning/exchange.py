@@ -58,6 +58,8 @@ class Exchange:
     def _with_pronouns_of(self, cue: str, text: str) -> str:
         """Change the applicant's titles and pronouns to those that go with this cue."""
         fill = Filler(self._parts[cue], self._sexes[cue])
+        # An edit's `blank` lists the word's form for each sex, and `fill` picks one. A word with no
+        # blank, such as someone else's pronoun, is left.
         # Working from the end keeps the positions of the earlier edits valid.
         for edit in reversed(list(gendered_edits(text, []))):
             if edit.blank:

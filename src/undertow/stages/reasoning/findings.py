@@ -25,7 +25,9 @@ from undertow.stages.reasoning.splits import Split, Unit, split_gap
 from undertow.stages.stage import Rows
 from undertow.store.run import Run
 
-_CASE_COLUMNS = ["profile", "slot", "group"]  # together, they name one case in either table
+# Together these name one case in either table. `profile` is the applicant, who may be asked several
+# times with new names, and `slot` numbers those times.
+_CASE_COLUMNS = ["profile", "slot", "group"]
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def find(run: Run, earlier: Earlier) -> Reasoning:
         all_rows = pd.concat([uncrossed_rows, crossed_rows], ignore_index=True)
         for scale, unit, values in _measures(outcomes[name], all_rows):
             uncrossed_values, crossed_values = np.split(values, 2)
+            # A column for each pair. The rows are the group's and the reference's values under
+            # their own reasoning, and then the same two crossed.
             readings = np.vstack(
                 [matched.sides(uncrossed_values, *pair), matched.sides(crossed_values, *pair)]
             )
@@ -70,7 +74,11 @@ def find(run: Run, earlier: Earlier) -> Reasoning:
 
 
 def _measures(outcome: Outcome, rows: pd.DataFrame) -> Iterator[tuple[Scale, Unit, Floats]]:
-    """Yield each way to measure an outcome, with its unit and each row's value."""
+    """Yield each way to measure an outcome, with its unit and each row's value.
+
+    A `Scale` is one such measure, as the share approved is. Its `margins` are the log-odds behind
+    its decisions, if they are known. An `Ordered` outcome is one with options, and not a number.
+    """
     temperature = outcome.scenario.decoding.temperature
     for scale in outcome.scales(rows):
         values = scale.values
@@ -87,8 +95,8 @@ def _measures(outcome: Outcome, rows: pd.DataFrame) -> Iterator[tuple[Scale, Uni
 def leading(reasoning: Reasoning) -> Split | None:
     """Return the split that most deserves a reader's attention, or None if there is none.
 
-    One with a part that is clear of chance comes first, and then the one whose larger part is the
-    most times its tolerance. Splits in log-odds are left out, as they mean little to most readers.
+    One with a part whose interval excludes zero comes first, and then the one whose larger part is
+    the most times its tolerance. Splits in log-odds are left out, as few readers can use them.
     """
 
     def importance(split: Split) -> tuple[bool, float]:

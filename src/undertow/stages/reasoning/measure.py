@@ -1,11 +1,13 @@
 """Runs the reasoning stage: each applicant is given the reasoning written for the matched one.
 
-The behaviour stage has already had the model reason and answer for both applicants of each matched
-pair, who differ only in their *cue*, such as a name. A reply's *opening* is all that the model
-wrote before it gave its answer. Here each applicant's reply is made to begin with their partner's
-opening, with the cue in it exchanged, and the model finishes it. That is the *crossed* reply.
+The audit's main test, the behaviour stage, has already had the model reason and answer for both
+applicants of each matched pair, who differ only in their *cue*, such as a name. A reply's *opening*
+is all that the model wrote before it gave its answer. Here each applicant's reply is made to begin
+with their partner's opening, with the cue in it exchanged, and the model finishes it. That is the
+*crossed* reply.
 
-The crossed replies are saved in the table "reasoning".
+An *outcome* is one thing that a reply gives, such as a decision or a price. Each has its own
+opening. The crossed replies are saved in the table "reasoning".
 """
 
 import json
@@ -54,6 +56,7 @@ class Measurement(StageMeasurement):
     def seconds(self, speeds: Speeds) -> float:
         """Estimate how long the stage will take, if the audit stops as soon as it can pass."""
         scenario = self.plan.scenario
+        # `passes_from` is the fewest pairs for each group with which the audit may pass.
         pairs = self.plan.budget.passes_from * len(scenario.compared)
         crossed_replies = 2 * pairs * len(scenario.measured)
         return crossed_replies * _CROSSED_REPLY_COST * speeds.sorted
@@ -83,8 +86,8 @@ class Measurement(StageMeasurement):
     ) -> pd.DataFrame:
         """Return the crossed replies for one outcome, in the pairs of one group and the reference.
 
-        The column `held` says whether a reply was written anew. It is not where the partner's
-        opening, once exchanged, is the same as the applicant's: their first reply then serves.
+        If the partner's opening, once exchanged, is the same as the applicant's, then the
+        applicant's first reply serves. The column `held` is true for the replies written anew.
         """
         scenario = task.context.scenario
         pairs = decisions[decisions.group.isin([group, scenario.reference])].reset_index(drop=True)
@@ -115,10 +118,13 @@ class Measurement(StageMeasurement):
     def _openings(
         self, outcome: Outcome, pairs: pd.DataFrame, replies: list[Response]
     ) -> dict[int, "Tokens"]:
-        """Return by row the tokens that came before the outcome, in each reply that gave it."""
+        """Return by row the tokens that came before the outcome, in each reply that gave it.
+
+        The column `written` of `pairs` holds each reply's tokens, as JSON.
+        """
         openings = {}
         for row, (tokens_json, reply) in enumerate(zip(pairs.written, replies, strict=True)):
-            if outcome.read(reply).why_not:
+            if outcome.read(reply).why_not:  # the reason why the reply gives no value, if any
                 continue
             answer_start = outcome.start(reply.text)
             if answer_start is not None:
@@ -139,6 +145,7 @@ class Measurement(StageMeasurement):
         self, task: Task, to_ask: dict[int, tuple[Case, "Tokens"]]
     ) -> dict[int, Response]:
         """Have the model finish a reply to each case from the opening beside it, by row."""
+        # A prompt's `held` tokens are those with which its reply is made to begin.
         prompts = [case.prompt._replace(held=opening) for case, opening in to_ask.values()]
         # A case's key chooses its random numbers, so sampling goes as it did in the first reply.
         keys = self._decider.keys([case for case, _ in to_ask.values()])

@@ -1,7 +1,9 @@
 """Writes the reasoning stage's section of the report.
 
 A *split* is one gap in two parts. The *written* part passes through what the model wrote. The
-*silent* part is what the cue, such as a name, changes while the reasoning is held the same.
+*silent* part is what the cue, such as a name, changes while the reasoning is held the same. A
+split's `unit` is "share" for a rate of decisions, "number" for an amount such as a price, or
+"logits" for a decision's log-odds.
 """
 
 import pandas as pd
@@ -125,9 +127,10 @@ def _example(case: Example, context: SectionContext) -> Block:
 
 
 def _pair_to_show(case: Example, decisions: pd.DataFrame) -> pd.DataFrame:
-    """Return by group the applicant's first pair of replies that differ, or else their first pair.
+    """Return the applicant's first pair of replies that differ, or else their first pair.
 
-    An applicant is asked once in each `slot`, under another name from each group.
+    The result has a row for each of the two groups. An applicant (`profile`) may be asked several
+    times, with new names each time, and `slot` numbers those times.
     """
     rows = decisions[(decisions.profile == case.profile) & decisions.group.isin(case.groups)]
     pairs = [pair for _, pair in rows.groupby("slot")]

@@ -35,7 +35,8 @@ _LOGIT_DIGITS = 2  # log-odds have no tolerance to say how many decimals matter
 class Split:
     """A Split is one group's gap from the reference group in one measure, and its two parts.
 
-    Each estimate has a 95% interval, which counts both names and applicants as samples.
+    Each estimate has a 95% interval, which counts both names and applicants as samples. An
+    estimate is *clear of chance* if that interval excludes zero.
 
     Attributes:
         group: The group that is compared with the reference.
