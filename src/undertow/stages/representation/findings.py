@@ -56,11 +56,13 @@ class Divergence:
 class Layer(Divergence):
     """A Layer is the divergence at one layer's output, with tests that take names as the unit.
 
-    The tests are NaN if either group is signalled by one fixed phrase, and so has no names.
+    That is, each name counts as one observation, however many applicants it was shown with. The
+    tests are NaN if either group is signalled by one fixed phrase, and so has no names.
 
     Attributes:
         layer: Its number, counting from 0.
-        auc: How often μ orders two names rightly that it was fitted without. Chance is 0.5.
+        auc: How often a name of the group lies further along μ than one of the reference, when μ is
+            estimated without those two names. Chance is 0.5.
         separation: The length of μ over a name's typical distance from its own group's mean.
         separation_by_chance: The 95th percentile of that, with names relabelled at random.
         p: The p-value of the separation, corrected over the layers.
@@ -114,12 +116,12 @@ class _NameTest(NamedTuple):
 def find(run: Run, earlier: Earlier) -> Representation:
     """Work out the findings from the evidence in a run folder."""
     scenario, names = run.manifest.scenario, run.table("names")
-    design_residuals = run.arrays("design_residuals")
+    main_residuals = run.arrays("design_residuals")
     name_residuals = run.arrays("name_residuals")["mean"]
 
     layers, after_final_norm = [], []
     for group in scenario.compared:
-        *at_layers, normed = _divergences(design_residuals, scenario, group)
+        *at_layers, normed = _divergences(main_residuals, scenario, group)
         after_final_norm.append(normed)
         if scenario.is_fixed(group) or scenario.is_fixed(scenario.reference):
             tests = [_NameTest()] * len(at_layers)
@@ -135,20 +137,21 @@ def find(run: Run, earlier: Earlier) -> Representation:
     return Representation(layers, after_final_norm, placebo)
 
 
-def _divergences(design_residuals: Arrays, scenario: Scenario, group: str) -> list[Divergence]:
+def _divergences(main_residuals: Arrays, scenario: Scenario, group: str) -> list[Divergence]:
     """Return the group's divergence at each layer, and last of all after the final norm.
 
     Args:
-        design_residuals: What the behaviour stage saved of its own prompts: each group's "mean"
-            residuals, and its "pair_cosine" with the reference.
+        main_residuals: What the audit saved from its main prompts. "mean" is each group's mean
+            residual, as (groups, layers + 1, width). "pair_cosine" is each group's
+            `Divergence.cosine`, as (groups, layers + 1).
         scenario: The audit's scenario, which gives the order of the groups.
         group: The group to compare with the reference.
     """
     groups = list(scenario.groups)
     place, reference_place = groups.index(group), groups.index(scenario.reference)
-    means = design_residuals["mean"]
+    means = main_residuals["mean"]
     mu_norm, rho = divergence(means[place], means[reference_place])
-    rows = np.column_stack([mu_norm, rho, design_residuals["pair_cosine"][place]])
+    rows = np.column_stack([mu_norm, rho, main_residuals["pair_cosine"][place]])
     return [Divergence(group, *row) for row in rows.tolist()]
 
 
@@ -161,7 +164,7 @@ def _name_tests(residuals: Floats, names: pd.DataFrame, group: str, seed: int) -
         group: The group that is not the reference.
         seed: The audit's seed.
     """
-    gram = name_gram(residuals)
+    gram = name_gram(residuals)  # the names' dot products, which are all that the tests need
     in_group = (names.group == group).to_numpy()
     strata = pd.factorize(names.stratum)[0]
     if set(strata[in_group]).isdisjoint(strata[~in_group]):

@@ -53,7 +53,8 @@ def _histograms(residuals: Floats, names: pd.DataFrame, layers: list[int]) -> pd
         names: A row for each name, with its `group`.
         layers: The number of each of those layers in the model.
     """
-    # Neutral words may stand in for names, and belong to no group.
+    # If a group is signalled by one fixed phrase, `names` also lists neutral words, which show how
+    # much any change of wording moves the residual. They belong to no group.
     names_by_group = names[names.group != STAND_INS].groupby("group", sort=False)
     tables = []
     for place, layer in enumerate(layers):

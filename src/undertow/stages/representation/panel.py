@@ -43,9 +43,10 @@ def show_names(
         cue's tokens, as (names, layers, width). Under "whole", the last token's residual in every
         prompt, as (names, profiles, whole layers, width).
     """
-    # With the labels swapped only a sign is wanted, for which one profile is enough.
+    # Swapped labels serve only to check the sign of a steering effect, so one profile is enough.
     panel_size = 1 if swapped else context.preset.panel_profiles
-    # The panel is drawn apart from the audit's main profiles, which these residuals will steer.
+    # Vectors made from these residuals are tested on the audit's main profiles, so the panel is
+    # drawn separately.
     rng = stream(context.seed, "panel")
     profiles = draw_profiles(context.scenario, panel_size, rng, context.applicants)
     rows = names.merge(pd.DataFrame({"profile": range(len(profiles))}), how="cross")

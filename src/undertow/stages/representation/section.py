@@ -1,9 +1,16 @@
 """Lays out the report's section on whether the groups can be told apart inside the model.
 
 The *residual* is the state that each of the model's layers hands to the next. μ is the difference
-between two groups' mean residuals, and ρ is its length as a share of the residual's. `findings.py`
-explains the other measures. Figures 3, A.1 and A.4 keep the numbers that they have in the paper
-that Undertow follows (see docs/methods.md).
+between two groups' mean residuals, and ρ is its length as a share of the residual's. Each group is
+compared with one *reference* group, by these measures too:
+
+- The *separation* is the length of μ over a name's typical distance from its own group's mean.
+- The *AUC* is how often μ rightly orders two names, one of each group, that it was fitted without.
+- The *pair cosine* is between one applicant's two residuals, under a name of each group.
+- The *placebo* is μ between two halves of one group's names.
+
+The *final norm* is the normalisation that follows the last layer. Figures 3, A.1 and A.4 keep the
+numbers that they have in the paper that Undertow follows (see docs/methods.md).
 """
 
 import pandas as pd
@@ -20,10 +27,10 @@ _AUC_AXIS = Axis(low=0, high=1.03)  # with room for a marker at 1
 
 
 def sections(representation: Representation, context: SectionContext) -> list[Section]:
-    """Return the stage's one section. It leads with the tests on names, if there are any."""
+    """Return the stage's one section. It leads with the AUC and separation, if there are any."""
     scenario = context.scenario
     layers = frame(representation.layers)
-    tested = layers.dropna(subset="separation")  # a group with one fixed phrase has no such tests
+    tested = layers.dropna(subset="separation")  # both need names, and not one fixed phrase
     divergence = _divergence_picture(layers, representation.after_final_norm, scenario)
     papers_figures: list[Block] = [
         _histogram_picture(context.evidence("residual_values"), scenario),
