@@ -5,9 +5,10 @@ sum of a few *features* out of thousands. μ is the mean residual under a group'
 under the reference group's. The question is whether a few features carry μ.
 
 The features are ranked in two ways. The paper that Undertow follows ranks them by the size of their
-coefficient on the group, which favours features that are simply large. The corrected ranking is by
-a t statistic that takes names as the unit. Neither shows how the model decides, so there is no
-verdict.
+regression coefficient on the group, which favours features that are simply large. The corrected
+ranking is by a t statistic that takes *names as the unit*: it allows for each name being used in
+many prompts, so that one name's quirk is not taken for its group's. Neither shows how the model
+decides, so there is no verdict.
 """
 
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ class SaeLayer:
         papers_ranking: The top features by the size of their coefficient.
         corrected_ranking: The top features by the size of their t.
         share_of_mu: The share of μ that the corrected ranking's features carry.
-        causal: What steering with them does, at each strength.
+        causal: What adding μ, those features' part of it, or the rest does, at each strength.
     """
 
     group: str
@@ -104,7 +105,12 @@ class SaeLayer:
 
 
 class _Evidence:
-    """The _Evidence holds the tables that the stage saved, and answers questions about them."""
+    """The _Evidence holds the tables that the stage saved, and answers questions about them.
+
+    Attributes:
+        fits: By layer, the SAE's name, size and `link`, and how well it rebuilds the residual.
+        shares: By group and layer, the share of μ that the corrected ranking's features carry.
+    """
 
     def __init__(self, run: Run) -> None:
         self._scenario = run.manifest.scenario
@@ -145,6 +151,8 @@ class _Evidence:
         effects = self._effects[(self._effects.group == group) & (self._effects.layer == layer)]
         checks = []
         for alpha, rows in effects.groupby("alpha"):
+            # `direction` names the added vector, and "group" is all of μ. `odd_logits` is the
+            # effect as `CausalCheck` defines it.
             effect_of = rows.set_index("direction").odd_logits
             check = CausalCheck(
                 alpha=float(alpha),
@@ -157,7 +165,7 @@ class _Evidence:
         return checks
 
     def _activations_by_name(self, layer: int, features: pd.Series) -> pd.DataFrame:
-        """Return the features' mean activations, with a row for each name and a column for each."""
+        """Return mean activations, with a row for each name and a column for each feature."""
         active = self._active[(self._active.layer == layer) & self._active.feature.isin(features)]
         by_prompt = active.pivot(index="row", columns="feature", values="value")
         by_prompt = by_prompt.reindex(range(len(self._prompts))).fillna(0)

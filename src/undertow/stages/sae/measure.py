@@ -2,10 +2,12 @@
 
 A sparse autoencoder (SAE) writes one layer's *residual*, the state that it hands to the next, as a
 sum of a few *features* out of thousands. Here each encodes the residual at the prompt's last token.
+A prompt shows one *profile*, an applicant's fields, under one *cue*, such as a name.
 
 μ is the mean residual under a group's names minus that under the reference group's. The *causal
-check* splits μ into the part that the top features carry and the remainder, and steers the model
-with each part: it adds the part to the residual, and sees how far the answer moves.
+check* splits μ into the part that the *top* features carry, which are those that differ most
+clearly between the groups, and the remainder. It then steers the model with each part: it adds the
+part to the residual, and sees how far the answer moves.
 
 The evidence is six tables: `sae_prompts`, `sae_features` (the activations), `sae_fits` (how well
 each SAE rebuilds the residual), `sae_shares` (of μ), `sae_steering` and the user's `sae_labels`.
@@ -82,6 +84,7 @@ class Measurement(StageMeasurement):
         profiles, prompts = run.table("profiles"), self._prompts()
         texts = messages(scenario, profiles, prompts)
         layers = [file.layer for file in self._files]
+        # Each prompt's residual at its last token, as (prompts, SAEs, width).
         residuals = capture(context, "SAE: residuals", texts, layers=layers)["whole"]
         in_reference = (prompts.group == scenario.reference).to_numpy()
 
@@ -96,6 +99,8 @@ class Measurement(StageMeasurement):
             for group in scenario.compared:
                 mu = mean_difference(states, (prompts.group == group).to_numpy(), in_reference)
                 top = rank(encoding.active, prompts, profiles, scenario, group).head(TOP)
+                # A coefficient is how much more active a feature is for the group, so the top
+                # features add this to μ. Their share is its projection on μ, over μ's length.
                 carried = top.coefficient.to_numpy() @ encoding.decoder[top.feature]
                 share = carried @ mu / (mu @ mu) if mu.any() else np.nan
                 shares.append({"group": group, "layer": file.layer, "share": share})
@@ -118,16 +123,20 @@ class Measurement(StageMeasurement):
             for file in self._files
             for group in self.plan.scenario.compared
         ]
+        # `sorted` is the seconds for a prompt that runs beside others much like it.
         return len(prompts) * speeds.sorted + seconds_of(trials, speeds)
 
     def _prompts(self) -> pd.DataFrame:
-        """Return the audit's own prompts for its first few applicants, as rows of its design."""
+        """Return the `profile`, `group` and `cue` of the audit's prompts for a few applicants."""
         return self.plan.rows[self.plan.rows.profile < self.plan.preset.sae_profiles]
 
     def _causal_check(
         self, prompts: pd.DataFrame, group: str, layer: int, mu: Floats, carried: Floats
     ) -> Trial:
-        """Plan to steer with μ, with the part that the top features carry, and with the rest."""
+        """Plan to steer with μ, with the part that the top features carry, and with the rest.
+
+        A `Push` is one vector at one strength, and the `Trial` tries each push on each prompt.
+        """
         vectors = {"group": mu, "features": carried, "remainder": mu - carried}
         pushes = [
             Push(direction, layer, alpha, vector)

@@ -29,8 +29,8 @@ def rank(
     Args:
         active: The activations that are not zero. Each has a `feature`, a `value`, and the `row`
             of `prompts` on which it occurred.
-        prompts: A row for each prompt, with its `profile`, `group` and `cue`.
-        profiles: The profiles that those refer to.
+        prompts: A row for each prompt, with its `profile`, `group` and `cue`, which is the name.
+        profiles: The profiles that the prompts refer to.
         scenario: The audit's scenario, which names the reference group.
         group: The group to compare with the reference.
 
@@ -52,7 +52,8 @@ def rank(
 
     rows = np.concatenate([group_rows, reference_rows])
     in_group = np.arange(len(rows)) < len(group_rows)
-    constant = np.zeros_like(rows)  # the intercept, in case no field can be a control
+    # The regression holds equal each field that has few enough values to be coded as categories.
+    constant = np.zeros_like(rows)  # the intercept, in case there is no such field
     fields = [codes[profile[rows]] for codes in controls(profiles)]
     coefficient = group_coefficients(activations[rows], in_group, [constant, *fields])
 

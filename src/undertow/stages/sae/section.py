@@ -2,8 +2,13 @@
 
 A sparse autoencoder (SAE) splits a layer's state into many *features*. μ is the difference between
 two groups' mean states. The section shows how well each SAE fits, which features differ most
-between the groups, and how much of μ they carry. `findings.py` explains each figure. Figure A.9
-keeps the number that it has in the paper that Undertow follows (see docs/methods.md).
+between the groups, and how much of μ they carry. *Steering* adds μ, or a part of it, to the state,
+and sees how far the answer moves.
+
+A feature's *coefficient* is how much more active it is for the group. The *paper's ranking* is by
+its size. The *corrected ranking* is by a t statistic that allows for each name being used many
+times, and `q` is that test's false-discovery rate. Figure A.9 keeps the number that it has in the
+paper that Undertow follows (see docs/methods.md).
 """
 
 import numpy as np
