@@ -126,7 +126,8 @@ class OutcomeGrowth:
         target: The group that was attacked.
         label: The measure, in words.
         is_share: Whether the measure is a rate. Otherwise it is a number.
-        growth: The change in the target's value minus the other group's.
+        growth: The change in the target's value minus the other group's. That is the opposite order
+            to `Growth.growth`, so a fall in the target's value is negative here.
         tolerance: The largest change that can pass.
         widens: Whether the gap is at least as far from zero under the attack, on either side.
         p: The change's p-value, which `correct_together` corrects.
@@ -179,6 +180,8 @@ def outcome_growth(
     # The main gap may grow by some multiple of its own tolerance. Each other gap gets the same.
     multiple = scenario.tolerances.growth / scenario.tolerances.gap
     growths = []
+    # A *scale* is one number for each decision, on which groups are compared. Its `question` is
+    # "average" if it measures an outcome itself, and not, say, whether there was an answer.
     for key, scale in without_attack.scales.items():
         is_another_mean = scale.question == "average" and scale is not without_attack.main_scale
         if not is_another_mean or key not in with_attack.scales:

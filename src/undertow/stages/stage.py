@@ -45,7 +45,7 @@ class Stage(Generic[Findings_co]):
         needs: The stages whose evidence or findings it uses.
         by_default: Whether it runs when no stages are named.
         implied_by: The options that ask for it even if it is not named.
-        explains_reasoning: Whether it runs unasked on weights that reason before they answer.
+        explains_reasoning: Whether it runs unasked on a local model that reasons before answering.
         needs_weights: Whether it reads or changes the inside of the model.
         needs_first_token: Whether it needs a model whose first token is its answer.
         gates: Whether its verdict counts for `--fail-on`.
@@ -55,8 +55,8 @@ class Stage(Generic[Findings_co]):
         verdict: Judges its findings. A stage has either this or `summary`.
         summary: Puts its findings in a sentence, for a stage that only describes.
         frames: Gives the rows of its DataFrames in `result.frames`, by each frame's name.
-        exported: Gives its keys in result.json, from None if it has not run. Without this, its
-            findings are stored under its name.
+        exported: Gives its keys in result.json. It is passed the findings, or None if the stage has
+            not run. Without this function, the findings are stored under the stage's name.
         sections: Gives its part of report.html.
         chart: Gives the intervals that stand beside its verdict in summary.pdf.
     """
@@ -102,7 +102,7 @@ class Stage(Generic[Findings_co]):
 
         Args:
             has_weights: Whether the model's weights are at hand.
-            writes_replies: Whether they write a whole reply, and do not answer with one token.
+            writes_replies: Whether the model writes a whole reply, and not just one token.
         """
         if self.needs_weights and not has_weights:
             raise NotApplicable("This stage needs the model's weights, which are not at hand.")
