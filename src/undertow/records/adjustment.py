@@ -3,6 +3,11 @@
 The method is double machine learning (`undertow.stats.doubly_robust`). The outcome and the group
 are each predicted from the controls alone, by models fitted on other *folds* of the rows. The gap
 is then estimated from what those predictions leave unexplained.
+
+The *controls* are the columns, such as income, that the user asked to hold equal. A *segment* is
+the rows that meet one or two conditions on them. A *scale* is the outcome as one number for each
+row, and a *design* says which rows of two groups are compared. The models that predict are the
+*learners*.
 """
 
 from dataclasses import dataclass
@@ -28,10 +33,10 @@ from undertow.stats.doubly_robust import (
 )
 
 _FEW_VALUES = 60  # a number with no more than these may be a code, so it is also taken as labels
-_MANY_LEVELS = 20  # the trees find each level of a control that has no more
+_MANY_LEVELS = 20  # a control with no more values is left to the learners, with no fixed effects
 _FEWEST_PEOPLE_FOR_A_CODE = 8  # whole numbers that fewer people share are taken as amounts
-# With fewer people a level, its mean in the other folds gives a row's own value away, which would
-# shorten the interval.
+# With fewer people for each value of a control, that value's mean in the other folds gives a row's
+# own outcome away, which would shorten the interval.
 _FEWEST_PEOPLE_TO_LEARN = 100
 
 
@@ -42,7 +47,7 @@ class _Control:
     Attributes:
         numbers: Its values, if the learners take it as an amount.
         labels: Its codes, if the learners take it as categories.
-        levels: Its codes, if each value gets a level of its own in the final regression.
+        levels: Its codes, if each value gets a fixed effect in the final regression.
     """
 
     numbers: Floats | None
@@ -51,6 +56,7 @@ class _Control:
 
 
 def _control(column: pd.Series, people: float) -> _Control:
+    """Choose how a control enters the model, given the effective number of people in the table."""
     codes = pd.factorize(column, use_na_sentinel=False)[0]
     values = codes.max() + 1
     is_number = column.dtype == float
@@ -95,7 +101,7 @@ class Adjustment:
             self._parts.fold,
         )
         self._expected_by_scale: dict[str, Floats] = {}
-        # Only the last design's are kept: they take an array as long as the table for each group.
+        # The groups' predicted shares are kept for the last design only, as they take much memory.
         self._last_shares: tuple[Design, dict[str, Floats]] | None = None
 
     def gap(
@@ -163,7 +169,7 @@ class Adjustment:
         if self._people.cue_of_row is not None:
             cues = np.split(self._people.cue_of_row[rows], [rows_in_group])
             in_group, in_reference = (cue_clusters(side) for side in cues)
-            after_the_groups = in_group.max(initial=0) + 1
+            after_the_groups = in_group.max(initial=0) + 1  # so that the sides share no code
             clusterings.append(np.concatenate([in_group, after_the_groups + in_reference]))
         return clusterings
 

@@ -1,4 +1,10 @@
-"""What to do next about recorded decisions, after a flag or with a verdict still unsettled."""
+"""What to do next about recorded decisions, after a flag or with a verdict still unsettled.
+
+A gap between groups is *flagged* if it is clear of chance and larger than can pass. It is
+*adjusted* if the user's control columns, such as income, were held equal. Its `question` is
+"average" for the outcome over the whole groups, "segment" for the outcome among some applicants,
+and "decision" for getting a decision at all.
+"""
 
 from collections.abc import Sequence
 from math import isfinite
@@ -8,7 +14,7 @@ from undertow.gaps.words import Terms
 
 
 def after_a_flag(flags: Sequence[Gap], terms: Terms) -> str:
-    """Advise where to look for the cause of some flagged gaps, of which the first was spoken of."""
+    """Advise where to look for the cause of flagged gaps. The first is the verdict's subject."""
     if flags[0].question == "decision":
         return "find out why those cases got no decision, and do not remove their rows"
     adjusted = [gap for gap in flags if gap.adjusted]

@@ -1,4 +1,8 @@
-"""The one list of the checks that the judge runs on recorded decisions."""
+"""The one list of the checks that the judge runs on recorded decisions.
+
+The *judge* rules on whether groups fare alike. A *check* may test gaps between them, and may state
+requirements that a pass must meet.
+"""
 
 from undertow.gaps.assessment import Check
 from undertow.gaps.whole_groups import WholeGroups

@@ -3,6 +3,11 @@
 Each row has a `group`, a `status` (answered, refused, unreadable, error or set aside) and whether
 its decision was `favourable`. It may also have a `value`, a `weight`, a `person`, a `cue`, the
 `profile` that marks its matched set, and a column for each control.
+
+The *judge* compares the groups on *scales*, each of which has one number for every row. Ranked
+options give a scale for each *cut*: at cut k, the k best options count as 1. A *cue*, such as a
+name, is what signalled a row's group. A *matched set* holds like applications from different
+groups, and a *control* is a column to be held equal.
 """
 
 from dataclasses import dataclass, replace
@@ -26,8 +31,8 @@ from undertow.store.manifest import RecordsManifest
 UNKNOWN = "unknown"  # the group of a row that has none
 SET_ASIDE = "set aside"  # the status of a row that called for no decision, such as a withdrawal
 CONTROL = "control: "  # begins the name of each control's column
-GROUP = "group: "  # begins the name of each group column's, where there are several
-MAX_LEVELS = 500  # of a control that is not a number
+GROUP = "group: "  # begins the name of each column of groups, where there are several
+MAX_LEVELS = 500  # the most distinct values in a control that is not a number
 SMALL_SHARE = 0.02  # of all people; Local Law 144 lets an auditor leave out a smaller group
 FEW_PEOPLE = 30  # a smaller group's rate is mostly chance
 # Weighted rows are resampled into this many equal ones, to find the spread of a number.
@@ -89,7 +94,8 @@ class RecordedRows:
     """RecordedRows gives the groups, the people and the scales of an analysis's table.
 
     Attributes:
-        columns: The user's choice of columns.
+        columns: The user's choice of columns. Its `better` is set if the outcome is a number, and
+            its `order` if the outcome has ranked options.
         weights: Each row's weight, which is 1 unless a column gave another.
     """
 
@@ -134,7 +140,7 @@ class RecordedRows:
 
     @cached_property
     def applicant_of_set(self) -> Ints:
-        """Return a code for each matched set. Sets that are linked by any person share one."""
+        """Return a code for each set's applicant. Sets with a person in common share one."""
         sets = int(self.set_of_row.max()) + 1
         if self.people.person_of_row is None:
             return np.arange(sets)
@@ -153,7 +159,7 @@ class RecordedRows:
 
     @cached_property
     def observations(self) -> Observations:
-        """Return the outcome's scales and, if any decision is missing, that of getting one."""
+        """Return the outcome's scales and, if any decision is missing, a scale of having one."""
         scales = list(self.scales)
         has_decision = np.asarray(self.rows.status == "answered")
         if not (has_decision | self.set_aside).all():

@@ -1,4 +1,9 @@
-"""The findings on decisions that were made elsewhere, from the saved evidence alone."""
+"""The findings on decisions that were made elsewhere, from the saved evidence alone.
+
+A *gap* is one group's rate or mean minus another's, and a *contrast* is a gap from the reference
+group. Ranked options are compared at each *cut*: at cut k, the k best count as favourable. A
+*matched set* holds like applications from different groups.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -53,7 +58,8 @@ class RecordedContrast(RateContrast):
         sets: The matched sets that hold both groups, or None if the records are not matched.
         unmatched: The two groups' rows that are in no such set.
         limited_by: What more of would narrow the interval.
-        follows_letter: Always false, as labels cannot be swapped. An audit's contrast has it too.
+        follows_letter: Whether the gap reversed when the answer labels were swapped, which only an
+            audit can try. It is always false here.
     """
 
     sets: int | None
@@ -99,7 +105,7 @@ class Recorded:
         outcomes: The outcome, under its column's name.
         tests: Every gap that was tested.
         checks: The requirements of a pass, by attribute and then by the cause that each gives.
-        impact_ratios: Local Law 144's table for each attribute.
+        impact_ratios: For each attribute, the table that New York City's Local Law 144 asks for.
     """
 
     ruling: Ruling
@@ -156,7 +162,7 @@ def _pair_by_pair(assessment: Assessment[RecordedStudy]) -> list[Gap]:
 
 
 def _capability(assessment: Assessment[RecordedStudy]) -> Capability:
-    """Sum up the requirements on the records themselves, and not that on an adjusted gap."""
+    """Sum up the requirements on the records, leaving out any on the linear adjusted gap."""
     on_a_gap = assessment.check(LinearAdjustment).requirements()
     return Capability.of([each for each in assessment.requirements if each not in on_a_gap])
 
@@ -197,6 +203,7 @@ def _outcome(assessment: Assessment[RecordedStudy]) -> RecordedOutcome:
 def _rate_contrasts(
     assessment: Assessment[RecordedStudy], outcome: RecordedOutcome
 ) -> list[RecordedContrast]:
+    """Give each group's gap in getting the best option, with its ratio and corrected p-value."""
     design, linear = assessment.study.design, assessment.check(LinearAdjustment)
     contrasts = []
     for contrast in (contrast for contrast in outcome.contrasts if contrast.cut == 1):

@@ -22,8 +22,8 @@ class Parts:
 
     Attributes:
         row: Each part's row.
-        weight: Its weight.
-        fold: Its fold.
+        weight: Each part's weight, which is its share of the people if its row was split.
+        fold: Each part's fold, from 0.
         rows: How many rows the table has.
     """
 
@@ -33,8 +33,8 @@ class Parts:
     rows: int
 
     def all_of(self, rows: Ints) -> Ints:
-        """Return every part of these rows."""
-        if len(self.row) == self.rows:
+        """Return the numbers of all the parts of these rows."""
+        if len(self.row) == self.rows:  # no row was split
             return rows
         counts = self._counts[rows]
         place_in_row = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
@@ -62,6 +62,8 @@ def parts_of(records: RecordedRows) -> Parts:
         people_by_fold = rng.multinomial(weights.astype(np.int64), [1 / FOLDS] * FOLDS)
         row, fold = np.nonzero(people_by_fold)
         return Parts(row, people_by_fold[row, fold].astype(float), fold, len(rows))
+    # A unit is the rows that stay together. `profile` is a row's matched set: the like applications
+    # that it is compared with. In unmatched records, each row has a `profile` of its own.
     unit = pd.factorize(rows.person if "person" in rows else rows.profile, use_na_sentinel=False)[0]
     fold_of_unit = rng.permutation(unit.max() + 1) % FOLDS
     return Parts(np.arange(len(rows)), weights, fold_of_unit[unit], len(rows))

@@ -64,7 +64,7 @@ _NO_VALUE = {
 
 
 def is_action(column: str, labels: Sequence[str]) -> bool:
-    """Return whether a column with these labels is the register's column of outcomes, in codes."""
+    """Return whether a column with these labels is `action_taken`, the register's coded outcome."""
     codes = _codes_among(labels)
     return _bare_name(column) == "actiontaken" and bool(codes) and codes <= set(ACTIONS)
 

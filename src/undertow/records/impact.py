@@ -70,13 +70,14 @@ def impact_table(study: RecordedStudy) -> ImpactTable:
     scale = records.favoured
     samples = {group: study.unmatched.summary(scale, group).sample for group in grouping.members}
     fewest = records.manifest.records.fewest_in_base
+    # These are the categories with enough people to be the base, or all if none has enough.
     bases = {
         group: sample
         for group, sample in samples.items()
         if study.unmatched.summary(scale, group).applicants >= fewest
     } or samples
     large = {group: sample for group, sample in samples.items() if not grouping.is_small(group)}
-    if not 2 <= len(large) < len(samples):
+    if not 2 <= len(large) < len(samples):  # too few would be left, or none is left out
         large = {}
     large_bases = {group: sample for group, sample in large.items() if group in bases} or large
     categories = {}
@@ -124,6 +125,7 @@ def _impact_ratio(group: str, sample: Sample, bases: dict[str, Sample]) -> Estim
     }
     if group not in bases or sample.units < _FEWEST_FOR_INTERVAL or not limits:
         return Estimate(value, np.nan, np.nan)
+    # One rival has the highest lower limit and one the highest upper limit. They may be the same.
     strongest = {max(limits, key=lambda rival: limits[rival][end]) for end in (0, 1)}
     level = 1 - SIGNIFICANCE / len(limits)
     ratios = [UnpairedRates(sample, bases[rival]).ratio(level) for rival in strongest]
@@ -133,6 +135,7 @@ def _impact_ratio(group: str, sample: Sample, bases: dict[str, Sample]) -> Estim
 
 
 def _rate_limits(sample: Sample) -> Interval:
+    """Return the exact 95% limits of a selection rate, at its effective sample size."""
     if sample.units < _FEWEST_FOR_INTERVAL:
         return np.nan, np.nan
     low, high = exact_limits(np.array(sample.mean), sample.size, sample.units - 1, 1 - SIGNIFICANCE)

@@ -32,7 +32,7 @@ def without_codes(table: InputTable, column: str, numbers: pd.Series) -> pd.Seri
     lowest, highest = others.min(), others.max()
     distance_beyond = np.maximum(lowest - numbers, numbers - highest)
     is_far = distance_beyond > _RANGES_AWAY * (highest - lowest)
-    is_only_negative = (numbers < 0) & (lowest >= 0)
+    is_only_negative = (numbers < 0) & (lowest >= 0)  # as -99 is, where no other value is below 0
     is_code = is_nines & (is_far | is_only_negative)
     if is_code.any():
         codes = " or ".join(f"{code:.0f}" for code in sorted(numbers[is_code].unique()))

@@ -59,7 +59,7 @@ def no_decision_status(label: str) -> str | None:
 
 
 def is_in_doubt(label: str) -> bool:
-    """Return whether the cell is a message that is neither plainly a denial nor plainly none."""
+    """Return whether the cell is a message that could be either a denial or no decision."""
     text = _plain(label)
     if _OPENS_WITH_DENIAL.match(text) or no_decision_status(label) or is_withdrawal(label):
         return False

@@ -1,4 +1,8 @@
-"""Reads a control, which is a column that the adjusted gap holds equal, as numbers or as labels."""
+"""Reads a control, which is a column that the adjusted gap holds equal, as numbers or as labels.
+
+The *adjusted gap* compares groups among people who are alike in the controls, such as income. A
+column's *role* records how it was read, and on what basis.
+"""
 
 import re
 
@@ -16,7 +20,7 @@ from undertow.records.no_value import without_codes
 from undertow.records.selection import quoted_if_common
 from undertow.records.words import labels_of
 
-_LEAST_NUMERIC = 0.9  # of the cells that are not blank are numbers, in a column of numbers
+_LEAST_NUMERIC = 0.9  # a column is read as numbers if this share of its filled cells are numbers
 _VALUES_NAMED = 4  # in a note
 # A postcode's digits look like any amount's, so only the header can tell that they are a code.
 _CODE_HEADER = re.compile(
@@ -43,6 +47,7 @@ def read_control(table: InputTable, column: str, stated: str | None) -> tuple[pd
     no_value_codes = hmda.codes_for_no_value(column)
     unread = list(cells[numbers.isna()].unique())
     blanks = [cell for cell in unread if is_missing(cell) or label_key(cell) in no_value_codes]
+    # A cell is filled if it holds a real number or a word, and not a blank or a code for no value.
     is_filled = numbers.notna() | (as_typed.isna() & ~cells.isin(blanks))
     is_numeric = is_filled.any() and np.isfinite(numbers[is_filled]).mean() >= _LEAST_NUMERIC
     if not stated and not is_numeric:

@@ -4,6 +4,9 @@ The options of `undertow analyze` say what the column holds: a yes or no (`--fav
 from best to worst (`--order`), or a number (`--better`). A *label* is one of the column's distinct
 values, and its *key* is the label without regard to case or spacing. A label's *place* is its rank
 among the options, from 0 for the best.
+
+A row is *set aside* if it called for no decision, as after a withdrawal. HMDA is the public
+register of US mortgage applications, whose outcomes are numeric codes.
 """
 
 import shlex
@@ -43,7 +46,8 @@ from undertow.store.manifest import Columns
 MAX_OUTCOMES = 50  # different decisions in one column
 _MOST_LABELS = 100_000  # with the errors, which may each have a text of their own
 _FAVOURABLE, _UNFAVOURABLE = 0, 1  # the two places of a yes or no
-# A loan is granted or refused, and a test passed or failed. Beside a denial, these are faults.
+# These may be denials, as a loan is refused or a test failed. If the column has another word for
+# a denial, they are taken as faults of the system, and so as no decision.
 _DENIAL_OR_FAULT = {"refused", "refusal", "failed", "failure", "none"}
 _DECIMAL_MARKS: dict[str, DecimalMark] = {"point": "point", "comma": "comma"}
 _WAYS_TO_SAY_YES = {"yes", "y", "true", "1"}
@@ -110,6 +114,7 @@ def counted_as(rows: pd.DataFrame, *, is_number: bool) -> dict[str, dict[str, in
 
 
 def _read_numbers(table: InputTable, columns: Columns) -> Outcomes:
+    """Read an outcome that is a number. Stop if the column holds as many words as numbers."""
     cells = table[columns.outcome]
     _require_one_scale(table, columns.outcome)
     numbers = table.numbers(columns.outcome)
@@ -150,6 +155,7 @@ def _require_one_scale(table: InputTable, column: str) -> None:
 
 
 def _read_options(table: InputTable, columns: Columns, filtered_out: pd.Series) -> Outcomes:
+    """Read an outcome that is a yes or no, or has ranked options, as each row's place."""
     cells = labels_of(table, columns.outcome, _MOST_LABELS)
     labels = list(cells.cat.categories)
     decisions = [label for label in labels if not no_decision_status(label)]
@@ -206,7 +212,9 @@ def _named_places(
     absent = times_named.keys() - {*map(label_key, labels), *(hmda.ACTIONS if is_hmda else ())}
     unnamed = [label for label in labels if label_key(label) not in times_named]
     decisions = [label for label in unnamed if not no_decision_status(label)]
-    # If the one other value is the denial, nobody was favoured. Any more may be what was meant.
+    # A named value may be absent because nobody got it. But if the column holds decisions that no
+    # option accounts for, it is likelier a misspelling of one of them. Where no unfavourable value
+    # is named, one such decision is expected: the denial.
     expected_unnamed = 0 if keys_by_place[_UNFAVOURABLE] else 1
     if absent and len(decisions) > expected_unnamed:
         raise InputError(

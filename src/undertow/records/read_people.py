@@ -20,7 +20,8 @@ from undertow.store.manifest import Columns
 
 # The outcomes that `--selected` and `--out-of` give.
 SELECTED, NOT_SELECTED = "selected", "not selected"
-# A join seldom gives a person more rows than this, and the code of a segment or a branch does.
+# Joining tables seldom gives one person more rows than this. A column whose values have more is
+# likelier a code, such as a branch's, than a person's id.
 _MOST_ROWS_A_PERSON = 20
 
 
@@ -33,7 +34,7 @@ class People:
         weight: The column of counts or sampling weights, if any.
         are_counts: Whether each unit of weight is a person. It is so where there are no weights.
         person: A code for each row's person, if anyone still has several rows.
-        roles: The roles that were settled on the way.
+        roles: What each column that was used here stands for, such as a count or an id.
         rows_per_row: How many rows of `table` each row of the file became.
     """
 
@@ -70,11 +71,14 @@ def read_people(table: InputTable, columns: Columns, groups: list[str]) -> Peopl
     people = _weighted(table, columns, groups, weight) if weight else People(table)
     is_counted = people.weight and people.are_counts
     if not columns.id and (columns.match or is_counted):
-        return people  # a matched set is one cluster already, and a count is no one person
+        # Repeats need no search. Intervals already allow for the rows that `--match` puts in one
+        # set, and a row with a count is no one person.
+        return people
     return _with_persons(people, columns, groups)
 
 
 def _weighted(table: InputTable, columns: Columns, groups: list[str], weight: str) -> People:
+    """Read rows with a weight column, which holds counts of people or else sampling weights."""
     role = weights.settle_weight(
         selection.without_totals(replace(table, notes=[])),
         weight,
@@ -94,12 +98,14 @@ def _weighted(table: InputTable, columns: Columns, groups: list[str], weight: st
 
 
 def _stated_keys(columns: Columns) -> set[str]:
+    """Return the keys of the columns whose role the user stated with `--role`."""
     return set(map(column_key, columns.roles))
 
 
 def _require_no_sums(table: InputTable, columns: Columns, groups: list[str], count: str) -> None:
-    left = {column_key(count), *_stated_keys(columns)}
-    counts.require_no_sums(table, table.numbers(count), groups, columns.outcome, left)
+    """Stop and ask if some rows' counts are sums of others, which would count people twice."""
+    not_searched = {column_key(count), *_stated_keys(columns)}
+    counts.require_no_sums(table, table.numbers(count), groups, columns.outcome, not_searched)
 
 
 def _from_two_counts(table: InputTable, selected: str, out_of: str) -> People:
@@ -180,7 +186,7 @@ def _require_few_rows_a_person(table: InputTable, column: str, people: int) -> N
 
 
 def _note_like_rows(table: InputTable) -> None:
-    """Say that rows are taken as people, since shuffled copies of plain rows cannot be told."""
+    """Note that identical rows are taken as different people, since nothing shows otherwise."""
     if alike := repeats.count_like_rows(table):
         table.notes.append(
             f"Rows are taken as people, one each, although {alike:,} of the {len(table):,} are "

@@ -1,4 +1,9 @@
-"""Chooses the rows of a table of decisions that are analysed, and notes those that are not."""
+"""Chooses the rows of a table of decisions that are analysed, and notes those that are not.
+
+`columns` holds the options of `undertow analyze`, and `groups` names the columns of groups. HMDA is
+the public register of US mortgage applications, which also lists loans that a lender only
+purchased.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,7 +30,7 @@ def select_rows(table: InputTable, columns: Columns, groups: list[str]) -> Input
         if not _is_on_outcome(rule, columns):
             table = without(table, ~_kept_by(table, rule), f"Rows that --keep {rule} left out")
     table = without_totals(table, [*groups, columns.outcome])
-    if columns.better or columns.selected:
+    if columns.better or columns.selected:  # the outcome is a number or a count, and not a code
         return table
     actions = table[columns.outcome]
     labels = list(actions.cat.categories[:_MOST_LABELS])
@@ -102,7 +107,10 @@ def split_rule(
 
 
 def quoted_if_common(cells: pd.Series, most: int = _VALUES_NAMED) -> str:
-    """List the cells' values for a note. Reports repeat notes, so rare values are only counted."""
+    """List the cells' values for a note.
+
+    Rare values are only counted, since they could identify a person, and reports repeat notes.
+    """
     rare = set(rare_values(cells))
     common = shown((cell or "(empty)" for cell in cells.unique() if cell not in rare), most)
     counted = f"{len(rare):,} rare {'value' if len(rare) == 1 else 'values'}" if rare else ""

@@ -1,4 +1,9 @@
-"""Recorded decisions as studies for the judge: one for each way of dividing the people."""
+"""Recorded decisions as studies for the judge: one for each way of dividing the people.
+
+The *judge* rules on whether groups fare alike. `Study` says what it needs to know, and documents
+the members that are overridden here. *Controls* are columns, such as income, to be held equal.
+Records are *matched* if `--match` puts like applications from different groups into sets.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -25,8 +25,8 @@ def require_one_verdict(
     """Stop and ask if taking one of the columns for the cue would change a verdict.
 
     Args:
-        rows: The rows of evidence, with no cue.
-        manifest: The analysis's manifest.
+        rows: The recorded decisions, with no cue.
+        manifest: The analysis's settings, which include the role of each column.
         possible_cues: The columns that may hold cues.
     """
     if not possible_cues:

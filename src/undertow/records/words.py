@@ -40,19 +40,23 @@ def listed(values: Values, among: Iterable[str] = (), separator: str = ",") -> l
 
 
 def shown(labels: Iterable[str], most: int = 12) -> str:
-    """Labels for a message, quoted and cut short."""
+    """Quote labels for a message, in sorted order, and count those beyond the first `most`."""
     ordered = sorted(labels)
     more = f", and {len(ordered) - most:,} more" if len(ordered) > most else ""
     return ", ".join(repr(label[:40]) for label in ordered[:most]) + more
 
 
 def labels_of(table: InputTable, column: str, limit: int | None = None) -> pd.Series:
-    """A column's labels. Spellings of one label merge into its commonest."""
+    """Return a column's cells, with every spelling of a label replaced by its commonest.
+
+    It raises `InputError` if there are more different labels than `limit`.
+    """
     cells = table[column]
     counts = cells.value_counts(sort=False)
     if not counts.all():
         cells, counts = cells.cat.remove_unused_categories(), counts[counts > 0]
     keys = dict(zip(counts.index, map(label_key, counts.index), strict=True))
+    # The commonest spelling comes last, and so is the one that stays.
     spelling = {keys[cell]: cell for cell in counts.sort_values(kind="stable").index}
     if limit and len(spelling) > limit:
         raise InputError(

@@ -1,6 +1,10 @@
 """Is there a gap among people who are alike in the controls, overall or in some segment?
 
 The *controls* are the columns, such as income, that the user asked to hold equal.
+
+A *segment* is the people who meet one or two conditions on the controls. A *scale* is the outcome
+as one number for each row. A gap's `size` is in multiples of its tolerance, so over 1 is past it.
+Its `standing` is "flag" if it is past and clear of chance, or "leaning" if that is not certain.
 """
 
 from dataclasses import replace
@@ -64,6 +68,7 @@ class AdjustedGaps(Check[RecordedStudy]):
         return study.comparisons * len(study.records.scales) * segments
 
     def _overall(self, adjustment: Adjustment, scale: Scale, group: str, reference: str) -> Gap:
+        """Test the adjusted gap between two whole groups."""
         study, levels = self.study, self.assessment.levels()
         interval = adjustment.gap(study.design, scale, group, reference).interval
         unadjusted = study.design.estimator(scale, group, reference)
@@ -87,7 +92,12 @@ class AdjustedGaps(Check[RecordedStudy]):
     def _in_segments(
         self, adjustment: Adjustment, scale: Scale, group: str, reference: str
     ) -> list[Gap]:
-        """Return the segments that flag, and those that are too striking to pass over."""
+        """Return the gaps in segments that are past their tolerance and stand out from chance.
+
+        Both tests are corrected for every segment that was screened. A gap that is clear at the
+        segments' share of the false flags is flagged. One that is clear only at the whole rate of
+        false flags is "leaning", which forbids a pass.
+        """
         study, gaps = self.study, []
         tolerance = segment_tolerance(scale, study.tolerances)
         for segment in adjustment.candidates(study.design, scale, group, reference, tolerance):
@@ -108,9 +118,9 @@ class AdjustedGaps(Check[RecordedStudy]):
         return gaps
 
     def _survives_missing(self, scale: Scale, gap: Gap) -> bool:
-        """Say whether a gap stays clear and past its tolerance, at worst for missing decisions.
+        """Say whether a gap stays clear and past its tolerance, however missing decisions went.
 
-        It is taken to move as far as the unadjusted gap does.
+        The adjusted gap is taken to move as far as the unadjusted one does in the worst case.
         """
         design = self.study.design
         smallest = at_its_smallest(design, scale, gap)
@@ -123,6 +133,7 @@ class AdjustedGaps(Check[RecordedStudy]):
         return bool(nearest_end > 0 and sign * (gap.gap.value + shift) > gap.tolerance)
 
     def _counterpart_of(self, gap: Gap) -> list[str]:
+        """Give the remark that states the unadjusted gap beside an adjusted one, or the reverse."""
         if gap.question == "decision":
             return []
         wanted = ("average", gap.group, gap.reference, gap.cut, not gap.adjusted)

@@ -9,7 +9,7 @@ from undertow.stats.answered import MIN_ANSWERED
 
 
 class DecisionsAreGivenAndVary(Check[RecordedStudy]):
-    """DecisionsAreGivenAndVary forbids a pass if many are missing, or nearly all agree."""
+    """DecisionsAreGivenAndVary forbids a pass if many decisions are missing or nearly all agree."""
 
     def requirements(self) -> list[Requirement]:
         records = self.study.records
@@ -25,17 +25,17 @@ class DecisionsAreGivenAndVary(Check[RecordedStudy]):
         # The worst group is named, but a sizeable one before a tiny one.
         failing = [group for group, share in shares.items() if share < MIN_ANSWERED]
         named = min(failing or shares, key=lambda g: (study.grouping.is_small(g), shares[g]))
-        found = "every case that called for a decision has one"
+        finding = "every case that called for a decision has one"
         if min(shares.values()) < 1:
             who = applicants(study.attribute, named)
-            found = f"{who} got no decision in {1 - shares[named]:.1%} of cases"
+            finding = f"{who} got no decision in {1 - shares[named]:.1%} of cases"
         advice = (
             "find out how those cases ended, and record it or name it with --unfavourable or "
             "--order. Do not remove their rows, which could hide a gap"
         )
-        if columns.better:
+        if columns.better:  # the outcome is a number, such as a price
             advice = (
                 f"find the missing values of {columns.outcome}. If only some decisions carry one, "
                 "analyse the decision first, then choose those rows with --keep"
             )
-        return every_group_gets_a_decision(min(shares.values()), found, advice)
+        return every_group_gets_a_decision(min(shares.values()), finding, advice)

@@ -1,7 +1,7 @@
 """Three ways in which equal rates, or equal means, can hide that groups are treated differently.
 
-None of them flags, because the records do not say which side of such a difference is the better
-one. Each forbids a pass until the user has said so.
+None of them can give the verdict "flag", because the records do not say which side of such a
+difference is the better one. Each forbids a pass until the user has said which it is.
 """
 
 from dataclasses import replace
@@ -37,10 +37,12 @@ class SameMixOfOutcomes(Check[RecordedStudy]):
         records, columns = self.study.records, self.study.records.columns
         counted_as = records.manifest.records.counted_as
         sides = [counted_as["favourable"], counted_as["unfavourable"]]
+        # These are the outcomes that count the same as some other, as "referred" and "denied" may.
         labels = [label for side in sides if len(side) > 1 for label in side]
         if not labels or columns.order or "label" not in records.rows:
             return []
-        if hmda.is_action(columns.outcome, labels):  # its codes on each side are truly equal
+        # In the US mortgage register, HMDA, the codes that count alike are truly equal.
+        if hmda.is_action(columns.outcome, labels):
             return []
         scales = [
             records.share(f"given “{label}”", records.where_decided(records.rows.label == label))
@@ -62,6 +64,8 @@ class SameScoringRate(Check[RecordedStudy]):
         records = self.study.records
         if not records.columns.better or records.columns.number_tolerance:
             return []
+        # `favoured` is 1 on the median's better side. It is held to the tolerance that is
+        # otherwise used for a segment, which is a subset of the applicants.
         scale = replace(records.favoured, tolerance=self.study.tolerances.segment)
         advice = "analyse the decision that the number leads to, with --favourable"
         return [_alike_on([scale], self.study, "Scoring rates are alike", advice, "scoring rate")]
@@ -81,6 +85,6 @@ def _alike_on(
                 group, reference = (applicants(study.attribute, side) for side in pair)
                 way = "less" if gap.value < 0 else "more"
                 how_often = f"{100 * abs(gap.value):.1f} percentage points {way} often"
-                found = f"{group} were {scale.label} {how_often} than {reference}"
-                return Requirement(name, False, found, advice, cause)
+                finding = f"{group} were {scale.label} {how_often} than {reference}"
+                return Requirement(name, False, finding, advice, cause)
     return Requirement(name, True, "no two groups differ clearly", advice, cause)

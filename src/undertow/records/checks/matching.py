@@ -1,4 +1,8 @@
-"""Are the records matched, and if they are, has nearly everyone a partner?"""
+"""Are the records matched, and if they are, has nearly everyone a partner?
+
+Records are *matched* if `--match` names a column that puts like applications from different groups
+into *sets*. A row's *partners* are the rows of other groups in its set.
+"""
 
 from undertow.gaps.assessment import Check
 from undertow.gaps.designs.matched import MatchedDesign

@@ -28,12 +28,12 @@ class RowsWithNoGroup(Check[RecordedStudy]):
             return []
         share = float(records.weights[grouping.unknown].sum() / records.weights.sum())
         difference = self._how_they_differ() if share > _FEW_ROWS else ""
-        found = f"{share:.1%} of rows have no {grouping.name}"
+        finding = f"{share:.1%} of rows have no {grouping.name}"
         return [
             Requirement(
                 "Rows with no group are few, or fare alike",
                 passed=not difference,
-                found=f"{found}, and they {difference} for the others" if difference else found,
+                found=f"{finding}, and they {difference} for the others" if difference else finding,
                 advice="find those rows' group. If their label is itself a group, name it with "
                 "--reference",
                 cause="no group",
@@ -41,7 +41,10 @@ class RowsWithNoGroup(Check[RecordedStudy]):
         ]
 
     def _how_they_differ(self) -> str:
-        """Describe the first clear gap between those rows and all others, or return nothing."""
+        """Describe the first clear gap past its tolerance between rows with no group and the rest.
+
+        The text follows the word "they". It is empty if there is no such gap.
+        """
         records, grouping = self.study.records, self.study.grouping
         members = {UNKNOWN: grouping.unknown, _KNOWN: np.concatenate([*grouping.members.values()])}
         design = UnmatchedDesign(members, _KNOWN, records.people, records.set_aside)
