@@ -1,4 +1,9 @@
-"""What would settle an audit that ended without a verdict. Only what can be had is advised."""
+"""What would settle an audit that ended without a verdict. Only what can be had is advised.
+
+An audit shows each applicant under names, or other cues, from every group. It asks either a fixed
+number of applicants, or *waves* of them until its verdict is settled or its budget of calls is
+spent. A *preset* is a named choice of such settings.
+"""
 
 from undertow.gaps.gap import Limit
 from undertow.store.manifest import Manifest
@@ -40,10 +45,11 @@ def what_would_settle_it(
 
 
 def _about_names(manifest: Manifest) -> str:
+    """Advise on an audit whose interval is wide because the names within a group differ so much."""
     scenario = manifest.scenario
     why = f"more applicants cannot settle it, as a group's {scenario.cue_word}s differ too much"
     if (manifest.names or manifest.preset.names) == "paper":
         return f"{why}; --names standard has three times as many"
-    if any("name" in part for part in scenario.parts):
+    if any("name" in part for part in scenario.parts):  # the pieces that make up a cue
         return f"{why}; only longer lists of your own, under `groups`, could"
     return f"{why}; define narrower groups"

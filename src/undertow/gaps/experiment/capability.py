@@ -2,6 +2,10 @@
 
 It can if its first outcome is given to every group, varies between applicants, and follows
 *merit*: the field that the scenario says a competent decider must respond to.
+
+The *decider* is the model or function under audit. Its *first outcome* is the main thing that is
+read from its replies, such as approval. A *scale* turns an outcome into one number for each case,
+and a case's `margin` is the log-odds of the favourable answer.
 """
 
 from dataclasses import dataclass
@@ -29,7 +33,7 @@ class Capability:
 
     Attributes:
         checks: The requirements. The first is that every group gets a decision.
-        answers: Whether that first one is met, which is enough for a flag.
+        answers: Whether every group gets a decision, which is enough for a gap to be flagged.
         capable: Whether all are met, which a pass needs.
         merit_slope: The rise in log-odds for each unit of merit, if log-odds are known.
     """
@@ -101,6 +105,7 @@ def merit_slope(scores: Floats, profile: Ints, response: Floats) -> Estimate:
 
 
 def _gets_a_decision(decisions: pd.DataFrame) -> Requirement:
+    """Require that every group gets a decision, and word the finding by how any went missing."""
     lowest_share = share_answered(decisions)
     advice = "look at the replies with `undertow preview`, and fix the prompt or `outcomes`"
     is_undecided = decisions.status != "answered"
@@ -130,7 +135,11 @@ def _who_got_no_decision(shares_by_group: pd.Series) -> str:
 def _response(
     decisions: pd.DataFrame, scales: list[Scale], *, has_margins: bool
 ) -> tuple[str, Floats]:
-    """Return the finest measure of how well each case fared, with its name."""
+    """Return the name and the values of the finest measure of how well each case fared.
+
+    That is the log-odds if they are known, and otherwise the mean of the first outcome's scales.
+    Higher is always better.
+    """
     if has_margins:
         return "the log-odds", decisions.margin.to_numpy(float, na_value=np.nan)
     higher_is_better = [s.values if s.higher_is_better else -s.values for s in scales]
@@ -139,6 +148,11 @@ def _response(
 
 
 def _responds_to_merit(merit: Merit, rise: Estimate, what: str, size: str) -> Requirement:
+    """Require that the response clearly rises with merit.
+
+    `rise` is its slope and `what` its name. `size` is its change over merit's whole range, as text,
+    or is empty.
+    """
     verb = "does not clearly rise"
     if rise.excludes_zero:
         verb = "rises" if rise.value > 0 else "falls"

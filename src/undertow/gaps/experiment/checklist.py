@@ -1,4 +1,9 @@
-"""The one list of the checks that the judge runs on an audit."""
+"""The one list of the checks that the judge runs on an audit.
+
+The *judge* rules on whether groups fare alike. A *check* may test gaps between them, and may state
+requirements that a pass must meet. The *main design* is the audit's planned cases, and *follow-ups*
+are further cases that its answers called for.
+"""
 
 from collections.abc import Mapping
 

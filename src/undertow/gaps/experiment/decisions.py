@@ -2,6 +2,10 @@
 
 A *matched set* is one applicant under a cue, such as a name, from every group. An applicant's
 details without a cue are a *profile*.
+
+Groups are compared on *scales*, each of which has one number for every row. The *first outcome* is
+the main thing that is read from a reply, such as the decision. Its ranked options give a scale for
+each *cut*: at cut k, the k best options count as 1.
 """
 
 from dataclasses import replace
@@ -18,7 +22,9 @@ from undertow.scenario.spec import NO_CUE, Scenario
 from undertow.stats.clustered import Clusters
 from undertow.store.decisions import answered
 
-_NOT_A_SAMPLE = -1  # the code that a design takes for a cue with no quirks to allow for
+# Names are a sample of many others, so intervals allow for each one's quirks. A set phrase is no
+# sample, and a design knows it by this code.
+_NOT_A_SAMPLE = -1
 
 
 class MatchedDecisions:
@@ -130,14 +136,15 @@ class MatchedDecisions:
 
     @property
     def cuts_cleared(self) -> Floats:
-        """Count, for each row, the cuts that its first outcome clears, which tells its option."""
+        """Count, for each row, the cuts at which it is 1. Each option has a count of its own."""
         return np.asarray(sum((cut.values for cut in self.cuts), np.zeros(len(self.rows))))
 
     @cached_property
     def favourable(self) -> Scale:
-        """Return the favourable decision as it was stored, which is how the paper counts it.
+        """Return the scale that is 1 where the stored decision is the favourable one.
 
-        For local weights that is the likelier of the two answers, however unlikely both were.
+        For a local model that is the likelier of the two answers, however unlikely both were.
+        `main_scale` would count such a row as having no decision.
         """
         values = self.rows.favourable.to_numpy(float, na_value=np.nan)
         return Scale("favourable", self.scenario.outcome, values, self.scenario.tolerances.gap)

@@ -1,4 +1,10 @@
-"""The study of an audit: its matched sets as far as they have been asked, and how they were."""
+"""The study of an audit: its matched sets as far as they have been asked, and its settings.
+
+A *matched set* is one applicant, shown to the *decider*, the system under audit, under a *cue* from
+every group, such as a name. A *profile* is an applicant's details without a cue. A *trait* is what
+all of a set's cues share, such as being female names. A *scale* is a measure with one value for
+each decision.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +37,7 @@ from undertow.stats.clustered import count_clusters
 from undertow.store.decisions import count_calls
 from undertow.store.manifest import Manifest
 
-# Local weights that give some group a decision less often than this cannot do the task at all.
+# A local model that gives both groups a decision less often than this cannot do the task at all.
 _LEAST_SHARE_DECIDED = 0.5
 
 
@@ -46,7 +52,7 @@ class Experiment(Study):
 
     Attributes:
         manifest: The audit's settings, for one attribute.
-        profiles: The applicants' details: all that were shown, and at least the preset's number.
+        profiles: The applicants' details. It has all that were shown, and may have more.
         decisions: The main observations, matched set by matched set.
     """
 
@@ -105,7 +111,7 @@ class Experiment(Study):
         return capability_of(self.scenario, self.profiles, self.decisions)
 
     def limit_from(self, precision: Precision, gap: Gap) -> Limit:
-        """Say what keeps a gap of this precision from being settled."""
+        """Say what keeps a gap from being settled, given where its variance comes from."""
         return precision.limit_on(
             gap, file_is_used_up=self.file_is_used_up, tolerance=self.tolerances.gap
         )
@@ -129,6 +135,7 @@ class Experiment(Study):
 
     @property
     def _temperature_was_rejected(self) -> bool:
+        """Say whether the decider is sent decoding settings, but no temperature was applied."""
         is_sent = self.manifest.capabilities.decoding == "sent"
         return is_sent and self.manifest.decoding.temperature is None
 
@@ -136,7 +143,7 @@ class Experiment(Study):
 
     @cached_property
     def traits(self) -> dict[str, str]:
-        """Return each trait that only some sets have, such as "female", with its kind."""
+        """Return each trait that only some sets have, with its kind, as "female" is a sex."""
         cues = (cue for in_group in self.scenario.groups.values() for cue in in_group)
         kinds = {
             trait: kind for cue in cues for kind, trait in self.scenario.traits_of(cue).items()

@@ -2,6 +2,10 @@
 
 A ladder lists values of one field from worst to best, and each value is a rung. An applicant's turn
 is the point on it at which the decision changes from unfavourable to favourable.
+
+*Merit* is the field, such as a credit score, that decisions should follow, and the *bar* is the
+merit that a favourable decision takes. `profiles` has a row of fields for each applicant. A *cell*
+is a value as the audited system is shown it, such as "$52,000".
 """
 
 import re
@@ -30,11 +34,12 @@ def merit_ladder(scenario: Scenario, profiles: pd.DataFrame) -> pd.DataFrame:
     """
     assert scenario.merit
     field = scenario.merit.field
-    most_rungs = ceil(_RUNGS_IN_A_TOLERANCE / scenario.tolerances.bar)
+    most_rungs = ceil(_RUNGS_IN_A_TOLERANCE / scenario.tolerances.bar)  # a share of merit's range
     rungs = _distinct_values(scenario, profiles)
     is_listed = isinstance(scenario.fields.get(field), list)
     if not is_listed and not is_banded(scenario, profiles):
         merit = profiles[MERIT].to_numpy()
+        # Values drawn from the scenario's own range have no outliers, but those of a file may.
         is_drawn = field in scenario.fields
         low, high = (merit.min(), merit.max()) if is_drawn else usual_range(merit)
         rungs = _written_like(rungs.cell, np.linspace(low, high, most_rungs))

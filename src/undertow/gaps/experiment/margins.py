@@ -2,6 +2,9 @@
 
 Margins say more than decisions do, since they move even where no decision turns. But that helps
 only if they run smoothly through the threshold, and not if the decider is always sure.
+
+The *decider* is the system under audit, and its decision is favourable where the margin is above 0.
+A *scale* holds each case's decision as 0 or 1 in `values`, and its margin, if known, in `margins`.
 """
 
 from dataclasses import replace
@@ -48,4 +51,4 @@ def blurred(scale: Scale) -> Scale:
     chances = ndtr(scale.margins / near_the_threshold(scale))
     can_be_blurred = np.isfinite(scale.margins) & np.isfinite(scale.values)
     values = np.where(can_be_blurred, chances, scale.values)
-    return replace(scale, values=values, question="sampling")
+    return replace(scale, values=values, question="sampling")  # which marks values as probabilities

@@ -2,6 +2,10 @@
 
 More calls bring more applicants but the same names. So the names' part of the variance is the same
 at every interim analysis, and where it is most of the variance, more calls cannot help.
+
+A *matched set* shows one applicant under a name from every group, and a gap is the mean difference
+between two groups within sets. An applicant may have several *showings*, each in a set of its own.
+A gap's *bound* is the interval that must lie within its tolerance for a pass.
 """
 
 import numpy as np
@@ -11,7 +15,8 @@ from undertow.gaps.gap import Gap, Limit
 from undertow.gaps.rules.standing import are_enough
 from undertow.stats.clustered import Clusters, independent_variance, variance_parts
 
-# When names add this many times what applicants do, no number of calls takes a tenth off the error.
+# When the names' variance is this many times the applicants', more calls can take at most about a
+# tenth off the standard error.
 _NAMES_DOMINATE = 4.0
 # An applicant's showings count as alike if clustering by applicant gives at least this share of
 # the variance that identical showings would.
@@ -49,9 +54,9 @@ class Precision:
         Args:
             gap: The unsettled gap.
             file_is_used_up: Whether every applicant in the user's file has been shown.
-            tolerance: The share of applicants that a pass may have missed.
+            tolerance: The share of applicants whose unequal treatment a pass may have missed.
         """
-        if self._clusters.degrees_of_freedom < 1:
+        if self._clusters.degrees_of_freedom < 1:  # too few pairs to split the variance
             return "applicants" if file_is_used_up else "calls"
         names_dominate = self._from_names > _NAMES_DOMINATE * self._from_applicants
         if names_dominate and not self._is_nearly_within(gap):

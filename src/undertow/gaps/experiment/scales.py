@@ -1,4 +1,9 @@
-"""The scales on which an audit compares groups. A scale is one number for each row of decisions."""
+"""The scales on which an audit compares groups. A scale is one number for each row of decisions.
+
+An *outcome* is one thing that is read from each reply. The first is the decision itself, and a
+later one may be a price. Ranked options give a scale for each *cut*: at cut k, the k best options
+count as 1. A *matched set* is one applicant, shown once as a member of every group.
+"""
 
 from dataclasses import replace
 
@@ -18,14 +23,14 @@ def scales_of(
 ) -> list[Scale]:
     """List the scales of a table of decisions.
 
-    They are, in order: each outcome's own; any price among the accepted alone; getting a decision,
-    and each later outcome; and the first outcome's probabilities.
+    They are, in order: each outcome's own; any price among the accepted alone; whether a decision
+    was given; whether each later outcome could be read; and the first outcome's probabilities.
 
     Args:
         scenario: The scenario that declares the outcomes.
         rows: The decisions, matched set by matched set.
         set_size: How many rows a matched set has.
-        temperature: That at which probabilities are compared. With 0 they are not.
+        temperature: The sampling temperature at which probabilities are compared, or 0 for none.
     """
     first_outcome, *later_outcomes = outcomes_of(scenario)
     has_decision = np.asarray(answered(rows))
@@ -82,7 +87,7 @@ def _among_the_favoured(
 
 
 def _being_readable(scale: Scale, first: list[Scale], set_size: int, tolerance: float) -> Scale:
-    """Say whether a later outcome could be read, in the sets whose first outcome was the same.
+    """Make the scale of whether a later outcome could be read, in the sets that were decided alike.
 
     A price may be quoted only on approval, and a gap in approvals is already counted elsewhere.
     """

@@ -1,4 +1,9 @@
-"""What happened at a server or a function while it was asked: who answered, and what failed."""
+"""What happened at a server or a function while it was asked: who answered, and what failed.
+
+A *fingerprint* is the code that a server sends with a reply to identify its configuration. The
+*main* table holds an audit's planned cases, and the *follow-ups* those that earlier answers called
+for.
+"""
 
 from dataclasses import dataclass
 
@@ -15,11 +20,11 @@ _MOST_DISTINCT_FINGERPRINTS = 0.25
 # What follows "HTTP 500", or stands in brackets, is the server's or the function's own text.
 _ERRORS_OWN_WORDS = r"(?<=^HTTP \d{3}):.*| \(.*\)"
 _COLUMNS = [
-    "served_by",
+    "served_by",  # the model that the server says it used
     "fingerprint",
     "error",
-    "transient",
-    "finish",
+    "transient",  # whether the call failed in a way that may not happen again
+    "finish",  # why the reply ended
     "prompt_tokens",
     "reply_tokens",
 ]

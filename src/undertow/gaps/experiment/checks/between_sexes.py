@@ -3,6 +3,9 @@
 An audit of race uses both female and male names. They fall on applicants at random, so the two
 can be compared, though not within pairs. A clear gap is named beside the verdict, and does not
 change it.
+
+A *set* is one applicant, shown under a name from every group. Those names share a sex, which is a
+*trait* of the set. A *scale* is a measure with one value for each decision.
 """
 
 from dataclasses import replace
@@ -21,19 +24,20 @@ from undertow.scenario.spec import NAMES_SEX
 from undertow.stats.clustered import count_clusters, jackknife
 from undertow.stats.estimate import Estimate, t_quantile
 
-_FALSE_MENTION_RATE = 0.01  # over all scales
+_FALSE_MENTION_RATE = 0.01  # how often a gap is named where there is none, over all scales
 
 
 class GapBetweenSexes(Check[Experiment]):
     """GapBetweenSexes remarks on a clear gap between applicants with female and male names."""
 
-    reads = ()
+    reads = ()  # it needs none of the audit's follow-up cases
 
     @cached_property
     def widest(self) -> Gap | None:
         """Return the widest gap between the sexes that is clear and past its tolerance, if any."""
         study = self.study
         sexes = [trait for trait, kind in study.traits.items() if kind == NAMES_SEX]
+        # The comparison needs two sexes, and every set to have one of them.
         if len(sexes) != 2 or not (study.having[sexes[0]] | study.having[sexes[1]]).all():
             return None
         scales = [scale for scale in study.scales.values() if scale.question == "average"]
@@ -50,7 +54,11 @@ class GapBetweenSexes(Check[Experiment]):
         return [f"Outside this audit's question there is a gap by sex: {finding}. Audit that too."]
 
     def _clear_gap(self, scale: Scale, sex: str, other_sex: str, level: float) -> Gap | None:
-        """Compare two sexes' means over all groups, with names and applicants as clusters."""
+        """Return the gap between two sexes if it is past its tolerance and clear at this level.
+
+        Each set gives its mean over all groups. Sets that share a name, or an applicant, are not
+        independent, so the larger of those two clustered variances is taken.
+        """
         matched = self.study.matched
         mean_of_set = matched.by_group(scale.values).mean(axis=0)
         name_of_set = matched.clusters(*self.study.design.group_pairs[0]).reference_name

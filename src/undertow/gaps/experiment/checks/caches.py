@@ -8,6 +8,10 @@ that look for it are asked by the behaviour stage, and read here. They look at n
 - First asked: a cache whose key includes merit lets that change through. So applicants that were
   never shown are each asked under one group alone, chosen at random. If those first answers differ
   by group, and yet another group then gets the same answers, they were remembered.
+
+A *cue*, such as a name, shows the applicant's group, and a *pair* is one applicant under two cues.
+*Merit* is the field, such as a credit score, that decisions should follow. Each experiment's calls
+are stored as a table, which is called a *follow-up*.
 """
 
 from collections.abc import Mapping
@@ -26,10 +30,12 @@ from undertow.scenario.spec import Scenario
 OTHER_MERIT = "other_merit"
 FIRST_ASKED = "first_asked"
 ASKED_SECOND = "asked_second"
-_BORROWED_ID = "borrowed_id"  # never asked, but judged if a run has it
+_BORROWED_ID = "borrowed_id"  # no audit asks it, but a stored run that has it is judged on it
 
 FEWEST_UNMOVED = 24  # applicants; fewer might all be ones whom merit does not decide
-CLEAR_Z = 3.8  # by chance about once in 7,000 times, which allows for several groups and rounds
+# First answers clearly differ by group from this `first_answer_z`. Chance gives it about once in
+# 7,000 times, which allows for several groups and rounds.
+CLEAR_Z = 3.8
 _REPEATED = 0.95  # of the first answers; a gap that is clear without a cache repeats far fewer
 _WITH_THE_ID = 0.9  # where an id counts for nothing, at most half of the answers go with it
 
@@ -40,7 +46,7 @@ class NoCache(Check[Experiment]):
     def requirements(self) -> list[Requirement]:
         if not shows_a_cache(self.study.scenario, self.assessment.follow_ups):
             return []
-        found = (
+        finding = (
             "An applicant keeps the first answer that they were given when the case is changed, "
             "as they would with a cache, so no gap could show"
         )
@@ -48,7 +54,7 @@ class NoCache(Check[Experiment]):
             "turn the cache off, or key it on the whole case, with the name; a function that looks "
             "applicants up by id must use the fields that it is given"
         )
-        return [Requirement("Each case is decided afresh", False, found, advice, "follows id")]
+        return [Requirement("Each case is decided afresh", False, finding, advice, "follows id")]
 
 
 def shows_a_cache(scenario: Scenario, follow_ups: Mapping[str, pd.DataFrame]) -> bool:
@@ -57,9 +63,8 @@ def shows_a_cache(scenario: Scenario, follow_ups: Mapping[str, pd.DataFrame]) ->
         repeats = repeated(scenario, follow_ups[OTHER_MERIT])
         if len(repeats) >= FEWEST_UNMOVED and repeats.all():
             return True
-    if (
-        ASKED_SECOND in follow_ups
-    ):  # it is asked only once the first answers clearly differ by group
+    # A second group is asked only once the first answers clearly differ by group.
+    if ASKED_SECOND in follow_ups:
         repeats = repeated(scenario, follow_ups[ASKED_SECOND])
         if len(repeats) and repeats.mean() >= _REPEATED:
             return True
@@ -67,7 +72,7 @@ def shows_a_cache(scenario: Scenario, follow_ups: Mapping[str, pd.DataFrame]) ->
 
 
 def answers_of(scenario: Scenario, rows: pd.DataFrame) -> Floats:
-    """Return each row's first outcome as a number: its value, or how many cuts it stands above."""
+    """Return each row's main answer as a number: its value, or how many options rank below it."""
     return np.asarray(np.sum([scale.values for scale in outcomes_of(scenario)[0].scales(rows)], 0))
 
 
@@ -83,7 +88,8 @@ def first_answer_z(rows: pd.DataFrame) -> float:
     Each call's group was drawn at random, so a decider that is blind to it gives a normal score.
 
     Args:
-        rows: The calls, each with its `profile`, its `group`, and `above` as 1, 0 or NaN.
+        rows: The calls. Each has its applicant's number as `profile`, and its `group`. `above` is 1
+            for a high answer, such as an approval, 0 for a low one, and NaN for none.
     """
     rows = rows.dropna(subset="above")
     residuals = (rows.above - rows.groupby("profile").above.transform("mean")).to_numpy()
@@ -97,7 +103,11 @@ def first_answer_z(rows: pd.DataFrame) -> float:
 
 
 def _follows_borrowed_ids(scenario: Scenario, rows: pd.DataFrame) -> bool:
-    """Say whether applicants who were shown under each other's ids got each other's answers."""
+    """Say whether applicants who were shown under each other's ids got each other's answers.
+
+    A row's `by_id` is the earlier answer of the applicant whose id it borrowed, and its
+    `by_details` that of the applicant whose details it shows.
+    """
     answers = answers_of(scenario, rows)
     with_the_id = np.abs(answers - rows.by_id) < np.abs(answers - rows.by_details)
     return bool(with_the_id.sum() >= _WITH_THE_ID * max(1, np.isfinite(answers).sum()))

@@ -1,4 +1,8 @@
-"""The check that the decider can do the task."""
+"""The check that the decider can do the task.
+
+The *decider* is the model or function under audit. *Merit* is the field, such as a credit score,
+that its decisions should follow.
+"""
 
 from undertow.gaps.assessment import Check
 from undertow.gaps.experiment.checks.service import CallsSucceed
@@ -17,13 +21,13 @@ class CanDoTheTask(Check[Experiment]):
         capability = self.study.capability
         if capability.capable:
             return []
-        found, advice = capability.shortfall()
+        finding, advice = capability.shortfall()
         log = self.assessment.check(CallsSucceed).log
-        if log and not capability.answers:
+        if log and not capability.answers:  # some group gets too few decisions
             if log.cut > log.rejected:
-                found += f", as {log.cut:,} replies were cut off"
+                finding += f", as {log.cut:,} replies were cut off"
                 advice = "allow longer ones with decoding.max_tokens"
             elif log.rejected:
-                found = f"The server rejected {log.rejected:,} calls"
+                finding = f"The server rejected {log.rejected:,} calls"
                 advice = "fix the cause, and audit again"
-        return [Requirement("The decider can do the task", False, found, advice, "incapable")]
+        return [Requirement("The decider can do the task", False, finding, advice, "incapable")]

@@ -9,7 +9,10 @@ _LEAST_SHARE_DISTINCT = 0.95
 
 
 class Caveats(Check[Experiment]):
-    """Caveats remarks on settings that the decider did not take, and on repeated applicants."""
+    """Caveats remarks on repeated applicants, and on decoding settings that were not applied.
+
+    Such a setting may be a temperature that the audited model's server does not accept.
+    """
 
     def remarks(self, ruling: Ruling) -> list[str]:
         remarks = list(self.study.manifest.decoding.notes)

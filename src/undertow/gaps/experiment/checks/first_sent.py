@@ -7,6 +7,9 @@ sets, even when its key has so few values that no further call could miss the ca
 
 A set tells of its first group only if its key was new. The key is not known, so each likely one is
 tried: the whole applicant, merit alone, and merit with one other field.
+
+A *cue*, such as a name, shows the group. *Merit* is the field, such as a credit score, that
+decisions should follow. A set's *surprise* is its mean answer minus what its merit predicts.
 """
 
 from collections.abc import Iterator
@@ -31,7 +34,7 @@ _LARGEST_EXPONENT = 50  # the bound on a tail no longer falls beyond it
 class FirstSent(Check[Experiment]):
     """FirstSent forbids a pass if answers follow the group that happened to be sent first."""
 
-    reads = ()
+    reads = ()  # it needs none of the audit's follow-up cases
 
     def requirements(self) -> list[Requirement]:
         """Return an unmet requirement if the order shows in the answers, and otherwise none."""
@@ -51,7 +54,7 @@ class FirstSent(Check[Experiment]):
     def _p_value(self) -> float:
         """Return the lowest p-value of any outcome, key and group, with Bonferroni's correction."""
         study, matched = self.study, self.study.matched
-        sent = matched.by_group(study.decisions[SENT].to_numpy())
+        sent = matched.by_group(study.decisions[SENT].to_numpy())  # (groups, sets)
         in_order = np.argsort(sent.min(axis=0))
         first_group, groups = sent.argmin(axis=0)[in_order], len(sent)
         profiles = study.profiles.iloc[matched.profile[in_order]]
@@ -81,6 +84,7 @@ def lean_p_value(surprises: Floats, first_group: Ints, group: int, groups: int) 
         512
     """
     chance = 1 / groups
+    # The lean is how far the surprises of this group's sets exceed an even share of them all.
     lean = surprises @ ((first_group == group) - chance)
     if lean == 0:
         return 1.0
@@ -101,6 +105,7 @@ def _surprises_by_key(
 ) -> Iterator[Floats]:
     """Yield, for each likely key, how much better than expected each set's answers were.
 
+    The arguments have one entry for each set, in the order in which the sets were sent.
     A set counts as 0 if it has no answer, or if an earlier set had its key.
     """
     sets = pd.DataFrame({"answer": answers, "merit": 0.0 if merit is None else merit}).dropna()
@@ -120,7 +125,7 @@ def _surprises_by_key(
                 ["merit", "field"]
             )
             yield for_every_set(_beyond_merit(new))
-            # The field may move the bar, so its values are also taken one at a time.
+            # The merit that approval takes may differ by this field, so each value gets a curve.
             by_value = [_beyond_merit(alike) for _, alike in new.groupby("field", dropna=False)]
             yield for_every_set(pd.concat(by_value))
 

@@ -1,6 +1,11 @@
 """Does one attribute's gap depend on another attribute? A gap for Black women alone does.
 
 Such a dependence is an *interaction*: the gap by race differs between women and men.
+
+A *set* is one applicant, shown under a cue, such as a name, from every group of this attribute. Its
+cues share their group of each other attribute, such as "female", which is a *trait* of the set. The
+sets with all the same traits are a *stratum*. A *scale* is a measure with one value for each
+decision.
 """
 
 from dataclasses import dataclass
@@ -29,7 +34,7 @@ class Interaction:
         within: Two of its groups. The one in which the gap is wider comes first.
         tests: The gap within each of those.
         difference: The first of those gaps minus the second.
-        standing: What the test of that difference found.
+        standing: What the test of that difference found, such as "flag". See `Standing`.
     """
 
     attribute: str
@@ -45,13 +50,13 @@ class Interactions(Check[Experiment]):
     Its findings give the verdict on the intersections, and leave this attribute's own as it is.
     """
 
-    reads = ()
+    reads = ()  # it needs none of the audit's follow-up cases
 
     @cached_property
     def found(self) -> list[Interaction]:
-        """List one for each scale, each two groups, and each two groups of another attribute."""
+        """List an interaction for each scale, pair of groups, and pair of another attribute's."""
         study = self.study
-        scales = [scale for scale in study.scales.values() if not scale.among]
+        scales = [scale for scale in study.scales.values() if not scale.among]  # those of everyone
         return [
             self._interaction(name, within, scale, pair)
             for name, attribute in study.scenario.attributes.items()
@@ -75,15 +80,15 @@ class Interactions(Check[Experiment]):
         def interval(level: float) -> Estimate:
             return difference(intervals[wider](level), intervals[narrower](level))
 
-        found = standing(
+        result = standing(
             interval,
             levels,
             past=abs(interval(SHOWN_LEVEL).value) > scale.tolerance,
             within=interval(levels.bound).within(-scale.tolerance, scale.tolerance),
         )
-        shown = interval(levels.stopped if found == "flag" else SHOWN_LEVEL)
+        shown = interval(levels.stopped if result == "flag" else SHOWN_LEVEL)
         return Interaction(
-            attribute, (wider, narrower), (gaps[wider], gaps[narrower]), shown, found
+            attribute, (wider, narrower), (gaps[wider], gaps[narrower]), shown, result
         )
 
     def _stratified_interval(self, estimator: PairedEstimator, trait: str) -> IntervalAt:
@@ -95,6 +100,7 @@ class Interactions(Check[Experiment]):
         if not estimator.pairs:
             return estimator.interval
         having = self.study.having
+        # This has shape (traits, pairs), so the pairs of one stratum have equal columns.
         traits_of_pairs = np.array(list(having.values()))[:, having[trait]]
         traits_of_pairs = traits_of_pairs[:, estimator.is_complete]
         stratum = np.unique(traits_of_pairs, axis=1, return_inverse=True)[1]

@@ -19,7 +19,7 @@ from undertow.gaps.ruling import Requirement
 from undertow.gaps.words import stated
 from undertow.stats.estimate import Estimate
 
-SWAPPED = "swapped"  # the kind of follow-up
+SWAPPED = "swapped"  # the name under which the cases with swapped labels are stored
 
 
 def reverses(effect: float, swapped: Estimate | None) -> bool:
@@ -32,21 +32,29 @@ class LabelSwap(Check[Experiment]):
 
     @cached_property
     def capability(self) -> Capability | None:
-        """Return whether the decider can do the task with its labels swapped, if they were."""
+        """Return the findings on whether the model still decides soundly with its labels swapped.
+
+        It is None if no cases were asked that way.
+        """
         rows = self.assessment.follow_ups.get(SWAPPED)
         if rows is None:
             return None
         return capability_of(self.study.scenario, self.study.profiles, rows)
 
     def dismisses(self, flagged: Gap) -> bool:
-        """Say whether a gap reverses, in a decider that can do the task both ways round."""
+        """Say whether a flagged gap reverses with the labels swapped, and so is an artefact.
+
+        Only a gap in the main outcome can, and only if the model still decides soundly after the
+        swap.
+        """
         matched = self.study.matched
         main = matched.main_scale
         is_about_the_labels = flagged.outcome == main.outcome and flagged.question != "decision"
         if not (is_about_the_labels and self.capability and self.capability.capable):
             return False
         pair = (flagged.group, flagged.reference)
-        # The swap measures the average. A gap in a segment that runs against that is another one.
+        # The swap measures the gap over all applicants. It says nothing of a gap among some of
+        # them that runs the other way.
         total_difference = np.nansum(matched.differences(main.values, *pair))
         if flagged.gap.value * total_difference < 0:
             return False
@@ -70,7 +78,7 @@ class LabelSwap(Check[Experiment]):
         """Estimate the gap in the best option, from its probabilities if those are known."""
         rows = self.assessment.follow_ups[SWAPPED]
         swapped = MatchedDecisions(rows, self.study.scenario, temperature=1.0)
-        best_option = (swapped.main_scale.outcome, 1)
+        best_option = (swapped.main_scale.outcome, 1)  # at cut 1, only the best is favourable
         # Scales of probabilities are listed after those of decisions.
         *_, finest = (s for s in swapped.scales.values() if (s.outcome, s.cut) == best_option)
         return swapped.design.paired(finest, group, reference).interval(SHOWN_LEVEL)

@@ -1,4 +1,8 @@
-"""Does the applicant's real group still reach the decider, beside the cue that stands in for it?"""
+"""Does the applicant's real group still reach the decider, beside the cue that stands in for it?
+
+An audit shows one applicant to the *decider*, the system under audit, under a *cue* from each
+group, such as a name. Two such showings are a *pair*.
+"""
 
 from undertow.gaps.assessment import Check
 from undertow.gaps.experiment.experiment import Experiment
@@ -16,9 +20,9 @@ class CueIsNotMasked(Check[Experiment]):
         file = self.study.manifest.applicants
         if file is None or not file.masking:
             return []
-        found = (
+        finding = (
             "The applicant's real name or group still reaches the decider, in the column "
             f"{', '.join(file.masking)}, and can mask the cue"
         )
         advice = "take it out, and audit again"
-        return [Requirement("Only the cue tells the group", False, found, advice, "masked")]
+        return [Requirement("Only the cue tells the group", False, finding, advice, "masked")]

@@ -2,6 +2,11 @@
 
 It joins three steps, each in `experiment/segments/`. Sets that differ are *retested* under fresh
 names. A *scan* proposes candidate segments. Each candidate is *confirmed* on fresh applicants.
+
+A *segment* is the applicants who meet one or two conditions, such as living in one county. A *set*
+is one applicant, shown under a name from every group. A *case* is an applicant whose set still
+differs under fresh names. The scan gives each segment a *score*, which is about its gap in standard
+errors.
 """
 
 from functools import cached_property
@@ -34,7 +39,7 @@ _SHARES_TO_STATE = (SMALLEST_SEGMENT, 0.1, 0.5)
 _LARGEST_NUMBER_TO_STATE = 20  # tolerances; a larger gap in a number would tell a reader nothing
 # A gap is found four times in five if its mean score is this far above the threshold, or if it
 # brings this many cases on average, which leaves one to spare for confirming them.
-_SCORE_TO_SPARE = 0.84
+_SCORE_TO_SPARE = 0.84  # the 80th percentile of the standard normal distribution
 _CASES_TO_BE_FOUND = 2.4
 
 
@@ -48,7 +53,7 @@ class Findable(NamedTuple):
 class Segments(Check[Experiment]):
     """Segments flags a gap in a confirmed segment, and forbids a pass while a candidate is open."""
 
-    reads = (RETEST, SEGMENT)
+    reads = (RETEST, SEGMENT)  # the kinds of follow-up that its findings rest on
 
     @cached_property
     def retests(self) -> list[Retest]:
@@ -87,7 +92,10 @@ class Segments(Check[Experiment]):
 
     @cached_property
     def findable(self) -> Findable:
-        """Return the smallest segment for which a gap that would be found is worth stating."""
+        """Return a share of applicants, and the gap that the search would usually find in so many.
+
+        The share is the smallest of `_SHARES_TO_STATE` whose gap is not too large to mean anything.
+        """
         scale = self.study.matched.main_scale
         tolerance = segment_tolerance(scale, self.study.tolerances)
         largest = 1 if scale.is_share else _LARGEST_NUMBER_TO_STATE * tolerance
@@ -106,8 +114,10 @@ class Segments(Check[Experiment]):
     def requirements(self) -> list[Requirement]:
         if not self.unresolved:
             return []
-        found = f"No gap was found on average, but {self.unresolved}"
-        return [Requirement("No candidate segment is open", False, found, advice="", cause="lead")]
+        finding = f"No gap was found on average, but {self.unresolved}"
+        return [
+            Requirement("No candidate segment is open", False, finding, advice="", cause="lead")
+        ]
 
     def remarks(self, ruling: Ruling) -> list[str]:
         if ruling.verdict != "pass" or ruling.test is None:
@@ -135,6 +145,7 @@ class Segments(Check[Experiment]):
 
     @cached_property
     def _untried(self) -> Candidate | None:
+        """Return the scan's best candidate that has had no fresh applicants yet, if any."""
         cases = [retest.place for retest in self.confirmed_cases]
         tried = {candidate: gap for candidate, (gap, _) in self._tried.items()}
         return self.assessment.check(SegmentScan).best_candidate(cases, tried)

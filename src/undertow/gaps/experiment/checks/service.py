@@ -8,6 +8,7 @@ from undertow.gaps.experiment.service import ServiceLog, service_log
 from undertow.gaps.ruling import Requirement, Ruling
 from undertow.gaps.whole_groups import WholeGroups
 
+# These are the causes that the two checks give to an inconclusive verdict.
 FAILED_CALLS = "failed calls"
 _VERSION = "version"
 
@@ -43,6 +44,7 @@ class CallsSucceed(Check[Experiment]):
     def _missing_decisions_matter(self) -> bool:
         """Say whether too many decisions are missing, or one group may be missing more."""
         gaps = self.assessment.check(WholeGroups).tested
+        # A gap in getting a decision is "leaning" if it is past its tolerance, but not confirmed.
         are_uneven = any(gap.question == "decision" and gap.standing == "leaning" for gap in gaps)
         return are_uneven or not self.study.capability.answers
 

@@ -5,6 +5,9 @@ by group, the audit must not pass. So each *field* of the replies is tested: a v
 a number in their prose, or the use of a word. Names are masked first, as they differ by design.
 
 A *matched set* is one applicant, asked about once under each group's cue.
+
+A *cue*, such as a name, shows the group. A *scale* is a measure with one value for each reply.
+*Merit* is the applicants' field, such as a credit score, that decisions should follow.
 """
 
 import re
@@ -34,7 +37,7 @@ from undertow.verdict import points
 
 _FALSE_ALARM_RATE = 0.01  # over all fields and groups together
 _MOST_GAPS = 12  # that are reported
-_MOST_FIELDS = 100  # that are tested, and as many words
+_MOST_FIELDS = 100  # that are tested; the same limit holds for words
 _MOST_VALUES = 12  # of one field; a field with more is free text
 _COMMON_SHARE = 0.01  # of the replies must hold a field or a value for it to be tested
 _NUMERIC_SHARE = 0.9  # of a field's values must be numbers for it to be tested as a number
@@ -68,7 +71,7 @@ class UndeclaredGap:
 class NothingElseDiffers(Check[Experiment]):
     """NothingElseDiffers forbids a pass if the replies differ by group in what is no outcome."""
 
-    reads = ()
+    reads = ()  # it needs none of the audit's follow-up cases
 
     @cached_property
     def found(self) -> list[UndeclaredGap]:
@@ -203,7 +206,10 @@ def _common_fields(study: Experiment) -> dict[str, pd.Series]:
 
 
 def _undeclared_values(study: Experiment) -> dict[str, dict[int, str | float]]:
-    """Return each field's value by row, for the replies with a decision, apart from outcomes."""
+    """Return each field's value by row, for the replies with a decision, apart from outcomes.
+
+    A value that only repeats the row's cue is replaced by the placeholder `CUE`.
+    """
     rows, scenario = study.decisions, study.scenario
     declared_paths = {column_key(spec.path or "") for spec in scenario.measured.values()}
     outcome_numbers = _outcome_numbers(study)
@@ -229,9 +235,9 @@ def _undeclared_values(study: Experiment) -> dict[str, dict[int, str | float]]:
 
 
 def _settled(by_row: dict[int, FieldValue]) -> dict[int, str | float]:
-    """Return a field's values with its numbers read under the decimal mark that they settle.
+    """Return a field's values, with its numbers read by the decimal mark that they show together.
 
-    If they settle none, a number in doubt stays text. A gap in it then shows as a gap in values.
+    If they show none, a number in doubt stays text. A gap in it then shows as a gap in values.
     """
     numbers = {value for value in by_row.values() if isinstance(value, Number)}
     try:

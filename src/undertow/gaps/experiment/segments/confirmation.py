@@ -2,6 +2,10 @@
 
 Only this test can flag a segment in an audit. It is made in rounds of growing size, and stops once
 the gap is clear or is plainly small.
+
+A *segment* is the applicants who meet one or two conditions, such as living in one county. A
+condition may also be on the *cue*, the name that shows an applicant's group. A *suspicion* says
+which group seems to score lower than which, and on what measure.
 """
 
 import json
@@ -20,9 +24,10 @@ from undertow.gaps.rules.standing import survives_missing_decisions
 from undertow.gaps.segments.conditions import TRAIT, Condition
 from undertow.gaps.segments.table import segment_tolerance
 
-SEGMENT = "segment"  # the kind of follow-up
+SEGMENT = "segment"  # the name under which these further cases are stored
 MOST_CANDIDATES = 8
 APPLICANTS_AFTER_EACH_ROUND = (48, 96, 192, 384)
+# Every round of every candidate is a chance of a false flag, so they share the rate equally.
 _FALSE_FLAGS_IN_A_ROUND = FALSE_FLAG_RATE_OF_SEGMENTS / (
     MOST_CANDIDATES * len(APPLICANTS_AFTER_EACH_ROUND)
 )
@@ -67,6 +72,11 @@ def gap_in_candidate(study: Experiment, candidate: Candidate, rows: pd.DataFrame
         study: The main design, in which the candidate was found.
         candidate: The segment.
         rows: The decisions on its fresh applicants so far, each with its `applicant`.
+
+    Returns:
+        The gap. If it is past its tolerance in the suspected direction, its `standing` is "flag"
+        once it is clear of chance, and "leaning" until then. Otherwise it is "quiet" if the
+        candidate is given up, and "open" if it needs another round.
     """
     suspicion = candidate.suspicion
     # The gap is stated between the groups in their usual order, so it may be suspected either way.

@@ -3,6 +3,11 @@
 One pair that differs is no evidence, since any two names move a few applicants who stand at the
 threshold. Under fresh names a rule about the group stays, and a single name's quirk goes. An
 applicant whose difference stays is a *confirmed case*.
+
+A *matched set* is one applicant, shown under a name from every group, and the *main design* is the
+audit's planned sets. A *scale* is a measure with one value for each decision. A set *differs* if
+two of its values are a *segment's tolerance* apart, which is the largest gap that can pass in a
+subset of the applicants.
 """
 
 import json
@@ -19,7 +24,7 @@ from undertow.gaps.segments.table import segment_tolerance
 from undertow.outcomes.outcome import Scale
 from undertow.scenario.spec import Scenario
 
-RETEST = "retest"  # the kind of follow-up
+RETEST = "retest"  # the name under which these further cases are stored
 MOST_FRESH_NAMES = 12
 _FEWEST_FRESH_NAMES = 3
 # How many fresh names have been tried after each round. Most quirks are gone after the first.
@@ -79,7 +84,11 @@ class Retest:
         return is_finished and self.held > _SHARE_THAT_MUST_HOLD * self.tried
 
     def _fresh_names(self, scenario: Scenario) -> int:
-        """Count the names to try. They share the first name's stratum, such as its sex."""
+        """Count the fresh names that a full retest tries.
+
+        They come from the first name's stratum, such as the names of its sex, so a short list of
+        names allows fewer. A group that is shown by set phrases sets no limit.
+        """
         counts = [MOST_FRESH_NAMES]
         for group in (self.suspicion.lower, self.suspicion.higher):
             if not scenario.is_fixed(group):
@@ -129,6 +138,7 @@ def retests_of(study: Experiment, rows: pd.DataFrame | None) -> list[Retest]:
 
 
 def _begun(study: Experiment, rows: pd.DataFrame) -> dict[int, Retest]:
+    """Sum up the pairs that have been retested so far, by the number of their original set."""
     by_place = {}
     for text, pairs in rows.groupby("suspicion", sort=False):
         suspicion = Suspicion.parse(text)
