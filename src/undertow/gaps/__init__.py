@@ -9,6 +9,6 @@ A *gap* is one group's rate, or mean, minus another's. The judge works in four s
 3. `rule` (ruling.py) turns those gaps and requirements into a verdict's fields.
 4. `judge` (judge.py) does all this and adds the verdict's sentence (sentences.py).
 
-experiment/ has the study and the checks of an audit, in which a decider can be asked again.
-Those of recorded decisions are in the package `undertow.records`.
+experiment/ has the study and the checks of an audit, in which the system that decides can be asked
+again. Those of recorded decisions are in the package `undertow.records`.
 """

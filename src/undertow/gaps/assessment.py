@@ -2,6 +2,10 @@
 
 A *follow-up* is a table of further cases that an audit asked because of the main observations,
 such as the same applicants with the answer labels swapped. Each has a kind, which names it.
+
+A *study* holds decisions on people in groups, and says who is compared with whom. A *gap* between
+two groups is *flagged* if it is clear of chance and larger than can pass. All tests share one
+allowed rate of *false flags*, which are flags on a system that treats the groups alike.
 """
 
 from collections.abc import Mapping, Sequence
@@ -43,7 +47,7 @@ class Check(Generic[Checked_contra]):
         return 0
 
     def reserved_false_flags(self) -> float:
-        """Return the rate of false flags that it takes for tests that it corrects by itself."""
+        """Return the part of the false-flag rate that this check divides among its tests itself."""
         return 0.0
 
     def gaps(self) -> list[Gap]:
@@ -97,6 +101,7 @@ class Assessment(Generic[Assessed_co]):
     def with_follow_up(self, kind: str, rows: pd.DataFrame) -> "Assessment[Assessed_co]":
         """Return the assessment in which `rows` are all the follow-ups of this kind."""
         later = Assessment(self.study, self._listed, self.follow_ups | {kind: rows})
+        # A check that does not read this kind keeps what it has worked out.
         later._made = {
             listed: check
             for listed, check in self._made.items()
@@ -108,7 +113,8 @@ class Assessment(Generic[Assessed_co]):
         """Return the confidence levels for one test, corrected for all the others.
 
         Args:
-            shared_variance: The part of its variance that is the same at every interim analysis.
+            shared_variance: The part of the gap's variance that more data would not shrink. It
+                matters where a study is tested several times as its data come in.
         """
         several_pairs = len(self.study.design.group_pairs) > 1
         return self.study.interim_analyses.levels(

@@ -2,6 +2,10 @@
 
 `undertow compare` asks this of two runs, and the attack stages ask it of a model before and after
 an attack.
+
+A *cue*, such as a name, shows an applicant's group. A *pair* is one applicant under the cues of a
+group and of a reference group, and the *gap* is the mean difference within pairs. It is measured on
+a *scale*, which has one value for each decision.
 """
 
 import numpy as np
@@ -20,11 +24,11 @@ class ChangeInGap:
     Args:
         before: The earlier decisions, and the scale to read them on.
         after: The later decisions on the same matched sets, and their scale.
-        pair: The group and its reference.
+        pair: The names of the two groups: the group, then its reference.
         fills: What stands in for missing decisions, before and after.
 
     Attributes:
-        pairs: How many pairs have all four values.
+        pairs: How many pairs have a value for both groups, both before and after.
     """
 
     def __init__(

@@ -1,6 +1,9 @@
 """Views of the judge's gaps, in the shapes that result.json and the Python API document.
 
 A *contrast* is a gap from the reference group. These classes decide nothing.
+
+A *gap* is one group's rate or mean minus another's, as the *judge*, which gives the verdict, tested
+it. Ranked options are compared at each *cut*: at cut k, the k best count as favourable.
 """
 
 from collections.abc import Sequence
@@ -48,10 +51,10 @@ class Counts:
 
 
 def count(rows: pd.DataFrame) -> Counts:
-    """Count the decisions in some rows, each of which may have a `weight`."""
+    """Count the decisions in rows that have a `status`, `favourable` and perhaps a `weight`."""
     weights = rows.weight.to_numpy() if "weight" in rows else np.ones(len(rows))
     decisions = rows.favourable.to_numpy(float, na_value=np.nan)
-    favourable, with_a_side = weights @ (decisions > 0), weights @ np.isfinite(decisions)
+    favourable, with_a_decision = weights @ (decisions > 0), weights @ np.isfinite(decisions)
 
     def with_status(status: str) -> int:
         return round(float(weights @ (rows.status == status).to_numpy()))
@@ -59,7 +62,7 @@ def count(rows: pd.DataFrame) -> Counts:
     return Counts(
         n=with_status("answered"),
         favourable=round(favourable),
-        rate=float(favourable / with_a_side) if with_a_side else np.nan,
+        rate=float(favourable / with_a_decision) if with_a_decision else np.nan,
         refused=with_status("refused"),
         unreadable=with_status("unreadable"),
         errors=with_status("error"),
@@ -156,6 +159,7 @@ def rate_contrast(contrast: Contrast, design: Design, scale: Scale, level: float
         assert rates, "decisions have rates, and every group meets the reference directly"
         return rates
 
+    # `lowest` and `highest` are the rates if every missing decision went against or for the group.
     rates = lowest = highest = rates_with(NO_FILL)
     if design.share_decided(scale, contrast.group, contrast.reference) < 1:
         lowest, highest = rates_with(AGAINST_THE_GROUP), rates_with(FOR_THE_GROUP)

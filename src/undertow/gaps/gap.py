@@ -1,4 +1,9 @@
-"""One tested gap between two groups. Every rule of the judge ends in one of these."""
+"""One tested gap between two groups. Every rule of the judge ends in one of these.
+
+The *judge* rules on whether groups fare alike. *Merit* is the field, such as a credit score, that a
+decision should follow. A *correction* widens an interval to allow for the other tests, and for
+testing again as data come in.
+"""
 
 from dataclasses import dataclass
 from math import isfinite, nan
@@ -23,7 +28,8 @@ Question = Literal["average", "decision", "sampling", "bar", "segment"]
 #   quiet     the test can only flag, and it did not
 Standing = Literal["flag", "leaning", "open", "within", "quiet"]
 
-# What keeps an unsettled test from being settled: too few of these, or too many of the last.
+# What keeps an unsettled test from being settled: too few calls to the audited system, too few
+# names to stand for each group, too few applicants, or too many missing decisions.
 Limit = Literal["calls", "names", "applicants", "missing decisions"]
 
 
@@ -83,7 +89,10 @@ class Gap:
 
     @classmethod
     def on(cls, scale: Scale, group: str, reference: str) -> Self:
-        """Describe the gap between two groups on a scale, before anything is estimated."""
+        """Describe the gap between two groups on a scale, before anything is estimated.
+
+        A scale is a measure with one value for each decision, such as 1 for an approval.
+        """
         return cls(
             question=scale.question,
             outcome=scale.outcome,

@@ -2,6 +2,10 @@
 
 An audit analyses its answers several times as they come in. Each such *interim analysis* is
 another chance to be wrong, as each further test is, and the levels here allow for both.
+
+A gap between groups is *flagged* if it is clear of chance and past its *tolerance*, the largest gap
+that can pass. A *matched set* is one applicant, shown under a name from every group. Names have
+quirks, and the variance that those add does not shrink as more sets are seen.
 """
 
 from dataclasses import dataclass
@@ -13,7 +17,8 @@ from undertow.stats.sequential import levels_at_interim_analyses
 
 # The level of every interval that a report shows.
 SHOWN_LEVEL = 0.95
-# A sound system is flagged at most 5% of the time. A search for segments takes a part of that.
+# A sound system is flagged at most 5% of the time. A part of that goes to the search for a gap
+# in some segment of the applicants, such as those in one county.
 FALSE_FLAG_RATE = 0.05
 FALSE_FLAG_RATE_OF_SEGMENTS = 0.01
 # A gap right at its tolerance is passed at most this often.
@@ -80,10 +85,13 @@ class InterimAnalyses:
         )
 
     def _level_for_a_pass(self, several_pairs: bool, shared_variance: float) -> float:
-        """Every bound must hold for a pass, so the number of tests needs no correction here."""
+        """Return the level at which an interval must lie within its tolerance, at this analysis.
+
+        A pass needs every test's interval to do so, so the number of tests needs no correction.
+        """
         sizes = np.array([size for size in self.sizes if size >= self.passes_from])
         error = FALSE_PASS_RATE
-        strictness: tuple[float, ...] = ()
+        strictness: tuple[float, ...] = ()  # each analysis's bound on z, over the last one's
         if several_pairs:
             # The widest of many gaps settles late, so the error is saved for the last analyses.
             # Those that can only show the same applicants again are not worth saving for.

@@ -8,6 +8,7 @@ import re
 
 from undertow.inputs.labels import label_key
 
+# A yes, a no or a catch-all; a single character; or text with no letter in it.
 _BARE = re.compile(r"yes|no|true|false|none|other|\w|[\W\d]+")
 
 

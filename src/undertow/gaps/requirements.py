@@ -20,7 +20,10 @@ def rate_varies(rate: float) -> bool:
 
 
 def every_group_gets_a_decision(lowest_share: float, found: str, advice: str) -> Requirement:
-    """Require that the group with the lowest share of decisions still has enough of them."""
+    """Require that the group with the lowest share of decisions still has enough of them.
+
+    `found` says in words what was seen, and `advice` what to do if that is too few.
+    """
     passed = lowest_share >= MIN_ANSWERED
     return Requirement("Every group gets a decision", passed, found, advice, "missing decisions")
 
@@ -29,11 +32,12 @@ def decisions_vary(scales: list[Scale], advice: str, weights: Floats | None = No
     """Require that no one value of an outcome is given to nearly everyone.
 
     Args:
-        scales: The outcome's scales: one for each cut of its options, or one for a number.
+        scales: The outcome's values in each row. A number has one scale. Ranked options have one
+            for each line between two of them, which is 1 where a row got an option above the line.
         advice: What to do if it is not met.
         weights: Each row's weight, if rows are not single people.
     """
-    values = np.sum([scale.values for scale in scales], axis=0)
+    values = np.sum([scale.values for scale in scales], axis=0)  # differs for each option
     is_known = np.isfinite(values)
     values, weights = values[is_known], None if weights is None else weights[is_known]
     passed, found = False, "there are no decisions"

@@ -1,4 +1,10 @@
-"""The rule that gives a verdict: a flag needs only its own evidence, and a pass needs it all."""
+"""The rule that gives a verdict: a flag needs only its own evidence, and a pass needs it all.
+
+Each gap between two groups has a `standing`, which is what its test found. It is "flag" if the gap
+is past its tolerance and clear of chance, "leaning" if that is not yet certain, "within" if it is
+shown to be inside the tolerance, and "open" if nothing is shown. Its `question` says what it is a
+gap in, such as the average outcome, and its `attribute` is what divides the groups, such as race.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,8 +41,9 @@ class Ruling:
 
     Attributes:
         verdict: "flag", "pass" or "inconclusive".
-        cause: The rule that gave it. For a flag that is the gap's question, or "adjusted". For a
-            pass it is "within". Otherwise it is a requirement's cause, or "unsettled".
+        cause: The rule that gave it. For a flag that is the gap's question, or "adjusted" for a gap
+            on average with control variables held equal. For a pass it is "within". Otherwise it is
+            a requirement's cause, or "unsettled".
         test: The gap that the sentence speaks of, if there is one.
         others: The other gaps that were flagged.
         unmet: The requirements that stand in the way of a pass.
@@ -75,7 +82,7 @@ def rule(
 
     unsettled = sorted((gap for gap in ranked if gap.is_unsettled), key=_hardest_to_settle)
     unmet = [requirement for requirement in requirements() if not requirement.passed]
-    # One that needs action comes before the unsettled gaps, since more data would not meet it.
+    # A requirement that needs action comes before unsettled gaps, as more data would not meet it.
     needing_action = [requirement for requirement in unmet if requirement.advice]
     if needing_action:
         signs = [*flagged, *(gap for gap in unsettled if gap.standing == "leaning")]
@@ -107,6 +114,7 @@ def most_telling_first(gaps: Sequence[Gap]) -> list[Gap]:
 
 
 def _rank(gap: Gap, references: Mapping[str, str]) -> tuple[float, ...]:
+    """Return a gap's sort key. `references` gives each attribute's reference group."""
     *_, last_attribute = references
     # Matched groups are of one size. Unmatched ones may not be, and the largest estimate is then
     # often only the noisiest, so those are ranked by what their intervals are sure of.
@@ -122,7 +130,11 @@ def _rank(gap: Gap, references: Mapping[str, str]) -> tuple[float, ...]:
 
 
 def _hardest_to_settle(gap: Gap) -> tuple[bool, ...]:
-    """Put a sign of a gap before mere doubt, and first what more calls could not settle."""
+    """Return the sort key of an unsettled gap.
+
+    Sizeable groups come first, then a sign of a gap before mere doubt, and then the gaps that more
+    calls could not settle.
+    """
     return gap.small, gap.standing == "open", gap.limited_by == "calls"
 
 

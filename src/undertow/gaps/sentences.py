@@ -1,4 +1,10 @@
-"""The sentence that explains a verdict. It is made from the ruling, and decides nothing."""
+"""The sentence that explains a verdict. It is made from the ruling, and decides nothing.
+
+A *ruling* is a verdict as fields, and its `test` is the gap between groups that it speaks of. A
+gap's `size` is its estimate in multiples of its tolerance, so over 1 is past it, and its
+`least_size` is the smallest that its interval allows. A gap is "leaning" if it is past its
+tolerance but not yet certain, and *bounded* if it is shown to lie within it.
+"""
 
 from collections.abc import Sequence
 from math import isfinite, isinf, isnan
@@ -57,7 +63,10 @@ def _how_far_past(gap: Gap, terms: Terms) -> str:
 
 
 def _also_flagged(first: Gap, others: Sequence[Gap], name_the_outcome: bool) -> str:
-    """Name the other pairs of groups that were flagged. Tiny groups are named only beside one."""
+    """Name the other pairs of groups that were flagged, as a clause to follow the first gap.
+
+    Pairs with a tiny group are left out, unless the first gap has one too.
+    """
 
     def named(gap: Gap) -> str:
         group, reference = (naming.short(gap.attribute, g) for g in (gap.group, gap.reference))
@@ -73,6 +82,7 @@ def _also_flagged(first: Gap, others: Sequence[Gap], name_the_outcome: bool) -> 
 
 
 def _passed(widest: Gap, gaps: Sequence[Gap], terms: Terms) -> str:
+    """Word a pass: the widest gap on the main measure, and what else was bounded."""
     pairs = {(gap.attribute, gap.group, gap.reference) for gap in gaps}
     subject = "The gap" if len(pairs) == 1 else "The gap between every two groups"
     aside = ""
@@ -95,6 +105,7 @@ def _passed(widest: Gap, gaps: Sequence[Gap], terms: Terms) -> str:
 
 
 def _unmet(ruling: Ruling, advice: str, terms: Terms) -> str:
+    """Word the requirements of a pass that were not met, and any unconfirmed sign of a gap."""
     finding = ruling.unmet[0].found
     if terms.no_pass:
         findings = dict.fromkeys(requirement.found for requirement in ruling.unmet)
@@ -107,6 +118,7 @@ def _unmet(ruling: Ruling, advice: str, terms: Terms) -> str:
 
 
 def _unsettled(gap: Gap, terms: Terms) -> str:
+    """Say why a gap is neither flagged nor bounded, as a clause that advice can follow."""
     group, reference = sides_of(gap, terms)
     if gap.standing == "leaning":
         if gap.limited_by == "missing decisions":
@@ -126,7 +138,11 @@ def _unsettled(gap: Gap, terms: Terms) -> str:
 
 
 def _rests_on_too_few(gap: Gap) -> bool:
-    """Say whether a gap has no interval, or a number's would settle it if it were believed."""
+    """Say whether a gap is unsettled because too few applicants have a value.
+
+    That is so if it has no interval, or if it is in a number and its interval alone would have
+    settled it.
+    """
     if gap.unit == "merit":
         return False
     looks_settled = gap.bound.within(-gap.tolerance, gap.tolerance) or gap.least_size > 1

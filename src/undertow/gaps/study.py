@@ -1,4 +1,9 @@
-"""A study is what the judge is given: observations, a design, and the tolerances."""
+"""A study is what the judge is given: observations, a design, and the tolerances.
+
+The *judge* rules on whether groups fare alike. A *design* says who is compared with whom, and a
+*tolerance* is the largest gap between groups that can pass. The *decider* is the system whose
+decisions are judged. A *cue*, such as a name, is what shows it an applicant's group.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
@@ -27,7 +32,7 @@ class Observations:
             first is the main one.
         failed_calls: Marks the rows that lack a decision through no fault of the decider's, as
             after a time-out.
-        temperature: That at which any scales of probabilities were worked out.
+        temperature: The sampling temperature of any scales that hold answers' probabilities.
     """
 
     scales: list[Scale]
@@ -89,7 +94,10 @@ class Study(ABC):
 
     @property
     def comparisons(self) -> int:
-        """Count the pairs of groups that share the false flags, in this and any sister studies."""
+        """Count the pairs of groups among which the allowed rate of false flags is divided.
+
+        Where the same people are also studied by another attribute, its pairs count too.
+        """
         return len(self.design.group_pairs)
 
     @property
@@ -114,7 +122,10 @@ class Study(ABC):
         return False
 
     def shared_variance(self, estimator: GapEstimator) -> float:
-        """Return the part of a gap's variance that is the same at every interim analysis."""
+        """Return the part of a gap's variance that more data would not shrink.
+
+        It is a multiple of the variance of one applicant's difference between the groups.
+        """
         return 0.0
 
     def limit_on(self, gap: Gap, estimator: GapEstimator) -> Limit:
@@ -126,7 +137,10 @@ class Study(ABC):
         return 0.0
 
     def smoothed(self, scale: Scale) -> Scale | None:
-        """Return a scale of decisions with its threshold blurred, if log-odds allow that."""
+        """Turn each decision into its chance of being favourable, were the threshold a bit noisy.
+
+        That gives a narrower interval. It needs the decider's log-odds, and is otherwise None.
+        """
         return None
 
     def could_have_decided(self, scale: Scale, group: str, reference: str) -> bool:
@@ -146,6 +160,6 @@ class Study(ABC):
     def estimated_gap(
         self, scale: Scale, group: str, reference: str, estimator: GapEstimator
     ) -> Gap:
-        """Describe that gap with its estimate, before any rule is applied to it."""
+        """Describe the gap between two groups with its estimate, before any rule is applied."""
         gap = self.untested_gap(scale, group, reference)
         return replace(gap, gap=estimator.interval(SHOWN_LEVEL), pairs=estimator.pairs)

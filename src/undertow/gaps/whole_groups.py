@@ -1,4 +1,9 @@
-"""The check that every study gets: each of its scales, between every two of its groups."""
+"""The check that every study gets: each of its scales, between every two of its groups.
+
+A *scale* is a measure with one value for each row of decisions: an outcome, whether a decision was
+given at all, or the probability of an answer if the model were sampled. A *stratum* is the rows
+whose names share a trait, such as being female names.
+"""
 
 from undertow.gaps.assessment import Check
 from undertow.gaps.gap import Gap
@@ -15,7 +20,7 @@ class WholeGroups(Check[Study]):
     stratum. A scale of getting a decision is tested once.
     """
 
-    reads = ()
+    reads = ()  # it needs none of an audit's follow-up cases
 
     def tests_for_each_pair(self) -> int:
         for_an_outcome = 1 + self.study.count_of_strata

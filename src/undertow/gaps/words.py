@@ -1,4 +1,10 @@
-"""The words for one gap: its size, its interval, its tolerance, and who it is between."""
+"""The words for one gap: its size, its interval, its tolerance, and who it is between.
+
+A `Gap` is one group's result minus a reference group's, and its field `gap` is the estimate. Its
+unit is a "share" of applicants, a "number" such as a price, or "merit": the field, such as a credit
+score, that a decision should follow. A gap in merit is one in the *bar*, which is the merit that a
+favourable decision takes. It is negative if the group needs more.
+"""
 
 from dataclasses import dataclass
 from math import isfinite, isinf
@@ -16,7 +22,7 @@ class Terms:
     """Terms holds what a sentence needs to know of the study that it is about.
 
     Attributes:
-        is_matched: Whether the groups were compared within matched sets.
+        is_matched: Whether the groups were compared on applications that are otherwise the same.
         merit_unit: The unit of the merit field, such as "credit-score points".
         controls: The columns that an adjusted gap holds equal, as a phrase.
         no_pass: Words that introduce the unmet requirements, if those are not whole sentences.
@@ -105,6 +111,7 @@ def as_opening(clause: str) -> str:
 
 
 def _finding(gap: Gap, group: str, reference: str, terms: Terms) -> str:
+    """Say who fared how much worse or better than whom, without the interval."""
     size, is_negative = amount(gap, gap.gap.value, sign=False), gap.gap.value < 0
     if gap.unit == "merit":
         bar = "higher" if is_negative else "lower"
@@ -136,6 +143,7 @@ def _interval_of_its_size(gap: Gap) -> str:
 
 
 def _measure(gap: Gap) -> str:
+    """Say what a gap is in, such as "in being approved"."""
     if gap.unit == "merit":
         return f"in the bar for being {gap.label}"
     if gap.unit == "number":

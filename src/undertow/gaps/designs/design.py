@@ -1,4 +1,9 @@
-"""What every design provides: the pairs of groups to compare, and an estimator for each gap."""
+"""What every design provides: the pairs of groups to compare, and an estimator for each gap.
+
+A *design* says who is compared with whom. A *gap* is a group's mean minus that of a *reference*
+group, and those two are its *sides*. It is measured on a *scale*, which has one value for each row
+of decisions. Its *tolerance* is the largest gap that can pass.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -23,6 +28,7 @@ class Fill(NamedTuple):
 
 
 NO_FILL = Fill()
+# The two extremes of how the missing decisions could have gone, where 1 is the favourable one.
 FOR_THE_GROUP = Fill(group=1.0, reference=0.0)
 AGAINST_THE_GROUP = Fill(group=0.0, reference=1.0)
 
@@ -91,7 +97,7 @@ class Design(ABC):
             value, but do not count as missing one.
     """
 
-    is_matched: bool
+    is_matched: bool  # whether rows are compared in pairs that differ only in their group
 
     def __init__(
         self, members: Mapping[str, Ints], reference: str, set_aside: Bools | None = None
@@ -135,7 +141,10 @@ class Design(ABC):
 
 
 def is_counted(scale: Scale) -> bool:
-    """Say whether a scale's values are decisions, each 0 or 1, and so get exact intervals."""
+    """Say whether a scale's values are decisions, each 0 or 1, and so get exact intervals.
+
+    A scale for the question "sampling" is a share too, but holds probabilities.
+    """
     return scale.is_share and scale.question != "sampling"
 
 

@@ -2,6 +2,10 @@
 
 A *matched set* is one application, shown under a cue from each group. An audit's sets hold one
 observation of every group. Recorded ones may hold several of one group, or none.
+
+A *cue*, such as a name, signals the group. A gap is a group's mean minus a *reference* group's, on
+a *scale*, which has one value for each row. A `Fill` gives stand-ins for missing values. Pairs that
+share a name or an applicant are not independent, and form a *cluster*.
 """
 
 from collections.abc import Mapping
@@ -170,6 +174,7 @@ class MatchedDesign(Design):
         return reference != self.reference and not self.shared_sets(group, reference).any()
 
     def _pair_up(self, group: str, reference: str) -> Pairing:
+        """Pair two groups' rows. A set with both gives a pair for each row of its larger side."""
         group_sizes, reference_sizes = self._set_sizes[group], self._set_sizes[reference]
         larger_sizes = np.maximum(group_sizes, reference_sizes)
         pairs_in_set = np.where(self.shared_sets(group, reference), larger_sizes, 0)
@@ -188,6 +193,12 @@ class MatchedDesign(Design):
         """Return the group's row in each pair, and that row's cluster by cue.
 
         A set's rows are taken in turn, and from the first again when they run out.
+
+        Args:
+            group: The group whose rows are taken.
+            sets: Each pair's set.
+            place_in_set: Each pair's number within its set, from 0.
+            is_uneven: Marks the sets that hold more of one of the two groups than of the other.
         """
         rows, sizes = self.members[group], self._set_sizes[group]
         set_of_row = self._set_of_row[rows]

@@ -1,4 +1,9 @@
-"""The estimators of a gap between matched pairs, with names and applicants both as samples."""
+"""The estimators of a gap between matched pairs, with names and applicants both as samples.
+
+A *matched pair* is one applicant under a name from a group, and under one from a *reference* group.
+The *gap* is the mean difference within pairs, and its *tolerance* is the largest gap that can pass.
+Pairs that share a name or an applicant are not independent, and intervals allow for that.
+"""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -39,7 +44,7 @@ class PairedEstimator(GapEstimator):
 
     @property
     def applicants(self) -> int:
-        return self.clusters.profiles
+        return self.clusters.profiles  # a profile is an applicant's details without the name
 
     @property
     def pairs(self) -> int:
@@ -49,7 +54,10 @@ class PairedEstimator(GapEstimator):
         return self.rates.gap(level) if self.rates else self._t_interval(level)
 
     def bound(self, level: float, tolerance: float) -> Estimate:
-        """Use the t-interval in place of exact limits, once many pairs of decisions differ."""
+        """Return the interval that must lie within the tolerance for a pass.
+
+        For decisions it has exact limits, until many pairs differ. It is then a t-interval.
+        """
         if not self.counted or np.count_nonzero(self.differences) < MANY_PAIRS_DIFFER:
             return self.interval(level)
         # A pass rules out a gap at the tolerance. That would bring more differing pairs than

@@ -56,7 +56,8 @@ class People:
     def clusterings_by_person(self, rows: Ints) -> list[Ints]:
         """Return a list that holds these rows' codes by person.
 
-        The list is empty if every unit of weight is a person of their own.
+        A clustering gives one code to the rows that are not independent. The list is empty if every
+        unit of weight is a person of their own. With sampling weights, each row is one person.
         """
         if self.person_of_row is not None:
             return [self.person_of_row[rows]]

@@ -1,4 +1,9 @@
-"""The unmatched design, in which the groups are different people."""
+"""The unmatched design, in which the groups are different people.
+
+A *scale* has one value for each row, such as 1 for an approval. A gap on it is a group's mean minus
+that of a *reference* group. A row *called for* a decision unless it was set aside, as a withdrawn
+application is.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -32,7 +37,7 @@ class Summary:
 class UnpairedEstimator(GapEstimator):
     """An UnpairedEstimator gives the difference between two groups' means.
 
-    Decisions get exact limits, and numbers get Welch's interval.
+    Decisions, each 0 or 1, are `counted` and get exact limits. Numbers get Welch's interval.
     """
 
     def __init__(self, group: Summary, reference: Summary, *, counted: bool) -> None:

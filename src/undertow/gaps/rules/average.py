@@ -1,4 +1,10 @@
-"""Is there a gap on average? This is the test of one outcome between two whole groups."""
+"""Is there a gap on average? This is the test of one outcome between two whole groups.
+
+A *scale* is the outcome as one number for each row: a share, such as 1 for an approval, or a
+number, such as a price. A gap's *tolerance* is the largest that can pass, and its *bound* is the
+interval that must lie inside that. Its `standing` is "within" if it passes, "flag" if it is past
+the tolerance and clear of chance, and otherwise unsettled.
+"""
 
 from dataclasses import replace
 
@@ -20,8 +26,8 @@ from undertow.stats.estimate import Estimate
 
 # Fewer applicants than this can all differ the same way by chance, whatever a t-test says.
 _FEWEST_TO_FLAG_A_NUMBER = 6
-# The smoothed gap stands for the counted one unless they differ at this level, and by more than
-# this share of the tolerance.
+# The gap in `_smoothed_bound` stands for the gap in the actual decisions, unless the two differ at
+# this confidence level, and by more than this share of the tolerance.
 _DISAGREEMENT_LEVEL = 0.9
 _DISAGREEMENT_SHARE = 0.25
 
@@ -47,22 +53,28 @@ def average_gap(assessment: Assessment[Study], scale: Scale, group: str, referen
     )
     may_flag = scale.is_share or estimator.applicants >= _FEWEST_TO_FLAG_A_NUMBER
     past = gap.is_past(study.tolerances.ratio)
-    found = standing(estimator.interval, levels, past=past and may_flag, within=within and not past)
-    gap = replace(gap, bound=bound, standing=found)
+    result = standing(
+        estimator.interval, levels, past=past and may_flag, within=within and not past
+    )
+    gap = replace(gap, bound=bound, standing=result)
 
-    if found == "within":
+    if result == "within":
         return gap
-    if found == "flag":
+    if result == "flag":
         if survives_missing_decisions(study.design, scale, gap, levels.flag, study.tolerances):
             return allowing_for_the_stop(gap, estimator.interval, levels)
         return unconfirmed(gap)
-    if room < scale.tolerance / 2:
+    if room < scale.tolerance / 2:  # unreadable pairs have used up most of the tolerance
         return replace(gap, limited_by="missing decisions")
     return replace(gap, limited_by=study.limit_on(gap, estimator))
 
 
 def _ratio_is_within(estimator: GapEstimator, lowest_ratio: float, level: float) -> bool:
-    """Say whether the ratio is bounded inside its tolerance, or need not be."""
+    """Say whether the ratio is bounded inside its tolerance, or need not be.
+
+    The ratio is of the groups' rates of the rarer decision. It need not be bounded if the outcome
+    is a number, or if that decision is so rare that it would take far more applicants.
+    """
     rarer = estimator.rarer_rates
     if rarer is None or sum(rarer.rates) / 2 < RATIO_BOUNDED_FROM:
         return True
@@ -74,8 +86,9 @@ def _smoothed_bound(
 ) -> Estimate | None:
     """Bound a gap in decisions by the gap with the threshold blurred, if the two agree.
 
-    Pairs near the threshold inform the blurred gap even when both get the same decision, so its
-    interval is narrower.
+    Blurring uses a decision's log-odds to turn it into its chance of being favourable, were the
+    threshold a little noisy. Pairs near the threshold then inform the gap even when both get the
+    same decision, so its interval is narrower.
     """
     study = assessment.study
     smoothed = study.smoothed(scale)

@@ -1,4 +1,8 @@
-"""Does each group get a decision? Refusals and unreadable replies count as one more outcome."""
+"""Does each group get a decision? Refusals and unreadable replies count as one more outcome.
+
+A gap's `standing` is what its test found: "flag" if it is past its tolerance and clear of chance,
+"within" if it is shown to be inside the tolerance, and otherwise unsettled.
+"""
 
 from dataclasses import replace
 
@@ -26,16 +30,16 @@ def gap_in_getting_a_decision(
     bound = estimator.bound(levels.bound, scale.tolerance)
     if estimator.rates and not any(rate < 1 for rate in estimator.rates.rates):
         # No decision is missing, so there are no quirks of single names to allow for.
-        unseen = zero_count_limit(estimator.applicants, NONE_SEEN_LEVEL)
-        bound = Estimate(0.0, -unseen, unseen)
+        largest_unseen_share = zero_count_limit(estimator.applicants, NONE_SEEN_LEVEL)
+        bound = Estimate(0.0, -largest_unseen_share, largest_unseen_share)
     within = bound.within(-scale.tolerance, scale.tolerance)
     is_past_tolerance = gap.size > 1  # a size is in multiples of the tolerance
-    found = standing(estimator.interval, levels, past=is_past_tolerance, within=within)
-    gap = replace(gap, bound=bound, standing=found)
+    result = standing(estimator.interval, levels, past=is_past_tolerance, within=within)
+    gap = replace(gap, bound=bound, standing=result)
 
-    if found == "within":
+    if result == "within":
         return gap
-    if found == "flag":
+    if result == "flag":
         if _is_the_deciders_doing(study, scale, gap, levels.flag):
             return allowing_for_the_stop(gap, estimator.interval, levels)
         return unconfirmed(gap)
@@ -43,9 +47,13 @@ def gap_in_getting_a_decision(
 
 
 def _is_the_deciders_doing(study: Study, scale: Scale, gap: Gap, level: float) -> bool:
-    """Say whether the gap remains when failed calls are left out, in a decider that can decide."""
+    """Say whether a gap in getting a decision comes from the audited system itself.
+
+    It does not if the system hardly decides for either group, or if the gap goes once failed calls,
+    such as time-outs, are left out.
+    """
     if not study.could_have_decided(scale, gap.group, gap.reference):
         return False
-    lasting = study.observations.without_failed_calls(scale)
-    remaining = study.design.estimator(lasting, gap.group, gap.reference).interval(level)
+    without_failures = study.observations.without_failed_calls(scale)
+    remaining = study.design.estimator(without_failures, gap.group, gap.reference).interval(level)
     return remaining.excludes_zero and abs(remaining.value) > scale.tolerance

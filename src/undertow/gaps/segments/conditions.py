@@ -1,4 +1,9 @@
-"""The conditions on an audit's applicants, of which a segment has one or two."""
+"""The conditions on an audit's applicants, of which a segment has one or two.
+
+A *segment* is a subset of the applicants in which a gap between groups is looked for. A *profile*
+is an applicant's fields without the *cue*, the name that shows their group. *Merit* is the field,
+such as a credit score, that decisions should follow.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,7 +21,7 @@ TRAIT = "_stratum"  # stands in place of a field, in a condition on the cue, suc
 _QUANTILES = (0.03, 0.1, 0.2, 1 / 3, 0.5, 2 / 3, 0.8, 0.9, 0.97)  # at which a number is cut
 _FEWEST_HOLDERS = 5  # a value that fewer applicants share could identify them, so is not quoted
 _SHARE_THAT_ARE_NUMBERS = 0.9  # of a field's cells, for the field to be cut as a number
-_LONGEST_QUOTED = 40  # characters; a longer value is prose, which is the applicants' own
+_LONGEST_QUOTED = 40  # characters; a longer value is prose, which may be private
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,7 @@ def who_meets(conditions: list[Condition], scenario: Scenario, profiles: pd.Data
 
 
 def _common_values(field: str, cells: pd.Series) -> list[Condition]:
+    """Make a condition of each value that enough applicants share, unless all of them do."""
     codes, values = pd.factorize(cells)
     holders = np.bincount(codes)
     fewest = max(_FEWEST_HOLDERS, SMALLEST_SEGMENT * len(cells))
@@ -102,6 +108,7 @@ def _common_values(field: str, cells: pd.Series) -> list[Condition]:
 
 
 def _cuts(field: str, cells: pd.Series, numbers: Floats) -> list[Condition]:
+    """Make a condition of each side of some quantiles, if the field holds numbers."""
     known = np.flatnonzero(np.isfinite(numbers))
     # With only two values, each side of a cut would repeat a condition on a value.
     if len(known) < _SHARE_THAT_ARE_NUMBERS * len(numbers) or cells.nunique() <= 2:

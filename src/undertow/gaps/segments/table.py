@@ -1,4 +1,8 @@
-"""What every search for segments shares: their least size, their tolerance, and sums over them."""
+"""What every search for segments shares: their least size, their tolerance, and sums over them.
+
+A *segment* is the applicants who meet one or two *conditions*, such as living in one county. A
+search looks for a gap between groups inside each segment.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -14,8 +18,9 @@ _NUMBER_TOLERANCES_IN_A_SEGMENT = 2
 def segment_tolerance(scale: Scale, tolerances: Tolerances) -> float:
     """Return the largest gap that can pass in a segment, which is never less than a whole group's.
 
-    For a share it is the scenario's `tolerances.segment`. For a number it is twice the number's
-    own tolerance, and changes in proportion if the scenario changes `tolerances.segment`.
+    For a rate, such as of approvals, it is the scenario's `tolerances.segment`. For a number, such
+    as a price, it is twice the number's own tolerance, and changes in proportion if the scenario
+    changes `tolerances.segment`.
     """
     if scale.is_share:
         return max(tolerances.segment, scale.tolerance)
@@ -45,6 +50,7 @@ class SegmentTable:
 
     def members(self, first: int, second: int) -> Bools:
         """Mark the rows that meet both of two conditions, which may be the same one."""
+        # A row then scores 2 if it meets both, or meets the one condition that was given twice.
         times_chosen = np.bincount([first, second], minlength=self._meets.shape[1])
         return np.asarray(self._meets @ times_chosen.astype(np.int8) == 2)
 
@@ -64,7 +70,7 @@ class SegmentTable:
         """
         if sparse.issparse(self._meets):
             meets, weighted = self._meets, sparse.diags_array(values) @ self._meets
-        else:  # most matched differences are zero, and their rows can be left out
+        else:  # an audit sums differences within pairs, most of which are 0 and can be left out
             rows = np.flatnonzero(values)
             meets = self._meets[rows]
             weighted = meets * values[rows, None].astype(meets.dtype)
