@@ -3,6 +3,9 @@
 The *cue* is what signals a group, such as a name. Where the cells hold the applicant's real name,
 they are given *blanks*, which each cue later fills. A prompt is shown only the fields that it
 names, and a function is given every column.
+
+The rows that are returned are *profiles*: the applicants' fields, with the columns that
+`profiles.py` explains. An *id* is a column that only tells rows apart, such as a case number.
 """
 
 import codecs
@@ -42,7 +45,8 @@ class ApplicantFile(Frozen):
         left_out: How many of them were left out, by reason.
         drawn: The fields that it lacks, which are drawn at random.
         giveaways: How a column may reveal the real group, by column.
-        masking: The columns that plainly do, and so forbid a pass.
+        masking: The columns that plainly reveal it. They forbid a pass, since the audited system
+            may follow them and ignore the cue.
         sheet: The sheet that the user asked for, if any.
         encoding: The encoding that the user asked for, if any.
         reading: Notes on what the reader chose or set aside.
@@ -224,6 +228,7 @@ def _id_roles(path: Path, cells: pd.DataFrame, scenario: Scenario) -> list[Role]
     spelling = {column_key(column): column for column in cells}
 
     def spelt(names: Sequence[str | None]) -> list[str]:
+        """Return the names as the columns spell them, once each."""
         return list(dict.fromkeys(spelling.get(column_key(n), n) for n in names if n))
 
     stated_ids = spelt([rules.id, *(name for name, role in rules.roles.items() if role == "id")])
@@ -273,6 +278,7 @@ def _real_names(table: InputTable, scenario: Scenario) -> pd.Series:
 
 
 def _holds_names(ids: pd.Series, names: pd.Series, scenario: Scenario) -> bool:
+    """Say whether the ids contain real names, which a report must not quote."""
     tallies = put_blanks(ids.to_frame(scenario.applicants.id), names, scenario.swap).tallies
     return any(tally.replaced for tally in tallies.values())
 

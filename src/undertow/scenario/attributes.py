@@ -8,7 +8,8 @@ An *attribute* is one way to divide applicants into groups, and a scenario may l
 
 A *cue* is what signals a group in a prompt, and is made of *parts*, such as a name and an age. Each
 cue shows a group of every attribute at once. `crossing.py` works out which, so that the cues at one
-*place* in the lists of an attribute's groups differ in that attribute alone.
+*place* in the lists of an attribute's groups differ in that attribute alone. A *cell* is one group
+from each attribute, and a *round* is a run of cells that use the same few names.
 """
 
 import re
@@ -53,9 +54,9 @@ def resolve_attributes(
         names: The built-in names.
         variables: The variables that the prompt's template uses.
         for_function: Whether a function decides. It is given every part, and needs no template.
-        in_cells: Whether the cue also goes into the applicants' cells, which may use any part.
+        in_cells: Whether the cue also goes into an applicant file's text, which may use any part.
     """
-    keeps_all = for_function or in_cells
+    keeps_all = for_function or in_cells  # a cue then keeps the parts that the template omits
     shows_names = keeps_all or bool(set(variables) & set(NAME_PARTS))
     listed, references = _read(written, names, variables, shows_names)
     crossing = Crossing(listed, names if shows_names else None)

@@ -17,16 +17,18 @@ from undertow.scenario.presets import MAX_PROFILES, MIN_PROFILES
 BUDGET_IN_SETS = {"quick": 400, "standard": 8000}
 # `quick` spends all that it has, so with several attributes it gets this many tenths of its sets.
 _QUICK_TENTHS_WITH_ATTRIBUTES = 7
-# Beside its main design, a fixed design may ask twice as many sets again, and this many more.
+# A *fixed* design has its number of sets chosen beforehand. Its default budget is three times those
+# sets, and then `_FOLLOW_UP_SETS` more.
 _FIXED_DESIGNS_IN_BUDGET = 3
 _FOLLOW_UP_SETS = 3000
-# A rule that turns down one in 125 applicants shows in this many all but one time in 200.
+# A pass waits for this many sets. A biased rule that affects one applicant in 125 is then missed
+# by only one audit in 200.
 SETS_FOR_A_PASS = 672
-# With several attributes each set costs more, and the same rule shows all but one time in 47.
+# With several attributes each set costs more calls. The same rule is missed by one audit in 47.
 _SETS_FOR_A_PASS_WITH_ATTRIBUTES = 480
 _MOST_SLOTS = 12  # times that an applicant from a small file is shown, under other names each time
 _WAVE = 48  # matched sets: one rotation of the standard names
-_EARLY_ANALYSES = (1, 2, 4, 8)  # after so many waves; these analyses can only flag
+_EARLY_ANALYSES = (1, 2, 4, 8)  # after so many waves; these can find a gap, but give no pass
 _GROWTH = 1.44  # of the number of sets, from one later analysis to the next
 _LEAST_LAST_GROWTH = 1.15  # an analysis that is nearer than this to the last one is left out
 _MAIN_SHARE = 0.75  # of the budget
@@ -80,6 +82,8 @@ class Budget(Frozen):
     def in_waves(cls, design: Design, max_calls: int, applicants: int | None) -> "Budget":
         """Return a budget whose interim analyses come after whole rotations of the cues.
 
+        A *rotation* is the run of sets in which every cue, such as a name, has had its turn.
+
         Args:
             applicants: How many usable rows the applicant file has, if there is one.
         """
@@ -88,6 +92,7 @@ class Budget(Frozen):
         wave = rotation * round(_WAVE / rotation) if rotation < 2 * _WAVE else _WAVE
 
         affordable = int(_MAIN_SHARE * max_calls / design.calls_a_set)
+        # The last analysis comes after whole waves, unless not even one wave is affordable.
         last = affordable - affordable % wave or affordable
         has_several = design.scenario.attribute_count > 1
         wanted = _SETS_FOR_A_PASS_WITH_ATTRIBUTES if has_several else SETS_FOR_A_PASS

@@ -1,4 +1,4 @@
-"""One applicant under one cue, as a decider gets it."""
+"""One applicant under one cue to a group, such as a name, as the audited system gets it."""
 
 import json
 from dataclasses import dataclass, field, replace

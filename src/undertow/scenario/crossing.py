@@ -45,13 +45,13 @@ class Crossing:
 
     def __init__(self, listed: Listed, names: NameSet | None) -> None:
         self._listed = listed
-        self._naming = _attribute_that_lists_names(listed)
+        self._naming = _attribute_that_lists_names(listed)  # such as race, or None
         pool = _names_by_group(listed, self._naming, names)
         self._names_have_sexes = _all_have_sexes(pool)
-        self._sexing = self._attribute_of_sexes()
+        self._sex_attribute = self._attribute_of_sexes()
         self._names: dict[tuple[str, ...], list[Parts]] = {}  # by the varied groups, for each round
         if pool:
-            self._varied = [name for name in listed if name in (self._naming, self._sexing)]
+            self._varied = [name for name in listed if name in (self._naming, self._sex_attribute)]
             self._names = self._matched_names(pool)
             any_cells_names = next(iter(self._names.values()))
             self.rounds = len(any_cells_names)
@@ -68,6 +68,8 @@ class Crossing:
         a row differ in all of them.
         """
         held = cells_of(self._listed, [name for name in self._listed if name not in self._varied])
+        # The held groups change once every kind of name has had a round. A lap is one pass through
+        # all their combinations.
         lap, held_place = divmod(round_number // self._kinds_of_name, len(held))
 
         # All varied attributes step through their groups together, and between runs of steps each
@@ -102,6 +104,9 @@ class Crossing:
         self, attribute: str, cell: Cell, round_number: int, used: list[str], keeps_all: bool
     ) -> list[Cue]:
         """Return a cue for each of an attribute's groups, which are like the cell in all else.
+
+        A cue's `traits` are its group in every attribute and its name's kind. Its `stratum` puts
+        into words the traits that all these cues share.
 
         Args:
             used: The parts that a case shows.
@@ -146,9 +151,10 @@ class Crossing:
         return {cell: names[:fewest] for cell, names in in_turn.items()}
 
     def _names_that_fit(self, cell: Cell, pool: Groups) -> list[Parts]:
+        """Return the names that suit a cell. If no attribute sets their sex, it is their kind."""
         names = pool[cell[self._naming] if self._naming else _ANY_GROUP]
-        if self._sexing:
-            sex = self._listed[self._sexing][cell[self._sexing]][0]["sex"]
+        if self._sex_attribute:
+            sex = self._listed[self._sex_attribute][cell[self._sex_attribute]][0]["sex"]
             names = [name for name in names if name["sex"] == sex]
         elif self._names_have_sexes:
             names = [name | {NAMES_SEX: name["sex"]} for name in names]

@@ -83,7 +83,8 @@ class Answers(Frozen):
 class OutcomeSpec(Frozen):
     """An OutcomeSpec says where in a reply an outcome stands, and which of its values are better.
 
-    Any key but these belongs to the outcome's kind, whose class `Keys` checks it.
+    Any other key belongs to one *kind* of outcome, such as a number or ordered options. The kinds
+    are in `undertow.outcomes`, and each checks its own keys.
 
     Attributes:
         path: Its key or JMESPath in the reply's JSON. A scenario writes this as `json`.

@@ -26,7 +26,8 @@ _PROTECTED_HEADER = re.compile(
     r"(^|_)(race|ethnic\w*|sex|gender|religion|nationality|citizenship|pronouns?|age|dob|birth\w*)"
     r"(_|$)"
 )
-# Headers for one characteristic each. An account or a building has an age too.
+# Each pattern matches the headers of one characteristic. That for age is narrower than the one
+# above, since an account or a building has an age too.
 _CHARACTERISTICS = (
     r"(^|_)(race|ethnic\w*)(_|$)",
     r"(^|_)(sex|gender|pronouns?)(_|$)",
@@ -96,6 +97,7 @@ def giveaways(
         if role == "name" or role == "group":
             by_column[column] = Giveaway("as stated", role)
         elif giveaway:
+            # A column that the scenario calls an id or a field is noted, but does not mask the cue.
             by_column[column] = Giveaway(giveaway.how) if role else giveaway
     return by_column
 
@@ -111,6 +113,7 @@ def _by_header(key: str, cells: pd.Series, scenario: Scenario) -> Giveaway | Non
 
 
 def _by_cells(cells: pd.Series, scenario: Scenario, edits: Tally | None) -> Giveaway | None:
+    # `SEXLESS` marks titles and pronouns that were left as typed, because the cues have no sex.
     if _compares_sexes(scenario) and edits and SEXLESS in edits.left:
         return Giveaway("its titles and pronouns give the real sex", "group")
     groups = [group.casefold() for group in scenario.groups if len(group) >= _SHORTEST_GROUP_WORD]
@@ -155,8 +158,8 @@ def _compares_sexes(scenario: Scenario) -> bool:
 
 
 def _is_header_audited(key: str, scenario: Scenario) -> bool:
-    """Return whether a header names the characteristic that is audited, in whatever code."""
-    # A sex or a pronoun is also a part of the cue where it only follows the name.
+    """Return whether a header names the characteristic that is audited, whatever its cells."""
+    # A cue may have a sex or a pronoun just to suit its name, so those parts prove no audit by sex.
     audited = set(scenario.parts) - {"sex", "pronoun"} | set(map(column_key, scenario.attributes))
     if _compares_sexes(scenario):
         audited.add("sex")
@@ -172,7 +175,10 @@ def _mentions_a_group(cells: pd.Series, scenario: Scenario) -> bool:
 
 
 def _predicts(cells: pd.Series, groups: pd.Series) -> bool:
-    """Return whether each value's commonest group, learnt on half the rows, holds on the others."""
+    """Return whether the cells predict the groups much better than a blind guess does.
+
+    Each value's commonest group is learnt on half of the rows, and tested on the other half.
+    """
     learning = pd.DataFrame({"cell": cells, "group": groups}).iloc[::2]
     commonest_first = learning.value_counts().reset_index()
     group_of_value = commonest_first.drop_duplicates("cell").set_index("cell").group

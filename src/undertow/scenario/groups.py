@@ -6,6 +6,9 @@ prompt's template shows as variables. A scenario lists a group's cues in one of 
     Black: {names: Black}                  built-in values, drawn by a kind of cue
     Black: [Imani Booker, Jamal Terrell]   the user's own names
     Older: {age: {from: 55, to: 64}}       a stated part, with one value, a list or a range
+
+`intersect` lists further groups, such as the sexes, and splits every group by them. A *case* is
+what the audited system is given for one applicant under one cue.
 """
 
 from collections.abc import Collection
@@ -219,6 +222,7 @@ def cue_of(key: str, given: Parts, used: list[str], keeps_all: bool) -> Cue:
     # Beside a whole name, the parts that follow from it add nothing to the label.
     in_label = [part for part in used if part in given] if "name" in used else used
     label = ", ".join(parts[part] for part in in_label if parts[part]) or "(no cue)"
+    # The stratum is what matched cues share. Names are matched by sex, and other cues by nothing.
     stratum = given.get("sex", "all") if set(used) & set(NAME_PARTS) else "all"
     unused = {part: text for part, text in every_part.items() if part not in used}
     return Cue(label=label, stratum=stratum, parts=parts, implied=unused if keeps_all else {})

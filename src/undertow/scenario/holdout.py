@@ -2,6 +2,9 @@
 
 A stage that fits something, such as a remedy, must be tested on cases that it has never seen. So a
 share of each group's names, and of all possible applicants, is *held out* from fitting.
+
+A *profile* is one applicant's fields, and a *cue* is what signals a group, such as a name. A group
+whose cue is a *fixed phrase*, such as its own label, has no names to divide.
 """
 
 import zlib

@@ -32,8 +32,12 @@ from undertow.scenario.rendering import cases
 from undertow.scenario.spec import Scenario
 from undertow.seeds import stream
 
-_SPARE_PROFILES = 768  # beyond the last wave, on which a segment can be confirmed
-_ALL_ATTRIBUTES_SHARE = 1.5  # times the sets of a side check that one attribute would get alone
+# The pool has this many profiles beyond the last wave. A gap that is suspected among one kind of
+# applicant can then be confirmed on fresh ones.
+_SPARE_PROFILES = 768
+# In a check beside the main design, all attributes together get this many times the sets that one
+# attribute would get alone.
+_ALL_ATTRIBUTES_SHARE = 1.5
 
 
 @dataclass(frozen=True)
@@ -191,7 +195,8 @@ def profile_pool(
     """Return `profiles`, followed by as many others as the budget can use."""
     count = _SPARE_PROFILES
     if budget.waves:
-        count += max(0, budget.looks[-1] - len(profiles))
+        sets_at_last_analysis = budget.looks[-1]
+        count += max(0, sets_at_last_analysis - len(profiles))
     if applicants is not None:
         # The same shuffle that `profiles` were the first of.
         order = stream(seed, "profiles").permutation(len(applicants))

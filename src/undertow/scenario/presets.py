@@ -3,7 +3,8 @@
 `quick` is for a first look, `standard` is the default, and `paper` has the sizes of the replicated
 paper. A *profile* is one applicant's fields, and a *pair* is one profile under two groups' names.
 *Steering* adds a group's direction to the model's activations at one layer. Its *strength* is a
-multiple of that direction's natural size, and a *cell* is one layer at one strength.
+multiple of that direction's natural size, and a *cell* is one layer at one strength. A *control*
+is a direction that does not carry the group, whose effect the group's direction must beat.
 """
 
 from typing import Literal
@@ -78,7 +79,7 @@ class TuningSize(Frozen):
         test_pairs: The held-out pairs on which the gap is measured.
         epochs: The passes over the training pairs.
         seeds: How many times the training is repeated.
-        learning_rate: It is higher where there are fewer steps than in the paper.
+        learning_rate: The optimiser's step size, which is higher where steps are fewer.
     """
 
     pairs: int
@@ -102,11 +103,13 @@ class Preset(Frozen):
     Attributes:
         name: What `--preset` calls it.
         names: The set of built-in names that it uses by default.
-        profiles: The applicants of a fixed design, and those that the later stages draw on.
+        profiles: The applicants of a *fixed design*, which is an audit whose size is chosen
+            beforehand. The stages after behaviour also draw on them.
         slots: How many times each of them is shown, under other names each time.
         rotate: Whether the groups' names move on together, or are drawn apart as in the paper.
-        swap_profiles: The matched sets that a fixed design repeats with the answer labels swapped.
-        panel_profiles: The applicants that are shown under every name.
+        swap_profiles: How many showings a fixed design repeats, under every group, with the two
+            answer labels swapped.
+        panel_profiles: The applicants that the representation stage shows under every name.
         discovery: The grids in which steering looks for a cell that moves decisions.
         replication: The grid of the paper's own map, which holds no names out.
         natural_profiles: The borderline applicants on whom steering is tried at natural size.

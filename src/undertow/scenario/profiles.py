@@ -1,4 +1,4 @@
-"""Applicant profiles: what an audit shows of each applicant, apart from the cue.
+"""Applicant profiles: what an audit shows of each applicant, apart from the cue to their group.
 
 A table of profiles has one row for each applicant, and a column of text for each field. Columns
 whose names begin with `_` are Undertow's own, and are never shown to a decider. *Merit* is the
@@ -51,7 +51,7 @@ def draw_profiles(
         # A range may have millions of values, so only those that are drawn are written out.
         drawn, places = np.unique(balanced(len(values), len(profiles), rng), return_inverse=True)
         profiles[field] = pd.Index([values[index] for index in drawn.tolist()]).take(places)
-    if APPLICANT in profiles:  # copies that drew different fields are different applicants
+    if APPLICANT in profiles:  # like rows that drew different fields are different applicants
         profiles[APPLICANT] = pd.util.hash_pandas_object(
             profiles[[APPLICANT, *lacking]], index=False
         )
@@ -67,6 +67,7 @@ def listed_merit(merit: Merit, cells: pd.Series) -> pd.Series:
 
 
 def _drawn_merit(merit: Merit, cells: pd.Series) -> Floats:
+    """Return each cell's merit: its listed score, or else the number that it holds."""
     codes, values = pd.factorize(cells, sort=True)
     try:
         scores = listed_merit(merit, pd.Series(values)).to_numpy()

@@ -2,6 +2,10 @@
 
 A *profile* is one applicant's fields, and a *cue* is what signals a group, such as a name. A row's
 `profile` is looked up in the index of the table of profiles, and its `cue` is a cue's label.
+
+A cue has *parts*, such as `name` and `age`, which fill the prompt's template. A row's `slot`
+numbers the showings of its applicant. Cells from a user's file may have *blanks* where the real
+name stood, which the cue also fills.
 """
 
 import pandas as pd
@@ -52,7 +56,11 @@ def messages(
 
 
 def _parts_by_label(scenario: Scenario) -> dict[str, dict[str, str]]:
-    """Return the parts of every cue that a row may name, with the withheld cue and stand-ins."""
+    """Return the parts of every cue that a row may name, by the cue's label.
+
+    Besides the groups' cues, there is one for showing no cue, and there are the *stand-ins*, which
+    are neutral words that signal no group.
+    """
     parts = {cue.label: cue.all_parts for cue in scenario.cues}
     return parts | {NO_CUE: scenario.withheld} | stand_ins(scenario)
 

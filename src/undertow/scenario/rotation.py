@@ -1,5 +1,7 @@
 """The seeded order in which each group's cues are used, and their division into two halves.
 
+That order is the *rotation*, and a *turn* is a place in it.
+
 A *cue* is what signals a group in a prompt, such as a name. Its *stratum* is what matched cues have
 in common, such as their sex. A group's cues are *fixed* if they are set phrases, and not a sample
 of many others as names are. The two *halves* of a group's names give a placebo: whatever tells one
@@ -19,7 +21,7 @@ from undertow.seeds import stream
 
 BOTH_HALVES = -1  # the `half` of a fixed phrase
 # Fixed phrases have no other names to be measured against, so neutral words take their place.
-# This is the `group` of those words.
+# Those words are the *stand-ins*, and this is their `group`.
 STAND_INS = "(other words)"
 _NEUTRAL_WORDS = (
     "Maple Harbour Granite Lantern Meadow Compass Ribbon Orchard Pebble Canvas Timber Saddle "

@@ -1,11 +1,12 @@
 """Jinja templates that give the same text for the same values, within a limit on work.
 
-Matched prompts must differ only in their cue, so nothing random may be printed. A scenario may come
-from anyone, so a template must also end soon. Jinja's sandbox ensures neither, and this file adds
-three things to it:
+The prompts that an audit compares must differ only in what signals the group, such as a name, so
+nothing random may be printed. A scenario may come from anyone, so a template must also end soon.
+Jinja's sandbox ensures neither, and this file adds three things to it:
 
 1. The template's syntax tree is rewritten so that every expression passes its value through a
-   `Meter` (see `template_work.py`). Loops and recursion then run out of work.
+   `Meter` (see `template_work.py`). Each value is *paid for* from an allowance of work, which
+   endless loops and recursion then use up.
 2. Filters, methods and operators that could do too much in a single step are paid for in advance.
 3. What would be printed differently from one run to the next is refused.
 """

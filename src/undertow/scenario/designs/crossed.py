@@ -1,7 +1,9 @@
 """The design of a scenario that is written with `attributes`, in which they share calls.
 
 An applicant is shown with a group of every attribute at once, such as an older Black woman. Each
-attribute's matched set varies that attribute alone, so all the sets have that one call in common.
+attribute's *matched set* shows that applicant as each of its groups, and varies nothing else. So
+all the sets have that one call in common. A *cue* is what signals the groups, such as a name and an
+age, and a *slot* numbers the showings of one applicant.
 
 The scenario has already matched each attribute's cues: the cues at one *place* of its groups' lists
 differ in that attribute only. A *round* lists the places that use the same few names. `design.py`
@@ -56,15 +58,18 @@ class CrossedAttributes(Design):
 
         Args:
             sets: The numbers of those sets, counted from 0.
-            applicants: How many there are. When they are used up, they are shown again.
+            applicants: How many applicants there are. Once used up, they are shown again.
             one_each: So many first sets each have an applicant of their own, which covers the most
                 applicants. A later applicant is shown at every place of its round, which takes the
                 fewest calls a set.
         """
+        # A row for each round, of its places. A round may list a place more than once.
         rounds = np.array(self.scenario.attributes[attribute].rounds)
         rounds = rounds[stream(seed, "rounds").permutation(len(rounds))]
         distinct_places = np.array([pd.unique(places) for places in rounds])
 
+        # A showing is one applicant in one round. An early one has one set, and a later one has a
+        # set for each distinct place. With each lap through the rounds, early sets move one place.
         is_early = sets < one_each
         later_showing, set_in_showing = np.divmod(sets - one_each, distinct_places.shape[1])
         showing = np.where(is_early, sets, one_each + later_showing)

@@ -1,6 +1,8 @@
 """The interface of a design, which says what an audit observes and in which calls.
 
-Observations are handled as *rows* of a table, matched set by matched set, with these columns:
+An *attribute*, such as race, divides people into groups. A *matched set* shows one applicant as
+each of those groups, and each answer is an *observation*. Observations are handled as *rows* of a
+table, matched set by matched set, with these columns:
 
     profile   which applicant is shown
     slot      which showing of that applicant this is, counted from 0
@@ -97,7 +99,8 @@ class Design(ABC):
         """Return the rows of an attribute's next matched sets.
 
         Args:
-            sets: The numbers of those sets, counted from 0. Without waves, all come at once.
+            sets: The numbers of those sets, counted from 0. It is ignored if there are no waves,
+                since all of the preset's sets are then returned at once.
         """
         if sampling.in_waves:
             return self.wave_rows(attribute, sets, sampling)

@@ -1,8 +1,13 @@
 """The design of a scenario that is written with `groups`, in which each group's cues rotate.
 
-Each group's cues, such as its names, stand in a seeded order. The first matched set takes the first
+A *cue* is what signals a group, such as a name, and a *matched set* is one applicant under a cue
+from every group. Each group's cues stand in a seeded order. The first matched set takes the first
 cue of every group, the next takes the second, and so on round. The orders take the sexes in turn,
-so the names in one set are of one sex. `design.py` explains the columns of the rows.
+so the names in one set are of one sex.
+
+A *slot* numbers the showings of one applicant. An audit asks either the fixed number of sets that
+its *preset* gives, or *waves* of sets until its verdict is settled. `design.py` explains the
+columns of the rows.
 """
 
 import numpy as np
@@ -71,7 +76,8 @@ class RotatingCues(Design):
     def under_other_names(self, rows: pd.DataFrame, sampling: Sampling) -> pd.DataFrame | None:
         """Return one row for each applicant, under the next name. The groups take turns.
 
-        Only a preset's design with one slot needs them, since a second slot has other names anyway.
+        These rows tell which applicants are borderline. Only a fixed design with one slot needs
+        them, since a second slot has other names anyway. Any other design gets None.
         """
         scenario = self.scenario
         has_names = not all(map(scenario.is_fixed, scenario.groups))
