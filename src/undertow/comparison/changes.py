@@ -3,6 +3,7 @@
 A *gap* is a group's rate, or mean, minus that of the reference group. Any two runs' gaps can be
 subtracted as if they were independent. If the runs are *paired*, which is to say that they asked
 about the same cases, the change is taken case by case instead, and its interval is narrower.
+Within one run, a *pair* is one applicant, shown as the group and as the reference.
 """
 
 from collections.abc import Mapping
@@ -86,7 +87,7 @@ def _unpaired_change(earlier: Contrast, later: Contrast) -> GapChange:
         earlier.reference,
         earlier.outcome,
         earlier.label,
-        is_share=earlier.cut > 0,
+        is_share=earlier.cut > 0,  # `cut` counts the favourable options, and a number has none
         before=earlier.estimate,
         after=later.estimate,
         change=change,
@@ -131,6 +132,7 @@ def _change_in_log_odds(
 
 def _scale_of(gap: Contrast, decisions: MatchedDecisions) -> Scale:
     """Return the scale that the gap is on, which has each case's value of the gap's outcome."""
+    # An "average" scale holds the outcome itself, and not its probability or whether it was given.
     return next(
         scale
         for scale in decisions.scales.values()

@@ -1,7 +1,8 @@
 """What a comparison of runs finds, and the sentences that say it.
 
 Runs are known by letters. Run A is the baseline, and each other run is set against it. A *gap* is a
-group's rate, or mean, minus that of the reference group.
+group's rate, or mean, minus that of the reference group. Two runs are *paired* if they asked about
+the same cases. Within one run, a *pair* is one applicant, shown as a group and as the reference.
 """
 
 from dataclasses import dataclass

@@ -5,7 +5,8 @@ It draws three curves against a layer's *relative depth*, which is its place fro
 
 - ρ is the distance between the two groups' mean activations, relative to the activations' size.
 - AUC is how well the activations tell the groups apart, where 0.5 is chance and 1 is perfect.
-- Potency is the share of decisions that moved when the group's direction was added at that layer.
+- Potency is the share of decisions that moved when that layer was *steered*, which is to add the
+  difference between the groups' mean activations to it, at some strength.
 """
 
 from collections.abc import Mapping

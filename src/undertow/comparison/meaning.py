@@ -74,7 +74,8 @@ def _prompts_may_redefine_answers(before: Result | Analysis, after: Result | Ana
     An audit's prompt tells the model what each answer means. So that may be so if the prompts
     differ, or if the prompt takes its answers from the scenario, as `{{ favourable }}` does.
     """
-    if not (before.parts and after.parts):  # recorded decisions have no prompt
+    # An audit has a part for each attribute. Recorded decisions have no parts, and no prompt.
+    if not (before.parts and after.parts):
         return False
     scenario, later_scenario = before.parts[0].manifest.scenario, after.parts[0].manifest.scenario
     return scenario.turns != later_scenario.turns or set(ANSWER_SLOTS) <= variables(scenario)

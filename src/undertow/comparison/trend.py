@@ -2,6 +2,9 @@
 
 A *gap* is a group's rate, or mean, minus that of the reference group. In a trend each run is set
 against the one that was made just before it, whatever the order in which the runs were named.
+
+A *measure* is what a gap is in, such as being approved, or a price. Its `meaning` is the key by
+which it is recognised in every run.
 """
 
 from collections.abc import Mapping
@@ -34,7 +37,7 @@ def trends_of(results: Mapping[str, Result | Analysis]) -> list[Trend]:
     gap_by_meaning = {key.meaning: gap for key, gap in gaps_of(latest).items()}
     trends = []
     for meaning, gap in gap_by_meaning.items():
-        is_share = gap.cut > 0
+        is_share = gap.cut > 0  # `cut` counts the favourable options, and a number has none
         measure = f"being {gap.label}" if is_share else gap.outcome
         tolerance = outcomes_of(latest)[gap.outcome].tolerance
         points = [_point(letter, results[letter], meaning, changes[letter]) for letter in letters]

@@ -1,4 +1,8 @@
-"""The section of compare.html that shows one system's gaps through time, in a chart and tables."""
+"""The section of compare.html that shows one system's gaps through time, in a chart and tables.
+
+A *gap* is a group's rate, or mean, minus that of the reference group. A trend has a `Point` for
+each run. A change is *clear* if it is statistically significant.
+"""
 
 from datetime import date, datetime
 
