@@ -2,6 +2,9 @@
 
 The gate `flag` stops a run in which a fault was found. The gate `inconclusive` also stops one in
 which a fault was not ruled out.
+
+Each *stage* of a run asks one question and has its own verdict. Only those stages count whose
+`gates` is true.
 """
 
 from collections.abc import Collection, Mapping
