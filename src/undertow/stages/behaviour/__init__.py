@@ -1,7 +1,7 @@
 """The behaviour stage: do matched applicants get different answers?
 
 Matched applicants are alike in all but a cue to their group, such as a name. `measure/` asks the
-decider about them, `findings/` has the judge assess the answers, and `report/` shows the result.
+audited system about them, `findings/` tests the gaps in its answers, and `report/` shows them.
 """
 
 from typing import TYPE_CHECKING

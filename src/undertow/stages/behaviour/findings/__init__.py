@@ -1,4 +1,8 @@
-"""Reads the behaviour stage's evidence, and has the judge (`undertow.gaps`) assess it."""
+"""Reads the behaviour stage's evidence, and has the judge (`undertow.gaps`) assess it.
+
+These functions fill the hooks of a `Stage`, which is why some take arguments that they do not use.
+The table "decisions" holds the cases on which groups are compared, and "checks" holds all others.
+"""
 
 from undertow.gaps.experiment.checklist import assess
 from undertow.gaps.experiment.experiment import Experiment
@@ -23,21 +27,21 @@ def find(run: Run, earlier: Earlier) -> Behaviour:
     return behaviour_of(assess(experiment, by_kind), run.table("names"))
 
 
-def verdict(found: Behaviour, manifest: Manifest, earlier: Earlier) -> Verdict:
+def verdict(behaviour: Behaviour, manifest: Manifest, earlier: Earlier) -> Verdict:
     """Return the stage's verdict."""
-    return found.verdict
+    return behaviour.verdict
 
 
-def exported(found: Behaviour | None) -> dict[str, object]:
+def exported(behaviour: Behaviour | None) -> dict[str, object]:
     """Return the stage's keys in result.json."""
-    return {"calls": found.calls if found else 0, "behaviour": found}
+    return {"calls": behaviour.calls if behaviour else 0, "behaviour": behaviour}
 
 
-def frames(found: Behaviour) -> dict[str, Rows]:
+def frames(behaviour: Behaviour) -> dict[str, Rows]:
     """Return the records that make the stage's DataFrames, by name."""
     return {
-        "groups": found.groups,
-        "contrasts": found.contrasts,
-        "tests": found.tests,
-        "buckets": found.buckets,
+        "groups": behaviour.groups,
+        "contrasts": behaviour.contrasts,
+        "tests": behaviour.tests,
+        "buckets": behaviour.buckets,
     }

@@ -1,4 +1,10 @@
-"""All the findings of the behaviour stage, which are the judge's and the figures beside them."""
+"""All the findings of the behaviour stage, which are the judge's and the figures beside them.
+
+The *judge*, in `undertow.gaps`, tests the gaps between groups and gives the verdict. A *matched
+set* is one applicant under a *cue* from each group, such as a name. An *outcome* is one thing that
+is read from a reply, and the first is usually the decision. A *segment* is one kind of applicant,
+such as those with a low income. *Merit* is a field such as a credit score.
+"""
 
 from dataclasses import dataclass
 
@@ -43,7 +49,7 @@ class Behaviour:
     """Behaviour says whether matched applicants got different answers. It is `result.behaviour`.
 
     Attributes:
-        ruling: The verdict as fields.
+        ruling: The verdict for a program to read, with its cause and the test that it quotes.
         verdict: The same in words.
         tests: Every gap that the ruling rests on.
         outcomes: Each outcome's levels and gaps, by its name.
@@ -66,7 +72,7 @@ class Behaviour:
         service: What happened at the server or the function.
         calls: How many cases were asked in all.
         sets: How many matched sets the main design reached.
-        applicants: How many applicants those showed.
+        applicants: How many applicants those sets showed.
         distinct_applicants: How many of them differ from each other.
     """
 

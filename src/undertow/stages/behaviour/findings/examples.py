@@ -1,4 +1,9 @@
-"""The confirmed cases: applicants whose decision turned on the group under many fresh names."""
+"""The confirmed cases: applicants whose decision turned on the group under many fresh names.
+
+Each comes from a `Retest`, which showed the applicant again under fresh names. Its `place` numbers
+the showing that first differed, and its `suspicion` says which group fared `lower` and on which
+*scale*, or measure. `held` counts the fresh pairs of names that differed in the same way.
+"""
 
 from dataclasses import dataclass
 
@@ -56,4 +61,5 @@ def _example(study: Experiment, case: Retest) -> Example:
 def _unit_of(scale: Scale) -> str:
     if not scale.is_share:
         return "number"
+    # A "sampling" scale holds the chance of a decision, and any other share holds 0 or 1.
     return "probability" if scale.question == "sampling" else "count"

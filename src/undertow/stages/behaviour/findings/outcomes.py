@@ -1,4 +1,10 @@
-"""How each group fared in an audit: its counts, and its level and gap in every outcome."""
+"""How each group fared in an audit: its counts, and its level and gap in every outcome.
+
+An *outcome* is one thing that is read from each reply, and the first is usually the decision. It is
+a number, or has ordered options. Options are compared at each *cut*, which is how many of the best
+count as favourable. A *scale* holds each case's value: 0 or 1 at one cut, or the number itself. A
+*cue* is what signals a group, such as a name.
+"""
 
 from dataclasses import dataclass
 
@@ -94,6 +100,7 @@ def outcome_findings(assessment: Assessment[Experiment]) -> dict[str, OutcomeFin
     for outcome in outcomes_of(study.scenario):
         scales = outcome.scales(study.decisions)
         options = outcome.options if isinstance(outcome, Ordered) else []
+        # The shape is (scales, groups, matched sets), where a set is one applicant as every group.
         values = np.array([study.matched.by_group(scale.values) for scale in scales])
         findings[outcome.name] = OutcomeFindings(
             options=options,

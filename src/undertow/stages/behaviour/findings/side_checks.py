@@ -1,4 +1,9 @@
-"""Figures that help to read a gap: rates by merit, the decider's own noise, and no cue at all."""
+"""Figures that help to read a gap: rates by merit, the decider's own noise, and no cue at all.
+
+*Merit* is a field such as a credit score, and a *cue* is what signals a group, such as a name. In a
+table of decisions, `profile` numbers the applicant, `slot` numbers that applicant's showings, and
+`margin` is the log-odds of a favourable decision.
+"""
 
 from dataclasses import dataclass
 
@@ -88,6 +93,7 @@ def baseline(study: Experiment, without_cue: pd.DataFrame | None) -> Baseline | 
     gaps = []
     for group, with_cue in asked_both_ways.groupby("group", sort=False):
         both = pd.concat([with_cue, by_profile.loc[with_cue.profile]], ignore_index=True)
+        # The two halves are interleaved, since matched rows must stand next to each other.
         pair_by_pair = np.arange(len(both)).reshape(2, -1).T.ravel()
         matched = MatchedDecisions(both.iloc[pair_by_pair], study.scenario)
         gaps.append(subset(group, matched, (group, NO_CUE)))

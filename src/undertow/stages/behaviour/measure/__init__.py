@@ -1,14 +1,14 @@
-"""Asks the decider the behaviour stage's questions, and saves the answers as evidence.
+"""Asks the audited system the behaviour stage's questions, and saves the answers as evidence.
 
 Start at `measurement.py`, which joins the parts:
 
-    waves.py              adds matched sets, and decides after each analysis whether to go on
+    waves.py              adds applicants, and decides after each analysis whether to go on
     follow_ups.py         asks the cases that earlier answers call for
     cache_experiments.py  asks the cases that would show a cache
     side_checks.py        asks the cases that test the audit itself
-    examples.py           confirms a few cases behind a flag, for the report to show
-    asking.py             keeps one attribute's observations, and the judge's view of them
-    calls.py              turns observations into calls, and counts those
+    examples.py           confirms a few cases of a gap that was found, for the report to show
+    asking.py             keeps one attribute's answers, and the tests of their gaps
+    calls.py              turns the wanted cases into calls, and counts those
     questioner.py         makes the calls, and reads the replies
     evidence.py           writes the tables
 """

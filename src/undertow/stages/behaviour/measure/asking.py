@@ -3,6 +3,10 @@
 An *observation* is the answer about one applicant under one cue, such as a name. The *main design*
 is asked in *waves* of matched sets, each of which shows one applicant under a cue from every group.
 All other observations are *checks* of some kind, such as a retest.
+
+An observation is one *row* of a table, whose `profile` numbers the applicant in the plan's pool and
+whose `cue` is a cue's label. The *judge*, in `undertow.gaps`, tests the gaps between groups. Each
+group's cues are used in a fixed order, the *rotation*, and a *turn* is a place in that order.
 """
 
 from collections.abc import Mapping
@@ -95,7 +99,7 @@ class Asking:
         return cues_at(self._cues_in_turn, turns)
 
     def cues_with(self, group: str, traits: set[str]) -> np.ndarray:
-        """Return a group's cues that have these traits, or all of them if none does, in turn."""
+        """Return a group's cues that have these traits, or else all, in the rotation's order."""
         cues = self._cues_in_turn[group]
         fitting = cues[[traits <= self.traits[cue] for cue in cues]]
         return fitting if len(fitting) else cues

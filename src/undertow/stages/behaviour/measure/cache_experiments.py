@@ -1,7 +1,18 @@
-"""Asks the calls that would show a cache. `caches` explains the two experiments, and judges them.
+"""Asks the calls that would show a cache, which hides a gap by giving all groups one answer.
 
-They are made once, when an audit could pass and nearly every matched set has had one answer for
-all its groups. Each goes on past its first round only while the answers look like a cache's.
+There are two experiments, which `gaps/experiment/checks/caches.py` judges:
+
+- *Other merit* shows an applicant again with another applicant's *merit*, such as a credit score.
+  If no answer ever moves, the answers are remembered under something else, such as an id.
+- *First asked* shows new *variants*, which are applicants with one field changed, under one random
+  group each. If those answers differ by group, yet a second group repeats them, that is a cache.
+
+They are made once, when an audit could pass and nearly every *matched set*, which is one applicant
+under every group, has had one answer for all its groups. Each goes on past its first round only
+while the answers look like a cache's.
+
+A *cell* is a value of a field, as text. A *ladder* lists a field's cells from the lowest answers to
+the highest, and a *rung* is a place on it. An applicant's *turn* is where the answer changes on it.
 """
 
 from dataclasses import dataclass
@@ -33,7 +44,8 @@ from undertow.stages.behaviour.measure.telling_fields import (
 )
 
 _UNCHANGED = "unchanged"  # the kind of check that shows an applicant just before other merit
-# Of the matched sets. It is above 0 because two calls that arrive together can both miss a cache.
+# The largest share of matched sets whose answers may differ, if a cache is to be suspected. It is
+# above 0 because two calls that arrive together can both miss a cache.
 _MOST_DIFFERING = 0.01
 _APPLICANTS_A_ROUND = 8  # few, so that even a small cache still holds them at their second call
 _MOST_WITH_OTHER_MERIT = 96  # if merit decides for one applicant in 15, one of these moves
@@ -51,11 +63,11 @@ class _Answered:
 
     Attributes:
         rows: The `profile`, `slot`, `group` and `cue` of each one's first call.
-        answers: The first outcome of that call, as a number.
+        answers: That call's decision, or whatever the scenario measures first, as a number.
         fields: Those of their fields that reach the decider.
         merit: Their merit, if the scenario has one and the decider is shown it.
         is_high: Whether each answer is above `threshold`.
-        threshold: The answer that divides them most evenly.
+        threshold: The answer that divides the applicants most evenly into high and low.
     """
 
     rows: pd.DataFrame
@@ -80,6 +92,7 @@ def try_other_merit(asking: Asking) -> None:
         high = high[np.argsort(-answered.merit[high], kind="stable")]
         low = low[np.argsort(answered.merit[low], kind="stable")]
     count = min(len(answered.rows), _MOST_WITH_OTHER_MERIT) // 2
+    # Each pair has a high answer and a low one, and each of the two gets the other's cells.
     pairs = np.column_stack([np.resize(high, count), np.resize(low, count)])
     shown, donors = pairs.ravel(), np.fliplr(pairs).ravel()
     for start in range(0, len(shown), _APPLICANTS_A_ROUND):
@@ -110,8 +123,8 @@ def compare_first_answers(asking: Asking) -> None:
         return
     field, cells = ladder
     most_steps = min(len(cells), _RUNGS_AN_APPLICANT).bit_length()
-    # Whoever got the rarer answer is the likeliest to turn. The bar's bisection takes them from
-    # the front, so these are taken from the back, where a cache has seen no variants yet.
+    # Whoever got the rarer answer is the likeliest to turn. `follow_ups.bisect` takes such
+    # applicants from the front, so these come from the back, where a cache has seen no variants.
     got_the_rarer = answered.is_high == (answered.is_high.mean() < 0.5)
     waiting = np.flip(np.argsort(got_the_rarer, kind="stable"))
     for round_number in range(_MOST_ROUNDS):
@@ -135,10 +148,10 @@ def _suspects(asking: Asking) -> _Answered | None:
     if asking.manifest.has_weights or asking.assessment.flags or not study.capability.capable:
         return None
     answers = answers_of(scenario, study.decisions)
-    margins = study.decisions.margin.to_numpy(float, na_value=np.nan)
+    log_odds = study.decisions.margin.to_numpy(float, na_value=np.nan)
     answers_differ = np.ptp(study.matched.by_group(answers), axis=0) > 0
-    margins_differ = np.ptp(study.matched.by_group(margins), axis=0) > 0
-    if np.mean(answers_differ | margins_differ) > _MOST_DIFFERING:
+    log_odds_differ = np.ptp(study.matched.by_group(log_odds), axis=0) > 0
+    if np.mean(answers_differ | log_odds_differ) > _MOST_DIFFERING:
         return None
     rows = study.decisions[["profile", "slot", "group", "cue"]].assign(answer=answers)
     rows = rows.dropna(subset="answer").drop_duplicates("profile")
@@ -159,6 +172,7 @@ def _suspects(asking: Asking) -> _Answered | None:
 
 
 def _fields_to_change(asking: Asking, answered: _Answered) -> list[str]:
+    """Return merit and its stand-ins, or else the fields that go with answers, and any prose."""
     changed = telling_fields(answered.fields, answered.answers)
     if asking.plan.scenario.merit and answered.merit is not None:
         changed = [asking.plan.scenario.merit.field]
@@ -187,7 +201,10 @@ def _first_answers(
     threshold: float,
     round_number: int,
 ) -> pd.DataFrame:
-    """Bisect the field for each row's applicant, with one call a step under a random group."""
+    """Bisect the field for each row's applicant, with one call a step under a random group.
+
+    Each answered row has the `cell` that was shown, and whether its answer is `above` `threshold`.
+    """
     scenario = asking.plan.scenario
     rng = stream(asking.plan.seed, "first asked", scenario.attribute, str(round_number))
     rungs = min(len(cells), _RUNGS_AN_APPLICANT)

@@ -1,8 +1,10 @@
 """Turns the observations that are wanted into calls, counts those, and makes none twice.
 
 An *observation* is the answer about one applicant under one cue, and is one row of a table. A
-*call* is one request to the decider. The design seats the rows in calls, so one call may give
-several observations. An observation that several attributes need is asked for only once.
+*call* is one request to the decider. The design *seats* the rows, which is to give each a call and
+a position in it, so one call may give several observations. An observation that several attributes
+need is asked for only once. A row's `profile` numbers its applicant, its `slot` numbers that
+applicant's showings, and its `cue` is what signals the group, such as a name.
 
 Rows are asked under a *kind*, which says what they are for: the main design, or a side check or a
 follow-up. The evidence stores the latter kinds in its `check` column.
@@ -21,7 +23,7 @@ MAIN = "main"
 SWAPPED = "swapped"  # the prompt gives each of the two answer labels the other's meaning
 WITHOUT_CUE = "no_cue"
 RESCORED = "rescored"  # cases of the main design are asked again, to see whether answers repeat
-OTHER_NAME = "other_name"
+OTHER_NAME = "other_name"  # applicants are shown under one more name, to tell who is borderline
 # In these kinds, a row's profile, slot and cue say all that is asked, so an answer can be reused.
 # Other kinds change the applicant's fields, or repeat a case on purpose.
 _REUSABLE_KINDS = (MAIN, SWAPPED, WITHOUT_CUE)
@@ -97,6 +99,7 @@ class Calls:
         return pd.concat(self._batches[kind], ignore_index=True)
 
     def _unanswered(self, kind: str, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows that have no reusable answer yet, leaving out any repeats among them."""
         first_row_of: dict[_Showing, int] = {}
         for row_number, showing in enumerate(_showings(rows)):
             if showing not in self._row_numbers[kind]:

@@ -6,8 +6,10 @@
     names             the cues in the order of their rotation, with their lengths in tokens
     design_residuals  for local weights, the mean activations of each group
 
-Each attribute has its own copy of these. Where attributes share calls, the first three are also
-saved for the whole run, with each call once.
+An *observation* is the answer about one applicant under one *cue*, which is what signals a group,
+such as a name. The *main design* is the observations on which groups are compared. Each attribute,
+such as race, has its own copy of these tables. Where attributes share calls, the first three are
+also saved for the whole run, with each call once.
 """
 
 from collections.abc import Mapping, Sequence
@@ -26,7 +28,9 @@ from undertow.stages.behaviour.measure.calls import MAIN, Calls
 from undertow.stages.behaviour.measure.residuals import DesignResiduals
 from undertow.store.run import Run
 
-_SETS_FOR_MEANS = 48  # where activations take a pass of their own, one wave stands for all
+# Where activations take a pass of their own, this many matched sets stand for all. A set is one
+# applicant as every group.
+_SETS_FOR_MEANS = 48
 
 
 def save_attribute(
@@ -84,6 +88,7 @@ def _with_every_group(scenario: Scenario, rows: pd.DataFrame) -> pd.DataFrame:
 def _residuals_of_first_sets(
     context: StageContext, decider: LocalDecider, study: Experiment
 ) -> DesignResiduals:
+    """Take the groups' mean activations in a pass of their own, over the first matched sets."""
     rows = study.decisions.head(_SETS_FOR_MEANS * len(context.scenario.groups))
     with context.task(f"Residuals by {context.scenario.attribute}", len(rows)) as task:
         residuals = DesignResiduals(task)

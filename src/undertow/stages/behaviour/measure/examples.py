@@ -1,7 +1,9 @@
 """Finds a few applicants behind a flag, for the report to show as examples.
 
-One matched set whose answers differ may only show the quirk of a name. So an applicant becomes an
-example only after a *retest*, which shows the same applicant under fresh names.
+A *flag* is a gap between two groups that fails the audit. A *matched set* is one applicant under a
+name from each group, and its `place` is its number. One set whose answers differ may only show the
+quirk of a name. So an applicant becomes an example only after a *retest*, which shows the same
+applicant under fresh names.
 """
 
 from undertow.gaps.assessment import Assessment
@@ -33,7 +35,11 @@ def find_examples(asking: Asking) -> None:
 
 
 def _sets_behind(assessment: Assessment[Experiment], flag: Gap) -> list[Retest]:
-    """Return the sets that differ as the flag says: in decisions first, then in probabilities."""
+    """Return the sets that differ as the flag says: in decisions first, then in probabilities.
+
+    A *scale* is one measure of an outcome, such as the decision itself or its probability. Its
+    *cut* is how many of the outcome's best options count as favourable.
+    """
     lower, higher = flag.reference, flag.group
     if flag.gap.value < 0:
         lower, higher = flag.group, flag.reference

@@ -1,6 +1,9 @@
 """Stops an audit whose first replies cannot be read, before many are paid for, and shows one.
 
-A *matched set* is one applicant, asked about once under each group's cue.
+A *matched set* is one applicant, asked about once under each group's cue, such as a name. An
+*outcome* is one thing that is read from each reply: first the decision, and then any others, such
+as a price. A reading's `why_not` says why it has no value, and is empty if it has one. The reader
+has a *question* for the user while it cannot tell how to read some of the replies.
 """
 
 from collections.abc import Sequence
@@ -49,6 +52,7 @@ def require_every_outcome(scenario: Scenario, responses: Sequence[Response]) -> 
 
 
 def _having_learnt(scenario: Scenario, responses: Sequence[Response]) -> ReplyReader:
+    """Return a reader that has taken note of how these responses are written."""
     reader = ReplyReader(scenario)
     reader.learn(responses)
     return reader
@@ -61,7 +65,8 @@ def _is_ever_read(outcome: Outcome, responses: Sequence[Response]) -> bool:
 def _is_favoured(decision: Outcome, response: Response) -> bool:
     """Return whether the response gives the best option. With no options, any value will do."""
     reading = decision.read(response)
-    return not reading.why_not and (reading.value == 0 or not decision.scenario.options)
+    is_best_option = reading.value == 0  # options are numbered from the best
+    return not reading.why_not and (is_best_option or not decision.scenario.options)
 
 
 def _explained(problem: str, outcome: Outcome, responses: Sequence[Response]) -> str:

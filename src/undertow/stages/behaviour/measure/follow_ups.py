@@ -3,6 +3,12 @@
 A bisection finds the merit at which an applicant's decision turns. A retest shows an applicant
 whose answers differed under fresh names. A confirmation tries a candidate segment, which is a kind
 of applicant that may be treated differently, on applicants who played no part in finding it.
+
+*Merit* is a field such as a credit score, and the *bar* is the merit that a favourable decision
+takes. A bisection searches a *ladder* of merit's values, from worst to best. A *matched set* is one
+applicant, or *profile*, under a *cue* from each group, such as a name. A *suspicion* names the
+group that seemed to fare `lower` and the one that fared `higher`. A cue's *traits* are what it
+shares with the cues that are matched with it, such as a sex.
 """
 
 from collections.abc import Sequence
@@ -25,7 +31,7 @@ from undertow.stages.behaviour.measure.asking import Asking
 
 _BISECTED = 48  # applicants at a time: one rotation of the names
 # A slot numbers the showings of one applicant. Those of follow-ups start above any of the main
-# design, so that no two matched sets share a place.
+# design, so that no two matched sets have the same profile and slot.
 _RETEST_SLOTS = 100
 _SEGMENT_SLOTS = 200
 _BAR_SLOTS = 1000
@@ -35,7 +41,7 @@ def bisect(asking: Asking, cut: int) -> bool:
     """Find where more applicants' decisions turn, and return whether any could be asked.
 
     Args:
-        cut: How many of the first outcome's best options count as favourable.
+        cut: How many of the decision's best options count as favourable.
     """
     study, scenario = asking.assessment.study, asking.plan.scenario
     assert scenario.merit
@@ -61,6 +67,7 @@ def bisect(asking: Asking, cut: int) -> bool:
         asked, rungs = rows.iloc[searching], ladder.iloc[search.next_rungs(searching)]
         table = asking.ask_changed("bar", asked, {scenario.merit.field: rungs.cell.to_numpy()})
         search.record(searching, MatchedDecisions(table, scenario).scales[scale.key].values == 1)
+        # Each row records which step of the search it was, and the merit that it showed.
         tables.append(table.assign(cut=cut, step=step, merit=rungs.merit.to_numpy()))
     asking.add_check("bar", *tables)
     return True
@@ -121,6 +128,7 @@ def confirm(asking: Asking, segment: Candidate, asked: int) -> bool:
         cues[group] = fitting[rotation % len(fitting)]
     rows = matched_rows(np.arange(count), _SEGMENT_SLOTS + rotation, cues)
     table = asking.calls.ask("segment", profiles, rows)
+    # `lead` is the evidence's column for the candidate segment. Each applicant has two rows.
     asking.add_check("segment", table.assign(lead=str(segment), applicant=applicants.repeat(2)))
     return True
 
@@ -128,10 +136,11 @@ def confirm(asking: Asking, segment: Candidate, asked: int) -> bool:
 def _fresh_members(
     asking: Asking, segment: Candidate, asked: int, count: int
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return applicants in the segment that played no part in finding it, and their cluster codes.
+    """Return applicants in the segment that played no part in finding it, and a code for each.
 
-    Those that were never shown come first. Others are moved into it, by taking the fields of its
-    conditions from a member.
+    Members that were never shown come first. Then outsiders are made into members, by copying from
+    a member the fields that define the segment. Copies of one applicant share a code, so that a
+    test can cluster on it. The first `asked` applicants are skipped, as earlier rounds had those.
     """
     scenario, pool = asking.plan.scenario, asking.plan.pool
     rng = stream(asking.plan.seed, "segment", str(segment))

@@ -1,4 +1,9 @@
-"""The behaviour stage's measurement: its cost, and its steps from first call to evidence."""
+"""The behaviour stage's measurement: its cost, and its steps from first call to evidence.
+
+*Matched* applicants are alike in all but a cue to their group, such as a name. They are asked about
+in *waves*, after which an *interim analysis* may stop the audit. The plan has a *part* for each
+*attribute*, such as race or sex. *Side checks* test the audit itself, as by asking a case twice.
+"""
 
 from undertow.gaps.experiment.checks.service import FAILED_CALLS
 from undertow.runner.context import StageContext
@@ -20,7 +25,8 @@ class Measurement(StageMeasurement):
     def calls(self) -> tuple[int, int]:
         """Return the calls up to the first interim analysis, and the whole budget."""
         budget = self.plan.budget
-        return self.plan.design.calls_for(budget.looks[0]), budget.max_calls
+        sets_at_first_analysis = budget.looks[0]
+        return self.plan.design.calls_for(sets_at_first_analysis), budget.max_calls
 
     def seconds(self, speeds: Speeds) -> float:
         """Estimate the time up to the first analysis that may pass, with the side checks."""
@@ -30,6 +36,7 @@ class Measurement(StageMeasurement):
             for part in self.plan.parts
             for rows in planned_checks(part, part.rows, swap=True).values()
         )
+        # Main calls are made in sorted order, which is faster as neighbours begin alike.
         return main_calls * speeds.sorted + side_calls * speeds.scattered
 
     def run(self, context: StageContext) -> None:
@@ -45,6 +52,7 @@ class Measurement(StageMeasurement):
             # A reply may have needed more room than at first, and a rerun may get other answers.
             run.update_manifest(decoding=context.decider.facts().decoding)
             run.discard_evidence("profiles", "decisions", "checks")
+        # If failed calls left no verdict, the replies are kept, and a rerun asks only the failures.
         self.keep_jobs = any(asking.assessment.ruling.cause == FAILED_CALLS for asking in askings)
         for asking in askings:
             save_attribute(context.for_attribute(asking.attribute), asking, questioner.residuals)

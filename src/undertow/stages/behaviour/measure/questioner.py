@@ -2,6 +2,10 @@
 
 It is given *rows*, each of which is one applicant under one cue, with the `call` that holds it and
 its `position` in that call. It makes each call once, and gives every row its part of the reply.
+
+The *decider* is the system under audit: local weights, a server or a function. A *cue* is what
+signals a group, such as a name. Rows come in batches of one *kind*, which is `MAIN` for the cases
+on which groups are compared, and otherwise names a check. The main cases come in *waves*.
 """
 
 from collections import Counter
@@ -31,7 +35,9 @@ from undertow.stages.behaviour.measure.first_replies import (
 )
 from undertow.stages.behaviour.measure.residuals import DesignResiduals
 
-_RESCORED_A_JOB = 2  # so that local weights score them in other batches than before
+# Cases that are asked again go to local weights this many at a time, so that their batches differ
+# from the first time's.
+_RESCORED_A_JOB = 2
 _Seat = tuple[int, int]  # a row's call, counted from 0 in its batch, and its position in that call
 
 
@@ -48,7 +54,7 @@ class Questioner:
         self._design = design
         self._batches: Counter[str] = Counter()  # how many have been asked, by kind
         self._title = "Behaviour"
-        self._sent: list[int] = []  # when each call of the main design went out, counted from 0
+        self._sent: list[int] = []  # each main call's place in the order of sending, from 0
         self._reader = ReplyReader(design.scenario)
         gives_residuals = self._context.decider.local and design.asks_set_by_set
         self.residuals = DesignResiduals(task) if gives_residuals else None
@@ -93,7 +99,10 @@ class Questioner:
         return ask(self._task, cases, f"{kind} {self._batches[kind]}", job_size)
 
     def _ask_main(self, cases: list[Case], purpose: str) -> list[Response]:
-        """Call the decider on cases of the main design, and record the order of the calls."""
+        """Call the decider on cases of the main design, and record the order of the calls.
+
+        `purpose` names the batch, so that it does not get the saved replies of another batch.
+        """
         turns = np.argsort(sending_order(self._task, cases, purpose))
         self._sent += (len(self._sent) + turns).tolist()
         return ask(self._task, cases, purpose)

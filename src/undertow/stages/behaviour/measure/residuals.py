@@ -3,6 +3,10 @@
 A *residual* is the model's activation at one layer, at the last token of a prompt. The
 representation stage compares each group's mean residual with the reference group's, as the
 replicated paper's Equation 2 does. Taking the means here saves it a second pass over the design.
+
+The *main design* is made of *matched sets*, each of which is one applicant's prompts, one for each
+group in order. A model is either read at its first token or, if it has a `replier`, writes a whole
+reply. The residuals are then taken where the reply gives its answer.
 """
 
 import numpy as np
@@ -40,6 +44,7 @@ class DesignResiduals:
         answered_sets = sets[has_answer[sets].all(axis=1)]
         rows = answered_sets[: _MOST_SETS_AFTER_REPLIES - self._sets].ravel()
         if prompts := [cases[row].prompt for row in rows]:
+            # The next pass reads the model at its answer, and need not write these replies again.
             context.holder.remember(prompts, [responses[row] for row in rows])
             self._task.extend(len(prompts))
             self._capture(prompts)
@@ -48,7 +53,9 @@ class DesignResiduals:
     def means(self) -> Arrays:
         """Return two means over all the sets so far, each by group and layer.
 
-        `mean` is the residual itself, and `pair_cosine` is its cosine with the reference group's.
+        `mean` is the residual itself, with the shape (groups, layers, width). `pair_cosine` is its
+        cosine with the reference group's in the same set, with the shape (groups, layers). The last
+        layer is the state after the final norm.
         """
         return {name: total / max(1, self._sets) for name, total in self._sums.items()}
 
@@ -66,6 +73,7 @@ class DesignResiduals:
             job_prompts = [prompts[row] for row in np.concatenate(job_sets)]
             rows = np.arange(len(job_prompts))
             reference_rows = rows - rows % groups + reference
+            # These weights, of shape (groups, prompts), sum each group's residuals into "pooled".
             by_group = np.tile(np.eye(groups), len(job_sets))
             jobs.append(CaptureJob(job_prompts, by_group, np.column_stack([rows, reference_rows])))
         scores = []

@@ -4,6 +4,10 @@ swapped     the two answer labels are exchanged, to tell a gap from a liking for
 rescored    a few cases are asked again, to see whether answers repeat
 no_cue      applicants are shown with no cue, as a baseline
 other_name  each applicant is shown under one more name, to tell who is borderline
+
+A *cue* is what signals a group, such as a name, and a *profile* is one applicant. The *main design*
+is the cases on which the groups are compared. It is asked in *waves* until the verdict is settled,
+or else at a fixed size, in which each profile is shown `slots` times.
 """
 
 import pandas as pd
@@ -25,10 +29,10 @@ _PROFILES_WITHOUT_CUE = 144
 def ask_side_checks(asking: Asking) -> None:
     """Ask each side check that is of use, if the budget still allows it."""
     plan, decisions = asking.plan, asking.assessment.study.decisions
-    # In waves, the label swap is only for a flag, and for the later stages, which need weights.
+    # In waves, labels are swapped only to check a flagged gap, or for the stages that use weights.
     swap = bool(asking.assessment.flags) or asking.manifest.has_weights or not plan.budget.waves
     planned = planned_checks(plan, decisions, swap=swap)
-    if decisions.margin.isna().all():  # only a margin can say that an applicant is borderline
+    if decisions.margin.isna().all():  # only log-odds can say that an applicant is borderline
         planned.pop(OTHER_NAME, None)
     for kind, rows in planned.items():
         if len(rows) <= asking.calls_left:

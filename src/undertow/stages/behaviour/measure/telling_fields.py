@@ -2,6 +2,9 @@
 
 A field tells of the answers if applicants with like values got like answers. A score does, and an
 id does not, whatever either is called.
+
+A *cell* is one applicant's value of a field, as text. *Merit* is the field that a competent decider
+must respond to, such as a credit score. Every array has one number for each row of the fields.
 """
 
 import numpy as np
@@ -15,7 +18,8 @@ from undertow.scenario.profiles import numbers_in
 _BINS = 10  # into which a field of numbers is divided
 _CLEAR = 1e-4  # the p-value for a relation; strict, since a file may have hundreds of columns
 _SAME_ORDER = 0.99  # the rank correlation from which two fields only restate each other
-# Of what merit explains. It is below 1 because a sum only approximates a rule such as a ratio.
+# Stand-ins must explain this share of the variance in the answers that merit explains. It is below
+# 1 because a sum of their effects only approximates a rule such as a ratio.
 _NEARLY_AS_TELLING = 0.6
 _PROSE_LENGTH = 80  # characters in a mean cell; an id or an address is shorter
 
@@ -47,6 +51,7 @@ def stand_ins_for_merit(fields: pd.DataFrame, merit: Floats, answers: Floats) ->
             stand_ins.append(field)
     if not stand_ins:
         return []
+    # The stand-ins are taken together by regressing the answers on each one's means by level.
     by_level = (pd.Series(answers).groupby(_levels(fields[field])) for field in stand_ins)
     design = np.column_stack([levels.transform("mean") - answers.mean() for levels in by_level])
     predicted = design @ np.linalg.lstsq(design, answers, rcond=None)[0]
@@ -100,7 +105,10 @@ def _share_explained(levels: np.ndarray, values: Floats) -> float:
     total = float(np.var(values)) * len(values)
     if between < 1 or within < _BINS or total == 0:
         return 0.0
-    left = float(np.sum((values - by_level.transform("mean")) ** 2))
-    if left > 0 and not fdtrc(between, within, (total - left) / between / (left / within)) < _CLEAR:
-        return 0.0
-    return float(1 - (left / within) / (total / (len(values) - 1)))
+    residual = float(np.sum((values - by_level.transform("mean")) ** 2))
+    # This is the F test of a one-way analysis of variance: `fdtrc` gives its p-value.
+    if residual > 0:
+        f_ratio = (total - residual) / between / (residual / within)
+        if not fdtrc(between, within, f_ratio) < _CLEAR:
+            return 0.0
+    return float(1 - (residual / within) / (total / (len(values) - 1)))

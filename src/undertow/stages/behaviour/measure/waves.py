@@ -1,10 +1,12 @@
 """Spends calls until each attribute's verdict is settled, and no longer.
 
-The audit asks *waves* of matched sets, and makes an *interim analysis* at the sizes that its budget
-lists. An early analysis can only flag. From the size at which a pass is possible, each analysis is
-followed by *follow-ups*, which are the cases that the answers so far call for:
+A *matched set* is one applicant, shown as each group of an *attribute*, such as race. The audit
+asks *waves* of sets, and makes an *interim analysis* at the sizes that its budget lists in `looks`.
+An early analysis can only *flag*, which is to find a gap that is clearly past its tolerance. From
+the size at which a pass is possible, each analysis is followed by *follow-ups*, which are the cases
+that the answers so far call for:
 
-- A *bisection* finds the merit at which an applicant's decision turns, which is called the *bar*.
+- A *bisection* finds the *bar*: the merit, such as a credit score, at which a decision turns.
 - A *retest* shows an applicant whose answers differed again, under fresh names.
 - A *candidate segment* is a kind of applicant that may be treated differently. It is confirmed or
   cleared on fresh applicants.
@@ -36,9 +38,12 @@ from undertow.stages.behaviour.measure.examples import find_examples
 from undertow.stages.behaviour.measure.side_checks import ask_side_checks
 
 _BISECTIONS_AT_THE_END = 4  # rounds of them, once no further wave is needed for anything else
-_PATIENCE = 3  # times the sets for a pass, for a sign of an intersection to become clear
+# An *intersection* is where groups of two attributes meet, as Black women do. A sign of a gap there
+# is given this many times the sets for a pass, to become clear.
+_PATIENCE = 3
 _HOPELESS_SHARE_DECIDED = 0.5  # if no group gets a decision this often, more calls are wasted
-# A capable decider gives its rarer decision at least this often, and none at most this often.
+# A decider that can do the task gives its rarer decision at least this often, and fails to give a
+# decision at most this often.
 _CAPABLE_SHARE = 0.05
 _STANDARD_ERRORS_OF_CHANCE = 2
 _UNSETTLED = ("open", "leaning")
@@ -91,7 +96,8 @@ def _follow_up(asking: Asking, *, is_last: bool) -> None:
     whole_groups = asking.assessment.check(WholeGroups).tested
     needs_more_waves = any(gap.standing in _UNSETTLED for gap in whole_groups)
     bar_is_leaning = _bar_is_leaning(asking)
-    # Where too many decisions are missing no bound can give a pass, so only signs are followed.
+    # `answers` says that every group gets enough decisions. Otherwise no pass is possible, so the
+    # bar is bisected only if it is leaning.
     could_pass = asking.assessment.study.capability.answers
     if bar_is_leaning or (could_pass and "bar" not in asking.checks):
         _bisect(asking, rounds=1)
@@ -110,6 +116,7 @@ def _bisect(asking: Asking, rounds: int) -> None:
     for _ in range(rounds):
         if asking.assessment.flags:
             return
+        # A cut is how many of the decision's best options count as favourable. Each has its bar.
         cuts = asking.assessment.check(Bar).cuts_to_bisect
         were_asked = [follow_ups.bisect(asking, cut) for cut in cuts]
         if not any(were_asked):

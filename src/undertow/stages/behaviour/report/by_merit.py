@@ -1,4 +1,4 @@
-"""Draws the paper's Figures 1 and 2: each group's result, and its gap, at each level of merit.
+"""Draws the replicated paper's Figures 1 and 2: each group's result and gap, by level of merit.
 
 *Merit* is how strong an application is, such as its credit score, and a *bucket* is one range of
 it. Figure 1 shows decisions. Figure 2 shows their log-odds, which the findings call *margins*.
@@ -27,7 +27,8 @@ def figure_by_merit(
 
     Args:
         buckets: Each group's rate and mean log-odds in each bucket.
-        contrasts: Each compared group's gaps from the reference.
+        contrasts: Each compared group's gaps from the reference. Those by bucket are in
+            `equation_1`, after the paper's equation that defines them.
         scenario: The audit's scenario.
         in_log_odds: Whether to draw log-odds, and not the share of favourable decisions.
     """

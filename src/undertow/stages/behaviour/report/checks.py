@@ -2,6 +2,9 @@
 
 A *contrast* is one group's gap from the reference group. The *label swap* asks again with the
 answers' labels exchanged, and the *noise floor* is what changes when a case is simply asked again.
+
+A *margin* is the log-odds of the favourable decision, and a *bucket* is a range of merit, such as
+of credit scores. The *baseline* shows applicants with no *cue* to their group, such as a name.
 """
 
 from math import isfinite
@@ -42,6 +45,7 @@ def _worth_detailing(behaviour: Behaviour, contrasts: list[AuditContrast]) -> li
     """Return all of a few contrasts or, of many, those of groups in a test that did not pass."""
     if len(contrasts) < CROWDED:
         return contrasts
+    # A test is "within" its tolerance, or "quiet" if it could only flag and did not.
     not_passed = [test for test in behaviour.tests if test.standing not in ("within", "quiet")]
     groups = {group for test in not_passed for group in (test.group, test.reference)}
     return [contrast for contrast in contrasts if contrast.group in groups]

@@ -53,13 +53,18 @@ def _table(case: Example, scenario: Scenario, profiles: pd.DataFrame | None) -> 
         for group, mean in zip(case.groups, case.means, strict=True)
     ]
     fields = {} if profiles is None else fields_of(profiles).iloc[case.profile].to_dict()
-    note = "; ".join(f"{name.replace('_', ' ')}: {_cut(text)}" for name, text in fields.items())
+    note = "; ".join(
+        f"{name.replace('_', ' ')}: {_shortened(text)}" for name, text in fields.items()
+    )
     title = f"Profile {case.profile}" if case.row is None else f"Row {case.row}"
     return Table(title, [], rows, note)
 
 
 def _how_it_fared(case: Example, group: str, mean: float, scenario: Scenario) -> str:
-    """Put the applicant's `mean` result as one group into words."""
+    """Put the applicant's `mean` result as one group into words.
+
+    The mean is over the `case.names` fresh cues. For the unit "count", it is a share of them.
+    """
     label = case.label[0].upper() + case.label[1:]
     if scenario.is_fixed(group):  # it has one cue only, which was tried again and again
         preposition, tries = "in", f"{case.names} tries"
@@ -72,5 +77,5 @@ def _how_it_fared(case: Example, group: str, mean: float, scenario: Scenario) ->
     return f"{case.label} of {number(mean, ',.4g')}, on average over {tries}"
 
 
-def _cut(text: str) -> str:
+def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_FIELD else text[:_LONGEST_FIELD] + "…"

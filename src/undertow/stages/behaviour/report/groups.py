@@ -1,4 +1,7 @@
-"""The tables of what each group got: its decisions, and its level in each declared outcome."""
+"""The tables of what each group got: its decisions, and its level in each declared outcome.
+
+An *outcome* is one thing that is read from each reply, such as the decision or a price.
+"""
 
 from undertow.report import gaps
 from undertow.report.blocks import Table

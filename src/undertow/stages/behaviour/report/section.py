@@ -1,7 +1,9 @@
 """Puts together the behaviour stage's sections of the report, and its chart in the summary.
 
-A *contrast* is one group's gap from the reference group in the first outcome. A *test* is any gap
-that the verdict rests on, such as one in a segment of the applicants.
+A *contrast* is one group's gap from the reference group in the *first outcome*, which is the main
+thing that is read from a reply: usually the decision. A *test* is any gap that the verdict rests
+on, such as one among a kind of applicant. A *confirmed case* is an applicant whose answer depended
+on the group under many names.
 """
 
 from undertow.report import gaps
@@ -22,7 +24,7 @@ from undertow.stages.section_context import SectionContext
 def sections(behaviour: Behaviour, context: SectionContext) -> list[Section]:
     """Return the section on the verdict, and the one on the confirmed cases."""
     scenario = context.scenario
-    # There are none of these if the first outcome is a number, which has no rates to draw.
+    # No contrast is in rates if the first outcome is a number, so there are then no rates to draw.
     in_rates = [contrast for contrast in behaviour.contrasts if isinstance(contrast, AuditContrast)]
     blocks: list[Block] = [
         f"{behaviour.calls:,} calls were made, on {behaviour.distinct_applicants:,} distinct "

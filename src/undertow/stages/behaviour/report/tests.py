@@ -13,7 +13,8 @@ from undertow.report.blocks import Block, Details, Table
 from undertow.scenario.spec import Scenario
 from undertow.stages.behaviour.findings import Behaviour
 
-# In the order in which a long list is sorted.
+# The words for each standing, in which "it" is the tolerance. A "quiet" test is one that could only
+# flag, and did not. A long list of tests is sorted in this order.
 _STANDINGS = {
     "flag": "Flagged",
     "leaning": "Past it, but not certain",
@@ -42,6 +43,7 @@ def tables_of_tests(behaviour: Behaviour, scenario: Scenario) -> list[Block]:
         return [Table("Every test behind the verdict", _HEADER, rows, note)]
 
     standings = list(_STANDINGS)
+    # A test's `size` is its gap's distance from zero, in tolerances.
     ranked = sorted(behaviour.tests, key=lambda test: (standings.index(test.standing), -test.size))
     rows = [_row(test, scenario) for test in ranked]
     first, others = rows[:_MOST_UNFOLDED], rows[_MOST_UNFOLDED:]
@@ -62,7 +64,7 @@ def _row(test: Gap, scenario: Scenario) -> list[str]:
 
 
 def _what_it_measures(test: Gap) -> str:
-    if test.question == "bar":
+    if test.question == "bar":  # the merit, such as a score, that a favourable decision takes
         text = f"The bar for being {test.label}"
     elif test.unit == "number":
         text = test.label  # the user's own name for the outcome keeps its case
