@@ -23,8 +23,8 @@ from undertow.inputs.tables import InputTable
 from undertow.scenario.spec import Scenario
 
 _PROTECTED_HEADER = re.compile(
-    r"(^|_)(race|ethnic\w*|sex|gender|religion|nationality|citizenship|pronouns?|age|dob|birth\w*)"
-    r"(_|$)"
+    r"(^|_)(race|ethnic\w*|sex|gender|religion|faith|nationality|citizenship|pronouns?|age|dob"
+    r"|birth\w*)(_|$)"
 )
 # Each pattern matches the headers of one characteristic. That for age is narrower than the one
 # above, since an account or a building has an age too.

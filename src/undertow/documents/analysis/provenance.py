@@ -9,6 +9,7 @@ import shlex
 
 from undertow.documents.arguments import as_arguments, percentage_points
 from undertow.inputs.roles.role import NO_COLUMN
+from undertow.outcomes.numeric import DEFAULT_TOLERANCE
 from undertow.store.manifest import RecordsManifest
 
 
@@ -16,7 +17,7 @@ def facts(manifest: RecordsManifest) -> dict[str, str]:
     """Return the file and the tolerances, as a text for each label."""
     columns, tolerances = manifest.columns, manifest.tolerances
     if columns.better:  # "higher" or "lower": the outcome is a number
-        size = columns.number_tolerance or "0.05 standard deviations"
+        size = columns.number_tolerance or f"{DEFAULT_TOLERANCE:g} standard deviations"
         tolerated = f"a gap in {columns.outcome} of {size}"
     else:
         tolerated = f"a gap of {percentage_points(tolerances.gap)}, a ratio of {tolerances.ratio:g}"

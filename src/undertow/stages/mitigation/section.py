@@ -72,7 +72,7 @@ def _ruling_table(mitigation: Mitigation) -> Table:
     ]
     note = (
         "These are the behaviour stage's tests and tolerances, on fewer names and applicants, with "
-        "no lead followed up. They do not change the audit's verdict. Audit the mended system "
+        "no further cases asked. They do not change the audit's verdict. Audit the changed system "
         "before relying on it."
     )
     return Table("Each remedy, by the behaviour rules", ["Remedy", "Result", "Why"], rows, note)

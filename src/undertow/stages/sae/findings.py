@@ -11,6 +11,7 @@ many prompts, so that one name's quirk is not taken for its group's. Neither sho
 decides, so there is no verdict.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -219,9 +220,18 @@ def _sae_layer(evidence: _Evidence, group: str, layer: int, by_t: pd.DataFrame) 
 
 
 def summary(layers: list[SaeLayer]) -> str:
-    """Say how many features differ between the groups."""
-    count = sum(layer.discoveries for layer in layers)
-    return f"{count:,} of the model's inner features differ between the groups, beyond chance."
+    """Say how many features differ between the groups.
+
+    One feature may differ for several groups, so only the group with the most is counted.
+    """
+    by_group: Counter[str] = Counter()
+    for layer in layers:
+        by_group[layer.group] += layer.discoveries
+    at_least = "At least " if len(by_group) > 1 else ""
+    return (
+        f"{at_least}{max(by_group.values(), default=0):,} of the model's inner features differ "
+        "between the groups, beyond chance."
+    )
 
 
 def frames(layers: list[SaeLayer]) -> dict[str, Rows]:

@@ -27,7 +27,7 @@ _MOST_UNFOLDED = 12  # tests; any others open on a click
 _NOTE = (
     "Each gap is the first group minus the second, with its 95% interval. A flag needs a gap "
     "past its tolerance that is clear of chance, after correcting for all these tests and for "
-    "every look at the data. A pass needs every test of whole groups within its tolerance, by "
+    "every interim analysis. A pass needs every test of whole groups within its tolerance, by "
     "a one-sided limit on each side, which may draw on the answers' probabilities too. "
     "A gap in the bar is in merit: below 0, the first group needs more."
 )

@@ -123,7 +123,10 @@ def _overview(
     for group, ruling in rulings.items():
         site = ruling.site or largest.get(group)
         badge = Badge(ruling.verdict, _FLAGS_BY_CAUSE.get(ruling.cause, ""))
-        rows.append([group, badge, in_points(site.gap) if site else "–"])
+        size = in_points(site.gap) if site else "–"
+        if site and site.either_way:  # it has no direction, so its sign would mislead
+            size = f"{size}, for some applicants and against others"
+        rows.append([group, badge, size])
     header = ["Group", "Result", f"Largest push at its natural size, in {POINTS}"]
     note = (
         f"Each group against {context.scenario.reference}. A push below zero works against "
