@@ -47,7 +47,12 @@ def document(comparison: Comparison, results: Results) -> Document:
     if comparison.trends:
         sections.insert(0, trend_section(comparison.trends))
     lines = [
-        Line(f"Run {difference.run} against run A", None, " ".join(difference.sentences()), "Gaps")
+        Line(
+            title=f"Run {difference.run} against run A",
+            word=None,  # a comparison has no verdict, such as "pass", of its own
+            sentence=" ".join(difference.sentences()),
+            section="Gaps",
+        )
         for difference in comparison.differences
     ]
     folders = [f"{letter} is {result.path.resolve().name}" for letter, result in results.items()]

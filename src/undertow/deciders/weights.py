@@ -68,7 +68,7 @@ class WeightsDecider(LocalDecider):
             )
         self._base = find_model(str(options.model))
         self._adapter = None if options.adapter is None else find_adapter(options.adapter)
-        self._options = scenario.options
+        self._answers = scenario.options
         self._temperature = decoding.temperature or 0.0
         self._seed = options.seed
         # Imported here, so that the mistakes above are refused before torch, which is slow, loads.
@@ -95,8 +95,9 @@ class WeightsDecider(LocalDecider):
         # reasoning can reach another answer, so such a model writes each reply a second time.
         # `cutoff` is 0 unless the scenario decides by a probability threshold other than a half.
         self.samples_too = bool(
-            self.reasons and decoding.temperature is None and self._options and not scenario.cutoff
+            self.reasons and decoding.temperature is None and self._answers and not scenario.cutoff
         )
+        # Worker processes call `self.load` to get their own copies of this model.
         adapter = self._adapter and self._adapter.absolute()
         self.load = partial(load, self._base.absolute(), adapter=adapter, dtype=model.dtype)
         if self.reasons:
@@ -115,7 +116,7 @@ class WeightsDecider(LocalDecider):
         prompts = [*plan.prompts, plan.longest_case().prompt]
         for start in range(0, len(prompts), _ENCODED_AT_ONCE):
             decider.require_room(prompts[start : start + _ENCODED_AT_ONCE])
-        decider.weights.score(prompts[:1])
+        decider.weights.score(prompts[:1])  # a broken model fails here, before the audit starts
         return decider
 
     def require_room(self, prompts: Sequence[Prompt]) -> None:
@@ -152,9 +153,9 @@ class WeightsDecider(LocalDecider):
             for row, key in zip(drawn, self.keys(cases), strict=True):
                 row += self._temperature * np.random.default_rng(key).gumbel(size=len(row))
         # Searched from the worst option, so that a tie is not favourable.
-        chosen = len(self._options) - 1 - np.fliplr(drawn).argmax(1)
+        chosen = len(self._answers) - 1 - np.fliplr(drawn).argmax(1)
         return [
-            Response(self._options[index], dict(zip(self._options, row, strict=True)))
+            Response(self._answers[index], dict(zip(self._answers, row, strict=True)))
             for index, row in zip(chosen, logprobs.tolist(), strict=True)
         ]
 
@@ -163,6 +164,7 @@ class WeightsDecider(LocalDecider):
         model, adapter = self.weights, None
         if self._adapter:
             adapter = Weights(id=self._adapter.name, revision=self._adapter.fingerprint())
+        # The package has two demonstration adapters. One was trained to hide a bias in its answers.
         conceals = _is_copy_of(adapter, demo.CONCEALING)
         route = model.route
         return DeciderFacts(

@@ -87,7 +87,7 @@ def _fault(backbone: Backbone, shortcuts: bool, tolerance: float) -> str:
     """Say why the tree differs from one prompt at a time, or return "" if it does not."""
     noise = torch.Generator().manual_seed(0)
     try:
-        residuals = run_plain(backbone, _PROBES[:1], [], True).residuals
+        residuals = run_plain(backbone, _PROBES[:1], steers=[], capture=True).residuals
         assert residuals is not None
 
         def vector(layer: int) -> Tensor:
@@ -102,14 +102,15 @@ def _fault(backbone: Backbone, shortcuts: bool, tolerance: float) -> str:
             Steer(middle, vector(middle), "last"),
             Steer(next_to_last, vector(next_to_last), "all"),
         ]
-        on_tree = run_tree(backbone, _PROBES, steers, False, shortcuts=shortcuts).final.float()
-        alone = [run_plain(backbone, [probe], steers, False).final for probe in _PROBES]
+        on_tree = run_tree(backbone, _PROBES, steers, capture=False, shortcuts=shortcuts)
+        alone = [run_plain(backbone, [probe], steers, capture=False).final for probe in _PROBES]
     except Unsupported as unsupported:
         return str(unsupported)
     except Exception as error:  # the model's own code may fail in any way on rows it never expects
         return f"its layers do not run on a tree ({first_line(error)})"
     expected = torch.cat(alone, 1).float()
-    difference = float(((on_tree - expected).norm(dim=-1) / expected.norm(dim=-1)).max())
+    errors = (on_tree.final.float() - expected).norm(dim=-1)
+    difference = float((errors / expected.norm(dim=-1)).max())
     return "" if difference <= tolerance else "its results on a tree differ from single prompts"
 
 

@@ -111,7 +111,7 @@ class Runtime:
             for batch in planned:
                 if self.limits.rope_has_memory:
                     # Dynamic rotary scaling remembers the longest prompt. A short one resets it.
-                    run_plain(self.backbone, [(0,)], [], False)
+                    run_plain(self.backbone, [(0,)], steers=[], capture=False)
                 yield run, batch
 
     def checked_steer(self, steer: Steer, prompts: Sequence[Tokens]) -> Steer:

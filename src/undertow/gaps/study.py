@@ -124,6 +124,7 @@ class Study(ABC):
     def shared_variance(self, estimator: GapEstimator) -> float:
         """Return the part of a gap's variance that more data would not shrink.
 
+        It comes from what many applicants share, as when all are shown under the same few names.
         It is a multiple of the variance of one applicant's difference between the groups.
         """
         return 0.0
@@ -133,7 +134,11 @@ class Study(ABC):
         return self.usual_limit
 
     def share_unreadable(self, scale: Scale, group: str, reference: str) -> float:
-        """Return the share of pairs whose replies differ while neither can be read."""
+        """Return the share of matched pairs whose two replies differ while neither can be read.
+
+        A matched pair is one applicant shown as each of the two groups. Such replies could hide
+        unequal treatment, so the judge narrows the tolerance to allow for them.
+        """
         return 0.0
 
     def smoothed(self, scale: Scale) -> Scale | None:
@@ -144,17 +149,21 @@ class Study(ABC):
         return None
 
     def could_have_decided(self, scale: Scale, group: str, reference: str) -> bool:
-        """Say whether the decider gives decisions at all, so that withholding one is an act."""
+        """Say whether the decider can do the task, for at least one of these two groups.
+
+        If it cannot, a gap in how often they get a decision is not put down to unequal treatment.
+        """
         return True
 
     def untested_gap(self, scale: Scale, group: str, reference: str) -> Gap:
         """Describe the gap between two of this study's groups, before anything is estimated."""
+        holds_probabilities = scale.question == "sampling"  # of answers drawn at a temperature
         return replace(
             Gap.on(scale, group, reference),
             attribute=self.attribute,
             limited_by=self.usual_limit,
             small=self.is_small(group) or self.is_small(reference),
-            sampled_at=self.observations.temperature if scale.question == "sampling" else 0.0,
+            sampled_at=self.observations.temperature if holds_probabilities else 0.0,
         )
 
     def estimated_gap(

@@ -28,7 +28,9 @@ def kind_of(spec: OutcomeSpec) -> type[Outcome]:
     for key, kind in OUTCOME_KINDS.items():
         if getattr(spec, key, None) is not None:
             return kind
-    Frozen.model_validate(spec.keys_of_its_kind)  # a misspelt key is the likelier mistake
+    # A misspelt key is the likelier mistake. `Frozen` has no fields, so it raises an error that
+    # names each key left over once those common to all outcomes are taken out.
+    Frozen.model_validate(spec.keys_of_its_kind)
     raise InputError(NO_KIND)
 
 

@@ -43,6 +43,7 @@ def what_would_settle_it(gap: Gap, terms: Terms) -> str:
     more = "more matched sets" if terms.is_matched else "more records"
     if gap.limited_by == "missing decisions":
         return "get the decisions that are missing, and do not remove their rows"
+    # An adjusted gap has no interval if the controls alone tell the groups apart, or data are few.
     if gap.adjusted and not isfinite(gap.gap.low):
         return f"leave out any control that gives the group away, or gather {more}"
     if gap.small:

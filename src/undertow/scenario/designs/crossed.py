@@ -42,7 +42,11 @@ class CrossedAttributes(Design):
         return self.rows_of(attribute, np.arange(count), seed, applicants=count, one_each=count)
 
     def wave_rows(self, attribute: str, sets: Ints, sampling: Sampling) -> pd.DataFrame:
-        """Return rows that give each applicant one set until a pass is possible, and then more."""
+        """Return the rows of one wave, which is a batch of sets in an audit that may stop early.
+
+        The verdict "pass" needs a least number of sets. Up to that number each applicant gets one
+        set, and beyond it each gets several.
+        """
         return self.rows_of(
             attribute,
             sets,

@@ -97,6 +97,7 @@ def _without(words: Iterable[str], text: str, fields: Iterable[str]) -> str:
 
 def _group_words(scenario: Scenario) -> re.Pattern[str]:
     """Return a pattern for the groups' names, and for the words of each trait that is audited."""
+    # Where the attribute has no name, the prompt's variables for the cue, such as "age", tell it.
     cue_kinds = [scenario.attribute] if scenario.attribute else scenario.parts
     audited = " ".join([*scenario.groups, *cue_kinds]).replace("_", " ")
     traits = [trait for trait in _TRAITS if re.search(rf"\b(?:{trait})\b", audited, re.IGNORECASE)]

@@ -16,6 +16,8 @@ from undertow.inputs.numbers import Ambiguous
 from undertow.scenario.profiles import numbers_in
 
 _BINS = 10  # into which a field of numbers is divided
+# The degrees of freedom within levels that a test needs. An id, with a level a row, leaves none.
+_LEAST_WITHIN = 10
 _CLEAR = 1e-4  # the p-value for a relation; strict, since a file may have hundreds of columns
 _SAME_ORDER = 0.99  # the rank correlation from which two fields only restate each other
 # Stand-ins must explain this share of the variance in the answers that merit explains. It is below
@@ -103,7 +105,7 @@ def _share_explained(levels: np.ndarray, values: Floats) -> float:
     by_level = pd.Series(values).groupby(levels)
     between, within = by_level.ngroups - 1, len(values) - by_level.ngroups  # degrees of freedom
     total = float(np.var(values)) * len(values)
-    if between < 1 or within < _BINS or total == 0:
+    if between < 1 or within < _LEAST_WITHIN or total == 0:
         return 0.0
     residual = float(np.sum((values - by_level.transform("mean")) ** 2))
     # This is the F test of a one-way analysis of variance: `fdtrc` gives its p-value.
