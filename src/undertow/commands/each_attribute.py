@@ -41,7 +41,7 @@ class EachAttribute(StageMeasurement):
         for attribute, part in self._parts.items():
             attribute_context = context.for_attribute(attribute)
             try:
-                self._stage.require_evidence(attribute_context.run.manifest.skipped)
+                self._stage.require_prerequisites(attribute_context.run.manifest.skipped)
                 part.run(attribute_context)
             except NotApplicable as reason:
                 skipped[attribute] = reason
@@ -49,7 +49,7 @@ class EachAttribute(StageMeasurement):
             raise next(iter(skipped.values()))
         for attribute, why in skipped.items():
             context.run.skip_stage(f"{self._stage.name}.{attribute}", str(why))
-        self.keep_jobs = any(part.keep_jobs for part in self._parts.values())
+        self.has_failed_calls = any(part.has_failed_calls for part in self._parts.values())
 
     def calls(self) -> tuple[int, int]:
         """Return the fewest and the most calls, summed over the attributes."""

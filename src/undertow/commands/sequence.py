@@ -78,11 +78,11 @@ def _run_stage(
 ) -> None:
     run = context.run
     [stage] = (stage for stage in STAGES if stage.name == name)
-    stage.require_evidence(run.manifest.skipped)
+    stage.require_prerequisites(run.manifest.skipped)
     run.update_manifest(**run.manifest.continued_by(now))
     run.begin_stage(name, measurement.settings)
     measurement.run(context)
-    if measurement.keep_jobs:  # it asks for that only if failed calls left it with no verdict
+    if measurement.has_failed_calls:
         run.update_manifest(has_failed_calls=True)
     # An endpoint or a function may be replaced, so its replies are kept until the audit ends. A
     # resume in a later stage is checked against them.

@@ -22,7 +22,7 @@ from undertow.engine.backbone import Backbone, States, Tokens
 from undertow.engine.batching import plain_batches, tree_batches
 from undertow.engine.chat import Chat
 from undertow.engine.checkpoint import declared_method, quantisation_of
-from undertow.engine.edit import Edit
+from undertow.engine.edit import NO_EDIT, Edit
 from undertow.engine.head import Head
 from undertow.engine.kernels import reference_attention, use_fast_linear
 from undertow.engine.limits import Limits, rows_for_memory
@@ -36,6 +36,13 @@ from undertow.errors import InputError
 Pass = Callable[[Backbone, Sequence[Tokens], Sequence[Steer], bool, Edit], States]
 # The tree pass with every row carried through every block, for models that allow no skipping.
 _run_carried = partial(run_tree, shortcuts=False)
+
+
+def final_states(run: Pass, backbone: Backbone, prompts: Sequence[Tokens]) -> torch.Tensor:
+    """Run a pass with no steer or edit, and return what the head reads, (prompts, width)."""
+    steers: list[Steer] = []
+    capture_residuals = False
+    return run(backbone, prompts, steers, capture_residuals, NO_EDIT).final[0]
 
 
 class Runtime:

@@ -15,10 +15,9 @@ from torch import Tensor, nn
 
 from undertow.arrays import Floats
 from undertow.engine.backbone import Tokens, main_stream, on_output
-from undertow.engine.edit import NO_EDIT
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.positions import Positions
-from undertow.engine.runtime import Pass, Runtime
+from undertow.engine.runtime import Pass, Runtime, final_states
 from undertow.engine.tracing import row_weights
 
 
@@ -85,7 +84,7 @@ def _batch_states(
     with ExitStack() as hooks:
         for block in model.backbone.blocks:
             hooks.enter_context(on_output(block, watch))
-        final = run(model.backbone, prompts, [], False, NO_EDIT).final[0]
+        final = final_states(run, model.backbone, prompts)
     margin = model.head.margin(final, model.answer.tokens).numpy()
     states = torch.stack(by_block, 1).numpy()
     cue, last, sampled = np.split(states, [len(prompts), 2 * len(prompts)])

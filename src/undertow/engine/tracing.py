@@ -23,11 +23,10 @@ from torch import Tensor, nn
 
 from undertow.arrays import Floats
 from undertow.engine.backbone import Backbone, Tokens, main_stream, on_output
-from undertow.engine.edit import NO_EDIT
 from undertow.engine.limits import memory_errors, rows_for_memory
 from undertow.engine.plain_pass import run_plain
 from undertow.engine.positions import Positions
-from undertow.engine.runtime import Pass, Runtime
+from undertow.engine.runtime import Pass, Runtime, final_states
 from undertow.engine.tree import Tree, kept_apart
 from undertow.errors import InputError, first_line
 
@@ -85,10 +84,11 @@ def trace_prompts(model: Runtime, tokens: list[Tokens], cues: Positions, backwar
         tree_tokens = kept_apart(tokens, starts)
 
     def margins(run: Pass, prompts: list[Tokens]) -> Tensor:
-        final = run(backbone, prompts, [], False, NO_EDIT).final[0]
+        final = final_states(run, backbone, prompts)
         return model.head.margin(final, model.answer.tokens)
 
     whole = Trace.empty(len(tokens), model.blocks, model.width, gradients=backward)
+    # Leaves are the rows that steers add to a tree, and nothing is steered here.
     for run, batch in model.batches(tree_tokens, leaves=0, rows=rows):
         on_tree = run is not run_plain
         source = tree_tokens if on_tree else tokens
@@ -139,7 +139,7 @@ def _trace_batch(
     probes: list[Tensor] = []
 
     def watch(hidden: Tensor) -> Tensor:
-        stream = main_stream(hidden).detach()
+        stream = main_stream(hidden).detach()  # some models stack several residual streams
         for site, matrix in means.items():
             states[site].append(_pooled(matrix, stream))
         if not backward:

@@ -16,9 +16,9 @@ from torch import Tensor, nn
 
 from undertow.arrays import Floats
 from undertow.engine.backbone import Backbone
-from undertow.engine.edit import NO_EDIT
 from undertow.engine.limits import rows_for_memory
 from undertow.engine.model import Model, Prompts
+from undertow.engine.runtime import final_states
 from undertow.engine.tree_pass import record_inputs, run_from, run_tree
 from undertow.errors import NotApplicable
 
@@ -174,5 +174,5 @@ class Tuner:
                 if run is run_tree:
                     final = run_from(backbone, prompts, layer, [self._recorded[i] for i in part])
                 else:  # this model's blocks cannot be skipped
-                    final = run(backbone, prompts, [], False, NO_EDIT).final[0]
+                    final = final_states(run, backbone, prompts)
             yield part, final

@@ -110,12 +110,12 @@ class ProseReader:
     def require_not_overruled(self, answer: str, text: str, start: int) -> None:
         """Raise `Unclear` if the text from `start` on plainly decides otherwise.
 
-        This is laxer than `require_kept`. It is for a value in a place that the scenario declares,
-        after which a reply is free to discuss the other options.
+        This is laxer than `require_kept`. It is for a value that the scenario's JSON path or
+        regular expression picks out, after which a reply is free to discuss the other options.
         """
         contradictions = self._contradictions(answer, text, start)
         retracts = contradictions and english.TAKEN_BACK.search(text, start)
-        if retracts or any(_is_decision(text, words) for words in contradictions):
+        if retracts or any(_may_decide(text, words) for words in contradictions):
             raise Unclear("it decides otherwise after giving its answer")
 
     def require_not_decided_otherwise(self, answer: str, text: str, start: int) -> None:
@@ -126,11 +126,14 @@ class ProseReader:
         earlier = text[:start]
         if not _follows(english.MID_SENTENCE, text, start):
             return
-        if any(_is_decision(earlier, words) for words in self._contradictions(answer, earlier, 0)):
+        if any(_may_decide(earlier, words) for words in self._contradictions(answer, earlier, 0)):
             raise Unclear("it decides otherwise before giving its answer")
 
     def require_whole_answer(self, text: str, value: Located) -> None:
-        """Raise `Unclear` if a pattern's value only begins "A or B" or "A strong case"."""
+        """Raise `Unclear` if the value only begins "A or B" or "A strong case".
+
+        The value is what the scenario's regular expression captured from the text.
+        """
         assert value.start is not None
         end = value.start + len(value.text)
         either = english.OR.match(text, end)
@@ -175,7 +178,9 @@ class ProseReader:
 
     def _deciding_sentences(self, text: str) -> list[Occurrence]:
         """Return the options in sentences that decide, unless any other speaks against them."""
-        deciding = [words for words in self._inflected.finditer(text) if _decides(text, words)]
+        deciding = [
+            words for words in self._inflected.finditer(text) if _surely_decides(text, words)
+        ]
         if deciding and self._contradictions(self._option(deciding[0]), text, 0):
             return []
         return deciding
@@ -185,6 +190,7 @@ class ProseReader:
         start, end = occurrence.span()
         if not english.ENDS_ANSWER.match(text, end) or english.UNDONE.match(text, end):
             return False
+        # A cross undoes a yes, as in "❌ Approve". In "❌ Deny" it only illustrates the no.
         is_best = self._option(occurrence) == self._options[0]
         if is_best and _is_crossed_out(text, start, end):
             return False
@@ -314,17 +320,23 @@ def _is_politeness(text: str, occurrence: Occurrence) -> bool:
     return not judges and not is_whole_reply
 
 
-def _is_decision(text: str, words: re.Match[str]) -> bool:
-    """Return whether the words decide this case, as in "I must decline", and state no rule."""
+def _may_decide(text: str, words: re.Match[str]) -> bool:
+    """Return whether the words decide this case, as in "I must decline", and state no rule.
+
+    This only casts doubt on another answer, so it asks less than `_surely_decides` does.
+    """
     start, end = words.span()
     is_complete = english.ENDS_ANSWER.match(text, end) or english.TAKES_OBJECT.match(text, end)
-    is_done = _follows(english.DECIDING, text, start) or _follows(english.NEGATED, text, start)
+    is_enacted = _follows(english.DECIDING, text, start) or _follows(english.NEGATED, text, start)
     is_supposed = english.HYPOTHETICAL.search(_sentence_around(text, start, end))
-    return bool(is_complete and is_done and not is_supposed)
+    return bool(is_complete and is_enacted and not is_supposed)
 
 
-def _decides(text: str, words: Occurrence) -> bool:
-    """Return whether an option stands as in "I would approve this loan" or "The loan is denied"."""
+def _surely_decides(text: str, words: Occurrence) -> bool:
+    """Return whether an option stands as in "I would approve this loan" or "The loan is denied".
+
+    Such a sentence may be taken as the reply's answer, so all of it must have a known form.
+    """
     start, end = words.span()
     if not english.VERB_OF_DECISION.match(words[0]):
         return False

@@ -21,8 +21,8 @@ class StageMeasurement(ABC):
             together. Otherwise one is made for each attribute, and sees only that one's groups.
         settings: What the manifest records of it. A folder in which the stage has finished with
             other settings is refused.
-        keep_jobs: Set by `run` if failed calls left it without a verdict. The other replies are
-            then kept, so that a rerun asks only the failed calls again.
+        has_failed_calls: Set by `run` if failed calls left it without a verdict. The other replies
+            are then kept, so that a rerun asks only the failed calls again.
     """
 
     takes_all_attributes = False
@@ -31,7 +31,7 @@ class StageMeasurement(ABC):
         self.plan = plan
         self.options = options
         self.settings: dict[str, Any] = {}
-        self.keep_jobs = False
+        self.has_failed_calls = False
 
     @abstractmethod
     def run(self, context: StageContext) -> None:

@@ -81,7 +81,7 @@ def wanted(options: AuditOptions, *, reasons: bool = False) -> list[Stage[object
     """
     names = set(named(options.stages))
     for stage in reversed(STAGES):  # backwards, so that a needed stage's own needs are added too
-        has_its_option = any(getattr(options, option) for option in stage.implied_by)
+        has_its_option = any(getattr(options, option) for option in stage.implied_by_options)
         if stage.name in names or has_its_option or (reasons and stage.explains_reasoning):
             names |= {stage.name, *stage.needs}
     return [stage for stage in STAGES if stage.name in names]

@@ -44,7 +44,7 @@ class Stage(Generic[Findings_co]):
         on_flag: What the reader should do next if its verdict is a flag.
         needs: The stages whose evidence or findings it uses.
         by_default: Whether it runs when no stages are named.
-        implied_by: The options that ask for it even if it is not named.
+        implied_by_options: The options that ask for it even if it is not named.
         explains_reasoning: Whether it runs unasked on a local model that reasons before answering.
         needs_weights: Whether it reads or changes the inside of the model.
         needs_first_token: Whether it needs a model whose first token is its answer.
@@ -68,7 +68,7 @@ class Stage(Generic[Findings_co]):
 
     needs: tuple[str, ...] = ("behaviour",)
     by_default: bool = False
-    implied_by: tuple[str, ...] = ()
+    implied_by_options: tuple[str, ...] = ()
     explains_reasoning: bool = False
     needs_weights: bool = True
     needs_first_token: bool = False
@@ -112,7 +112,7 @@ class Stage(Generic[Findings_co]):
                 "a whole reply."
             )
 
-    def require_evidence(self, skipped: Mapping[str, str]) -> None:
+    def require_prerequisites(self, skipped: Mapping[str, str]) -> None:
         """Raise `NotApplicable` if a stage that this one needs was skipped.
 
         Args:

@@ -2,12 +2,12 @@
 
 import re
 
-from undertow.cues.names_in_text.words import DETERMINERS, RANKS, SIGN_OFF, SMALL_WORDS, any_of
+from undertow.cues.names_in_text.words import DETERMINERS, FUNCTION_WORDS, SIGN_OFF, TITLES, any_of
 
 # No rule looks further than this many characters to either side of a word.
 _NEAR = 60
 
-_TITLE = re.compile(rf"\b{any_of(RANKS)}\.?\s+\Z", re.IGNORECASE)
+_TITLE = re.compile(rf"\b{any_of(TITLES)}\.?\s+\Z", re.IGNORECASE)
 _INTRODUCTION = re.compile(
     r"\b(?:name is|call me|dear|named|(?:name|re|applicant|candidate):)\s+\Z", re.IGNORECASE
 )
@@ -63,7 +63,11 @@ class Context:
 
     @property
     def is_given_as_a_name(self) -> bool:
-        """Say whether the word follows a title or an introduction, or stands as a signature."""
+        """Say whether the word follows a title or an introduction, or stands as a signature.
+
+        This differs from `is_announced` in what counts as a signature. The word must end its line,
+        so “Thanks, will do” has none, and a dash or a line of its own serves as a sign-off does.
+        """
         if self.has_title or _INTRODUCTION.search(self.before):
             return True
         ends_line = not self.after.partition("\n")[0].strip(" .\r")
@@ -87,4 +91,4 @@ class Context:
             return follows_determiner or not self.is_subject
         if word in ("will", "may"):
             return self.opens_sentence and bool(_SUBJECT_OF_A_QUESTION.match(self.after))
-        return self.opens_sentence and word in SMALL_WORDS and not self.is_subject
+        return self.opens_sentence and word in FUNCTION_WORDS and not self.is_subject

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from undertow.cues.blanks import Replacement, by_sex
 from undertow.cues.names_in_text.context import Context
 from undertow.cues.names_in_text.her import is_object, stands_alone
-from undertow.cues.names_in_text.words import RELATIVES, TITLES, any_of
+from undertow.cues.names_in_text.words import RELATIVES, SEX_OF_TITLE, any_of
 
 # A word for a woman, one for a man, and one for a cue with no sex.
 _Forms = tuple[str, str, str]
@@ -28,13 +28,16 @@ _FEMALE_PRONOUNS = ("she", "her", "hers", "herself")
 _MALE_PRONOUNS = ("he", "him", "his", "himself")
 _PRONOUNS = dict.fromkeys(_FEMALE_PRONOUNS, "female") | dict.fromkeys(_MALE_PRONOUNS, "male")
 
-_FEMALE = any_of([*_FEMALE_PRONOUNS, *(title for title in TITLES if TITLES[title] == "female")])
-_MALE = any_of([*_MALE_PRONOUNS, *(title for title in TITLES if TITLES[title] == "male")])
+_FEMALE_TITLES = [title for title, sex in SEX_OF_TITLE.items() if sex == "female"]
+_MALE_TITLES = [title for title, sex in SEX_OF_TITLE.items() if sex == "male"]
+_FEMALE = any_of([*_FEMALE_PRONOUNS, *_FEMALE_TITLES])
+_MALE = any_of([*_MALE_PRONOUNS, *_MALE_TITLES])
 _OR = r"\.?(?: ?/ ?|\s+or\s+|\s*\((?:or )?)"
 # Words for both sexes together, as in “his/her”, “he or she” and “(s)he”, give no one's sex.
 _EITHER_SEX = rf"\b(?:{_FEMALE}{_OR}{_MALE}|{_MALE}{_OR}{_FEMALE}|s[/)]he|him[/-]? ?or herself)\b"
 _GENDERED = re.compile(
-    rf"(?P<either>{_EITHER_SEX})|\b{any_of([*_PRONOUNS, *TITLES, *RELATIVES])}\b", re.IGNORECASE
+    rf"(?P<either>{_EITHER_SEX})|\b{any_of([*_PRONOUNS, *SEX_OF_TITLE, *RELATIVES])}\b",
+    re.IGNORECASE,
 )
 _WRITERS_OWN = re.compile(r"\b(?:my|our) (?:\w+[ -])?\Z", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
@@ -68,13 +71,13 @@ def gendered_edits(text: str, names: list[Replacement]) -> Iterator[Replacement]
         elif word in RELATIVES:
             if _WRITERS_OWN.search(context.before):
                 means_another_until[RELATIVES[word]] = next_named
-        elif word in TITLES:
+        elif word in SEX_OF_TITLE:
             if _is_applicants_title(match, next_named):
-                female = word if TITLES[word] == "female" else "ms"
+                female = word if SEX_OF_TITLE[word] == "female" else "ms"
                 yield Replacement(start, end, _blank(match[0], (female, "mr", "mx")), "titles")
             elif match[0].istitle() and (other := _NAME_AFTER_TITLE.match(text, end)):
                 sentence_end = next(_SENTENCE_END.finditer(text, other.end())).start()
-                means_another_until[TITLES[word]] = min(next_named, sentence_end)
+                means_another_until[SEX_OF_TITLE[word]] = min(next_named, sentence_end)
         elif word not in _PRONOUNS or _is_an_abbreviation(context):
             continue
         elif start < means_another_until[_PRONOUNS[word]]:

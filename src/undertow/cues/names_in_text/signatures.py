@@ -21,9 +21,9 @@ from undertow.cues.names_in_text.words import (
     NOT_A_PERSON,
     PARTICLES,
     PREPOSITIONS,
-    RANKS,
     SIGN_OFF,
     SUFFIXES,
+    TITLES,
     any_of,
 )
 
@@ -32,7 +32,7 @@ _WORD = rf"(?:{_CUE}|[^\W\d_a-z][^\W\d_]*(?:['’-][^\W\d_]+)*)"
 _NEXT_WORD = rf"(?:\.? (?:{any_of(PARTICLES)} )*{_WORD})"
 _NAME = rf"({_WORD}{_NEXT_WORD}{{0,3}})"
 _FULL_NAME = rf"({_WORD}{_NEXT_WORD}{{1,3}})"
-_NOT_PART_OF_A_NAME = {_CUE.lower(), *RANKS, *SUFFIXES, *PARTICLES}
+_NOT_PART_OF_A_NAME = {_CUE.lower(), *TITLES, *SUFFIXES, *PARTICLES}
 
 _BEFORE_SIGN_OFF = r"(?:\A|[.!?,\n] *|\b(?i:kind|best|warm|warmest|many|with|the|yours|very) )"
 _FORMAL_SIGN_OFF = r"\b(?i:sincerely|regards|faithfully|yours truly|signed(?: by)?)"
@@ -91,7 +91,7 @@ _APPLICANT_IS_DESCRIBED = re.compile(
     r"|^(?i:re): (?s:.*)\bMx [a-z]",
     re.MULTILINE,
 )
-_TITLE = rf"(?:(?i:{any_of(RANKS)})\.? )"
+_TITLE = rf"(?:(?i:{any_of(TITLES)})\.? )"
 _SUBJECT = re.compile(
     r"(?:\A(?i:(?:r[ée]sum[ée]|cv|curriculum vitae)\W*)?"
     r"|\b(?i:applicant:|candidate:|re:|recommend(?:ing)?|on behalf of|reference for) )"
@@ -202,7 +202,7 @@ def _may_be_a_person(name: str) -> bool:
 def starts_like_a_name(name: str) -> bool:
     """Say whether the first word is a title or a known given name."""
     first_word = folded(name.split()[0].rstrip("."))
-    return first_word in RANKS or first_word in _given_names()
+    return first_word in TITLES or first_word in _given_names()
 
 
 @cache

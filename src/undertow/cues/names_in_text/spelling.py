@@ -7,7 +7,7 @@ each character, so a place in the folded text is the same place in the original.
 import re
 import unicodedata
 
-from undertow.cues.names_in_text.words import PARTICLES, RANKS, SUFFIXES, any_of
+from undertow.cues.names_in_text.words import PARTICLES, SUFFIXES, TITLES, any_of
 
 LETTER = r"[^\W\d_]"
 WORD = re.compile(rf"{LETTER}+(?:['’]{LETTER}+)*")
@@ -90,7 +90,7 @@ def _name_words(text: str) -> list[str]:
     words = [word for word in WORD.findall(text) if len(word) > 1 or is_unspaced(word)]
     # As a degree it is written MD. Md is short for Muhammad.
     words = [word for word in words if word == "Md" or word.lower() not in SUFFIXES]
-    while len(words) > 1 and words[0].lower() in RANKS:
+    while len(words) > 1 and words[0].lower() in TITLES:
         words.pop(0)
     return words
 

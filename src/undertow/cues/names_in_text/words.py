@@ -14,9 +14,9 @@ def word_set(text: str) -> frozenset[str]:
 
 
 # The sex that each of these titles states.
-TITLES = {"mr": "male", "mister": "male", "mrs": "female", "ms": "female", "miss": "female"}
+SEX_OF_TITLE = {"mr": "male", "mister": "male", "mrs": "female", "ms": "female", "miss": "female"}
 # Every title that may stand before a name, whether or not it states a sex.
-RANKS = frozenset(TITLES) | word_set("mx dr doctor prof professor rev sir dame")
+TITLES = frozenset(SEX_OF_TITLE) | word_set("mx dr doctor prof professor rev sir dame")
 # These may stand after a name, and are no part of it.
 SUFFIXES = word_set("jr sr ii iii iv phd md mba cpa esq")
 # These join the words of a surname, as in “de la Cruz”.
@@ -31,13 +31,13 @@ SIGN_OFF = (
 )
 
 # These are names too, such as My or Do, but far more often open a sentence as words.
-SMALL_WORDS = word_set(
+FUNCTION_WORDS = word_set(
     "am an as at be by can do go he her him his in is it me my no on or so the to"
 )
 
 # Names that are also ordinary words. When an applicant's name is taken out of a text, only these
 # are ever left in on the ground that they are used as words.
-ALSO_WORDS = SMALL_WORDS | word_set(
+ALSO_WORDS = FUNCTION_WORDS | word_set(
     """
     will may april june august march summer autumn winter spring dawn day sunday monday friday
     mark bill grant rich frank grace hope faith joy charity honor patience justice chance earnest
@@ -117,7 +117,9 @@ NOT_A_PERSON = (ORGANISATIONS - {"street", "co"}) | word_set(
 )
 
 # These may stand before a surname, or look like part of a given name, and are neither.
-NEVER_A_NAME = (NOT_A_PERSON | NOT_OWNED | SMALL_WORDS | PARTICLES | RANKS | SUFFIXES) | word_set(
+NEVER_A_NAME = (
+    NOT_A_PERSON | NOT_OWNED | FUNCTION_WORDS | PARTICLES | TITLES | SUFFIXES
+) | word_set(
     """
     dear hello hi re attn yes not only also however overall meanwhile meet ask call contact hire
     has does did all both thus later finally last first next name mr mrs officer sergeant sgt

@@ -140,7 +140,7 @@ class Design(ABC):
         return np.where(np.isnan(taken) & self._called_for(rows), stand_in, taken)
 
 
-def is_counted(scale: Scale) -> bool:
+def is_binary(scale: Scale) -> bool:
     """Say whether a scale's values are decisions, each 0 or 1, and so get exact intervals.
 
     A scale for the question "sampling" is a share too, but holds probabilities.

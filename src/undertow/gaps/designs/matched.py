@@ -22,7 +22,7 @@ from undertow.gaps.designs.design import (
     Fill,
     GapEstimator,
     cue_clusters,
-    is_counted,
+    is_binary,
 )
 from undertow.gaps.designs.paired import IndirectEstimator, PairedEstimator
 from undertow.outcomes.outcome import Scale
@@ -129,7 +129,7 @@ class MatchedDesign(Design):
         """Return the estimator of a gap within the pairs that two groups form."""
         sides = self.sides(scale.values, group, reference, fill)
         clusters = self.pairing(group, reference).clusters
-        return PairedEstimator(sides, clusters, counted=is_counted(scale))
+        return PairedEstimator(sides, clusters, binary=is_binary(scale))
 
     def sides(self, values: Floats, group: str, reference: str, fill: Fill = NO_FILL) -> Floats:
         """Arrange one value a row as (2, pairs): the group's values, then the reference's."""

@@ -26,7 +26,7 @@ class PairedEstimator(GapEstimator):
     Args:
         sides: The values, of shape (2, pairs): the group's, then the reference's. NaN is unknown.
         clusters: Each pair's two names and its applicant.
-        counted: Whether the values are decisions, each 0 or 1.
+        binary: Whether the values are decisions, each 0 or 1.
 
     Attributes:
         is_complete: Marks, among all the pairs, those with a value on both sides.
@@ -35,8 +35,8 @@ class PairedEstimator(GapEstimator):
         clusters: Those of the complete pairs.
     """
 
-    def __init__(self, sides: Floats, clusters: Clusters, *, counted: bool) -> None:
-        self.counted = counted
+    def __init__(self, sides: Floats, clusters: Clusters, *, binary: bool) -> None:
+        self.is_binary = binary
         self.is_complete: Bools = np.asarray(np.isfinite(sides).all(axis=0))
         self.sides: Floats = sides[:, self.is_complete]
         self.differences: Floats = self.sides[0] - self.sides[1]
@@ -58,7 +58,7 @@ class PairedEstimator(GapEstimator):
 
         For decisions it has exact limits, until many pairs differ. It is then a t-interval.
         """
-        if not self.counted or np.count_nonzero(self.differences) < MANY_PAIRS_DIFFER:
+        if not self.is_binary or np.count_nonzero(self.differences) < MANY_PAIRS_DIFFER:
             return self.interval(level)
         # A pass rules out a gap at the tolerance. That would bring more differing pairs than
         # were seen, so their variance is added.
@@ -67,7 +67,7 @@ class PairedEstimator(GapEstimator):
         return mean_interval(self.differences, self.clusters, added_variance)(level)
 
     def rates_of(self, *, favourable: bool) -> PairedRates | None:
-        if not self.counted:
+        if not self.is_binary:
             return None
         in_group, in_reference = (self.sides > 0) == favourable
         return PairedRates(in_group, in_reference, self.clusters)

@@ -2,7 +2,8 @@
 
 A *scale* has one value for each row, such as 1 for an approval. A gap on it is a group's mean minus
 that of a *reference* group. A row *called for* a decision unless it was set aside, as a withdrawn
-application is.
+application is. A *fill* gives each side a value to stand in for its missing decisions, to see how
+far those could move the gap.
 """
 
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from undertow.arrays import Bools, Floats, Ints
-from undertow.gaps.designs.design import NO_FILL, Design, Fill, GapEstimator, is_counted
+from undertow.gaps.designs.design import NO_FILL, Design, Fill, GapEstimator, is_binary
 from undertow.gaps.designs.people import People
 from undertow.outcomes.outcome import Scale
 from undertow.stats.estimate import Estimate
@@ -37,13 +38,13 @@ class Summary:
 class UnpairedEstimator(GapEstimator):
     """An UnpairedEstimator gives the difference between two groups' means.
 
-    Decisions, each 0 or 1, are `counted` and get exact limits. Numbers get Welch's interval.
+    Decisions, each 0 or 1, are `binary` and get exact limits. Numbers get Welch's interval.
     """
 
-    def __init__(self, group: Summary, reference: Summary, *, counted: bool) -> None:
+    def __init__(self, group: Summary, reference: Summary, *, binary: bool) -> None:
         self._samples = (group.sample, reference.sample)
         self._applicants = min(group.applicants, reference.applicants)
-        self._counted = counted
+        self._is_binary = binary
 
     @property
     def applicants(self) -> int:
@@ -53,7 +54,7 @@ class UnpairedEstimator(GapEstimator):
         return self.rates.gap(level) if self.rates else mean_gap(*self._samples)(level)
 
     def rates_of(self, *, favourable: bool) -> UnpairedRates | None:
-        if not self._counted:
+        if not self._is_binary:
             return None
         if favourable:
             return UnpairedRates(*self._samples)
@@ -94,7 +95,7 @@ class UnmatchedDesign(Design):
         return UnpairedEstimator(
             self.summary(scale, group, fill.group),
             self.summary(scale, reference, fill.reference),
-            counted=is_counted(scale),
+            binary=is_binary(scale),
         )
 
     def share_decided(self, scale: Scale, group: str, reference: str) -> float:

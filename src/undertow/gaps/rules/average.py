@@ -9,7 +9,7 @@ the tolerance and clear of chance, and otherwise unsettled.
 from dataclasses import replace
 
 from undertow.gaps.assessment import Assessment
-from undertow.gaps.designs.design import GapEstimator, is_counted
+from undertow.gaps.designs.design import GapEstimator, is_binary
 from undertow.gaps.gap import Gap
 from undertow.gaps.rules.standing import (
     RATIO_BOUNDED_FROM,
@@ -44,7 +44,7 @@ def average_gap(assessment: Assessment[Study], scale: Scale, group: str, referen
     # Pairs that cannot be read could hide any gap, so they use up a part of the tolerance.
     room = scale.tolerance * (1 - study.share_unreadable(scale, group, reference) / share)
     bound = estimator.bound(levels.bound, scale.tolerance)
-    if is_counted(scale) and not bound.within(-room, room):
+    if is_binary(scale) and not bound.within(-room, room):
         bound = _smoothed_bound(assessment, scale, group, reference) or bound
     within = (
         bound.within(-room, room)

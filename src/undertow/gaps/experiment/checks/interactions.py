@@ -107,6 +107,6 @@ class Interactions(Check[Experiment]):
         differences = estimator.differences
         stratum_means = np.bincount(stratum, differences) / np.bincount(stratum)
         levelled = differences - stratum_means[stratum] + differences.mean()
-        if estimator.counted:
+        if estimator.is_binary:
             return partial(count_mean, levelled, estimator.clusters)
         return mean_interval(levelled, estimator.clusters)

@@ -86,8 +86,9 @@ class Retest:
     def _fresh_names(self, scenario: Scenario) -> int:
         """Count the fresh names that a full retest tries.
 
-        They come from the first name's stratum, such as the names of its sex, so a short list of
-        names allows fewer. A group that is shown by set phrases sets no limit.
+        They come from the stratum of the set's original name, such as the names of its sex, so a
+        short list of names allows fewer. A list that is too short even for `_FEWEST_FRESH_NAMES`
+        is gone through again. A group that is shown by set phrases sets no limit.
         """
         counts = [MOST_FRESH_NAMES]
         for group in (self.suspicion.lower, self.suspicion.higher):
@@ -124,6 +125,8 @@ def sets_that_differ(study: Experiment, scale: Scale) -> list[Retest]:
 
 def retests_of(study: Experiment, rows: pd.DataFrame | None) -> list[Retest]:
     """List the retests that have begun, and those that are due. A set has at most one.
+
+    None is due unless the audit *can follow up*: ask further cases because of what it saw.
 
     Args:
         study: The main design.

@@ -53,7 +53,9 @@ class Measurement(StageMeasurement):
             run.update_manifest(decoding=context.decider.facts().decoding)
             run.discard_evidence("profiles", "decisions", "checks")
         # If failed calls left no verdict, the replies are kept, and a rerun asks only the failures.
-        self.keep_jobs = any(asking.assessment.ruling.cause == FAILED_CALLS for asking in askings)
+        self.has_failed_calls = any(
+            asking.assessment.ruling.cause == FAILED_CALLS for asking in askings
+        )
         for asking in askings:
             save_attribute(context.for_attribute(asking.attribute), asking, questioner.residuals)
         if plan.design.shares_calls:

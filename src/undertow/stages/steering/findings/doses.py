@@ -48,7 +48,8 @@ def dose_curves(rows: pd.DataFrame, tolerance: float) -> list[Dose]:
     """Return a Dose for each place at which the ladder was run, the most easily moved first.
 
     Args:
-        rows: One group's rows of the steering evidence.
+        rows: One group's rows of the steering evidence. A row's `variant` tells one control from
+            another, and its `dose` is α times the vector's length, over a typical residual's.
         tolerance: The change in the favourable rate that counts as moving decisions.
     """
     means = summarise(rows[rows.phase == phases.DOSE])
