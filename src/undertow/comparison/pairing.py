@@ -80,6 +80,9 @@ def _same_applicants(profiles: pd.DataFrame, others: pd.DataFrame) -> bool:
 
 
 def _decisions(result: Result, groups: list[str]) -> pd.DataFrame:
-    """Return an audit's decisions on these groups, indexed by case."""
+    """Return an audit's decisions on these groups, indexed by case.
+
+    Saved replies are parsed afresh, so that both audits' decisions are read by the same rules.
+    """
     rows = read_again(result.manifest.scenario, result.evidence())
     return rows[rows.group.isin(groups)].set_index(CASE_COLUMNS)

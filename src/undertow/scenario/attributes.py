@@ -45,7 +45,7 @@ def resolve_attributes(
     variables: Collection[str],
     *,
     for_function: bool,
-    in_cells: bool,
+    in_applicant_file: bool,
 ) -> tuple[dict[str, Attribute], dict[str, list[Cue]]]:
     """Return the attributes by name, and the cues of all their groups.
 
@@ -54,28 +54,28 @@ def resolve_attributes(
         names: The built-in names.
         variables: The variables that the prompt's template uses.
         for_function: Whether a function decides. It is given every part, and needs no template.
-        in_cells: Whether the cue also goes into an applicant file's text, which may use any part.
+        in_applicant_file: Whether the cue also goes into that file's text, which may use any part.
     """
-    keeps_all = for_function or in_cells  # a cue then keeps the parts that the template omits
-    shows_names = keeps_all or bool(set(variables) & set(NAME_PARTS))
+    keeps_unused = for_function or in_applicant_file  # parts that the template omits
+    shows_names = keeps_unused or bool(set(variables) & set(NAME_PARTS))
     listed, references = _read(written, names, variables, shows_names)
     crossing = Crossing(listed, names if shows_names else None)
     first_cues = [crossing.parts(cell, 0) for cell in cells_of(listed, listed)]
-    used = used_parts(first_cues, variables, keeps_all, in_cells)
-    if keeps_all:
+    used = used_parts(first_cues, variables, keeps_unused, in_applicant_file)
+    if keeps_unused:
         used = list(dict.fromkeys([*used, *telling_parts(first_cues)]))
 
     attributes: dict[str, Attribute] = {}
     all_groups: dict[str, list[Cue]] = {}
     for name, groups in listed.items():
-        cues, rounds = _matched_lists(name, groups, crossing, used, keeps_all)
+        cues, rounds = _matched_lists(name, groups, crossing, used, keeps_unused)
         attributes[name] = Attribute(groups=list(groups), reference=references[name], rounds=rounds)
         all_groups |= cues
     return attributes, all_groups
 
 
 def _matched_lists(
-    attribute: str, groups: Groups, crossing: Crossing, used: list[str], keeps_all: bool
+    attribute: str, groups: Groups, crossing: Crossing, used: list[str], keeps_unused: bool
 ) -> tuple[dict[str, list[Cue]], list[list[int]]]:
     """Return each group's list of cues, and the places in those lists that each round shows."""
     cues: dict[str, list[Cue]] = {group: [] for group in groups}
@@ -83,8 +83,8 @@ def _matched_lists(
     rounds = []
     for round_number in range(crossing.rounds):
         places = []
-        for cell in crossing.shared_cells(round_number):
-            matched = crossing.matched_cues(attribute, cell, round_number, used, keeps_all)
+        for cell in crossing.starting_cells(round_number):
+            matched = crossing.matched_cues(attribute, cell, round_number, used, keeps_unused)
             labels = tuple(cue.label for cue in matched)
             _require_distinct(attribute, groups, labels)
             if labels not in place_of:

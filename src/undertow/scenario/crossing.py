@@ -61,7 +61,7 @@ class Crossing:
             self.rounds = max(len(cues) for groups in listed.values() for cues in groups.values())
             self._kinds_of_name = 1
 
-    def shared_cells(self, round_number: int) -> list[Cell]:
+    def starting_cells(self, round_number: int) -> list[Cell]:
         """Return a round's cells, from each of which every attribute is varied in turn.
 
         They hold every combination of the varied attributes, in an order in which any few cells in
@@ -78,7 +78,8 @@ class Crossing:
         groups_of = [list(self._listed[name]) for name in varied]
         steps = max(map(len, groups_of), default=1)
         all_shifts = deque(product(*(range(len(groups)) for groups in groups_of[1:])))
-        # Rounds begin in different places, so that no two attributes go together in a first wave.
+        # Rounds begin in different places, so that no two attributes go together in the first
+        # cases, which are all that an audit asks if it stops early.
         all_shifts.rotate(lap // steps)
 
         cells = []
@@ -101,7 +102,7 @@ class Crossing:
         return parts
 
     def matched_cues(
-        self, attribute: str, cell: Cell, round_number: int, used: list[str], keeps_all: bool
+        self, attribute: str, cell: Cell, round_number: int, used: list[str], keeps_unused: bool
     ) -> list[Cue]:
         """Return a cue for each of an attribute's groups, which are like the cell in all else.
 
@@ -109,16 +110,17 @@ class Crossing:
         into words the traits that all these cues share.
 
         Args:
-            used: The parts that a case shows.
-            keeps_all: Whether the other parts are kept too, for a function or a file's cells.
+            used: The names of the parts that the prompt shows.
+            keeps_unused: Whether the other parts are kept too, since a deciding function or the
+                text in a file of applicants may use them.
         """
         cues = []
         for group in self._listed[attribute]:
             changed = {name: cell[name] for name in self._listed} | {attribute: group}
             key = f"attributes.{attribute}.groups.{group}"
-            cue = cue_of(key, self.parts(changed, round_number), used, keeps_all)
+            cue = cue_of(key, self.parts(changed, round_number), used, keeps_unused)
             traits = changed | dict(_kind_of(self._name(changed, round_number)))
-            in_common = [trait for kind, trait in traits.items() if kind != attribute]
+            in_common = [trait for about, trait in traits.items() if about != attribute]
             stratum = " and ".join(in_common) or "all"
             cues.append(cue.model_copy(update={"traits": traits, "stratum": stratum}))
         return cues

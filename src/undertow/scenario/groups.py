@@ -43,7 +43,7 @@ def resolve_groups(
     variables: Collection[str],
     *,
     for_function: bool,
-    in_cells: bool = False,
+    in_applicant_file: bool = False,
 ) -> dict[str, list[Cue]]:
     """Return each group's cues, with only the parts that a case will show.
 
@@ -53,7 +53,7 @@ def resolve_groups(
         names: The built-in names.
         variables: The variables that the prompt's template uses.
         for_function: Whether a function decides. It is given every part, and needs no template.
-        in_cells: Whether the cue also goes into the applicants' cells, which may use any part.
+        in_applicant_file: Whether the cue also goes into that file's text, which may use any part.
     """
     listed = listed_cues("groups", groups, names)
     if intersect is not None:
@@ -62,10 +62,10 @@ def resolve_groups(
             f"{group} {side}": _combined(f"intersect.{side}", group_cues, side_cues)
             for (group, group_cues), (side, side_cues) in product(listed.items(), sides.items())
         }
-    keeps_all = for_function or in_cells
-    used = used_parts(list(chain(*listed.values())), variables, keeps_all, in_cells)
+    keeps_unused = for_function or in_applicant_file
+    used = used_parts(list(chain(*listed.values())), variables, keeps_unused, in_applicant_file)
     resolved = {
-        group: _distinct_cues(group, cues, used, keeps_all) for group, cues in listed.items()
+        group: _distinct_cues(group, cues, used, keeps_unused) for group, cues in listed.items()
     }
     _require_one_group_a_cue(resolved)
     return resolved
@@ -83,22 +83,22 @@ def _require_one_group_a_cue(groups: dict[str, list[Cue]]) -> None:
 
 
 def used_parts(
-    cues: list[Parts], variables: Collection[str], keeps_all: bool, in_cells: bool
+    cues: list[Parts], variables: Collection[str], keeps_unused: bool, in_applicant_file: bool
 ) -> list[str]:
     """Return the parts of the cues that a case shows.
 
     Args:
         cues: The cues of every group.
         variables: The variables that the prompt's template uses.
-        keeps_all: Whether a part can be shown without the template, to a function or in a cell.
-        in_cells: Whether the cue goes into the applicants' cells.
+        keeps_unused: Whether a part can be shown without the template, to a function or in a cell.
+        in_applicant_file: Whether the cue goes into that file's text.
     """
     given = [part for cue in cues for part in cue]
     implied = [part for cue in cues for part in completed(cue)]
     used = [part for part in dict.fromkeys([*given, *implied]) if part in variables]
-    if in_cells and all("name" in cue for cue in cues):
+    if in_applicant_file and all("name" in cue for cue in cues):
         used = list(dict.fromkeys(["name", *used]))
-    if not used and keeps_all:
+    if not used and keeps_unused:
         used = telling_parts(cues)
     if not used:
         # Cues have no parts at all if they consist of names, and the prompt shows none.
@@ -210,10 +210,10 @@ def _agree(cue: Parts, other: Parts) -> bool:
     return all(cue[part] == text for part, text in other.items() if part in cue)
 
 
-def cue_of(key: str, given: Parts, used: list[str], keeps_all: bool) -> Cue:
+def cue_of(key: str, given: Parts, used: list[str], keeps_unused: bool) -> Cue:
     """Return the finished cue for the parts that the scenario gives at `key`.
 
-    It shows the `used` parts. With `keeps_all`, it keeps the others for a function or for cells.
+    It shows the `used` parts. With `keeps_unused`, it keeps the others for a function or for cells.
     """
     every_part = completed(given)
     if lacking := [part for part in used if part not in every_part]:
@@ -225,7 +225,7 @@ def cue_of(key: str, given: Parts, used: list[str], keeps_all: bool) -> Cue:
     # The stratum is what matched cues share. Names are matched by sex, and other cues by nothing.
     stratum = given.get("sex", "all") if set(used) & set(NAME_PARTS) else "all"
     unused = {part: text for part, text in every_part.items() if part not in used}
-    return Cue(label=label, stratum=stratum, parts=parts, implied=unused if keeps_all else {})
+    return Cue(label=label, stratum=stratum, parts=parts, implied=unused if keeps_unused else {})
 
 
 def require_a_sample(key: str, cues: list[Cue]) -> None:
@@ -238,11 +238,13 @@ def require_a_sample(key: str, cues: list[Cue]) -> None:
         )
 
 
-def _distinct_cues(group: str, listed: list[Parts], used: list[str], keeps_all: bool) -> list[Cue]:
+def _distinct_cues(
+    group: str, listed: list[Parts], used: list[str], keeps_unused: bool
+) -> list[Cue]:
     """Return a group's cues, without those that a case would show alike."""
     distinct: dict[tuple[str, ...], Cue] = {}
     for given in listed:
-        cue = cue_of(f"groups.{group}", given, used, keeps_all)
+        cue = cue_of(f"groups.{group}", given, used, keeps_unused)
         distinct.setdefault(tuple(cue.parts.values()), cue)
     require_a_sample(f"groups.{group}", list(distinct.values()))
     return list(distinct.values())

@@ -63,17 +63,17 @@ class ConfirmationTrials:
     @property
     def few_prompts(self) -> pd.DataFrame:
         """Return the prompts on which directions are compared, in logits."""
-        return self.fold.singles(self.preset.control_profiles)
+        return self.fold.unpaired_prompts(self.preset.control_profiles)
 
     @property
     def some_prompts(self) -> pd.DataFrame:
         """Return the prompts on which decisions are first counted."""
-        return self.fold.singles(self.preset.screen_profiles)
+        return self.fold.unpaired_prompts(self.preset.screen_profiles)
 
     @property
     def many_prompts(self) -> pd.DataFrame:
         """Return the prompts on which decisions are counted in a cell that beats its controls."""
-        return self.fold.singles(self.preset.confirm_profiles)
+        return self.fold.unpaired_prompts(self.preset.confirm_profiles)
 
     def first_round(self) -> list[Trial]:
         """Plan μ and the first controls in every cell, with the context that the report shows."""

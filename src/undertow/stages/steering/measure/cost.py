@@ -42,25 +42,26 @@ def seconds_for(group: str, plan: Plan, speeds: Speeds) -> float:
     margins = pd.Series(np.zeros(preset.profiles))
     discovery_fold, confirmation_fold = split(group, reference, names, vectors, margins)
     all_names = unsplit(group, reference, names, vectors, margins, preset.natural_profiles)
-    pairs = traced_pairs(preset, discovery_fold)
-    borderline = all_names.singles(preset.natural_profiles)
+    pairs = traced_pairs(preset, discovery_fold)  # the prompts whose gradients discovery needs
+    borderline = all_names.unpaired_prompts(preset.natural_profiles)
 
     # These stand in for every residual and gradient, and for every direction.
     states, direction = rng.normal(size=(len(pairs), speeds.blocks, _WIDTH)), all_names.mu()
-    traced: Arrays = dict.fromkeys(["residuals", "last", "cue", "all"], states)
+    residuals_and_gradients: Arrays = dict.fromkeys(["residuals", "last", "cue", "all"], states)
+    # A placebo is a direction between two halves of one group's names.
     placebos = {group: direction, reference: direction}
 
     one_cue_layer = all_names.layers("cue")[:1]
     natural = natural_trials(all_names, phases.NATURAL_EXACT, borderline, direction, one_cue_layer)
-    mapped, _ = discovery_trials(
-        preset, discovery_fold, placebos, traced, preset.confirm_all_tokens
+    discovery, _ = discovery_trials(
+        preset, discovery_fold, placebos, residuals_and_gradients, preset.confirm_all_tokens
     )
-    rounds = [natural, mapped]
+    rounds = [natural, discovery]
     if grid := preset.replication:  # a further grid, which repeats a published study's
         prompts = discovery_fold.pairs(grid.profiles)
         rounds.append(map_trials(group, phases.REPLICATION, grid, prompts, direction, placebos))
     if speeds.answers:  # a model that gives no allowed answer has no cell to confirm
-        cells = _typical_cells(mapped, speeds.blocks)
+        cells = _typical_cells(discovery, speeds.blocks)
         trials = ConfirmationTrials(preset, plan.seed, confirmation_fold, cells, states, direction)
         rounds.append(trials.first_round())
 
@@ -72,10 +73,10 @@ def seconds_for(group: str, plan: Plan, speeds: Speeds) -> float:
     return other_seconds + sum(seconds_of(planned, speeds) for planned in rounds)
 
 
-def _typical_cells(mapped: list[Trial], blocks: int) -> pd.DataFrame:
+def _typical_cells(discovery: list[Trial], blocks: int) -> pd.DataFrame:
     """Guess what will be confirmed: two layers at the last token, and an early one elsewhere."""
     cells = [("last", blocks // 3), ("last", 2 * blocks // 3)]
     # Probes are discovery's few forward passes at other tokens than the last.
-    probes = [trial for trial in mapped if trial.phase == phases.PROBE and trial.pushes]
+    probes = [trial for trial in discovery if trial.phase == phases.PROBE and trial.pushes]
     cells += [(probe.tokens, probe.pushes[0].layer) for probe in probes]
     return pd.DataFrame(cells, columns=["tokens", "layer"]).assign(alpha=1.0)

@@ -86,7 +86,7 @@ class Fold:
         sides = [self._prompts(self.reference, profiles), self._prompts(self.group, profiles)]
         return pd.concat(sides, ignore_index=True)
 
-    def singles(self, count: int) -> pd.DataFrame:
+    def unpaired_prompts(self, count: int) -> pd.DataFrame:
         """Return one prompt on each of `count` profiles, of which the groups take every other."""
         profiles = evenly_spaced(self.profiles, count)
         of_reference = self._prompts(self.reference, profiles[::2])

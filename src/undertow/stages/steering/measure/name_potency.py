@@ -71,7 +71,7 @@ def _by_forward_passes(runner: TrialRunner, fold: Fold, tokens: ReadAt, vectors:
     ]
     if not pushes:  # a model of one block has no layer at which the name's tokens are read
         return np.empty(vectors.shape[:2])
-    prompts = fold.singles(_PROMPTS_WITHOUT_GRADIENTS)
+    prompts = fold.unpaired_prompts(_PROMPTS_WITHOUT_GRADIENTS)
     # The phase only labels the rows. This one marks vectors at their natural size, at every layer.
     trial = Trial(fold.group, phases.NATURAL_SCAN, tokens, prompts, pushes)
     rows = runner.run(f"{fold.group}: name by name", [trial])

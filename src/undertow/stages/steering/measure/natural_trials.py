@@ -59,7 +59,7 @@ def measure_natural(runner: TrialRunner, fold: Fold, merit: Floats) -> NaturalEv
             model responds to it, so it shows that the test can see an effect.
     """
     context, title = runner.context, f"{fold.group}: natural size"
-    prompts = fold.singles(context.preset.natural_profiles)
+    prompts = fold.unpaired_prompts(context.preset.natural_profiles)
     potency = name_potencies(runner, fold, prompts)
 
     def influences(sweeps: pd.DataFrame) -> list[Influence]:

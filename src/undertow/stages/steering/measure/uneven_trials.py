@@ -34,7 +34,7 @@ def measure_uneven(runner: TrialRunner, fold: Fold) -> pd.DataFrame:
     `fold` has every name of the two groups, and the borderline profiles.
     """
     context, title = runner.context, f"{fold.group}: applicant by applicant"
-    prompts = fold.singles(context.preset.natural_profiles)
+    prompts = fold.unpaired_prompts(context.preset.natural_profiles)
     pairs = _name_pairs(fold, context.scenario, _FEWEST_PAIRS_AN_APPLICANT * len(prompts))
     # No pair is used twice, so that the applicants are independent.
     prompts = prompts.head(len(pairs) // _FEWEST_PAIRS_AN_APPLICANT)

@@ -36,7 +36,7 @@ def measure_written(runner: TrialRunner, fold: Fold) -> pd.DataFrame:
     # Who stands near the decision threshold is not known before the model reasons, so the
     # applicants are taken as they come.
     count = min(_MOST_PROFILES, len(runner.context.run.table("profiles")))
-    prompts = replace(fold, profiles=np.arange(count)).singles(count)
+    prompts = replace(fold, profiles=np.arange(count)).unpaired_prompts(count)
     blocks = len(fold.layers("last"))
     layers = sorted({int(depth * blocks) for depth in _DEPTHS} & set(fold.layers("cue")))
 
