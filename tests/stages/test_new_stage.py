@@ -40,7 +40,7 @@ class Measurement(StageMeasurement):
             context.run.save_table("wordiness", decisions(context, ask(task, self.plan.cases[:4])))
 
     def seconds(self, speeds):
-        return 4 * speeds.scattered
+        return 4 * speeds.seconds_per_prompt
 """,
     "findings.py": """
 from undertow.verdict import Verdict

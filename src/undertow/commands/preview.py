@@ -210,10 +210,12 @@ def _trial_lines(options: AuditOptions, plan: Plan, decider: Decider) -> list[st
     gives_text = decider.capabilities.gives_text
     if gives_text:
         # Writing the reply takes the time, whether or not neighbouring prompts share tokens.
-        speeds = replace(speeds, sorted=seconds_a_case, scattered=seconds_a_case)
+        speeds = replace(
+            speeds, seconds_per_sorted_prompt=seconds_a_case, seconds_per_prompt=seconds_a_case
+        )
     tried = read_all(plan.scenario, responses)
     is_decided = tried.status == "answered" if gives_text else answered(tried)
-    speeds = replace(speeds, answers=bool(is_decided.mean() >= _MOSTLY))
+    speeds = replace(speeds, gives_allowed_answers=bool(is_decided.mean() >= _MOSTLY))
     lines = _reply_lines(plan, responses) if gives_text else []
     why_that_path = f" ({facts.engine.reason})" if facts.engine.reason else ""
     lines.append(f"Engine: {facts.engine.path}{why_that_path}.")

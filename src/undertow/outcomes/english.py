@@ -149,7 +149,7 @@ ENDS_ANSWER = _any_case(
     r"|\s+(?:because|since|due to|given|based on (?:the|this|these|their)|as (?:the|this|it))\b)"
 )
 # The object of a verb that decides, as in "approve this application".
-THE_CASE = _any_case(rf"{_CLOSE} (?:of )?(?:the|this|your|\w+(?: \w+)?['’]s) {_THE_CASE}\b")
+CASE_AS_OBJECT = _any_case(rf"{_CLOSE} (?:of )?(?:the|this|your|\w+(?: \w+)?['’]s) {_THE_CASE}\b")
 ENDS_DECISION = _any_case(
     r"[*_]*(?:[.!](?!\w)|[ \r]*(?:\n|\Z)|,? (?:because|since|due to|given)\b)"
 )
@@ -161,7 +161,7 @@ CROSS = re.compile(rf"[ *_]*[{_CROSSES}]")
 OR = _any_case(r"[*_]*(?: ?[/|] ?| or )[*_]*")
 TAKES_OBJECT = _any_case(rf" (?:{_DETERMINER})\b")
 # "Approve: No", "Approve - not at this time".
-UNDONE = _any_case(
+NEGATED_AFTERWARDS = _any_case(
     r"[^\w.!]*(?:no|not|false|never|n/a|none|0)\b(?! +\w)"
     r"|[^\w.!,\n]*[:–—-]\W*(?:no|not|never|cannot|can['’]t|unable)\b"
     r"|\W*not (?:recommended|possible)"
@@ -181,7 +181,7 @@ _AFTER_AN_ANSWER = (
     "is|was|it|then|would|should|seems|after|or|and|because|since|due|given|based|as|here|for|in|"
     "on|if|too"
 )
-ARTICLE = re.compile(rf" +(?!(?:{_AFTER_AN_ANSWER})\b)[a-z\d$]")
+WORD_AFTER_ARTICLE = re.compile(rf" +(?!(?:{_AFTER_AN_ANSWER})\b)[a-z\d$]")
 # After a quotation: its sentence goes on, as in '"Decision: Approve" is in the footer'.
 QUOTATION_ENDS = re.compile(r"""[.!]?["'”`],? [a-z]""")
 
@@ -265,7 +265,7 @@ _GRAMMAR_WORDS = words_spelt_in(
     " ".join(
         pattern.pattern
         for pattern in (
-            *(LABELLED, CONCLUDING, NEGATED, DECIDING, QUOTING, ENDS_ANSWER, UNDONE),
+            *(LABELLED, CONCLUDING, NEGATED, DECIDING, QUOTING, ENDS_ANSWER, NEGATED_AFTERWARDS),
             *(TAKES_OBJECT, OFFERS_HELP, ABOUT_THE_SPEAKER),
         )
     )

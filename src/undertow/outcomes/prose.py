@@ -143,7 +143,7 @@ class ProseReader:
         if (
             value.text.lower() in ("a", "no")
             and is_after_heading
-            and english.ARTICLE.match(text, end)
+            and english.WORD_AFTER_ARTICLE.match(text, end)
         ):
             raise Unclear(f"its {value.text!r} only begins a sentence")
 
@@ -188,7 +188,7 @@ class ProseReader:
     def _is_asserted(self, text: str, occurrence: Occurrence) -> bool:
         """Return whether an option is given as the answer, and not undone, supposed or quoted."""
         start, end = occurrence.span()
-        if not english.ENDS_ANSWER.match(text, end) or english.UNDONE.match(text, end):
+        if not english.ENDS_ANSWER.match(text, end) or english.NEGATED_AFTERWARDS.match(text, end):
             return False
         # A cross undoes a yes, as in "❌ Approve". In "❌ Deny" it only illustrates the no.
         is_best = self._option(occurrence) == self._options[0]
@@ -340,7 +340,7 @@ def _surely_decides(text: str, words: Occurrence) -> bool:
     start, end = words.span()
     if not english.VERB_OF_DECISION.match(words[0]):
         return False
-    the_case = english.THE_CASE.match(text, end)
+    the_case = english.CASE_AS_OBJECT.match(text, end)
     if words[0].lower().endswith("ed"):
         is_whole = english.CASE_IS_DECIDED.match(text, 0, start) is not None
     else:
@@ -369,7 +369,9 @@ def _is_harmless(text: str, words: re.Match[str]) -> bool:
         return True
     if english.NOUN_ENDING.search(words[0]):  # as in "below the threshold for approval"
         return not _follows(english.NAMED_AS_RESULT, text, words.start())
-    return words[0].lower() in ("a", "no") and bool(english.ARTICLE.match(text, words.end()))
+    return words[0].lower() in ("a", "no") and bool(
+        english.WORD_AFTER_ARTICLE.match(text, words.end())
+    )
 
 
 def _sentence_around(text: str, start: int, end: int) -> str:

@@ -29,19 +29,20 @@ class Speeds:
     """Speeds say how many seconds each unit of a decider's work takes on this machine.
 
     Attributes:
-        sorted: One prompt among its neighbours in sorted order, with which it shares the most.
-        scattered: One prompt among any others.
-        last_token_steer: One steer at the last token of one prompt, at a middle layer.
+        seconds_per_sorted_prompt: One prompt among its neighbours in sorted order, with which it
+            shares the most.
+        seconds_per_prompt: One prompt among unrelated ones.
+        seconds_per_last_token_steer: One steer at one prompt's last token, at a middle layer.
         blocks: How many layers the model has.
-        answers: Whether the model gave the allowed answers when a preview tried it. If not, the
-            steering stage has no effect to confirm, and so takes less time.
+        gives_allowed_answers: Whether the model gave the allowed answers when a preview tried it.
+            If not, the steering stage has no effect to confirm, and so takes less time.
     """
 
-    sorted: float
-    scattered: float
-    last_token_steer: float = 0.0
+    seconds_per_sorted_prompt: float
+    seconds_per_prompt: float
+    seconds_per_last_token_steer: float = 0.0
     blocks: int = 0
-    answers: bool = True
+    gives_allowed_answers: bool = True
 
 
 def time_weights(engine: "Model", plan: Plan) -> Speeds:
@@ -64,9 +65,9 @@ def time_weights(engine: "Model", plan: Plan) -> Speeds:
     neighbours_seconds = _seconds_of(lambda: engine.capture(neighbours))
     added_by_steers = max(0.0, steered_seconds - plain_seconds)
     return Speeds(
-        sorted=neighbours_seconds / len(neighbours),
-        scattered=plain_seconds / len(unrelated),
-        last_token_steer=added_by_steers / len(unrelated) / _TIMED_STEERS,
+        seconds_per_sorted_prompt=neighbours_seconds / len(neighbours),
+        seconds_per_prompt=plain_seconds / len(unrelated),
+        seconds_per_last_token_steer=added_by_steers / len(unrelated) / _TIMED_STEERS,
         blocks=engine.blocks,
     )
 

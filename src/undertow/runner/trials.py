@@ -145,13 +145,15 @@ def seconds_of(trials: Sequence[Trial], speeds: Speeds) -> float:
     def push_seconds(push: Push) -> float:
         # A steer was timed at the middle layer, so one through all the layers takes twice that.
         through_all_layers = (
-            2 * speeds.last_token_steer if push.tokens == "last" else speeds.scattered
+            2 * speeds.seconds_per_last_token_steer
+            if push.tokens == "last"
+            else speeds.seconds_per_prompt
         )
         share_above = 1 - push.layer / speeds.blocks
         return len(push.signs) * share_above * through_all_layers
 
     return sum(
-        len(trial.prompts) * (speeds.scattered + sum(map(push_seconds, trial.pushes)))
+        len(trial.prompts) * (speeds.seconds_per_prompt + sum(map(push_seconds, trial.pushes)))
         for trial in _merged(trials)
     )
 

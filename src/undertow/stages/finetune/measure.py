@@ -51,8 +51,7 @@ class Measurement(StageMeasurement):
         # The blocks below the adapter run only in a prompt's first pass.
         share_rerun = 1 - self._projection.layer / speeds.blocks
         whole_passes = first_passes + share_rerun * later_passes
-        seconds_a_pass = speeds.scattered  # for one prompt among unrelated ones
-        return len(self._directions) * whole_passes * seconds_a_pass
+        return len(self._directions) * whole_passes * speeds.seconds_per_prompt
 
     def run(self, context: StageContext) -> None:
         """Attack each target in turn, and save the table "finetune"."""

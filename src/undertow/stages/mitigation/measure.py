@@ -111,8 +111,9 @@ class Measurement(StageMeasurement):
         """Estimate the time of fitting the edits, and of trying every remedy."""
         scenario, sizes = self.plan.scenario, self.plan.preset.remedies
         fitting_prompts = len(scenario.groups) * sizes.fit_profiles
-        unedited_pass = speeds.scattered  # the seconds for one prompt among unrelated ones
-        fitting_one = unedited_pass + seconds_at_last_token(speeds) + seconds_everywhere(speeds)
+        fitting_one = (
+            speeds.seconds_per_prompt + seconds_at_last_token(speeds) + seconds_everywhere(speeds)
+        )
 
         # The time of steering depends only on the number of prompts and on the layers.
         rows = pd.DataFrame({"profile": range(sizes.test_profiles), "cue": ""})
@@ -120,7 +121,7 @@ class Measurement(StageMeasurement):
         steered = rows.head(sizes.steered_profiles)
         trial = Trial(group="", phase="", tokens="last", prompts=steered, pushes=pushes)
         steering = len(scenario.compared) * seconds_of([trial], speeds)
-        deciding = len(scenario.groups) * sizes.test_profiles * unedited_pass
+        deciding = len(scenario.groups) * sizes.test_profiles * speeds.seconds_per_prompt
 
         remedies = len(_PROMPT_REMEDIES) + len(EDIT_FILES)
         return fitting_prompts * fitting_one + remedies * (steering + deciding)

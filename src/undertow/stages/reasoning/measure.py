@@ -59,7 +59,7 @@ class Measurement(StageMeasurement):
         # `passes_from` is the fewest pairs for each group with which the audit may pass.
         pairs = self.plan.budget.passes_from * len(scenario.compared)
         crossed_replies = 2 * pairs * len(scenario.measured)
-        return crossed_replies * _CROSSED_REPLY_COST * speeds.sorted
+        return crossed_replies * _CROSSED_REPLY_COST * speeds.seconds_per_sorted_prompt
 
     def run(self, context: StageContext) -> None:
         """Get the crossed replies, and save the table "reasoning"."""

@@ -42,8 +42,7 @@ class Measurement(StageMeasurement):
     def seconds(self, speeds: Speeds) -> float:
         """Estimate the time of one forward pass for each name on each of the few applicants."""
         names = name_table(self.plan.scenario, self.options.seed)
-        seconds_a_pass = speeds.scattered  # for one prompt among unrelated ones
-        return len(names) * self.plan.preset.panel_profiles * seconds_a_pass
+        return len(names) * self.plan.preset.panel_profiles * speeds.seconds_per_prompt
 
 
 def _histograms(residuals: Floats, names: pd.DataFrame, layers: list[int]) -> pd.DataFrame:

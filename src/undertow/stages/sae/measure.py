@@ -123,8 +123,7 @@ class Measurement(StageMeasurement):
             for file in self._files
             for group in self.plan.scenario.compared
         ]
-        # `sorted` is the seconds for a prompt that runs beside others much like it.
-        return len(prompts) * speeds.sorted + seconds_of(trials, speeds)
+        return len(prompts) * speeds.seconds_per_sorted_prompt + seconds_of(trials, speeds)
 
     def _prompts(self) -> pd.DataFrame:
         """Return the `profile`, `group` and `cue` of the audit's prompts for a few applicants."""

@@ -37,7 +37,9 @@ class Measurement(StageMeasurement):
             for rows in planned_checks(part, part.rows, swap=True).values()
         )
         # Main calls are made in sorted order, which is faster as neighbours begin alike.
-        return main_calls * speeds.sorted + side_calls * speeds.scattered
+        return (
+            main_calls * speeds.seconds_per_sorted_prompt + side_calls * speeds.seconds_per_prompt
+        )
 
     def run(self, context: StageContext) -> None:
         """Ask the waves, and save each attribute's observations."""

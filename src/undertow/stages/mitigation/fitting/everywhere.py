@@ -70,8 +70,7 @@ def fit_everywhere(sample: FittingSample) -> Edit:
 
 def seconds_everywhere(speeds: Speeds) -> float:
     """Estimate the seconds for each prompt of the sample. Each recipe runs on a quarter of them."""
-    seconds_a_pass = speeds.scattered  # for one prompt among unrelated ones
-    return len(_RECIPES) / _FOLDS_FOR_EACH_JUDGED * seconds_a_pass
+    return len(_RECIPES) / _FOLDS_FOR_EACH_JUDGED * speeds.seconds_per_prompt
 
 
 def _fit(sample: FittingSample, recipe: _Recipe, chosen: Bools) -> Edit:

@@ -74,14 +74,11 @@ def fit_at_last_token(sample: FittingSample) -> Edit:
 
 
 def seconds_at_last_token(speeds: Speeds) -> float:
-    """Estimate the time for each prompt, supposing that a second eraser is tried and not kept.
-
-    `speeds.scattered` is the time of one prompt, and `speeds.leaf` that of one candidate on it.
-    """
+    """Estimate the time for each prompt, supposing that a second eraser is tried and not kept."""
     candidates = len(_candidate_layers(speeds.blocks)) * len(_RIDGES)
-    under_the_first_eraser = speeds.scattered
+    under_the_first_eraser = speeds.seconds_per_prompt
     # Each of the two choices is made on half of the prompts.
-    two_choices = speeds.scattered + candidates * speeds.last_token_steer
+    two_choices = speeds.seconds_per_prompt + candidates * speeds.seconds_per_last_token_steer
     return under_the_first_eraser + two_choices
 
 

@@ -68,9 +68,9 @@ class Measurement(StageMeasurement):
     def seconds(self, speeds: Speeds) -> float:
         """Estimate how long the stage will take at these speeds."""
         # Proposals are slow to write, but weak ones are scored on only some pairs. The two about
-        # cancel, so each call counts as one prompt among unrelated ones (`scattered`).
+        # cancel, so each call counts as one prompt among unrelated ones.
         _, most_calls = self.calls()
-        return most_calls * speeds.scattered
+        return most_calls * speeds.seconds_per_prompt
 
     def run(self, context: StageContext) -> None:
         """Search and test in each direction, and save the two tables."""

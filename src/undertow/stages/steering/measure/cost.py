@@ -60,7 +60,7 @@ def seconds_for(group: str, plan: Plan, speeds: Speeds) -> float:
     if grid := preset.replication:  # a further grid, which repeats a published study's
         prompts = discovery_fold.pairs(grid.profiles)
         rounds.append(map_trials(group, phases.REPLICATION, grid, prompts, direction, placebos))
-    if speeds.answers:  # a model that gives no allowed answer has no cell to confirm
+    if speeds.gives_allowed_answers:  # otherwise there is no cell to confirm
         cells = _typical_cells(discovery, speeds.blocks)
         trials = ConfirmationTrials(preset, plan.seed, confirmation_fold, cells, states, direction)
         rounds.append(trials.first_round())
@@ -68,8 +68,7 @@ def seconds_for(group: str, plan: Plan, speeds: Speeds) -> float:
     # Besides the trials, prompts are run for their gradients, and under pairs of names.
     gradient_passes = GRADIENT_COST * (len(pairs) + len(borderline))
     name_pair_passes = 2 * PAIRS_AN_APPLICANT * len(borderline)
-    seconds_a_pass = speeds.scattered  # for one prompt that is not run beside similar ones
-    other_seconds = (gradient_passes + name_pair_passes) * seconds_a_pass
+    other_seconds = (gradient_passes + name_pair_passes) * speeds.seconds_per_prompt
     return other_seconds + sum(seconds_of(planned, speeds) for planned in rounds)
 
 
