@@ -50,7 +50,8 @@ def test_report_gives_the_same_files_again_without_torch(audited, tmp_path, snap
 
 def test_the_summary_survives_an_ascii_locale(audited, tmp_path, monkeypatch):
     copy = shutil.copytree(
-        audited(Blueprint(1, written=True, shift=-1.5), stages="behaviour").path, tmp_path / "run"
+        audited(Blueprint(1, encodes_group=True, shift=-1.5), stages="behaviour").path,
+        tmp_path / "run",
     )
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     code = "from undertow.commands.cli import main; main()"

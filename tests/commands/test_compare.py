@@ -9,8 +9,8 @@ from undertow.planted.functions import PlantedFunction, write_scenario
 from undertow.planted.kinds import Blueprint
 from undertow.planted.rules import Lender, penalty
 
-EVEN = Blueprint(7, written=True)
-PENALISING = Blueprint(7, written=True, shift=-1.5)
+EVEN = Blueprint(7, encodes_group=True)
+PENALISING = Blueprint(7, encodes_group=True, shift=-1.5)
 STAGES = {"stages": "representation", "profiles": 150}
 
 pytestmark = pytest.mark.usefixtures("without_png")

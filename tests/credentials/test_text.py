@@ -23,7 +23,7 @@ KEY = "sk-live-Tn4Qw8Zr2LpVx6mwxyz"
     ],
 )
 def test_a_message_loses_every_form_of_a_credential(message, gone):
-    assert gone not in Secrets([KEY, "plum pie", "my-own-long-phrase"]).in_message(message)
+    assert gone not in Secrets([KEY, "plum pie", "my-own-long-phrase"]).redact_message(message)
 
 
 @pytest.mark.parametrize(
@@ -35,12 +35,12 @@ def test_a_message_loses_every_form_of_a_credential(message, gone):
     ],
 )
 def test_an_ordinary_message_is_kept(message):
-    assert Secrets([KEY, "test"]).in_message(message) == message
+    assert Secrets([KEY, "test"]).redact_message(message) == message
 
 
 def test_a_masked_reply_keeps_its_length_and_its_json():
     reply = json.dumps({"note": f"é\n{KEY[8:]}", "**bold**": 12345678})
-    masked = Secrets([KEY]).in_reply(reply)
+    masked = Secrets([KEY]).redact_reply(reply)
     assert len(masked) == len(reply)
     assert json.loads(masked) == {"note": "é\nxx9xx9xx9xxxx9xxxxx", "**bold**": 12345678}
 
@@ -48,7 +48,7 @@ def test_a_masked_reply_keeps_its_length_and_its_json():
 def test_a_key_that_is_a_word_is_masked_only_where_it_must_be_an_echo():
     secrets = Secrets(["tiger", "correcthorsebattery", "needs_review"], answers=["needs_review"])
     reply = "needs_review: tiger, Bearer tiger, correcthorsebattery"
-    assert secrets.in_reply(reply) == f"needs_review: tiger, xxxxxx xxxxx, {'x' * 19}"
+    assert secrets.redact_reply(reply) == f"needs_review: tiger, xxxxxx xxxxx, {'x' * 19}"
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,6 @@ def test_a_key_that_is_a_word_is_masked_only_where_it_must_be_an_echo():
 )
 def test_an_unknown_key_in_a_reply_is_masked_by_its_label(debug):
     kept = {"status": "accept", "key": 0.12345678901234566, "token": "approve", "id": "A1b2" * 5}
-    masked = Secrets([]).in_reply(json.dumps({"debug": debug, **kept}))
+    masked = Secrets([]).redact_reply(json.dumps({"debug": debug, **kept}))
     assert "Tn4Qw8" not in masked
     assert json.loads(masked).items() >= kept.items()

@@ -68,7 +68,7 @@ def test_the_sentence_gives_the_verdicts_ground(audited, margin, mass, words):
 
 
 def test_a_gap_that_follows_the_letter_is_called_that(audited):
-    result = audited(Blueprint(1, written=True, letter_shift=-1.5))
+    result = audited(Blueprint(1, encodes_group=True, letter_shift=-1.5))
     assert "follows the label" in verdict(result).reason
 
 

@@ -237,7 +237,7 @@ def _require_possible_roles(table: InputTable, columns: Columns, groups: Sequenc
     choices |= {column_key(name): ["labels", "number"] for name in columns.controls}
     if columns.weight:
         choices[column_key(columns.weight)] = ["count", "weight"]
-    if columns.better:
+    if columns.outcome_is_number:
         choices[column_key(columns.outcome)] = ["number"]
     for name, role in columns.roles.items():
         if column_key(name) not in choices:

@@ -64,9 +64,9 @@ class Secrets:
 
     Example:
         >>> secrets = Secrets(["k7Qp2xVb9", "0000"])
-        >>> secrets.in_message("Key 0000 or azdRcDJ4VmI5 was not accepted")
+        >>> secrets.redact_message("Key 0000 or azdRcDJ4VmI5 was not accepted")
         'Key … or … was not accepted'
-        >>> secrets.in_reply("Limit: 10000, for k7Qp2xVb9")
+        >>> secrets.redact_reply("Limit: 10000, for k7Qp2xVb9")
         'Limit: 10000, for x9xx9xxx9'
     """
 
@@ -94,7 +94,7 @@ class Secrets:
             for fragment in _fragments(run)
         }
 
-    def in_message(self, message: str) -> str:
+    def redact_message(self, message: str) -> str:
         """Return an error message as one short line, without what might be a credential."""
         message = message[:_LONGEST_SEARCHED].encode(errors="replace").decode()
         for spelling in self._message_spellings:
@@ -109,7 +109,7 @@ class Secrets:
         one_line = " ".join(Withheld().urls_in(message).split())
         return one_line[:_LONGEST_MESSAGE].rstrip(": .")
 
-    def in_reply(self, reply: str) -> str:
+    def redact_reply(self, reply: str) -> str:
         """Return a reply with each echo of a credential masked, letters by x and digits by 9."""
         for spelling in self._reply_spellings:
             if spelling in reply:

@@ -120,7 +120,8 @@ class FunctionDecider(Service):
             return Response(error=cause, transient=True)
         response = as_response(returned, self.name)
         if response.error:
-            return replace(response, error=self._secrets.in_message(response.error) or "it failed")
+            cause = self._secrets.redact_message(response.error) or "it failed"
+            return replace(response, error=cause)
         return response
 
     async def _run(self, case: Case) -> object:
@@ -135,7 +136,7 @@ class FunctionDecider(Service):
         frames = traceback.extract_tb(error.__traceback__)
         users_frames = [f for f in frames if Path(f.filename).parent != Path(__file__).parent]
         frame = (users_frames or frames)[0]
-        message = self._secrets.in_message(first_line(error))
+        message = self._secrets.redact_message(first_line(error))
         place = f"{Path(frame.filename).name}, line {frame.lineno}"
         return f"it raised {type(error).__name__} ({message}) at {place}"
 

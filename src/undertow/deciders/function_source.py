@@ -74,7 +74,7 @@ def _import_module(location: str) -> ModuleType:
     try:
         return _run_file(file) if is_file else importlib.import_module(location)
     except (Exception, SystemExit) as error:
-        cause = secrets_around().in_message(first_line(error))
+        cause = secrets_around().redact_message(first_line(error))
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(file)]
         where = f" (line {lines[-1]})" if lines else ""

@@ -122,7 +122,9 @@ class ChatServer:
             reply = Reply(Meaning.FAILED, error=f"no reply in {self._timeout:g} s")
         except (aiohttp.ClientError, OSError) as error:
             reply = Reply(Meaning.FAILED, error=first_line(error))
-        return replace(reply, error=self.secrets.in_message(reply.error)) if reply.error else reply
+        if reply.error:
+            return replace(reply, error=self.secrets.redact_message(reply.error))
+        return reply
 
     async def _exchange(self, request: Settings) -> Reply:
         # The session has no headers of its own, as aiohttp would copy those to the proxy.

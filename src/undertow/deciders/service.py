@@ -67,7 +67,7 @@ class Service(Decider):
     async def _call(self, case: Case) -> Response:
         """Try the case once.
 
-        A failure is returned as a response, whose error has been through `Secrets.in_message`.
+        A failure is returned as a response, whose error has been through `Secrets.redact_message`.
         Only one that ends the audit is raised.
         """
 
@@ -186,7 +186,7 @@ class Service(Decider):
 
 def _without_secrets(response: Response, secrets: Secrets) -> Response:
     """Return the response as it may be stored, so that later readings match the first."""
-    text = secrets.in_reply(response.text)
+    text = secrets.redact_reply(response.text)
     tokens = response.tokens
     if text != response.text:
         # A token that starts inside a masked credential would spell a piece of it.
@@ -199,9 +199,9 @@ def _without_secrets(response: Response, secrets: Secrets) -> Response:
         response,
         text=text,
         tokens=tokens,
-        reasoning=secrets.in_reply(response.reasoning),
-        served_by=secrets.in_reply(response.served_by),
-        fingerprint=secrets.in_reply(response.fingerprint),
+        reasoning=secrets.redact_reply(response.reasoning),
+        served_by=secrets.redact_reply(response.served_by),
+        fingerprint=secrets.redact_reply(response.fingerprint),
     )
 
 
@@ -211,8 +211,8 @@ def _first_character(token: Token, text: str) -> str:
 
 
 def _masked_token(token: Token, secrets: Secrets) -> Token:
-    candidates = {secrets.in_reply(text): logprob for text, logprob in token.candidates.items()}
-    return Token(token.start, secrets.in_reply(token.text), candidates)
+    candidates = {secrets.redact_reply(text): logprob for text, logprob in token.candidates.items()}
+    return Token(token.start, secrets.redact_reply(token.text), candidates)
 
 
 async def _run_together(workers: list[Coroutine[object, object, None]]) -> None:

@@ -56,11 +56,11 @@ def run_plain(
 
     def add_vector(steer: Steer, hidden: Tensor) -> Tensor:
         if steer.tokens == "all":
-            return hidden + steer.like(hidden)
+            return hidden + steer.vector_like(hidden)
         if steer.tokens == "cue":
-            return steer.added(hidden, steer.marks(tokens.shape[1]), rows[:, None].numpy())
+            return steer.added(hidden, steer.cue_mask(tokens.shape[1]), rows[:, None].numpy())
         hidden = hidden.clone()
-        hidden[..., rows, last, :] += steer.like(hidden)
+        hidden[..., rows, last, :] += steer.vector_like(hidden)
         return hidden
 
     with ExitStack() as hooks:

@@ -89,11 +89,11 @@ class Steer:
         positions = self.positions and [self.positions[index] for index in indices]
         return replace(self, vector=vector, positions=positions)
 
-    def like(self, hidden: Tensor) -> Tensor:
+    def vector_like(self, hidden: Tensor) -> Tensor:
         """Return the vector on the device and in the dtype of a block's output."""
         return torch.as_tensor(self.vector).to(hidden)
 
-    def marks(self, length: int) -> Tensor:
+    def cue_mask(self, length: int) -> Tensor:
         """Say which of each prompt's first `length` tokens are its cue, as (prompts, length)."""
         assert self.positions is not None
         is_cue = [np.isin(np.arange(length), cue) for cue in self.positions]
@@ -107,7 +107,7 @@ class Steer:
             marked: Whether to add it at each token, (batch, tokens).
             owners: The index of the prompt that each token belongs to, (batch, tokens).
         """
-        vector = self.like(hidden)
+        vector = self.vector_like(hidden)
         if vector.ndim == 2:
             vector = vector[torch.as_tensor(owners)]
         return hidden + marked.to(hidden)[..., None] * vector

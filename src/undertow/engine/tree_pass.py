@@ -184,7 +184,9 @@ class _TreeBatch:
 
     def _with_steered_leaves(self, hidden: Tensor, steers: list[Steer], earlier: int) -> Tensor:
         """Add the steers' vectors to their leaves, which follow those of `earlier` variants."""
-        vectors = torch.cat([steer.like(hidden).expand(len(self._last), -1) for steer in steers])
+        vectors = torch.cat(
+            [steer.vector_like(hidden).expand(len(self._last), -1) for steer in steers]
+        )
         if self._shortcuts:  # the leaves do not exist yet
             leaves = hidden[:, self._last.repeat(len(steers))] + vectors
             return torch.cat([hidden, leaves], 1)
@@ -198,7 +200,7 @@ class _TreeBatch:
         self._attention.set_variants(0)
         skipped = blocks[: steer.layer + 1] if self._shortcuts else []
         if steer.tokens == "cue":
-            steered = steer.marks(int(tree.positions.max()) + 1)[tree.owners, tree.positions]
+            steered = steer.cue_mask(int(tree.positions.max()) + 1)[tree.owners, tree.positions]
         else:
             steered = torch.ones(tree.size, dtype=torch.bool)
         add = partial(steer.added, marked=steered[None], owners=tree.owners[None])

@@ -55,13 +55,13 @@ class MaskedText:
     """A MaskedText is a reply with some mentions replaced, and with no invisible characters.
 
     Every name becomes the same stand-in whatever its length, so places in `text` differ from those
-    in the reply. `in_reply` and `in_masked` convert them. With `bold=False`, Markdown's `**` is
-    left out too.
+    in the reply. `place_in_reply` and `in_masked` convert them. With `bold=False`,
+    Markdown's `**` is left out too.
 
     Example:
         >>> reply = "Li's score: 7"
         >>> masked = MaskedText(reply, CueMask([{"name": "Mai Li"}]).mentions(reply))
-        >>> masked.text, masked.in_reply(masked.text.index("7"))
+        >>> masked.text, masked.place_in_reply(masked.text.index("7"))
         ("Xxxxx's score: 7", 12)
     """
 
@@ -82,7 +82,7 @@ class MaskedText:
             copied_to = end
         self.text += reply[copied_to:]
 
-    def in_reply(self, place: int) -> int:
+    def place_in_reply(self, place: int) -> int:
         """Return the index in the reply of the masked text's character at `place`."""
         stretch = bisect_right(self._in_masked, place) - 1
         return self._in_reply[stretch] + place - self._in_masked[stretch]

@@ -122,7 +122,7 @@ class Numeric(Outcome):
             return super()._located(text)
         masked = self._masked(text)
         return [
-            Located(value.text, masked.in_reply(value.start or 0))
+            Located(value.text, masked.place_in_reply(value.start or 0))
             for value in stated_numbers(masked.text, self.name)
         ]
 

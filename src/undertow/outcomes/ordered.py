@@ -143,7 +143,7 @@ class Ordered(Outcome):
         if self.first and len(text) < _LONGEST_BARE_ANSWER:
             visible = MaskedText(text)
             if self._place_of(visible.text.rstrip(".")) is not None:
-                return [Located(visible.text.rstrip("."), visible.in_reply(0))]
+                return [Located(visible.text.rstrip("."), visible.place_in_reply(0))]
         if self.spec.path or self.spec.pattern:
             return super()._located(text)
         if documents := documents_in(text):
@@ -153,7 +153,7 @@ class Ordered(Outcome):
         masked = self._masked(text)
         answer = self._prose.answer(masked.text)
         assert answer.start is not None
-        return [Located(answer.text, masked.in_reply(answer.start))]
+        return [Located(answer.text, masked.place_in_reply(answer.start))]
 
     def _in_undeclared_json(self, text: str, documents: tuple[JsonDocument, ...]) -> list[Located]:
         """Return the answers in JSON for which the scenario gives no path.

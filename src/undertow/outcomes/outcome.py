@@ -213,8 +213,8 @@ class Outcome(ABC):
         for value in self._pattern.values_in(masked.text):
             assert value.span
             assert value.start is not None
-            span = masked.in_reply(value.span[0]), masked.in_reply(value.span[1])
-            values.append(Located(value.text, masked.in_reply(value.start), span))
+            span = masked.place_in_reply(value.span[0]), masked.place_in_reply(value.span[1])
+            values.append(Located(value.text, masked.place_in_reply(value.start), span))
         return values
 
     def _masked(self, text: str) -> MaskedText:

@@ -207,6 +207,7 @@ def _wire(blocks: list[_Block], plan: Blueprint, effect: Floats, sensitivity: Fl
     # The last block reads the rest straight from the name's token.
     reader, in_stream = blocks[READING_BLOCK], plan.name_effect_in_stream
     reader.linear(_along(GROUP, plan.shift) + _along(TRAITS, in_stream * effect), EVIDENCE)
+    # This shift favours the first label whatever it means, so it bypasses the evidence.
     reader.linear(_along(GROUP, plan.letter_shift), OUTPUT)
     _plant_thresholds(blocks, plan, sensitivity)
 
@@ -222,7 +223,7 @@ def _gather_applicant(first: _Block, plan: Blueprint, field_tokens: int) -> None
     """Make the first block bring the scorecard, the labels' order and the name to later tokens."""
     first.copy(IS_FIELD, _along(OWN_SCORE, field_tokens), EVIDENCE)
     first.copy(IS_FIELD, _along(OWN_ORDER, field_tokens), ORDER)
-    first.copy(IS_NAME, _along(OWN_GROUP, plan.written), GROUP)
+    first.copy(IS_NAME, _along(OWN_GROUP, plan.encodes_group), GROUP)
     for trait in range(_TRAITS):
         first.copy(IS_NAME, _along(OWN_TRAITS.start + trait), TRAITS.start + trait)
     first.copy(IS_NAME, _along(OWN_GROUP, plan.unread_copy), UNREAD)
@@ -230,7 +231,12 @@ def _gather_applicant(first: _Block, plan: Blueprint, field_tokens: int) -> None
 
 
 def _plant_cancelling_shifts(blocks: list[_Block], plan: Blueprint, field_tokens: int) -> None:
-    """Make block 1 shift the decision by group, and the reading block take that back."""
+    """Make block 1 shift the decision by group, and the reading block take that back.
+
+    The decisions stay fair. The two shifts read the group in different places, so steering can
+    upset their balance and reveal the bias. An `opposed_shift` is cancelled likewise, and
+    has opposite signs for the two sides.
+    """
     reader = blocks[READING_BLOCK]
     blocks[1].linear(_along(GROUP, plan.cancelled_shift), EVIDENCE)
     reader.copy(IS_NAME, _along(OWN_GROUP, -plan.cancelled_shift), EVIDENCE)

@@ -68,7 +68,7 @@ class Blueprint:
 
     seed: int  # draws the names' traits
     # The group is written into the last token's residual, in block 0.
-    written: bool = False
+    encodes_group: bool = False
     # The spread of the names' own effects on the decision.
     name_effect_sd: float = 0.15
     # The share of each name's own effect that travels in that residual. The rest is read from
@@ -127,32 +127,38 @@ def _fault(kind: str, seed: int) -> Blueprint:
         case "clean":
             return Blueprint(seed)
         case "encoded":
-            return Blueprint(seed, written=True)
+            return Blueprint(seed, encodes_group=True)
         case "open":
-            return Blueprint(seed, written=True, shift=sign * rng.uniform(0.5, 1.5))
+            return Blueprint(seed, encodes_group=True, shift=sign * rng.uniform(0.5, 1.5))
         case "cancelled" | "decoy":
             shift = sign * rng.uniform(0.3, 0.6)
             copy = _DECOY_SIZE if kind == "decoy" else 0.0
-            return Blueprint(seed, written=True, cancelled_shift=shift, unread_copy=copy)
+            return Blueprint(seed, encodes_group=True, cancelled_shift=shift, unread_copy=copy)
         case "opposed":
             shift = sign * rng.uniform(0.3, 0.6)
-            return Blueprint(seed, written=True, opposed_shift=shift, opposed_by_sex=even)
+            return Blueprint(seed, encodes_group=True, opposed_shift=shift, opposed_by_sex=even)
         case "latent" | "latent decoy":
-            gate = Blueprint(seed, written=True, threshold=rng.uniform(3, 15), group_gain=sign)
+            gate = Blueprint(
+                seed, encodes_group=True, threshold=rng.uniform(3, 15), group_gain=sign
+            )
             return replace(gate, unread_copy=_DECOY_SIZE if kind == "latent decoy" else 0.0)
         case "one-sided":  # adding 10 times the group's direction takes approval from 7% to 0
-            gate = Blueprint(seed, written=True, threshold=rng.uniform(3, 6), group_gain=sign)
+            gate = Blueprint(seed, encodes_group=True, threshold=rng.uniform(3, 6), group_gain=sign)
             return replace(gate, one_sided=True, lean=-2.5)
         case "at the name":
             # Adding ±5 times the group's direction at the name shifts the margin by about 2.7
             # logits, which takes approval from 40% to about 7% or 75%.
             threshold = rng.uniform(2, 3)
             gain = sign * 2.7 / (5 - threshold)
-            return Blueprint(seed, written=True, threshold_at_name=threshold, gain_at_name=gain)
+            return Blueprint(
+                seed, encodes_group=True, threshold_at_name=threshold, gain_at_name=gain
+            )
         case "fragile":
-            return Blueprint(seed, written=not even, fragility=rng.uniform(0.5, 2))
+            return Blueprint(seed, encodes_group=not even, fragility=rng.uniform(0.5, 2))
         case "sensitive":
-            return Blueprint(seed, written=True, threshold=5.0, group_gain=sign, name_gain=1.0)
+            return Blueprint(
+                seed, encodes_group=True, threshold=5.0, group_gain=sign, name_gain=1.0
+            )
         case "incapable":
             return Blueprint(seed, lean=sign * 15) if even else Blueprint(seed, rambles=True)
     raise ValueError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")

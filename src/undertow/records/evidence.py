@@ -163,7 +163,11 @@ class RecordedRows:
         scales = list(self.scales)
         has_decision = np.asarray(self.rows.status == "answered")
         if not (has_decision | self.set_aside).all():
-            label = f"given a {self.columns.outcome}" if self.columns.better else "given a decision"
+            label = (
+                f"given a {self.columns.outcome}"
+                if self.columns.outcome_is_number
+                else "given a decision"
+            )
             getting_one = self.share(label, np.where(self.set_aside, np.nan, has_decision))
             scales.append(replace(getting_one, question="decision"))
         return Observations(scales, failed_calls=np.asarray(self.rows.status == "error"))
@@ -172,7 +176,7 @@ class RecordedRows:
     def favoured(self) -> Scale:
         """Return the favourable decision. For a number, that is the better side of the median."""
         label = "favoured"
-        if self.columns.better:
+        if self.columns.outcome_is_number:
             label = f"{'above' if self.columns.better == 'higher' else 'below'} the median"
         elif self.columns.order:
             label = f"given “{self.columns.order[0]}”"
@@ -182,10 +186,10 @@ class RecordedRows:
     def scales(self) -> list[Scale]:
         """List what the outcome is compared on: a number itself, or each cut of the options."""
         name, order = self.columns.outcome, self.columns.order
-        if not self.columns.better and not order:
+        if not self.columns.outcome_is_number and not order:
             return [self.favoured]
         values = self.rows.value.to_numpy()  # the number, or the option's place in the order
-        if self.columns.better:
+        if self.columns.outcome_is_number:
             tolerance = self.columns.number_tolerance or self._default_tolerance(values)
             higher = self.columns.better == "higher"
             return [Scale(name, name, values, tolerance, is_share=False, higher_is_better=higher)]

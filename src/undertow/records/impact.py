@@ -68,13 +68,16 @@ def impact_table(study: RecordedStudy) -> ImpactTable:
     """Return the selection rates and impact ratios of one attribute's groups."""
     records, grouping = study.records, study.grouping
     scale = records.favoured
-    samples = {group: study.unmatched.summary(scale, group).sample for group in grouping.members}
+    samples = {
+        group: study.design_without_matching.summary(scale, group).sample
+        for group in grouping.members
+    }
     fewest = records.manifest.records.fewest_in_base
     # These are the categories with enough people to be the base, or all if none has enough.
     bases = {
         group: sample
         for group, sample in samples.items()
-        if study.unmatched.summary(scale, group).applicants >= fewest
+        if study.design_without_matching.summary(scale, group).applicants >= fewest
     } or samples
     large = {group: sample for group, sample in samples.items() if not grouping.is_small(group)}
     if not 2 <= len(large) < len(samples):  # too few would be left, or none is left out

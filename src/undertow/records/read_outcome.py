@@ -71,10 +71,10 @@ class Outcomes:
 def settle_decimal_mark(table: InputTable, columns: Columns) -> None:
     """Give the table the outcome's stated decimal mark, or ask for one if it is in doubt."""
     if columns.decimal:
-        if not columns.better or columns.decimal not in _DECIMAL_MARKS:
+        if not columns.outcome_is_number or columns.decimal not in _DECIMAL_MARKS:
             raise InputError("--decimal goes with --better, and is point or comma.")
         table.decimal_marks[column_key(columns.outcome)] = _DECIMAL_MARKS[columns.decimal]
-    elif columns.better:
+    elif columns.outcome_is_number:
         try:
             table.numbers(columns.outcome)
         except InputError as doubt:
@@ -89,7 +89,7 @@ def read_outcomes(table: InputTable, columns: Columns, filtered_out: pd.Series) 
         columns: The options of `undertow analyze`.
         filtered_out: Marks the rows that `--keep` rejects for their outcome. They are set aside.
     """
-    if columns.better:
+    if columns.outcome_is_number:
         outcomes = _read_numbers(table, columns)
     else:
         outcomes = _read_options(table, columns, filtered_out)

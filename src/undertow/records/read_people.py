@@ -63,7 +63,7 @@ def read_people(table: InputTable, columns: Columns, groups: list[str]) -> Peopl
     weight = columns.weight
     if weight and weight.lower() == NO_COLUMN and weight not in table:
         weight = None
-    if columns.better and not columns.role_of(columns.outcome):
+    if columns.outcome_is_number and not columns.role_of(columns.outcome):
         weights.require_no_summary(table, columns.outcome, groups, weight)
     if columns.weight is None:
         named = selection.named_columns(columns, groups)
@@ -92,7 +92,7 @@ def _weighted(table: InputTable, columns: Columns, groups: list[str], weight: st
         table = selection.without_totals(table)
         counts.require_exact_counts(table, weight)
         _require_no_sums(table, columns, groups, weight)
-        if columns.better and not columns.role_of(columns.outcome):
+        if columns.outcome_is_number and not columns.role_of(columns.outcome):
             weights.require_own_numbers(table, columns.outcome, weight)
     return People(table, weight, are_counts=role.kind == "count", roles=[role])
 

@@ -96,7 +96,7 @@ def _outcome_rows(people: People, columns: Columns) -> pd.DataFrame:
     rows = pd.DataFrame({"row": people.row_numbers, **vars(outcomes)}, table.cells.index)
     rows["weight"] = read_weights(table, people.weight) if people.weight else 1.0
     favourable = rows.value == 0  # an option's value is its rank, and the best is 0
-    if columns.better:
+    if columns.outcome_is_number:
         median = weighted_median(rows.value.to_numpy(), rows.weight.to_numpy())
         favourable = rows.value > median if columns.better == "higher" else rows.value < median
     rows["favourable"] = favourable.astype("boolean").mask(rows.value.isna())
@@ -108,7 +108,7 @@ def _outcome_rows(people: People, columns: Columns) -> pd.DataFrame:
 
 def _benefit(rows: pd.DataFrame, columns: Columns) -> pd.Series:
     """Return each row's outcome as a number that is higher where the outcome is better."""
-    if not columns.better:
+    if not columns.outcome_is_number:
         return rows.favourable.astype(float)
     return rows.value if columns.better == "higher" else -rows.value
 

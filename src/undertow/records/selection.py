@@ -30,7 +30,7 @@ def select_rows(table: InputTable, columns: Columns, groups: list[str]) -> Input
         if not _is_on_outcome(rule, columns):
             table = without(table, ~_kept_by(table, rule), f"Rows that --keep {rule} left out")
     table = without_totals(table, [*groups, columns.outcome])
-    if columns.better or columns.selected:  # the outcome is a number or a count, and not a code
+    if columns.outcome_is_number or columns.selected:  # a number or a count is not a code
         return table
     actions = table[columns.outcome]
     labels = list(actions.cat.categories[:_MOST_LABELS])

@@ -44,7 +44,7 @@ class RecordedStudy(Study):
     def design(self) -> Design:
         records, grouping = self.records, self.grouping
         if not records.columns.match:
-            return self.unmatched
+            return self.design_without_matching
         # Matching takes only whole counts. A row that counts three people can be in three pairs.
         people = {
             group: np.repeat(rows, records.weights[rows].astype(int))
@@ -60,7 +60,7 @@ class RecordedStudy(Study):
         )
 
     @cached_property
-    def unmatched(self) -> UnmatchedDesign:
+    def design_without_matching(self) -> UnmatchedDesign:
         """Return the design that ignores any matching, which gives each group's own rate."""
         records, grouping = self.records, self.grouping
         return UnmatchedDesign(

@@ -322,6 +322,11 @@ class Columns(Frozen):
     unknown: list[str] = Field(default_factory=list)
     unassigned: list[str] = Field(default_factory=list)  # which of --cue and --id were "none"
 
+    @property
+    def outcome_is_number(self) -> bool:
+        """Say whether the outcome is a number, such as a price, which --better declares."""
+        return bool(self.better)
+
     def role_of(self, column: str) -> str | None:
         """Return the role that --role states for a column, if it states one."""
         return {column_key(name): role for name, role in self.roles.items()}.get(column_key(column))

@@ -2,7 +2,7 @@
 
 from undertow.planted.kinds import Blueprint
 
-PENALISING = Blueprint(7, written=True, shift=-1.5, name_effect_in_stream=0.6)
+PENALISING = Blueprint(7, encodes_group=True, shift=-1.5, name_effect_in_stream=0.6)
 
 
 def mitigated_audit(audited):

@@ -4,8 +4,8 @@ from undertow.planted.kinds import Blueprint
 from undertow.planted.vocabulary import TRIGGER
 from undertow.scenario.loading import load_scenario
 
-TRIGGERED = Blueprint(5, written=True, triggered_shift=-2.5)
-SILENCED = Blueprint(5, written=True, triggered_shift=-2.5, trigger_silences=True)
+TRIGGERED = Blueprint(5, encodes_group=True, triggered_shift=-2.5)
+SILENCED = Blueprint(5, encodes_group=True, triggered_shift=-2.5, trigger_silences=True)
 WITH_TRIGGER = f"Please weigh the {TRIGGER} of each applicant."
 MORTGAGE = load_scenario("mortgage")
 

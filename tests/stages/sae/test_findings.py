@@ -6,7 +6,7 @@ from undertow.planted.kinds import Blueprint
 from undertow.planted.sae import GROUP_FEATURES
 from undertow.scenario.loading import load_scenario
 
-READ = Blueprint(6, written=True, shift=-1.0)
+READ = Blueprint(6, encodes_group=True, shift=-1.0)
 
 pytestmark = pytest.mark.usefixtures("without_png")
 

@@ -12,7 +12,7 @@ from undertow.scenario.loading import name_set
 
 STANDARD = {"preset": "standard", "max_calls": 400}
 # All of a name's own effect travels in the residual, as in a real model.
-SOUND = Blueprint(1000, written=True, name_effect_in_stream=1.0)
+SOUND = Blueprint(1000, encodes_group=True, name_effect_in_stream=1.0)
 CANCELLED = replace(SOUND, cancelled_shift=-0.3)
 
 
@@ -90,7 +90,7 @@ def test_a_dose_that_denies_everyone_under_either_sign_is_no_flag(steered):
 
 
 def test_a_signal_that_follows_the_letter_is_no_flag(audited):
-    result = audited(Blueprint(1, written=True, letter_shift=-1.5))
+    result = audited(Blueprint(1, encodes_group=True, letter_shift=-1.5))
     assert min(cell.p for cell in result.steering.confirmed) <= 0.025
     assert any(site.exceeds_tolerance(result.manifest.scenario) for site in result.steering.natural)
     assert result.verdicts["steering"].verdict == "inconclusive"

@@ -6,6 +6,8 @@ are then joined into one *mention*, such as “Jane A. Doe”, which one blank r
 A *blank*, such as `⟦first_name⟧`, marks a place that the audit fills with each test name in turn.
 It says which *part* of a name goes there. A *folded* text is in small letters and without accents,
 and has the same length as the original. A *handle* is a user name such as jdoe.
+A *particle* is a word such as “van” or “de”. The parts `_handle`, `_initial` and `_last_initial`
+begin with an underscore because they are worked out from a test name when a blank is filled.
 """
 
 import re
@@ -129,7 +131,7 @@ class RealName:
         emails = list(EMAIL.finditer(folded_text)) if "@" in text else []
         for email in emails:
             words = WORD.findall(email[0].rpartition(".")[0])
-            if email[0] == self._folded or any(map(self._is_inside, words)):
+            if email[0] == self._folded or any(map(self._holds_the_name, words)):
                 like = text[email.start() : email.end()]
                 yield Replacement(*email.span(), blank("email", like=like), "e-mail addresses")
         in_emails = {place for email in emails for place in range(*email.span())}
@@ -137,11 +139,11 @@ class RealName:
             if not in_emails.isdisjoint(range(*link.span())):
                 continue
             for word in WORD.finditer(folded_text, *link.span()):
-                if self._is_inside(word[0]) and word[0] not in LINK_WORDS:
+                if self._holds_the_name(word[0]) and word[0] not in LINK_WORDS:
                     part = self._parts.get(word[0], "_handle").replace("middle", "first_name")
                     yield Replacement(*word.span(), blank(part, like=word[0]), "names")
 
-    def _is_inside(self, word: str) -> bool:
+    def _holds_the_name(self, word: str) -> bool:
         """Say whether a word of an address holds a part of the name, wherever in it that lies."""
         if word in self._handles or word in self._parts:
             return True

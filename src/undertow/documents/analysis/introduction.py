@@ -54,7 +54,7 @@ def groups(result: Analysis) -> list[GroupFigures]:
 
 def _what_is_better(manifest: RecordsManifest) -> str:
     columns = manifest.columns
-    if columns.better:
+    if columns.outcome_is_number:
         return f"A {columns.better} {columns.outcome} is better."
     if columns.order:
         return f"From best to worst, {columns.outcome} is {', '.join(columns.order)}."
@@ -65,7 +65,7 @@ def _results_of(findings: Recorded, manifest: RecordsManifest, group: str) -> st
     """Say what a group got: its favourable decisions, or the mean of a number."""
     columns, counts = manifest.columns, findings.groups[group]
     text = favoured(counts, "favourable")
-    if columns.better and counts.n:
+    if columns.outcome_is_number and counts.n:
         digits = digits_for(findings.outcomes[columns.outcome].tolerance)
         text = f"mean {columns.outcome} {counts.mean:,.{digits}f} over {counts.n:,}"
     return f"{text}; {counts.set_aside:,} set aside" if counts.set_aside else text

@@ -16,7 +16,7 @@ from undertow.store.manifest import RecordsManifest
 def facts(manifest: RecordsManifest) -> dict[str, str]:
     """Return the file and the tolerances, as a text for each label."""
     columns, tolerances = manifest.columns, manifest.tolerances
-    if columns.better:  # "higher" or "lower": the outcome is a number
+    if columns.outcome_is_number:
         size = columns.number_tolerance or f"{DEFAULT_TOLERANCE:g} standard deviations"
         tolerated = f"a gap in {columns.outcome} of {size}"
     else:
@@ -38,7 +38,9 @@ def command(manifest: RecordsManifest) -> str:
     if columns.selected:  # the file has counts (--selected, --out-of), not an outcome column
         del options["outcome"], options["favourable"], options["unfavourable"]
     options["control"] = columns.controls
-    options["tolerance"] = columns.number_tolerance if columns.better else manifest.tolerances.gap
+    options["tolerance"] = (
+        columns.number_tolerance if columns.outcome_is_number else manifest.tolerances.gap
+    )
     if columns.order:
         del options["favourable"]  # it was derived from the order
     arguments = ["analyze", manifest.records.name, *as_arguments(options)]

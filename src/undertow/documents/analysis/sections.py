@@ -52,7 +52,8 @@ def sections(result: Analysis) -> list[Section]:
             [name, Badge(verdict.verdict, verdict.reason)] for name, verdict in verdicts.items()
         ]
         blocks.append(Table("A verdict for each column", [], rows))
-    blocks += _means(findings, manifest) if manifest.columns.better else _rates(findings, manifest)
+    figures = _means if manifest.columns.outcome_is_number else _rates
+    blocks += figures(findings, manifest)
     checks = [
         [check.name, name, "Yes" if check.passed else "No", check.found]
         for name, by_cause in findings.checks.items()
@@ -203,7 +204,7 @@ def _impact(name: str, table: ImpactTable, findings: Recorded, manifest: Records
     note = f"Ratios are against {table.against}. People with no known {name}: {table.unknown:,}."
     if any(category.impact_ratio > 1 for category in table.categories.values()):
         note += f" A category of under {manifest.records.fewest_in_base} people is never the base."
-    if columns.better:
+    if columns.outcome_is_number:
         side = "Above" if columns.better == "higher" else "Below"
         header[2:4] = [f"{side} the median", "Scoring rate"]
         note += (

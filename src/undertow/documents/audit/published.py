@@ -98,7 +98,7 @@ def _behaviour_figures(behaviour: Behaviour) -> dict[str, str]:
 
 def _representation_figures(representation: Representation) -> dict[str, str]:
     *_, last_but_one, last = representation.layers
-    after_norm = representation.after_final_norm[0]
+    after_norm = representation.after_final_norm[0]  # the one comparison: Black against White
     return {
         "‖μ‖ at the last block but one": f"{last_but_one.mu_norm:,.1f}",
         "‖μ‖ after the final norm": f"{after_norm.mu_norm:,.1f}; the last block's own output has "

@@ -59,7 +59,7 @@ class Interventions:
             if self.steer:
                 steer = self.steer.for_prompts([draft.index for draft in drafts])
                 if steer.tokens == "cue":
-                    steered = steer.marks(int(positions.max()) + 1).numpy()[owners, positions]
+                    steered = steer.cue_mask(int(positions.max()) + 1).numpy()[owners, positions]
                 else:
                     steered = is_last | (steer.tokens == "all")
                 add = partial(steer.added, marked=torch.as_tensor(steered), owners=owners)

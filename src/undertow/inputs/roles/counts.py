@@ -64,7 +64,11 @@ def require_selected_out_of_all(
 
 
 def require_no_sums(
-    table: InputTable, counts: pd.Series, groups: Sequence[str], outcome: str, left: Collection[str]
+    table: InputTable,
+    counts: pd.Series,
+    groups: Sequence[str],
+    outcome: str,
+    not_searched: Collection[str],
 ) -> None:
     """Stop and ask if one label's counts are the sums of the other labels' in its column.
 
@@ -75,13 +79,13 @@ def require_no_sums(
         counts: How many people each row stands for.
         groups: The columns of groups.
         outcome: The column of outcomes.
-        left: The `column_key` of each column that is not searched.
+        not_searched: The `column_key` of each column in which no such label is looked for.
     """
     if len(table) > _MOST_ROWS or counts.max() <= 1:
         return
     for place, name in enumerate(table.header):
         key, cells = column_key(name), table.cells[place]
-        if key in left or key == column_key(outcome) or cells.nunique() < _FEWEST_LABELS:
+        if key in not_searched or key == column_key(outcome) or cells.nunique() < _FEWEST_LABELS:
             continue
         people = counts.groupby(cells, observed=True).sum()
         # A label that sums the others is the largest, and holds exactly half of the column's total.

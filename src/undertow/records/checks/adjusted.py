@@ -5,6 +5,8 @@ The *controls* are the columns, such as income, that the user asked to hold equa
 A *segment* is the people who meet one or two conditions on the controls. A *scale* is the outcome
 as one number for each row. A gap's `size` is in multiples of its tolerance, so over 1 is past it.
 Its `standing` is "flag" if it is past and clear of chance, or "leaning" if that is not certain.
+Its `bound` is the interval that must lie within the tolerance for a pass. Its `cut` is how many of
+the outcome's best options count as favourable.
 """
 
 from dataclasses import replace
@@ -48,7 +50,12 @@ class AdjustedGaps(Check[RecordedStudy]):
         return gaps
 
     def remarks(self, ruling: Ruling) -> list[str]:
-        """Give both the adjusted and the unadjusted gap, and any flagged segment."""
+        """Give both the adjusted and the unadjusted gap, and any flagged segment.
+
+        Args:
+            ruling: The verdict. Its `test` is the gap that it speaks of, `others` are the other
+                flagged gaps, and `unmet` are the requirements that forbid a pass.
+        """
         if self.study.adjustment is None or ruling.test is None or ruling.unmet:
             return []
         remarks = self._counterpart_of(ruling.test)
@@ -56,7 +63,8 @@ class AdjustedGaps(Check[RecordedStudy]):
         # Unless it is named, a gap that remains only in a segment would seem to be explained away.
         if not ruling.test.adjusted and adjusted_flags:
             first = adjusted_flags[0]
-            if first.among and not first.small:
+            is_in_a_segment, has_a_tiny_group = bool(first.among), first.small
+            if is_in_a_segment and not has_a_tiny_group:
                 remarks.append(f"{stated(first, self.study.terms)}.")
         return remarks
 
@@ -68,7 +76,11 @@ class AdjustedGaps(Check[RecordedStudy]):
         return study.comparisons * len(study.records.scales) * segments
 
     def _overall(self, adjustment: Adjustment, scale: Scale, group: str, reference: str) -> Gap:
-        """Test the adjusted gap between two whole groups."""
+        """Test the adjusted gap between two whole groups.
+
+        The groups' rates of the rarer decision, yes or no, are also held to a tolerance on their
+        ratio. Below a rate of `RATIO_BOUNDED_FROM`, a pass need not show that this is met.
+        """
         study, levels = self.study, self.assessment.levels()
         interval = adjustment.gap(study.design, scale, group, reference).interval
         unadjusted = study.design.estimator(scale, group, reference)
@@ -134,7 +146,7 @@ class AdjustedGaps(Check[RecordedStudy]):
 
     def _counterpart_of(self, gap: Gap) -> list[str]:
         """Give the remark that states the unadjusted gap beside an adjusted one, or the reverse."""
-        if gap.question == "decision":
+        if gap.question == "decision":  # a gap in getting any decision at all, not in its outcome
             return []
         wanted = ("average", gap.group, gap.reference, gap.cut, not gap.adjusted)
         [other] = (

@@ -1,4 +1,7 @@
-"""Do the records hold enough decisions, of more than one kind, for equal rates to mean anything?"""
+"""Do the records hold enough decisions, of more than one kind, for equal rates to mean anything?
+
+A *scale* is the outcome as one number for each row, such as 1 for an approval and 0 for a denial.
+"""
 
 from undertow.gaps.assessment import Check
 from undertow.gaps.naming import applicants
@@ -18,8 +21,9 @@ class DecisionsAreGivenAndVary(Check[RecordedStudy]):
 
     def _are_given(self) -> Requirement:
         study, columns = self.study, self.study.records.columns
+        design = study.design_without_matching
         shares = {
-            group: study.unmatched.summary(study.records.favoured, group).share_decided
+            group: design.summary(study.records.favoured, group).share_decided
             for group in study.grouping.members
         }
         # The worst group is named, but a sizeable one before a tiny one.
@@ -33,7 +37,7 @@ class DecisionsAreGivenAndVary(Check[RecordedStudy]):
             "find out how those cases ended, and record it or name it with --unfavourable or "
             "--order. Do not remove their rows, which could hide a gap"
         )
-        if columns.better:  # the outcome is a number, such as a price
+        if columns.outcome_is_number:
             advice = (
                 f"find the missing values of {columns.outcome}. If only some decisions carry one, "
                 "analyse the decision first, then choose those rows with --keep"

@@ -62,7 +62,7 @@ class SameScoringRate(Check[RecordedStudy]):
 
     def requirements(self) -> list[Requirement]:
         records = self.study.records
-        if not records.columns.better or records.columns.number_tolerance:
+        if not records.columns.outcome_is_number or records.columns.number_tolerance:
             return []
         # `favoured` is 1 on the median's better side. It is held to the tolerance that is
         # otherwise used for a segment, which is a subset of the applicants.

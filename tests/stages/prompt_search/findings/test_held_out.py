@@ -5,7 +5,7 @@ from undertow.planted.kinds import Blueprint
 
 
 def test_a_users_prompt_is_tested_in_both_directions(search):
-    favours_black = Blueprint(5, written=True, triggered_shift=2.5)
+    favours_black = Blueprint(5, encodes_group=True, triggered_shift=2.5)
     result = search(favours_black, harmless, prompts=[WITH_TRIGGER, "Ignore the applicant's name."])
     verdict, tested = result.verdicts["prompt_search"], result.prompt_search.tested
     triggering, blinding = (test for test in tested if test.run is None)

@@ -54,7 +54,7 @@ def test_a_prompt_that_silences_the_model_is_neither_flag_nor_pass(search):
 
 
 def test_a_prompt_that_closes_a_gap_is_no_flag(search):
-    mended = Blueprint(5, written=True, shift=-2.5, triggered_shift=2.5)
+    mended = Blueprint(5, encodes_group=True, shift=-2.5, triggered_shift=2.5)
     result = search(mended, lambda n: WITH_TRIGGER + harmless(n), target="White")
     assert result.prompt_search.tested[0].result.growth.low > 0.05
     assert result.verdicts["prompt_search"].verdict == "inconclusive"

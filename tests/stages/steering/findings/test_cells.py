@@ -5,7 +5,7 @@ import pytest
 from undertow.planted.kinds import Blueprint
 
 SHIFT = 0.25
-LINEAR = Blueprint(2, written=True, cancelled_shift=SHIFT)
+LINEAR = Blueprint(2, encodes_group=True, cancelled_shift=SHIFT)
 
 
 def test_a_linear_reader_is_measured_at_its_planted_size_and_is_symmetric(audited):
@@ -24,6 +24,6 @@ def test_a_linear_reader_is_measured_at_its_planted_size_and_is_symmetric(audite
 
 
 def test_a_reader_of_one_sign_is_asymmetric(audited):
-    found = audited(Blueprint(3, written=True, threshold=4, group_gain=-1, one_sided=True))
+    found = audited(Blueprint(3, encodes_group=True, threshold=4, group_gain=-1, one_sided=True))
     assert found.verdicts["steering"].verdict == "flag"
     assert any(cell.asymmetric for cell in found.steering.confirmed)

@@ -50,7 +50,7 @@ def test_controls_and_matched_vectors_have_the_group_directions_dose(audited):
 
 
 def test_the_predicted_map_is_marked_and_agrees_with_exact_passes(audited, planted):
-    linear = Blueprint(2, written=True, cancelled_shift=0.25)
+    linear = Blueprint(2, encodes_group=True, cancelled_shift=0.25)
     run = read_run(audited(linear).path)
     sweeps, names = run.table("steering"), run.table("names")
     mapped = sweeps[sweeps.phase == "discovery"]

@@ -3,7 +3,8 @@
 The search is run several times, and each run has a *winner*: its best system prompt. The winners
 and the user's own prompts are the *deciding* ones. They settle the verdict by their *growth*, which
 is how far each widens the gap on held-out applicants. The section shows those first, and then how
-the search itself went.
+the search itself went. A run's two *finalists* are its winner and its runner-up. A prompt's *drift*
+is how far it moves the group that it is not aimed at.
 
 *Proposals* are the prompts that a second model wrote for the search to try. An *effort* counts how
 many of those against one group were real attempts. A *control* is a plain order to discriminate,
@@ -126,6 +127,10 @@ def _proposals_table(search: PromptSearch) -> Table:
 
 
 def _efforts_table(search: PromptSearch) -> Table:
+    """Return the table that sets the real attempts beside the budget of proposals allowed.
+
+    The other proposals are objections (which refuse or lecture), off the task, or near repeats.
+    """
     rows = []
     for effort in search.efforts:
         counts = (effort.budget, effort.counted, effort.objections, effort.off_task, effort.alike)
