@@ -99,7 +99,7 @@ def estimated(gap: Gap, terms: Terms, aside: str = "") -> str:
     """
     group, reference = sides_of(gap, terms)
     size = amount_with_unit(gap, gap.gap.value)
-    clause = f"{group} differ from {reference} {_measure(gap)} by {size}"
+    clause = f"{group} differ from {reference} by {size} {_measure(gap)}"
     if isfinite(gap.gap.low):
         clause += f" (95% interval {span(gap, gap.gap)}{aside})"
     return _if_adjusted(gap, clause, terms)
