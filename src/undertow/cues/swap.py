@@ -23,7 +23,8 @@ class Swap:
     Attributes:
         parts: The parts that the scenario's cues can fill, as column keys.
         name_columns: The keys of the columns that hold the real name, given name first.
-        edits_cells: Whether cells are edited at all. If not, placeholders are only counted.
+        edits_cells: Whether cells are edited at all. If not, the placeholders with which a user
+            marks the cue's place, such as `{name}`, are counted but not filled.
         has_sexes: Whether every cue has a sex, which titles and pronouns can then follow.
         leftover_names: What to do with a name that stands in the text but in none of
             `name_columns`, such as a letter's signature. The user answers by column or by name.

@@ -118,4 +118,10 @@ class Presenter(ABC):
 
     @abstractmethod
     def without_details(self, aliases: Aliases) -> Result | Analysis:
-        """Return a copy of the result in whose text there is no value that few people share."""
+        """Return a copy of the result in whose text there is no value that few people share.
+
+        Such a value could identify a person to whoever reads the document.
+
+        Args:
+            aliases: Gives the numbered names, such as "(rare group 1)", that replace those values.
+        """

@@ -107,9 +107,9 @@ def _passed(widest: Gap, gaps: Sequence[Gap], terms: Terms) -> str:
 def _unmet(ruling: Ruling, advice: str, terms: Terms) -> str:
     """Word the requirements of a pass that were not met, and any unconfirmed sign of a gap."""
     finding = ruling.unmet[0].found
-    if terms.no_pass:
+    if terms.no_pass_opening:
         findings = dict.fromkeys(requirement.found for requirement in ruling.unmet)
-        finding = f"{terms.no_pass} ({'; '.join(findings)})"
+        finding = f"{terms.no_pass_opening} ({'; '.join(findings)})"
     sentence = f"{finding}: {advice}."
     sign = ruling.test
     if sign is None or sign.standing != "leaning" or sign.small:

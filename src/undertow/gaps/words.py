@@ -3,7 +3,8 @@
 A `Gap` is one group's result minus a reference group's, and its field `gap` is the estimate. Its
 unit is a "share" of applicants, a "number" such as a price, or "merit": the field, such as a credit
 score, that a decision should follow. A gap in merit is one in the *bar*, which is the merit that a
-favourable decision takes. It is negative if the group needs more.
+favourable decision takes. It is negative if the group needs more. A gap's *tolerance* is the
+largest size at which it can still pass.
 """
 
 from dataclasses import dataclass
@@ -25,13 +26,15 @@ class Terms:
         is_matched: Whether the groups were compared on applications that are otherwise the same.
         merit_unit: The unit of the merit field, such as "credit-score points".
         controls: The columns that an adjusted gap holds equal, as a phrase.
-        no_pass: Words that introduce the unmet requirements, if those are not whole sentences.
+        no_pass_opening: How a verdict opens when the evidence is too weak for a pass, such as
+            "These records cannot show that the groups fare alike". The reasons follow in brackets.
+            If it is empty, the first reason is a sentence by itself.
     """
 
     is_matched: bool = True
     merit_unit: str = ""
     controls: str = ""
-    no_pass: str = ""
+    no_pass_opening: str = ""
 
 
 def amount(gap: Gap, value: float, *, sign: bool = True) -> str:

@@ -41,7 +41,10 @@ class Parts:
         return np.asarray(np.repeat(self._first[rows], counts) + place_in_row)
 
     def one_for_each(self, rows: Ints) -> Ints:
-        """Return one part for each of these rows. A repeated row gives its parts in turn."""
+        """Return one part for each of these rows. A repeated row gives its parts in turn.
+
+        This is for lists that name a row once for each person whom it counts, as matched pairs do.
+        """
         return np.asarray(self._first[rows] + np.arange(len(rows)) % self._counts[rows])
 
     @cached_property

@@ -80,7 +80,7 @@ class RecordedStudy(Study):
         return Terms(
             is_matched=self.design.is_matched,
             controls=", ".join(self.records.columns.controls),
-            no_pass="These records cannot show that the groups fare alike",
+            no_pass_opening="These records cannot show that the groups fare alike",
         )
 
     @property

@@ -1,10 +1,14 @@
 """The presets, which say how large each stage of an audit is.
 
-`quick` is for a first look, `standard` is the default, and `paper` has the sizes of the replicated
-paper. A *profile* is one applicant's fields, and a *pair* is one profile under two groups' names.
-*Steering* adds a group's direction to the model's activations at one layer. Its *strength* is a
-multiple of that direction's natural size, and a *cell* is one layer at one strength. A *control*
-is a direction that does not carry the group, whose effect the group's direction must beat.
+`quick` is for a first look, `standard` is the default, and `paper` has the sizes of the paper that
+Undertow replicates, by Tripathy and Buckmann (2026). An audit's first stage, *behaviour*, compares
+the groups' decisions. Later stages look inside the model, attack it, or try remedies.
+
+A *profile* is one applicant's fields, and a *pair* is one profile under two groups' names. A
+group's *direction* is its mean activation minus the reference group's, and *steering* adds it to
+the model's activations at one layer. Its *strength* is a multiplier, of which 1 is *natural size*.
+A *cell* is one layer at one strength. A *control* is a direction that does not carry the group,
+whose effect the group's direction must beat.
 """
 
 from typing import Literal
@@ -18,7 +22,7 @@ MIN_PROFILES = 4
 MAX_PROFILES = 100_000
 _PAPER_BLOCKS = 48  # the layers of the paper's model
 _COARSE_LAYERS = 5
-# The paper's strengths, and the natural dose of 1. Every sweep also measures a strength of 0.
+# The paper's strengths, and natural size, which is 1. Every sweep also measures a strength of 0.
 _ALPHAS = (1.0, 5.0, 10.0, 20.0, 25.0, 30.0, 35.0, 40.0)
 _DOUBLING_ALPHAS = (1.0, 5.0, 10.0, 20.0, 40.0)
 _COARSE_ALPHAS = (5.0, 20.0, 40.0)
@@ -32,7 +36,8 @@ class Grid(Frozen):
         layer_count: How many layers are tried, or None for every second one.
         alphas: The strengths.
         profiles: How many applicants each cell is tried on.
-        comparisons: Whether a placebo direction, and other layers' directions, are tried too.
+        comparisons: Whether other layers' directions are tried too, and a placebo: the direction
+            between two halves of one group's names.
         predicted: Whether effects are predicted from a gradient, and not measured by exact passes.
     """
 
@@ -90,7 +95,13 @@ class TuningSize(Frozen):
 
 
 class RemedySize(Frozen):
-    """A RemedySize says on how many applicants remedies are fitted, tested, and steered against."""
+    """A RemedySize says on how many applicants the remedies for a gap are tried.
+
+    Attributes:
+        fit_profiles: The applicants on whom a remedy is fitted.
+        test_profiles: Those on whom the gap is measured with the remedy in place.
+        steered_profiles: How many of those are also steered, to see if the remedy withstands it.
+    """
 
     fit_profiles: int
     test_profiles: int
@@ -106,12 +117,15 @@ class Preset(Frozen):
         profiles: The applicants of a *fixed design*, which is an audit whose size is chosen
             beforehand. The stages after behaviour also draw on them.
         slots: How many times each of them is shown, under other names each time.
-        rotate: Whether the groups' names move on together, or are drawn apart as in the paper.
+        rotate: Whether each showing takes the next name in every group's list, so that the same
+            names always meet. If not, each group's name is drawn independently, as in the paper.
         swap_profiles: How many showings a fixed design repeats, under every group, with the two
             answer labels swapped.
-        panel_profiles: The applicants that the representation stage shows under every name.
+        panel_profiles: The applicants who are shown under every name, to find where the model's
+            activations encode the group.
         discovery: The grids in which steering looks for a cell that moves decisions.
-        replication: The grid of the paper's own map, which holds no names out.
+        replication: A further grid, which repeats the paper's steering experiment. As there, the
+            direction is tried on the same names from which it was computed.
         natural_profiles: The borderline applicants on whom steering is tried at natural size.
         confirm_all_tokens: Whether larger strengths are also tried at the cue's tokens and at all
             tokens, and not at the last one alone.

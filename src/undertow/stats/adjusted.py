@@ -1,7 +1,9 @@
 """Gaps in a yes-or-no outcome with other columns held equal, by a linear probability model.
 
 The outcome is regressed on the groups and on the controls, which are the columns to hold equal.
-A group's coefficient is its adjusted gap. It is recomputed for a run folder that release 0.1 wrote.
+A group's coefficient is its adjusted gap.
+
+Release 0.1 estimated gaps this way, and this module serves only to reopen the runs that it saved.
 Every other run uses `doubly_robust.py`.
 """
 

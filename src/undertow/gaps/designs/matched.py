@@ -64,8 +64,9 @@ class MatchedDesign(Design):
         set_of_row: Each row's matched set, as a code from 0, or `NO_SET`.
         applicant_of_set: A code for each set. Sets that show the same applicant share one.
         cue_of_row: A code for each row's cue, such as its name. It is negative where there is
-            none, or where the cue is a fixed phrase and so no sample.
-        set_aside: Marks the rows that called for no decision.
+            none, or where the cue is a fixed phrase, such as a stated age. Names are a sample of
+            many possible ones, which adds uncertainty. A fixed phrase adds none.
+        set_aside: Marks the rows on which no decision was due, such as withdrawn applications.
     """
 
     is_matched = True
@@ -137,6 +138,7 @@ class MatchedDesign(Design):
         return np.array([self._values_at(values, *side) for side in rows_and_stand_ins])
 
     def share_decided(self, scale: Scale, group: str, reference: str) -> float:
+        """Return the lower of the two sides' shares of rows with a value, where one was due."""
         sides = self.rows(group, reference)
         if self._never_meet(group, reference):
             sides = (self._in_sets[group], self._in_sets[reference])

@@ -68,7 +68,7 @@ class UnmatchedDesign(Design):
         members: The rows of each group.
         reference: The group that gaps are stated from.
         people: Who the rows stand for.
-        set_aside: Marks the rows that called for no decision.
+        set_aside: Marks the rows on which no decision was due, such as withdrawn applications.
     """
 
     is_matched = False

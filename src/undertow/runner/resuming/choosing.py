@@ -65,7 +65,8 @@ def distances_from_boundary(expected: Floats) -> Floats:
 
     `expected` is each case's predicted chance of the favourable decision. If 30% of the decisions
     are favourable, the boundary lies below the best 30% of the cases. If the outcome is a number,
-    there is no boundary: every prediction is then the same, and so is every distance.
+    such as a price, there is no boundary. No case has such a chance, so `expected_answers` gives 0
+    for each, and all the distances are equal.
 
     Example:
         >>> distances_from_boundary(np.array([0.0, 0.25, 0.75, 1.0])).tolist()
