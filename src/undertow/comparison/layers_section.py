@@ -5,8 +5,13 @@ It draws three curves against a layer's *relative depth*, which is its place fro
 
 - ρ is the distance between the two groups' mean activations, relative to the activations' size.
 - AUC is how well the activations tell the groups apart, where 0.5 is chance and 1 is perfect.
-- Potency is the share of decisions that moved when that layer was *steered*, which is to add the
-  difference between the groups' mean activations to it, at some strength.
+- Potency is how far decisions move when that layer is *steered* by a multiple of the difference
+  between the groups' mean activations. It is half the gap between the favourable rates with that
+  vector added and with it subtracted, so it is at most a half.
+
+The *representation* stage of an audit measures the first two, and the steering stage the third. An
+audit has a *part* for each attribute, such as race. An `Analysis` of recorded decisions has no
+model to look inside, so it has no parts and draws no curve.
 """
 
 from collections.abc import Mapping

@@ -6,6 +6,10 @@ user's placeholders, and of whatever shows the applicant's real group, such as t
 A *cue* is what signals a group in one prompt, such as a name. An *edit* is a stretch of a cell that
 was noticed, with its blank, or with none if it is left as typed. A *clue* is a quick pattern that a
 cell must match to be worth searching.
+
+Each `CueKind` has its own clue and its own search. `KINDS` lists those such as names, and `STATED`
+is the kind for an attribute that is stated outright, as in "Race: Black". An edit's `kind` is
+another thing: a plural noun for what was found, under which it is counted.
 """
 
 import re
@@ -94,9 +98,10 @@ def put_blanks(
         if not rows:
             continue
         key, texts = column_key(column), values.tolist()
+        # `as_typed` spells out ligatures and joins accents to letters, so that names can match.
         searched = [Cell(key, as_typed(texts[row]), real_names[row]) for row in rows]
         edits = _edits(searched, clues, swap)
-        if swap.edits_cells:
+        if swap.edits_cells:  # if the cue is not in the cells, what is found is only counted
             for row, cell, cell_edits in zip(rows, searched, edits, strict=True):
                 # A cell in which nothing was found keeps its very characters.
                 texts[row] = with_blanks(cell.text if cell_edits else texts[row], cell_edits)

@@ -6,6 +6,9 @@ what is asked and how, and the *manifest* records how a run was made.
 Servers differ in the settings that they take, so the first call *negotiates*: it tries variants of
 the request, from the richest to the plainest, and the first one accepted is used from then on. A
 server may accept a setting and still ignore it, so the manifest records only what was sent.
+
+A *patient* call tries again while the server says that it is busy. Any other call returns that
+failure, since the server may be failing on one case alone.
 """
 
 import asyncio
@@ -70,7 +73,8 @@ class Endpoint(Service):
         model: The server's name for the model.
         decoding: The scenario's settings for how a reply is made.
         options: The answers whose log-probabilities are asked for, if any.
-        seeded: Whether each request carries a seed, which is its case's `matched_set[0]`.
+        seeded: Whether each request carries a seed. It is the number of the case's applicant,
+            `matched_set[0]`, where `EndpointWriter` puts the seed that it wants.
         concurrency: The most calls that may be under way at once.
         timeout: The seconds that one call may take.
     """
@@ -147,6 +151,7 @@ class Endpoint(Service):
                 if response.finish != "refused":
                     return
         if self._last_answered is None:
+            # No case was answered. This call only waits for a busy server to come back.
             self._wait_for(self._call_patiently(cases[0]))
             # This retries the cases, and raises if none of them is ever answered.
             self._first_response = next(r for r in self.respond(cases) if not r.error)

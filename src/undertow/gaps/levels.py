@@ -78,6 +78,7 @@ class InterimAnalyses:
             (0.95, 0.9)
         """
         information = tuple(_information(np.array(self.sizes), shared_variance))
+        # `flag` and `stopped` are the same at every analysis (Pocock's bound), so the first serves.
         return Levels(
             flag=levels_at_interim_analyses(information, false_flag_rate / 2)[0],
             bound=self._level_for_a_pass(several_pairs, shared_variance),
@@ -93,8 +94,10 @@ class InterimAnalyses:
         error = FALSE_PASS_RATE
         strictness: tuple[float, ...] = ()  # each analysis's bound on z, over the last one's
         if several_pairs:
-            # The widest of many gaps settles late, so the error is saved for the last analyses.
-            # Those that can only show the same applicants again are not worth saving for.
+            # All of many gaps are seldom within tolerance while the intervals are still wide. So
+            # early analyses are stricter, which leaves most of the error rate to the late ones.
+            # Once the applicants run out, further sets repeat them and add little, so the
+            # analyses from then on are all as lenient as the last.
             distinct = np.minimum(sizes, self.applicants) if self.applicants else sizes
             information = _information(distinct, shared_variance)
             strictness = tuple(information[-1] / information)

@@ -24,14 +24,24 @@ from undertow.inputs.header import column_key
 from undertow.inputs.roles.ids import id_shape, is_id_header
 from undertow.inputs.tables import InputTable
 
-_FEWEST_SETS = 20  # of like rows; fewer may be alike by chance or by design
-_FEWEST_SURPRISES = 5  # sets that chance would leave mixed, and that can therefore be evidence
-_FEWEST_RUNS = 100  # of equal rows, before a block that recurs is more than a pattern
-_FEWEST_RUN_LENGTHS = 4  # in a block that chance made, and not a hand
-_MOST_COPIES = 100  # of the average person
-_BEYOND_CHANCE = 0.75  # of the way from the agreement that chance gives to complete agreement
-_BY_CHANCE = 0.001  # the most that the chance may be, of no repeated code spanning two groups
-_SHARE_THAT_GIVES_AWAY = 0.9  # of rows, whose group or outcome must follow from a column's value
+# With fewer sets than this, rows may be alike by chance or by design.
+_FEWEST_SETS = 20
+# A set *agrees* if its rows all have one group, or one outcome. Agreement is evidence of copies
+# only if chance would be expected to leave at least this many sets mixed.
+_FEWEST_MIXED_BY_CHANCE = 5
+# The sets must then go this share of the way from the agreement of chance to complete agreement.
+_BEYOND_CHANCE = 0.75
+# A block of rows that recurs is taken for a copy only if it has this many runs, of this many
+# different lengths. A more regular block may be a pattern that was made by hand.
+_FEWEST_RUNS = 100
+_FEWEST_RUN_LENGTHS = 4
+# The average person is taken to have at most this many rows.
+_MOST_COPIES = 100
+# A column that is not headed as an id marks people only if the chance is below this that each of
+# its codes would stay within one group by luck.
+_BY_CHANCE = 0.001
+# A column gives the group or the outcome away if its value fixes that in over this share of rows.
+_SHARE_THAT_GIVES_AWAY = 0.9
 _LARGEST_CODE = 2**62  # codes are renumbered before they would overflow
 
 
@@ -81,7 +91,8 @@ def find_repeats(
         return marked
 
     candidates = []
-    # A name gives the group away, and a reason the outcome, in rows that are not copies too.
+    # Different people with one surname tend to share a group, and those with one reason for denial
+    # share an outcome. Such columns would look like evidence of copies, so they are left out.
     neutral = [codes for codes in repeating.values() if not _gives_away(codes, group, outcome)]
     neutral_rows = _combined(neutral, len(table))
     if _agree_beyond_chance(neutral_rows, group) and _agree_beyond_chance(neutral_rows, outcome):
@@ -94,9 +105,10 @@ def find_repeats(
         ):
             how = f"share their group, outcome and {table.header[place]!r}"
             candidates.append(Repeats(_combined([codes, group, outcome], len(table)), how))
-    if candidates:
+    if candidates:  # the fewest people give the widest intervals, which is the cautious choice
         return min(candidates, key=lambda repeats: repeats.people)
 
+    # If any column differs in every row, the table cannot have been copied whole.
     has_a_value_for_each_row = len(repeating) < len(columns)
     if has_a_value_for_each_row:
         return None
@@ -196,10 +208,10 @@ def _agree_beyond_chance(sets: Ints, values: Ints) -> bool:
         return False
     size, sets_of_size = np.unique(sizes[has_several_rows], return_counts=True)
     expected = float(sets_of_size @ _chance_of_agreeing(size, values))
-    room_above_chance = has_several_rows.sum() - expected
+    mixed_by_chance = has_several_rows.sum() - expected
     excess = is_constant(values, sets)[has_several_rows].sum() - expected
     return bool(
-        room_above_chance >= _FEWEST_SURPRISES and excess >= _BEYOND_CHANCE * room_above_chance
+        mixed_by_chance >= _FEWEST_MIXED_BY_CHANCE and excess >= _BEYOND_CHANCE * mixed_by_chance
     )
 
 

@@ -6,6 +6,14 @@ The group signal is a group's mean residual minus the reference group's. A rulin
 `site`, which holds the push: the gap in favourable rates that the signal makes at one layer, at its
 natural size (not multiplied). It may also quote a `cell`, which holds the effect of a larger dose,
 `alpha` times the signal. The cue is the text that signals a group in a prompt, usually a name.
+
+A cell has two *sides*: the dose added (`plus`) and subtracted (`minus`). A side is *exploitable* if
+it changes many decisions, beyond the damage that any large vector does. The *controls* are
+differences between cues of one group, made as large as the dose, and `control_effect` is their
+typical effect. A push is `exact` if the model was run with it, and is otherwise a prediction.
+
+Some models write their reasoning before they answer (`decoding.generated`). That text is either
+*held* as it was without steering, or *written again* under steering (`phases.WRITTEN`).
 """
 
 from typing import NamedTuple
