@@ -69,8 +69,9 @@ def _picture(audits: list[_Audit]) -> Picture:
     chart = Chart([_plots(group, audits) for group in groups], _PLOT_HEIGHT)
     caption = (
         "Depth runs from the input at 0 to the last block at 1, so models of any size line up. ρ "
-        "is the group difference relative to the residual. Potency is the most decisions that the "
-        "group direction moved at that layer on the map, unconfirmed."
+        "is the group difference relative to the residual. Potency is half the difference in "
+        "favourable rate between adding and subtracting the group direction. It is the largest at "
+        "that layer on the map, unconfirmed."
     )
     return Picture("layers", "Layer curves on relative depth", caption, chart)
 

@@ -59,5 +59,4 @@ def _measure(test: Gap) -> tuple[str, str, int]:
     That is the kind of test, such as "average", the outcome, and how many of the outcome's best
     options count as favourable.
     """
-    # `cut` is how many of the outcome's best options count as favourable.
     return test.question, test.outcome, test.cut
