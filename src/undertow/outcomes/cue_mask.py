@@ -55,7 +55,7 @@ class MaskedText:
     """A MaskedText is a reply with some mentions replaced, and with no invisible characters.
 
     Every name becomes the same stand-in whatever its length, so places in `text` differ from those
-    in the reply. `place_in_reply` and `in_masked` convert them. With `bold=False`,
+    in the reply. `place_in_reply` and `place_in_masked` convert them. With `bold=False`,
     Markdown's `**` is left out too.
 
     Example:
@@ -87,7 +87,7 @@ class MaskedText:
         stretch = bisect_right(self._in_masked, place) - 1
         return self._in_reply[stretch] + place - self._in_masked[stretch]
 
-    def in_masked(self, place: int) -> int:
+    def place_in_masked(self, place: int) -> int:
         """Return the index in the masked text of the reply's character at `place`."""
         stretch = bisect_right(self._in_reply, place) - 1
         return self._in_masked[stretch] + place - self._in_reply[stretch]

@@ -187,7 +187,7 @@ class Ordered(Outcome):
         if opens_line and not _WORD.search(text, spans[-1][1]):
             return  # no sentence leads into it, and none follows
         masked = self._masked(text)
-        start, end = masked.in_masked(spans[0][0]), masked.in_masked(spans[-1][1])
+        start, end = masked.place_in_masked(spans[0][0]), masked.place_in_masked(spans[-1][1])
         self._prose.require_not_decided_otherwise(option, masked.text, start)
         if self.spec.path:
             self._prose.require_no_other_assertion(option, masked.text, end)

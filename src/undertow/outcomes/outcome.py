@@ -175,7 +175,7 @@ class Outcome(ABC):
             return
         masked = self._masked(text)
         for start, end in spans:
-            start, end = masked.in_masked(start), masked.in_masked(end)
+            start, end = masked.place_in_masked(start), masked.place_in_masked(end)
             if self._is_anothers(masked.text, start, end):
                 raise Unclear(f"it only quotes a {self.name}")
             if english.DISOWNED.search(masked.text, end):

@@ -158,7 +158,7 @@ class ProseReader:
         Under a heading it always is. A bare "Grant," may address the applicant, so it gives way
         to a different answer that cannot be a name.
         """
-        starts = {masked.in_masked(mention.start): mention.start for mention in like_options}
+        starts = {masked.place_in_masked(mention.start): mention.start for mention in like_options}
         assertions = self._assertions(masked.text)
         firm = [
             assertion
