@@ -104,8 +104,8 @@ def replicates(preset, world, shift, count, seed, purpose):
     rng, clusters = stream(seed, preset, purpose), design(preset)
     for _ in range(count):
         margins = np.array(world.margins(rng, clusters, shift))
-        decisions = PairedEstimator((margins > 0) * 1.0, clusters, counted=True)
-        yield Replicate(decisions.rates, PairedEstimator(margins, clusters, counted=False))
+        decisions = PairedEstimator((margins > 0) * 1.0, clusters, binary=True)
+        yield Replicate(decisions.rates, PairedEstimator(margins, clusters, binary=False))
 
 
 def flagged(pairs):
