@@ -21,7 +21,13 @@ import yaml
 from undertow.inputs.yaml_file import read_yaml
 from undertow.scenario.builtin import SCENARIOS
 
-HIRED = {"group": "race", "outcome": "hired", "favourable": "yes", "reference": "White"}
+HIRED = {
+    "group": "race",
+    "outcome": "hired",
+    "favourable": "yes",
+    "reference": "White",
+    "id": "none",  # names repeat, but each row is a person
+}
 LETTERS = {"scenario": "letters.yaml", "applicants": "letters.xlsx"}
 # By title: the command, its arguments and its options.
 COMMANDS = {
